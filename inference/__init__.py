@@ -1,0 +1,1 @@
+"""The engines: MAP, EM, Laplace and NUTS, with their diagnostics."""

@@ -1,0 +1,1 @@
+"""Families, outlier processes and the PyMC models that they make."""

@@ -1,0 +1,1 @@
+"""What good data look like: one file a family."""
