@@ -1,0 +1,23 @@
+"""Evaluate PyTensor graphs with NumPy, without waiting for a compiler."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pymc as pm
+from pytensor.compile.mode import Mode
+from pytensor.graph.rewriting.db import RewriteDatabaseQuery
+from pytensor.link.vm import VMLinker
+
+from inlier.models.aliases import Tensor
+
+# PyTensor's own FAST_COMPILE skips the rewrites that keep log(sigmoid(x)) and its kin finite in the tails.
+# Fusion is left out because a fused operation has no NumPy function and would loop in Python.
+QUICK_MODE = Mode(
+    VMLinker(use_cloop=False, c_thunks=False),
+    RewriteDatabaseQuery(include=["fast_run", "py_only"], exclude=["fusion", "inplace", "BlasOpt", "cxx_only"]),
+)
+
+
+def quick_function(inputs: Sequence[Tensor], outputs: Tensor | Sequence[Tensor], **kwargs: Any) -> Callable[..., Any]:
+    """Like `pm.compile`, but ready at once and slower to call. Inputs that the outputs do not use are allowed."""
+    return pm.compile(list(inputs), outputs, mode=QUICK_MODE, on_unused_input="ignore", **kwargs)
