@@ -1,0 +1,44 @@
+# Needs only Python and pip, with Python 3.12 installed somewhere. uv is fetched if it is missing.
+
+BIN := .venv/bin
+# A pyenv shim can be on the PATH and still not run, so ask uv itself.
+UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
+INSTALLED := .venv/.installed
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
+
+.PHONY: demo test lint format install pins
+
+demo: $(INSTALLED)
+	$(BIN)/inlier fit gaussian case_studies/data/stars.csv --method nuts --out results/stars
+
+test: $(INSTALLED)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 $(ARGS)
+
+# mypy cannot follow the mapping of three folders to one package, so it reads links laid out as the wheel is.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@rm -rf build/typecheck && mkdir -p build/typecheck/inlier
+	@ln -s "$(CURDIR)"/api/* "$(CURDIR)/inference" "$(CURDIR)/models" build/typecheck/inlier
+	$(BIN)/mypy
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+install: $(INSTALLED)
+
+# Pins what pyproject.toml newly asks for. ARGS=--upgrade moves every pin to its newest release.
+pins: | $(filter .tools/%,$(UV))
+	$(UV) pip compile --quiet --universal --no-header --no-annotate --group dev pyproject.toml \
+		--output-file constraints.txt $(ARGS)
+
+$(INSTALLED): pyproject.toml constraints.txt | $(filter .tools/%,$(UV))
+	test -x $(BIN)/python || $(UV) venv .venv
+	$(UV) pip install --python $(BIN)/python --constraints constraints.txt --editable . --group dev
+	@touch $@
+
+# Made from outside the checkout, where .python-version does not apply: any Python can fetch uv.
+.tools/bin/uv:
+	cd / && python3 -m venv "$(CURDIR)/.tools"
+	.tools/bin/python -m pip install --quiet "uv>=0.13,<0.14"
