@@ -1,0 +1,116 @@
+"""Whether a fit can be trusted, in plain words."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# The thresholds of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), as ArviZ applies them.
+MAX_R_HAT = 1.01
+MIN_ESS_PER_CHAIN = 100
+# Above this, the chains are in different places, and running them for longer seldom helps.
+_SEPARATE_R_HAT = 1.1
+_MIN_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    converged: bool
+    text: str
+
+
+class _Entry(NamedTuple):
+    label: str
+    r_hat: float
+    bulk_ess: float
+    tail_ess: float
+
+
+def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None) -> Verdict:
+    """Judge Markov chains by rank R-hat, bulk and tail effective sample size (ESS), and divergences."""
+    posterior = idata["posterior"].to_dataset()
+    chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
+    if draws < _MIN_DRAWS:
+        return Verdict(False, f"Not converged: {draws} draws a chain are too few to judge. Ask for more draws.")
+    names = [str(name) for name in (posterior.data_vars if var_names is None else var_names)]
+    if broken := [name for name in names if not np.isfinite(posterior[name].values).all()]:
+        return Verdict(False, f"Not converged: some draws of {broken[0]} are not finite. Try a tighter prior.")
+    entries = [entry for name in names for entry in _moving_entries(posterior[name])]
+    if not entries:
+        return Verdict(False, "Not converged: the chains never moved. Check the model and its starting point.")
+
+    worst = max(entries, key=lambda entry: entry.r_hat)
+    bulk = min(entries, key=lambda entry: entry.bulk_ess)
+    tail = min(entries, key=lambda entry: entry.tail_ess)
+    needed, divergences = MIN_ESS_PER_CHAIN * chains, _count_divergences(idata)
+    problems = []
+    if worst.r_hat > MAX_R_HAT:
+        who = "the chains" if chains > 1 else "the two halves of the chain"
+        advice = "Ask for more draws."
+        if worst.r_hat > _SEPARATE_R_HAT:
+            advice = "The posterior may have several modes: look at a trace plot, and try a tighter prior."
+        problems.append(f"{who} disagree about {worst.label} (R-hat {worst.r_hat:.3f}, limit {MAX_R_HAT}). {advice}")
+    ess, label, part = min((bulk.bulk_ess, bulk.label, "bulk"), (tail.tail_ess, tail.label, "tail"))
+    if ess < needed:
+        problems.append(
+            f"the draws of {label} are worth only {ess:.0f} independent ones ({part} ESS; {needed} are needed)."
+            + ("" if problems else " Ask for more draws.")
+        )
+    if divergences:
+        problems.append(
+            f"{divergences} of {chains * draws} draws diverged, so part of the posterior may be missed. "
+            "Try target_accept=0.95 or higher, or a tighter prior."
+        )
+    if problems:
+        return Verdict(False, "Not converged: " + " Also, ".join(problems))
+    return Verdict(
+        True,
+        f"Converged: R-hat is at most {worst.r_hat:.3f}, the effective sample size is at least {bulk.bulk_ess:.0f} in "
+        f"the bulk and {tail.tail_ess:.0f} in the tails, and no draw diverged."
+        + ("" if chains > 1 else " A single chain cannot reveal a second mode."),
+    )
+
+
+def record(idata: "xr.DataTree", method: str, verdict: Verdict) -> None:
+    """Keep the verdict with the fit, and warn if it is bad."""
+    idata.attrs.update(method=method, converged=int(verdict.converged), verdict=verdict.text)  # netCDF has no bool.
+    if not verdict.converged:
+        warnings.warn(verdict.text, ConvergenceWarning, stacklevel=3)
+
+
+def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
+    """The diagnostics of each entry, except those that are constant, as a correlation matrix's diagonal is."""
+    from arviz_stats.base import array_stats
+
+    variable = variable.transpose(..., "chain", "draw")
+    *shape, chains, draws = variable.shape
+    values = variable.values.reshape(-1, chains, draws).astype(float)
+    moving = np.flatnonzero(np.ptp(values, axis=(1, 2)) > 1e-14 * np.abs(values).max(axis=(1, 2)))
+    if not moving.size:
+        return []
+    values = values[moving]
+    compared = values if chains > 1 else values[..., : draws - draws % 2].reshape(len(values), 2, -1)
+    with np.errstate(all="ignore"):
+        r_hat = np.nan_to_num(array_stats.rhat(compared, method="rank"), nan=np.inf, posinf=np.inf)
+        bulk_ess = array_stats.ess(values, method="bulk")
+        tail_ess = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
+
+    labels = [variable[dim].values for dim in variable.dims[:-2]]
+
+    def label(flat_index: int) -> str:
+        where = ", ".join(str(axis[i]) for axis, i in zip(labels, np.unravel_index(flat_index, shape), strict=True))
+        return f"{variable.name}[{where}]" if where else str(variable.name)
+
+    return [_Entry(label(i), *numbers) for i, *numbers in zip(moving, r_hat, bulk_ess, tail_ess, strict=True)]
+
+
+def _count_divergences(idata: "xr.DataTree") -> int:
+    if "sample_stats" not in idata.children or "diverging" not in idata["sample_stats"]:
+        return 0
+    return int(idata["sample_stats"]["diverging"].values.sum())
