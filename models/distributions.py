@@ -10,8 +10,8 @@ from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import Distribution, SymbolicRandomVariable, _support_point, support_point
 from pymc.distributions.shape_utils import _change_dist_size, change_dist_size, convert_shape, rv_size_is_none
 from pymc.logprob.abstract import _logprob
-from pymc.pytensorf import rvs_in_graph
 from pymc.util import check_dist_not_registered
+from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.utils import normalize_size_param
 
@@ -104,9 +104,9 @@ class OneInlierRV(ContaminatedRV):
 
 
 class _Contaminated(Distribution):
-    def __new__(cls, name: str, *args: Any, **kwargs: Any) -> Tensor:
-        rv = super().__new__(cls, name, *args, **kwargs)
-        _warn_of_impossible_outliers(name, rv)
+    def __new__(cls, name: str, inlier_dist: Tensor, outlier_dist: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        rv = super().__new__(cls, name, inlier_dist, outlier_dist, *args, **kwargs)
+        _warn_of_impossible_outliers(name, rv, outlier_dist)
         return rv
 
 
@@ -171,24 +171,27 @@ class OneInlier(_Contaminated):
         return super().dist([inlier_dist, outlier_dist], **kwargs)
 
 
-def component_logps(rv: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-    """log p and log q of each entry of `value`, under the components of a `CoinFlip` or `OneInlier` variable."""
-    return _entry_logps(value, *rv.owner.inputs[1:3], entry_ndim=rv.owner.op.entry_ndim)
+def component_logps(model: pm.Model, rv: Tensor) -> tuple[Tensor, Tensor]:
+    """log p and log q of each entry of a `CoinFlip` or `OneInlier` variable, from the model's value variables."""
+    value, *components = model.replace_rvs_by_values([rv, *rv.owner.inputs[1:3]])
+    log_p, log_q = _entry_logps(value, *components, entry_ndim=rv.owner.op.entry_ndim)
+    return log_p, log_q
 
 
-def outlier_proba(rv: Tensor, value: Tensor) -> Tensor:
-    """The probability that each entry of `value` is an outlier, given the parameters of the variable `rv`."""
+def outlier_proba(model: pm.Model, rv: Tensor) -> Tensor:
+    """The probability that each entry of such a variable is an outlier, given the model's value variables."""
     if isinstance(rv.owner.op, OneInlierRV):
-        return one_inlier_outlier_proba(*component_logps(rv, value))
-    return coin_flip_outlier_proba(*component_logps(rv, value), rv.owner.inputs[3])
+        return one_inlier_outlier_proba(*component_logps(model, rv))
+    [rate] = model.replace_rvs_by_values([rv.owner.inputs[3]])
+    return coin_flip_outlier_proba(*component_logps(model, rv), rate)
 
 
 @_logprob.register(CoinFlipRV)
 def _coin_flip_logprob(
     op: CoinFlipRV, values: list[Tensor], rng: Tensor, inlier: Tensor, outlier: Tensor, rate: Tensor, **kwargs: Any
 ) -> Tensor:
-    logp = coin_flip_logp(*_entry_logps(values[0], inlier, outlier, entry_ndim=op.entry_ndim), rate)
-    return check_parameters(logp, rate >= 0, rate <= 1, msg="0 <= rate <= 1")
+    log_p, log_q = _entry_logps(values[0], inlier, outlier, entry_ndim=op.entry_ndim)
+    return check_parameters(coin_flip_logp(log_p, log_q, rate), rate >= 0, rate <= 1, msg="0 <= rate <= 1")
 
 
 @_logprob.register(OneInlierRV)
@@ -221,12 +224,11 @@ def _change_size(op: Any, rv: Tensor, new_size: Any, expand: bool = False) -> Te
     return op.rv_op(*parameters, size=new_size)
 
 
-def _entry_logps(value: Tensor, *components: Tensor, entry_ndim: int) -> tuple[Tensor, Tensor]:
+def _entry_logps(value: Tensor, *components: Tensor, entry_ndim: int) -> list[Tensor]:
     # By now PyMC may have replaced a component by its inner graph, so only its logp tells what is left to sum.
     value = pt.atleast_Nd(value, n=components[0].ndim)
     logps = [pm.logp(component, value, warn_rvs=False) for component in components]
-    log_p, log_q = (logp.sum(axis=tuple(range(value.ndim - entry_ndim, logp.ndim))) for logp in logps)
-    return log_p, log_q
+    return [logp.sum(axis=tuple(range(value.ndim - entry_ndim, logp.ndim))) for logp in logps]
 
 
 def _event_ndim(inlier: Tensor, outlier: Tensor) -> int:
@@ -260,13 +262,14 @@ def _check_components(inlier: Any, outlier: Any) -> None:
         )
 
 
-def _warn_of_impossible_outliers(name: str, rv: Tensor) -> None:
+def _warn_of_impossible_outliers(name: str, rv: Tensor, outlier: Tensor) -> None:
     model = pm.modelcontext(None)
     if rv not in model.observed_RVs:
         return
-    _, log_q = component_logps(rv, model.rvs_to_values[rv])
-    if rvs_in_graph(log_q):  # The support may move with the parameters, so nothing is certain yet.
-        return
+    value = model.rvs_to_values[rv]
+    if not set(model.basic_RVs).isdisjoint(ancestors([value, outlier])):
+        return  # The support may move with the parameters, so nothing is certain yet.
+    [log_q] = _entry_logps(value, outlier, entry_ndim=rv.owner.op.entry_ndim)
     impossible = np.isneginf(quick_function([], log_q)())
     if impossible.any():
         warnings.warn(
