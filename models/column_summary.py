@@ -1,0 +1,85 @@
+"""Robust summaries of numeric columns, from which the default priors and bounds are made."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from inlier.models.aliases import Array
+
+MAD_TO_SD = 1.482602218505602
+_ROWS_FOR_MEDIANS = 20_000
+_WILD_SPANS = 5.0
+_BOX_SDS = 5.0
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """One number a column in each field."""
+
+    centre: Array
+    scale: Array
+    """A robust standard deviation about `centre`."""
+    noise: Array
+    """The same, of what the model leaves unexplained: within classes, or about the regression."""
+    resolution: Array
+    """The smallest gap between two different values."""
+    lower: Array
+    upper: Array
+    """`lower` and `upper` are the default box that outliers are drawn from."""
+
+    def __getitem__(self, columns: Array | slice | int) -> "ColumnSummary":
+        return ColumnSummary(*(getattr(self, field.name)[columns] for field in fields(self)))
+
+
+def robust_sd(deviations: Array) -> float:
+    """The scaled median deviation. Where most values tie it is 0, and the untied ones give the size instead."""
+    sizes = np.abs(deviations)
+    if median := np.median(sizes):
+        return float(MAD_TO_SD * median)
+    untied = sizes[sizes > 0]
+    return float(np.median(untied) * np.sqrt(len(untied) / len(sizes))) if len(untied) else 0.0
+
+
+def summarise_column(values: Array, labels: Array | None = None, noise: float | None = None) -> tuple[float, ...]:
+    """The fields of `ColumnSummary` for one column, missing cells skipped."""
+    present = ~np.isnan(values)
+    if not present.all():
+        values, labels = values[present], None if labels is None else labels[present]
+    ordered = np.sort(values)
+    gaps = np.diff(ordered)
+    # Gaps at the level of rounding error, as between 0.1 + 0.2 and 0.3, are not the instrument's resolution.
+    gaps = gaps[gaps > 1e-13 * np.abs(ordered[1:])]
+    resolution = float(gaps.min()) if len(gaps) else float(abs(ordered[0])) or 1.0
+    centre = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    stride = max(1, len(values) // _ROWS_FOR_MEDIANS)
+    least = resolution / np.sqrt(12)
+    scale = max(robust_sd(ordered[::stride] - centre), least)
+    centres = np.array([centre])
+    if labels is not None:
+        centres, noise = _within_classes(values[::stride], labels[::stride], centre)
+    noise = scale if noise is None else max(noise, least, 1e-6 * scale)
+    lowest, highest = _tame_range(ordered, scale)
+    lower, upper = min(lowest, centres.min() - _BOX_SDS * noise), max(highest, centres.max() + _BOX_SDS * noise)
+    return centre, scale, noise, resolution, lower, upper
+
+
+def summarise(x: Array, labels: Array | None = None) -> ColumnSummary:
+    return ColumnSummary(*np.array([summarise_column(column, labels) for column in x.T]).reshape(-1, 6).T)
+
+
+def _within_classes(values: Array, labels: Array, centre: float) -> tuple[Array, float | None]:
+    """The medians of the classes that are large enough to have a robust one, and the scale about them."""
+    order = np.argsort(labels, kind="stable")
+    groups = [g for g in np.split(values[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(g) >= 3]
+    if not groups:
+        return np.array([centre]), None
+    medians = np.array([np.median(group) for group in groups])
+    return medians, robust_sd(np.concatenate([g - m for g, m in zip(groups, medians, strict=True)]))
+
+
+def _tame_range(ordered: Array, scale: float) -> tuple[float, float]:
+    """The range without its wild values, one of which would thin the background and so hide the other outliers."""
+    trimmed = min(max(1, len(ordered) // 20), (len(ordered) - 1) // 2)
+    low, high = ordered[trimmed], ordered[-1 - trimmed]
+    reach = _WILD_SPANS * max(high - low, scale)
+    return ordered[np.searchsorted(ordered, low - reach)], ordered[np.searchsorted(ordered, high + reach, "right") - 1]

@@ -1,0 +1,130 @@
+"""Linear regression with normal errors: the response, given the columns."""
+
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.column_summary import ColumnSummary, summarise, summarise_column
+from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
+from inlier.models.hyperparameters import Hyperparameters
+from inlier.models.layouts import Whole
+from inlier.models.log_space import LOG_2PI
+from inlier.models.robust_starts import trimmed_lines
+
+_PRIOR_SDS = 10.0
+_STARTS = 3
+_ROWS_FOR_NOISE = 1_500
+
+
+def _standard_lines(x: Array, y: Array, summary: ColumnSummary, rng: np.random.Generator) -> list[tuple[Array, float]]:
+    standard = (np.column_stack([x, y]) - summary.centre) / summary.scale
+    return trimmed_lines(np.column_stack([standard[:, :-1], np.ones(len(x))]), standard[:, -1], rng)
+
+
+def summarise_regression(x: Array, y: Array) -> ColumnSummary:
+    """The predictors and then the response, whose noise is measured about a high-breakdown line."""
+    summary = summarise(np.column_stack([x, y]))
+    rng = np.random.default_rng(0)  # A prior must not change from one build to the next.
+    rows = rng.permutation(len(x))[:_ROWS_FOR_NOISE]
+    noise = _standard_lines(x[rows], y[rows], summary, rng)[0][1] * summary.scale[-1]
+    _, _, noise, _, lower, upper = summarise_column(y, noise=noise)
+    changed = {"noise": noise, "lower": lower, "upper": upper}
+    return replace(summary, **{name: np.append(getattr(summary, name)[:-1], v) for name, v in changed.items()})
+
+
+class Response(Family):
+    """y ~ Normal(centred_intercept + (x − centre) · coef, scale). The last column of `summary` is the response."""
+
+    hidden = ("centred_intercept", "noise_precision")
+    observed_name = "y"
+    trusts_plain_fit = False
+
+    def __init__(
+        self, summary: ColumnSummary, box: Box, hyper: Hyperparameters, rows: int, scale: float | None
+    ) -> None:
+        self._summary, self._box, self.scale = summary, box, scale
+        predictors, self._response = summary[:-1], summary[-1]
+        self._centre, self.width = predictors.centre, len(predictors.centre)
+        self.columns = np.arange(0)
+        centre, spread = self._response.centre, self._response.scale
+        slope = spread / predictors.scale
+        self.priors = {
+            "coef": hyper.normal("coef", {"column": self.width}, 0.0, _PRIOR_SDS * slope, slope),
+            "centred_intercept": hyper.normal("intercept", {}, centre, _PRIOR_SDS * spread, spread),
+        }
+        if scale is None:
+            self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), key="noise")
+
+    def _precision(self, params: Params) -> Any:
+        return params["noise_precision"] if self.scale is None else self.scale**-2.0
+
+    def _combination(self, params: Params) -> Array:
+        """The weights that turn a row of (x, 1, y), all centred, into its residual."""
+        return np.concatenate([-params["coef"], [self._response.centre - params["centred_intercept"], 1.0]])
+
+    def prepare(self, x: Any, y: Array | None) -> Block:
+        values = np.vstack([(x - self._centre).T, np.ones(len(x)), y - self._response.centre])
+        return Block(values, Whole(), np.full((1, len(x)), self._box.log_density))
+
+    def table(self, params: Params, values: Any, classes: slice) -> Table:
+        precision = self._precision(params)
+        table = 0.5 * (np.log(precision) - LOG_2PI - precision * (self._combination(params) @ values) ** 2)
+        return table[None], lambda weights: (((weights * values) @ values.T)[None],)
+
+    def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
+        moments, combination, precision = statistics[0][0], self._combination(params), self._precision(params)
+        with_residual, count = moments @ combination, moments[-2, -2]
+        return {
+            "coef": (precision * with_residual[:-2], precision * moments[:-2, :-2]),
+            "centred_intercept": (precision * with_residual[-2], precision * count),
+            "noise_precision": (count / 2, max(combination @ with_residual, 0) / 2),
+        }
+
+    def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
+        assert y is not None
+        spread = self._response.scale
+        lines = _standard_lines(x, y, self._summary, rng)
+        starts = []
+        # A fixed scale leaves many modes, each a line through its own few rows.
+        for coef, sd in lines[:_STARTS] if self.scale is None else lines:
+            start = {
+                "coef": coef[:-1] * spread / self._summary.scale[:-1],
+                "centred_intercept": self._response.centre + coef[-1] * spread,
+            }
+            if self.scale is None:
+                start["noise_precision"] = np.maximum(sd * spread, self._response.noise) ** -2.0
+            starts.append(start)
+        return starts
+
+    def derived(self, params: Params, xp: ModuleType) -> Derived:
+        intercept = params["centred_intercept"] - (params["coef"] * self._centre).sum(-1)
+        derived: Derived = {"intercept": ((), intercept)}
+        return derived | ({"scale": ((), params["noise_precision"] ** -0.5)} if self.scale is None else {})
+
+    def read(self, cells: Cells, y: Any) -> Any:
+        return y
+
+    def write(self, cells: Cells, y: Array, values: Array) -> None:
+        y[:] = values
+
+    def _mean(self, params: Params, cells: Cells) -> Any:
+        return params["centred_intercept"] + params["coef"].dot((cells.x - self._centre).T)
+
+    def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
+        import pymc as pm
+
+        return pm.Normal.dist(self._mean(params, cells), self._precision(params) ** -0.5)
+
+    def background(self, cells: Cells) -> Tensor:
+        from inlier.models.pymc_forms.components import uniform_background
+
+        return uniform_background(self._box.lower, self._box.upper)
+
+    def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
+        return rng.normal(self._mean(params, cells), self._precision(params) ** -0.5)
+
+    def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
+        return rng.uniform(self._box.lower, self._box.upper, len(cells.row))

@@ -1,0 +1,139 @@
+"""Normal rows with a full covariance: the Gaussian, and each class of LDA and QDA."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.column_summary import ColumnSummary
+from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
+from inlier.models.hyperparameters import Hyperparameters
+from inlier.models.layouts import Whole
+from inlier.models.log_space import LOG_2PI
+from inlier.models.missing_cells import fill_gaps, find_gaps
+from inlier.models.robust_starts import core_fits, density_peaks
+
+MAX_COLUMNS = 1_000
+
+
+class MultivariateNormal(Family):
+    """row ~ MvNormal(mean[class], covariance), with precision = covariance⁻¹ ~ Wishart.
+
+    A model without classes has one entry in `class_sizes`. The covariance is `shared` by the classes or one
+    each, or it is diag(`scale`²) and not learned. Missing cells are integrated out.
+    """
+
+    hidden = ("precision",)
+
+    def __init__(
+        self,
+        summary: ColumnSummary,
+        box: Box,
+        hyper: Hyperparameters,
+        class_sizes: Array,
+        shared: bool = True,
+        scale: Array | None = None,
+    ) -> None:
+        self.width = side = len(summary.centre)
+        if side > MAX_COLUMNS:
+            raise ValueError(f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {side:,}. Try NaiveBayes.")
+        self.columns, self._summary, self.box = np.arange(side), summary, box
+        self._classes, self._shared, self.scale = len(class_sizes), shared, scale
+        label = {"label": self._classes} if self._classes > 1 else {}
+        self.priors = {"mean": hyper.mean(label | {"column": side}, summary)}
+        if scale is None:
+            axes = ({} if shared else label) | {"column": side, "other_column": side}
+            rows = class_sizes.sum() if shared else class_sizes[:, None]
+            self.priors["precision"] = hyper.precision_matrix(axes, summary, rows)
+
+    def _precision(self, params: Params) -> Any:
+        return params["precision"] if self.scale is None else np.diag(self.scale**-2.0)
+
+    def prepare(self, x: Any, y: Array | None) -> Block:
+        values = np.subtract(x.T, self._summary.centre[:, None], order="C")
+        missing = np.isnan(values)
+        values[missing] = 0
+        return Block((values, find_gaps(missing)), Whole(), (self.box.log_density @ ~missing)[None])
+
+    def table(self, params: Params, values: Any, classes: slice) -> Table:
+        values, gaps = values
+        side = self.width
+        mean = (params["mean"].reshape(-1, side)[classes] - self._summary.centre)[..., None]
+        precision = self._precision(params)[None if self._shared else classes]
+        factor = np.linalg.cholesky(precision)
+        table = np.log(factor.diagonal(axis1=1, axis2=2)).sum(1, keepdims=True) - side * LOG_2PI / 2
+        residuals = values - mean
+        if gaps:
+            correction, unseen_scatter = fill_gaps(residuals, precision, gaps)
+            table, values = table + correction, residuals + mean
+        whitened = factor.mT @ residuals
+        table = table - 0.5 * np.einsum("ckn,ckn->cn", whitened, whitened)
+
+        def statistics(weights: Array) -> Statistics:
+            weighted = weights[:, None] * values
+            second = weighted @ values.mT
+            return weights.sum(1), weighted.sum(2), second + unseen_scatter(weights) if gaps else second
+
+        return table, statistics
+
+    def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
+        count, first, second = statistics
+        shape, precision = params["mean"].shape, self._precision(params)
+        mean = params["mean"].reshape(first.shape) - self._summary.centre
+        offset = first - count[:, None] * mean
+        curvature = count[:, None, None] * precision
+        evidence = {"mean": ((precision @ offset[..., None]).reshape(shape), curvature.reshape(*shape, -1))}
+        if self.scale is None:
+            scatter = second - first[:, :, None] * mean[:, None] - mean[:, :, None] * offset[:, None]
+            evidence["precision"] = (count.sum(), scatter.sum(0)) if self._shared else (count, scatter)
+        return evidence
+
+    def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
+        centre, unit = self._summary.centre, self._summary.noise if self.scale is None else self.scale
+        standard = np.nan_to_num((x - centre) / unit)
+        if self.scale is not None:
+            return [{"mean": centre + unit * peak} for peak in density_peaks(standard, rng)]
+        groups = [standard] if self._classes == 1 else [standard[y == label] for label in range(self._classes)]
+        starts = []
+        for fits in zip(*(core_fits(group, rng) for group in groups), strict=True):
+            means, covariances = (np.array(part) for part in zip(*fits, strict=True))
+            if self._shared:
+                covariances = np.average(covariances, axis=0, weights=[len(group) for group in groups])
+            mean = (centre + unit * means).reshape(self.priors["mean"].shape)
+            starts.append({"mean": mean, "precision": np.linalg.inv(covariances) / np.outer(unit, unit)})
+        return starts
+
+    def derived(self, params: Params, xp: ModuleType) -> Derived:
+        if self.scale is not None:
+            return {}
+        return {"covariance": (self.priors["precision"].dims, xp.linalg.inv(params["precision"]))}
+
+    def read(self, cells: Cells, y: Any) -> Any:
+        return cells.x
+
+    def write(self, cells: Cells, y: Array, values: Array) -> None:
+        cells.x[:] = np.where(cells.present, values, np.nan)
+
+    def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
+        from inlier.models.pymc_forms.components import normal_with_gaps
+
+        mean = params["mean"] if self._classes == 1 else params["mean"][label]
+        covariance = params["covariance"] if self.scale is None else np.diag(self.scale**2)
+        return normal_with_gaps(mean, covariance if self._shared else covariance[label], cells.present)
+
+    def background(self, cells: Cells) -> Tensor:
+        from inlier.models.pymc_forms.components import box_background
+
+        return box_background(self.box.lower, self.box.upper, cells.present)
+
+    def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
+        roots = np.linalg.inv(np.linalg.cholesky(self._precision(params)))
+        values = rng.standard_normal((len(label), self.width))
+        for code, mean in enumerate(params["mean"].reshape(-1, self.width)):
+            chosen = label == code
+            values[chosen] = mean + values[chosen] @ (roots if self._shared else roots[code])
+        return values
+
+    def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
+        return rng.uniform(self.box.lower, self.box.upper, (len(cells.row), self.width))

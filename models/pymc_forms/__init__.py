@@ -1,0 +1,1 @@
+"""The PyMC models, which define the zoo. Importing anything here imports PyMC."""

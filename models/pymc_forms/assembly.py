@@ -1,0 +1,46 @@
+"""Put a story and a table together as a `pm.Model`."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from scipy import sparse
+
+from inlier.models.aliases import Array
+from inlier.models.families.categorical import Tokens
+from inlier.models.pymc_forms.generative import Teller
+from inlier.models.pymc_forms.joint import observe_rows
+from inlier.models.pymc_forms.parameters import declare_parameters
+from inlier.models.story import Story
+
+MAX_DENSIFIED_CELLS = 20_000_000
+
+
+def assemble(story: Story, x: Any, y: Array | None, coords: dict[str, Any], explicit: bool) -> pm.Model:
+    """Missing cells are observed as 0, and left out of the logp."""
+    _refuse_unwritable(story, x, explicit)
+    x = x.toarray() if sparse.issparse(x) else x
+    present = ~np.isnan(x)
+    x = np.where(present, x, 0.0)
+    with pm.Model(coords=coords) as model:
+        params = declare_parameters(story)
+        if explicit or len(story.components) == 1:
+            Teller(story, params, explicit).tell(x, present, y)
+        else:
+            assert y is not None
+            observe_rows(story, params, x, present, y)
+    return model
+
+
+def _refuse_unwritable(story: Story, x: Any, explicit: bool) -> None:
+    cells = x.shape[0] * x.shape[1] if sparse.issparse(x) else 0
+    if explicit and any(isinstance(family, Tokens) for family in story.families):
+        counts = x.data if sparse.issparse(x) else x
+        if (counts != np.round(counts)).any():
+            raise ValueError("The explicit model draws each token, so it needs counts that are whole numbers.")
+        cells = max(cells, counts.sum() * x.shape[1])
+    if cells > MAX_DENSIFIED_CELLS:
+        raise ValueError(
+            f"The PyMC form of this model would hold {cells:,.0f} cells, and the limit is {MAX_DENSIFIED_CELLS:,}. "
+            "Build it on fewer rows or columns. Fitting and predicting do not need it."
+        )

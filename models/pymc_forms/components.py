@@ -1,0 +1,71 @@
+"""The few distributions that the zoo needs and PyMC lacks."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from inlier.models.aliases import Array, Tensor
+from inlier.models.log_space import LOG_2PI
+
+
+def _unbounded(draw: Any, name: str, lower: Any, upper: Any, log_density: Any, **kwargs: Any) -> Tensor:
+    """Draws from the box, but keeps the box's density outside it: a wild value is an outlier, not impossible."""
+
+    def logp(value: Tensor, lower: Tensor, upper: Tensor, log_density: Tensor) -> Tensor:
+        return log_density + pt.zeros_like(value[..., 0] if "signature" in kwargs else value, dtype="float64")
+
+    def dist(lower: Tensor, upper: Tensor, log_density: Tensor, size: Tensor) -> Tensor:
+        if "signature" not in kwargs:
+            return draw.dist(lower, upper, size=size)
+        batch = pt.zeros_like(log_density) if pm.distributions.shape_utils.rv_size_is_none(size) else pt.zeros(size)
+        return draw.dist(lower + batch[..., None], upper)
+
+    return pm.CustomDist.dist(lower, upper, log_density, dist=dist, logp=logp, class_name=name, **kwargs)
+
+
+def uniform_background(lower: Any, upper: Any) -> Tensor:
+    return _unbounded(pm.Uniform, "Background", lower, upper, -np.log(upper - lower))
+
+
+def count_background(lowest: Array, highest: Array) -> Tensor:
+    return _unbounded(pm.DiscreteUniform, "Background", lowest, highest, -np.log(highest - lowest + 1))
+
+
+def box_background(lower: Array, upper: Array, present: Array) -> Tensor:
+    """One draw a row. Its density is over the cells that are present."""
+    log_density = present @ -np.log(upper - lower)
+    return _unbounded(pm.Uniform, "Background", lower, upper, log_density, signature="(k),(k),()->(k)")
+
+
+def normal_with_gaps(mean: Tensor, covariance: Tensor, present: Array) -> Tensor:
+    """A multivariate normal a row, whose density is the marginal of the cells that are present."""
+    if present.all():
+        return pm.MvNormal.dist(mean, covariance)
+
+    def dist(mean: Tensor, covariance: Tensor, present: Tensor, size: Tensor) -> Tensor:
+        return pm.MvNormal.dist(mean + pt.zeros_like(present), covariance, size=size)
+
+    def logp(value: Tensor, mean: Tensor, covariance: Tensor, present: Tensor) -> Tensor:
+        # A missing cell becomes an independent standard normal at 0, whose known density is then taken back out.
+        masked = covariance * present[..., None] * present[..., None, :] + pt.eye(side) * (1 - present[..., None])
+        filled = pm.logp(pm.MvNormal.dist(np.zeros(side), masked), (value - mean) * present)
+        return filled + (1 - present).sum(-1) * LOG_2PI / 2
+
+    side = present.shape[1]
+    arguments = mean, covariance, present.astype(float)
+    return pm.CustomDist.dist(*arguments, dist=dist, logp=logp, signature="(k),(k,k),(k)->(k)", class_name="MvNormal")
+
+
+def softmax_categorical(logits: Tensor) -> Tensor:
+    """`pm.Categorical(logit_p=)`, with a logp that stays finite where the probability underflows."""
+
+    def dist(logits: Tensor, size: Tensor) -> Tensor:
+        return pm.Categorical.dist(logit_p=logits, size=size)
+
+    def logp(value: Tensor, logits: Tensor) -> Tensor:
+        chosen = pt.eq(value[..., None], pt.arange(logits.shape[-1]))
+        return (pt.special.log_softmax(logits, axis=-1) * chosen).sum(-1)
+
+    return pm.CustomDist.dist(logits, dist=dist, logp=logp, signature="(c)->()", class_name="Categorical")

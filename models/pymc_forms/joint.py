@@ -1,0 +1,99 @@
+"""The summed-out form where a row's draws share a latent: one distribution for the row and its label together."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.cell_processes import CellCoins
+from inlier.models.families.base import Cells, Family
+from inlier.models.label_processes import Confusion
+from inlier.models.marginals import coin_flip_logp
+from inlier.models.processes import Coin
+from inlier.models.simulation import simulate
+from inlier.models.story import Story
+
+
+def observe_rows(story: Story, params: Params, x: Array, present: Array, y: Array) -> None:
+    """Add `xy`: the columns, with the target as one more. Its logp has one term a row."""
+    names, shapes = list(story.priors), [prior.shape for prior in story.priors.values()]
+
+    def named(values: tuple[Any, ...]) -> Params:
+        return {name: value.reshape(shape) for name, value, shape in zip(names, values, shapes, strict=True)}
+
+    def logp(value: Tensor, template: Tensor, *values: Tensor) -> Tensor:
+        free = named(values)
+        derived = {name: tensor for name, (_, tensor) in story.derived(free, pt).items()}
+        return _row_logp(story, free | derived, value[:, :-1], present, value[:, -1])
+
+    def random(template: Array, *values: Array, rng: np.random.Generator, size: Any) -> Array:
+        return np.column_stack(simulate(story, named(values), np.where(present, x, np.nan), rng))
+
+    observed = np.column_stack([x, y])
+    model = pm.modelcontext(None)
+    model.add_coord("column_or_target", np.arange(observed.shape[1]))
+    cores = ",".join("(" + ",".join(f"d{length}" for length in shape) + ")" for shape in shapes)
+    pm.CustomDist(
+        "xy",
+        observed,
+        *(params[name] for name in names),
+        logp=logp,
+        random=random,
+        signature=f"(k),{cores}->(k)",
+        observed=observed,
+        dims=("row", "column_or_target"),
+    )
+
+
+def _tables(story: Story, family: Family, params: Params, x: Tensor, present: Array, y: Tensor) -> tuple[Tensor, ...]:
+    """log p and log q, as (class, row, cell), and how many draws each (row, cell) stands for."""
+    rows, labels = np.arange(len(present)), np.arange(story.classes)
+    if family.dim is None:
+        cells, labels, count = Cells(rows, rows * 0, x, present), labels[:, None], np.ones((len(rows), 1))
+    else:
+        cells = Cells(rows[:, None], np.arange(len(family.columns)), x, present)
+        labels, count = labels[:, None, None], family.multiplicity(x, present)
+    logs = []
+    for dist in family.distribution(params, labels, cells), family.background(cells):
+        log = pm.logp(dist, pt.as_tensor(family.read(cells, y)).astype(dist.dtype), warn_rvs=False)
+        logs.append(pt.atleast_Nd(log[..., None] if family.dim is None else log, n=3))
+    return *logs, count
+
+
+def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor) -> Tensor:
+    log_weights = pt.log(params["class_weights"]) if story.class_model else pt.zeros(1)
+    tables = [_tables(story, family, params, x, present, y) for family in story.families]
+    log_junk = sum((log_q * count).sum(-1) for _, log_q, count in tables)
+    if story.marginal_background:
+        tables = [(p, pt.logsumexp(p + log_weights[:, None, None], axis=0, keepdims=True), n) for p, _, n in tables]
+    log_features = _sum_out_cells(story, params, tables)
+    if isinstance(story.rows, Coin):
+        log_features = coin_flip_logp(log_features, log_junk, story.rows.value(params))
+    if not story.class_model:
+        return log_features[0]
+    joint, given = log_features + log_weights[:, None], y.astype("int64")
+    if isinstance(story.labels, Confusion):
+        return pt.logsumexp(joint + pt.log(params["confusion"])[:, given], axis=0)
+    trusted = joint[given, pt.arange(len(present))]
+    if story.labels is None:
+        return trusted
+    assert isinstance(story.labels.process, Coin)
+    any_label = pt.logsumexp(joint, axis=0) - np.log(story.classes)
+    return coin_flip_logp(trusted, any_label, story.labels.process.value(params))
+
+
+def _sum_out_cells(story: Story, params: Params, tables: list[tuple[Tensor, ...]]) -> Tensor:
+    if story.cells is None or isinstance(story.cells, CellCoins):
+        coins = story.cells.coins if story.cells else [None] * len(tables)
+        return sum(
+            ((coin_flip_logp(log_p, log_q, coin.value(params)) if coin else log_p) * count).sum(-1)
+            for coin, (log_p, log_q, count) in zip(coins, tables, strict=True)
+        )
+    cells = sum(pt.sum(count, axis=-1) for _, _, count in tables)
+    log_ratios = [log_p - log_q + pt.log(pt.as_tensor(count).astype("float64")) for log_p, log_q, count in tables]
+    # A row without cells gets one with ratio 1, and so says nothing.
+    stand_in = pt.zeros((story.classes, 1, 1)) + pt.switch(pt.eq(cells, 0), 0.0, -np.inf)[:, None]
+    log_sum = pt.logsumexp(pt.concatenate([*log_ratios, stand_in], axis=-1), axis=-1)
+    return sum((log_q * count).sum(-1) for _, log_q, count in tables) + log_sum - pt.log(pt.maximum(cells, 1.0))
