@@ -1,0 +1,61 @@
+"""PyMC models for data that are partly wrong.
+
+Names are imported on first use, so that a MAP fit never pays for PyMC and the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from inlier.estimators.discriminant import LDA, QDA
+    from inlier.estimators.gaussian import Gaussian
+    from inlier.estimators.linear import LinearRegression
+    from inlier.estimators.logistic import LogisticRegression
+    from inlier.estimators.mean_shift import MeanShift
+    from inlier.estimators.naive_bayes import NaiveBayes
+    from inlier.estimators.text import BernoulliNB, MultinomialNB
+    from inlier.fitting import fit
+    from inlier.models.distributions import CoinFlip, OneInlier
+    from inlier.saving import load
+
+__all__ = [
+    "LDA",
+    "QDA",
+    "BernoulliNB",
+    "CoinFlip",
+    "Gaussian",
+    "LinearRegression",
+    "LogisticRegression",
+    "MeanShift",
+    "MultinomialNB",
+    "NaiveBayes",
+    "OneInlier",
+    "fit",
+    "load",
+]
+
+_HOMES = {
+    "LDA": "estimators.discriminant",
+    "QDA": "estimators.discriminant",
+    "BernoulliNB": "estimators.text",
+    "CoinFlip": "models.distributions",
+    "Gaussian": "estimators.gaussian",
+    "LinearRegression": "estimators.linear",
+    "LogisticRegression": "estimators.logistic",
+    "MeanShift": "estimators.mean_shift",
+    "MultinomialNB": "estimators.text",
+    "NaiveBayes": "estimators.naive_bayes",
+    "OneInlier": "models.distributions",
+    "fit": "fitting",
+    "load": "saving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'inlier' has no attribute {name!r}")
+    return getattr(import_module(f"inlier.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

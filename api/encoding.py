@@ -1,0 +1,176 @@
+"""Turn the user's dense table into floats, naming the row and column of whatever cannot be turned."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils import check_array
+
+from inlier.models.aliases import Array
+from inlier.schema import Column, Schema, plain
+
+KINDS = ("normal", "binary", "categorical", "count")
+LARGEST_VALUE = 1e100
+_LEAST_ROWS_FOR_INFERENCE = 5
+
+
+class Encoded(NamedTuple):
+    x: Any
+    index: pd.Index | None
+    """The table's own, if it has one."""
+    unseen: Array | None = None
+    """The cells whose category the fit never saw. They are missing in `x`."""
+
+
+def as_frame(X: Any, estimator: str, mixed: bool) -> tuple[pd.DataFrame, pd.Index | None]:
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if isinstance(X, pd.DataFrame):
+        if X.columns.has_duplicates:
+            raise ValueError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
+        if 0 in X.shape:
+            raise ValueError(f"The table has {X.shape[0]} rows and {X.shape[1]} columns to model.")
+        return X, X.index
+    if isinstance(X, list) and mixed:
+        X = np.array(X, object)
+    array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+    frame = pd.DataFrame(array, copy=False)
+    return (frame.infer_objects() if array.dtype == object else frame), None
+
+
+def refuse_cell(column: pd.Series, bad: Any, problem: str) -> NoReturn:
+    """`problem` may hold {value}."""
+    place, more = int(np.argmax(bad)), int(np.sum(bad)) - 1
+    others = f" So {'does' if more == 1 else 'do'} {more:,} more." if more else ""
+    what, _, advice = problem.replace("{value}", repr(plain(column.iloc[place]))[:60]).partition("|")
+    message = f"Column {plain(column.name)!r}, row {plain(column.index[place])}, {what}.{others} {advice}"
+    raise ValueError(message.strip())
+
+
+def to_numbers(column: pd.Series, missing_ok: bool) -> Array:
+    if column.dtype.kind in "mMc":
+        what = "complex numbers" if column.dtype.kind == "c" else "dates or times"
+        raise ValueError(f"Column {plain(column.name)!r} holds {what}. Turn them into real numbers, or leave it out.")
+    if types.is_numeric_dtype(column):
+        values = column.to_numpy(float, na_value=np.nan)
+    else:
+        cells = column.astype(object)
+        if (nested := ~cells.map(types.is_scalar)).any():
+            kind = type(cells[nested].iloc[0]).__name__
+            raise TypeError(f"Column {plain(column.name)!r}: each argument must be a string or a number, not a {kind}.")
+        values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        if (text := np.isnan(values) & cells.notna().to_numpy()).any():
+            refuse_cell(column, text, "holds the text {value} where a number is needed")
+    if not (np.abs(values) <= LARGEST_VALUE).all():
+        if (huge := np.abs(values) > LARGEST_VALUE).any():
+            refuse_cell(column, huge, f"holds {{value}}, which is infinite or beyond {LARGEST_VALUE:g}")
+        if not missing_ok:
+            refuse_cell(
+                column, np.isnan(values), "is missing (NaN)|This model needs every cell: fill it or drop the row."
+            )
+    return values
+
+
+def _categories(column: pd.Series) -> tuple[Array, list[Any]]:
+    """Codes, −1 where missing, and the distinct values that they point to."""
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:
+        to_numbers(column, missing_ok=True)  # Names the cell that is a list or a dict.
+        raise
+    return codes, [plain(value) for value in values]
+
+
+def _infer_kind(column: pd.Series) -> str:
+    if types.is_bool_dtype(column):
+        return "binary"
+    if types.is_numeric_dtype(column) or column.dtype.kind in "mM":
+        values = to_numbers(column, missing_ok=True)
+        # Most columns show a third value at once, which spares a pass over the rest.
+        few = len(pd.unique(values[:50])) <= 3 and column.count() >= _LEAST_ROWS_FOR_INFERENCE
+        return "binary" if few and column.nunique() == 2 else "normal"
+    codes, values = _categories(column)
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        numeric = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").notna().to_numpy()
+        if numeric.all() and len(values) > 2:
+            return "normal"
+        if numeric.sum() > 2 * (~numeric).sum() > 0 and numeric[codes[codes >= 0]].mean() > 0.5:
+            problem = "holds the text {value} among numbers|Correct it, or declare the column's kind categorical."
+            refuse_cell(column, (codes >= 0) & ~numeric[codes], problem)
+    return "binary" if len(values) == 2 else "categorical"
+
+
+def _describe(column: pd.Series, kind: str | None) -> Column:
+    described = Column(plain(column.name), kind or _infer_kind(column))
+    if described.kind in ("binary", "categorical"):
+        codes, values = _categories(column)
+        described.levels = sorted(set(values), key=lambda value: (isinstance(value, str), value))
+        if described.kind == "binary" and len(values) > 2:
+            refuse_cell(column, codes >= 2, "holds a third value, {value}|Its kind was given as binary.")
+        if kind is None and len(values) == column.count() >= 4 * _LEAST_ROWS_FOR_INFERENCE:
+            described.set_aside, described.levels = "every value differs, like an ID or free text", []
+    return described
+
+
+def learn_columns(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[Column]:
+    """With `kinds`, which may be empty, each column's kind is taken from it or inferred. Without, all are normal."""
+    if kinds is None:
+        return [Column(plain(name)) for name in frame.columns]
+    for name, kind in kinds.items():
+        if name not in frame.columns:
+            raise ValueError(f"kinds names the column {name!r}, which the table does not have.")
+        if kind not in KINDS:
+            raise ValueError(f"The kind of column {name!r} must be one of {', '.join(KINDS)}, not {kind!r}.")
+    return [_describe(column, kinds.get(name)) for name, column in frame.items()]
+
+
+def encode(frame: pd.DataFrame, columns: list[Column], missing_ok: bool) -> tuple[Array, Array | None]:
+    """The columns that are not set aside, as floats, and the cells whose category is unknown."""
+    kept = [(place, column) for place, column in enumerate(columns) if not column.set_aside]
+    x = np.empty((len(frame), len(kept)), order="F")
+    unseen = np.zeros(x.shape, bool, order="F")
+    for number, (place, column) in enumerate(kept):
+        cells = frame.iloc[:, place]
+        if column.levels is None:
+            x[:, number] = values = to_numbers(cells, missing_ok)
+            if column.kind == "count" and (bad := (values < 0) | (values % 1 > 0)).any():
+                refuse_cell(cells, bad, "holds {value}, which is not a count")
+        else:
+            codes, values_seen = _categories(cells)
+            known = {level: code for code, level in enumerate(column.levels)}
+            x[:, number] = np.array([*(known.get(value, np.nan) for value in values_seen), np.nan])[codes]
+            unseen[:, number] = np.isnan(x[:, number]) & (codes >= 0)
+    return x, unseen if unseen.any() else None
+
+
+def set_aside_uninformative(x: Array, columns: list[Column], keep_redundant: bool) -> Array:
+    """Mark the empty, constant and repeated columns, and return `x` without them."""
+    first_seen: dict[int, int] = {}
+    places = [place for place, column in enumerate(columns) if not column.set_aside]
+    for number, place in enumerate(places):
+        column, values = columns[place], x[:, number]
+        lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+        if np.isnan(lowest):
+            column.set_aside = "empty"
+        elif keep_redundant:
+            continue
+        elif lowest == highest:
+            column.set_aside, column.constant = "constant", float(lowest)
+        elif (twin := first_seen.setdefault(hash((values.tobytes(), str(column.levels))), place)) != place:
+            column.set_aside, column.twin = f"repeats column {columns[twin].name!r}", twin
+    kept = [number for number, place in enumerate(places) if not columns[place].set_aside]
+    if not kept:
+        raise ValueError("No column is left to model: each is constant, empty or an ID.")
+    return x if len(kept) == len(places) else x[:, kept]
+
+
+def decode(x: Array, schema: Schema) -> pd.DataFrame:
+    """Simulated rows in the user's own columns and categories."""
+    wide = schema.widen(x, twins=True, constants=True)
+    decoded = {}
+    for column, values in zip(schema.columns, wide.T, strict=True):
+        levels = None if column.levels is None else pd.Series(column.levels)
+        decoded[column.name] = values if levels is None else levels.reindex(values).reset_index(drop=True)
+    return pd.DataFrame(decoded)

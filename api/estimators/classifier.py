@@ -1,0 +1,86 @@
+"""What the zoo's classifiers share."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+
+from inlier import targets
+from inlier.encoding import Encoded
+from inlier.estimators.base import Estimator, Training
+from inlier.estimators.options import Options
+from inlier.inference import judging
+from inlier.labelling import labelled
+from inlier.models.aliases import Array
+from inlier.models.families.base import Family
+from inlier.models.families.class_weights import ClassWeights
+from inlier.models.log_space import safe_log
+from inlier.models.story import Story
+from inlier.schema import Schema, plain
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(ClassifierMixin, Estimator):
+    def _series(self, y: Any, table: Encoded) -> pd.Series:
+        return targets.as_series(y, table.x.shape[0], table.index, type(self).__name__)
+
+    def _learn_target(self, schema: Schema, y: Any, table: Encoded) -> Schema:
+        classes = targets.learn_classes(self._series(y, table))
+        return replace(schema, classes=[plain(label) for label in classes], class_dtype=classes.dtype.str)
+
+    def _encode_target(self, schema: Schema, y: Any, table: Encoded) -> Array:
+        return targets.label_codes(self._series(y, table), schema)
+
+    @property
+    def classes_(self) -> Array:
+        return self._schema.class_array
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each true class, averaged over the posterior."""
+        x = self._encode(X).x
+        return judging.average(self._problem.judge, self._draws(), x, None, ["class"])["class"]
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return safe_log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> Array:
+        """The most probable true class."""
+        chosen = self.predict_proba(X).argmax(1)
+        return self.classes_[chosen]
+
+    @property
+    def suggested_labels_(self) -> Any:
+        """For each training row, the most probable true class, given the row and its label."""
+        self._need_site("labels")
+        return labelled(self.classes_[self._blame["class"].argmax(1)], self._training.index, self._schema)
+
+    @property
+    def confusion_(self) -> pd.DataFrame:
+        """The probability of each given label (columns) for each true class (rows)."""
+        self._need_site("labels")
+        if "confusion" not in self._posterior:
+            raise AttributeError("confusion_ needs a fit with label_noise='confusion'.")
+        true, given = pd.Index(self.classes_, name="true"), pd.Index(self.classes_, name="given")
+        return pd.DataFrame(self._estimate("confusion"), true, given)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GenerativeClassifier(Classifier):
+    """Models p(class) p(row | class), and predicts by Bayes' rule."""
+
+    def _story_of(self, options: Options, training: Training, families: list[Family], cells: Any = None) -> Story:
+        classes = len(self._class_sizes(training))
+        weights = ClassWeights(classes, options.hyper)
+        return Story(tuple(families), weights, classes, options.on_labels(classes), options.on_rows("rows"), cells)
+
+    @staticmethod
+    def _class_sizes(training: Training) -> Array:
+        assert training.y is not None
+        return np.bincount(training.y, minlength=len(training.schema.classes or ()))
+
+    @property
+    def class_prior_(self) -> Array:
+        """The probability of each true class."""
+        return self._estimate("class_weights")

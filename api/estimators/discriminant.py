@@ -1,0 +1,56 @@
+"""Gaussian discriminant analysis with wrong labels and junk rows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from inlier.bounds import make_box
+from inlier.estimators.base import Training
+from inlier.estimators.classifier import GenerativeClassifier
+from inlier.estimators.options import Offer, Options
+from inlier.models.aliases import Array
+from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.story import Story
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Discriminant(GenerativeClassifier):
+    outliers: Any = "labels"
+
+    _offer: ClassVar[Offer] = Offer(("labels", "rows"), confusion=True)
+    _shared: ClassVar[bool]
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        schema, summary = training.schema, training.summary
+        box = make_box(self.bounds, schema.names, schema.kept, summary)
+        family = MultivariateNormal(summary, box, options.hyper, self._class_sizes(training), self._shared)
+        return self._story_of(options, training, [family])
+
+    @property
+    def means_(self) -> Array:
+        return self._schema.widen(self._estimate("mean"), twins=True, constants=True)
+
+    @property
+    def covariance_(self) -> Array:
+        return self._schema.widen_matrix(self._estimate("covariance"))
+
+
+class LDA(Discriminant):
+    """Linear discriminant analysis: normal classes with one covariance.
+
+    true class ~ Categorical(class_weights)
+    label      = any class at random with probability label_rate, else the true class
+    row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean[true class], covariance)
+    """
+
+    _shared = True
+
+
+class QDA(Discriminant):
+    """Quadratic discriminant analysis: normal classes, each with its own covariance.
+
+    true class ~ Categorical(class_weights)
+    label      = any class at random with probability label_rate, else the true class
+    row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean[true class], covariance[true class])
+    """
+
+    _shared = False

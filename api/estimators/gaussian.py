@@ -1,0 +1,91 @@
+"""A Gaussian with junk rows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from inlier.bounds import make_box
+from inlier.estimators.base import Estimator, Training
+from inlier.estimators.options import Offer, Options, positive
+from inlier.inference import judging
+from inlier.models.aliases import Array
+from inlier.models.families.base import Box
+from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.story import Story
+
+
+def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
+    schema, summary = training.schema, training.summary
+    box = make_box(bounds, schema.names, schema.kept, summary)
+    family = MultivariateNormal(summary, box, options.hyper, np.array([len(training.x)]), scale=scale)
+    return Story((family,), rows=options.on_rows("rows"))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Gaussian(OutlierMixin, Estimator):
+    """A normal distribution, in any dimension, some of whose rows are junk.
+
+        tails ~ Bernoulli(row_rate)
+        row   ~ uniform on the bounds if tails, else MvNormal(mean, covariance)        (Minka's eq. 11)
+
+    With `process="one-inlier"` exactly one row is good (eq. 9). `scale`, one standard deviation or one a column,
+    fixes the covariance. The one-inlier model needs that, and by default takes each column's robust scale.
+    """
+
+    outliers: Any = "rows"
+    scale: Any = None
+
+    _offer: ClassVar[Offer] = Offer(("rows",), one_inlier_site="rows")
+
+    def _keeps_redundant_columns(self) -> bool:
+        return self.scale is not None
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        scale = positive("scale", self.scale, (len(training.schema.columns),))
+        if scale is not None:
+            scale = scale[training.schema.kept]
+        elif options.one_inlier and options.sites:
+            scale = training.summary.scale
+        return gaussian_story(options, training, self.bounds, scale)
+
+    @property
+    def _family(self) -> Any:
+        return self._problem.story.families[0]
+
+    @property
+    def location_(self) -> Array:
+        return self._schema.widen(self._estimate("mean"), twins=True, constants=True)
+
+    @property
+    def covariance_(self) -> Array:
+        schema, scale = self._schema, self._family.scale
+        return schema.widen_matrix(self._estimate("covariance") if scale is None else np.diag(scale**2))
+
+    @property
+    def offset_(self) -> float:
+        """The score at which a row is as likely junk as good. Without a rate, the two are taken as equally common."""
+        rate = self.rates_["rows"] if self._schema and self._problem.story.coins else 0.5
+        with np.errstate(divide="ignore"):
+            return float(self._family.box.log_density.sum() + np.log(rate) - np.log1p(-rate))
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each row as a good one. A missing cell scores as it would under the background."""
+        x = self._encode(X).x
+        box: Box = self._family.box
+        log_density = judging.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
+        return log_density + np.isnan(x) @ box.log_density
+
+    def decision_function(self, X: Any) -> Array:
+        """The log odds that each row is good."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """1 for a good row, −1 for an outlier."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of the rows, outliers allowed for."""
+        x = self._encode(X).x
+        return float(judging.log_predictive_density(self._problem.story, self._draws(), x).mean())

@@ -1,0 +1,85 @@
+"""Linear regression with wild responses and junk rows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from inlier import encoding, targets
+from inlier.bounds import make_box
+from inlier.encoding import Encoded
+from inlier.estimators.base import Estimator, Training
+from inlier.estimators.options import Offer, Options, positive
+from inlier.models.aliases import Array
+from inlier.models.cell_processes import CellCoins
+from inlier.models.column_summary import ColumnSummary
+from inlier.models.families.base import Box
+from inlier.models.families.linear import Response, summarise_regression
+from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.story import Story
+from inlier.schema import Schema
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LinearRegression(RegressorMixin, Estimator):
+    """Least squares, for data with outliers. It starts from a high-breakdown fit.
+
+        tails ~ Bernoulli(label_rate)
+        y     ~ uniform on the bounds if tails, else Normal(intercept + x · coef, scale)
+
+    With `outliers="rows"` the predictors are modelled too, as x ~ MvNormal, and tails draws the whole row from the
+    bounds: that resists leverage points. With `process="one-inlier"` exactly one response is good. `scale` fixes
+    the errors' standard deviation. The one-inlier model needs that, and by default takes a robust estimate.
+    """
+
+    outliers: Any = "labels"
+    scale: float | None = None
+
+    _offer: ClassVar[Offer] = Offer(("labels", "rows"), one_inlier_site="labels")
+    _missing_ok: ClassVar[bool] = False
+
+    def _encode_target(self, schema: Schema, y: Any, table: Encoded) -> Array:
+        response = targets.as_series(y, len(table.x), table.index, type(self).__name__)
+        return encoding.to_numbers(response, missing_ok=False).copy()
+
+    def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
+        assert y is not None
+        return summarise_regression(x, y)
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        schema, summary, rows = training.schema, training.summary, len(training.x)
+        response_name = "y" if schema.target_name is None else schema.target_name
+        if "rows" in options.sites:
+            used = np.append(schema.kept, len(schema.columns))
+            box = make_box(self.bounds, [*schema.names, response_name], used, summary)
+        else:
+            box = make_box(self.bounds, [response_name], np.arange(1), summary[-1:])
+        scale = positive("scale", self.scale)
+        if scale is None and options.one_inlier and options.sites:
+            scale = float(summary.noise[-1])
+        response = Response(summary, Box(box.lower[-1], box.upper[-1]), options.hyper, rows, scale)
+        if "rows" not in options.sites:
+            return Story((response,), rows=options.on_rows("labels"))
+        predictor_box = Box(box.lower[:-1], box.upper[:-1])
+        predictors = MultivariateNormal(summary[:-1], predictor_box, options.hyper, np.array([rows]))
+        on_response = CellCoins("labels", (None, options.coin("labels"))) if "labels" in options.sites else None
+        return Story((predictors, response), rows=options.on_rows("rows"), cells=on_response)
+
+    @property
+    def coef_(self) -> Array:
+        return self._schema.widen(self._estimate("coef"))
+
+    @property
+    def intercept_(self) -> float:
+        return float(self._estimate("intercept"))
+
+    @property
+    def scale_(self) -> float:
+        """The standard deviation of the good responses about the line."""
+        response: Any = self._schema and self._problem.story.families[-1]
+        return float(response.scale or self._estimate("scale"))
+
+    def predict(self, X: Any) -> Array:
+        """The expected good response."""
+        return self._encode(X).x @ self._estimate("coef") + self.intercept_

@@ -1,0 +1,51 @@
+"""Logistic regression with wrong labels."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from inlier.estimators.base import Training
+from inlier.estimators.classifier import Classifier
+from inlier.estimators.options import Offer, Options, positive
+from inlier.models.aliases import Array
+from inlier.models.column_summary import ColumnSummary, summarise
+from inlier.models.families.logistic import Logistic
+from inlier.models.story import Story
+from inlier.schema import Schema
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LogisticRegression(Classifier):
+    """Logistic regression, for two or more classes, whose labels may be wrong.
+
+        true class ~ Categorical(softmax(intercept + x · coef))
+        tails      ~ Bernoulli(label_rate)
+        label      = any class at random if tails, else the true class        (Minka's eq. 3)
+
+    With `process="one-inlier"` one row keeps its true class and every other label is random (eq. 5-7). That is the
+    minimum-classification-error objective, which needs `max_norm`, a bound on the norm of `coef_`, or a proper prior.
+    """
+
+    outliers: Any = "labels"
+    max_norm: float | None = None
+
+    _offer: ClassVar[Offer] = Offer(("labels",), one_inlier_site="labels", confusion=True)
+    _missing_ok: ClassVar[bool] = False
+
+    def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
+        return summarise(x)
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        classes = len(training.schema.classes or ())
+        logistic = Logistic(classes, training.summary, options.hyper, positive("max_norm", self.max_norm))
+        return Story(class_model=logistic, classes=classes, labels=options.on_labels(classes))
+
+    @property
+    def coef_(self) -> Array:
+        """One row for two classes, else one a class."""
+        return self._schema.widen(np.atleast_2d(self._estimate("coef").T))
+
+    @property
+    def intercept_(self) -> Array:
+        return np.atleast_1d(self._estimate("intercept"))

@@ -1,0 +1,106 @@
+"""Mean shift: clustering by the modes of the one-inlier Gaussian."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+import xarray as xr
+from scipy.spatial.distance import cdist
+from sklearn.base import ClusterMixin
+
+from inlier.estimators.base import Estimator, Training
+from inlier.estimators.gaussian import gaussian_story
+from inlier.estimators.options import Offer, Options, positive
+from inlier.inference import results
+from inlier.inference.diagnostics import Verdict, record
+from inlier.inference.mean_shift import extract_clusters, nearest
+from inlier.inference.problem import Problem
+from inlier.inference.zoo_engines import Settings, fit_problem
+from inlier.models.aliases import Array
+from inlier.models.story import Story
+
+_ROWS_FOR_BANDWIDTH = 500
+_NEIGHBOUR_SHARE = 0.2
+
+
+def default_bandwidth(training: Training) -> Array:
+    """In each column's robust scale, half the typical distance that takes in a fifth of the rows."""
+    summary = training.summary
+    sample = np.nan_to_num((training.x - summary.centre) / summary.scale)[
+        :: max(1, len(training.x) // _ROWS_FOR_BANDWIDTH)
+    ]
+    neighbour = min(len(sample) - 1, max(3, round(_NEIGHBOUR_SHARE * len(sample))))
+    reach = np.median(np.partition(cdist(sample, sample), neighbour, axis=1)[:, neighbour])
+    return np.maximum(reach / 2 * summary.scale, summary.resolution)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MeanShift(ClusterMixin, Estimator):
+    """Clusters as the modes of a Gaussian that has exactly one inlier.
+
+        inlier ~ any one row
+        row    ~ MvNormal(mean, bandwidth²) for the inlier, uniform on the bounds for the others    (Minka's eq. 9)
+
+    The likelihood of `mean` is the kernel density estimate, and EM on it is mean shift (eq. 10). `bandwidth` is one
+    standard deviation or one a column. At most `max_seeds` rows start a climb, and a mode that is the nearest one
+    for less than `min_share` of the rows is not a cluster.
+    """
+
+    outliers: Any = "rows"
+    process: str = "one-inlier"
+    prior: Any = "flat"
+    bandwidth: Any = None
+    max_seeds: int = 200
+    min_share: float = 0.01
+
+    _offer: ClassVar[Offer] = Offer((), one_inlier_site="rows", textbook=False)
+
+    def _keeps_redundant_columns(self) -> bool:
+        return self.bandwidth is not None
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        if not isinstance(self.max_seeds, int | np.integer) or self.max_seeds < 1:
+            raise ValueError(f"max_seeds must be a whole number, 1 or more, not {self.max_seeds!r}.")
+        if not (isinstance(self.min_share, Real) and 0 <= float(self.min_share) <= 1):
+            raise ValueError(f"min_share must be a number from 0 to 1, not {self.min_share!r}.")
+        given = positive("bandwidth", self.bandwidth, (len(training.schema.columns),))
+        bandwidth = default_bandwidth(training) if given is None else given[training.schema.kept]
+        return gaussian_story(options, training, self.bounds, bandwidth)
+
+    def _run(self, problem: Problem, settings: Settings) -> tuple[xr.DataTree, dict[str, Any]]:
+        family: Any = problem.story.families[0]
+        origin = np.nanmedian(problem.x, axis=0)
+        log_background = family.box.log_density + np.log(family.scale)
+        standard, rng = (problem.x - origin) / family.scale, settings.rng_for_starts()
+        modes, converged = extract_clusters(standard, log_background, self.max_seeds, self.min_share, rng)
+        centres = origin + family.scale * modes
+        starts = centres[: 1 if settings.method == "map" else settings.chains]
+        idata, blame = fit_problem(problem, settings, [{"mean": centre} for centre in starts])
+        idata["clusters"] = results.dataset({"centre": (("cluster", "column"), centres)}, problem.coords)
+        if not converged:
+            record(idata, settings.method, Verdict(False, "Not converged: some of the modes were still moving."))
+        return idata, blame
+
+    def _adopt(self, training: Training, problem: Problem, idata: xr.DataTree, blame: dict[str, Any]) -> Any:
+        family: Any = problem.story.families[0]
+        self._centres, self._bandwidth = idata["clusters"]["centre"].values.copy(), family.scale
+        self.labels_ = self._nearest(training.x)
+        return super()._adopt(training, problem, idata, blame)
+
+    def _nearest(self, x: Array) -> Array:
+        return nearest(x / self._bandwidth, self._centres / self._bandwidth)
+
+    @property
+    def cluster_centers_(self) -> Array:
+        """The modes, highest first."""
+        return self._schema.widen(self._centres, twins=True, constants=True)
+
+    @property
+    def bandwidth_(self) -> Array:
+        """One for each column."""
+        return self._schema.widen(self._bandwidth, twins=True)
+
+    def predict(self, X: Any) -> Array:
+        """The number of each row's nearest mode, measured in bandwidths."""
+        return self._nearest(self._encode(X).x)

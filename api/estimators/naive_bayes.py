@@ -1,0 +1,136 @@
+"""Naive Bayes on a table of mixed columns, and what all naive Bayes models share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from inlier.bounds import make_box
+from inlier.estimators.base import Training
+from inlier.estimators.classifier import GenerativeClassifier
+from inlier.estimators.options import Offer, Options
+from inlier.labelling import identifiers
+from inlier.models.aliases import Array
+from inlier.models.cell_processes import CellCoins, OneInlierCell
+from inlier.models.families.base import Box, Family
+from inlier.models.families.bernoulli import BinaryColumns
+from inlier.models.families.categorical import CategoricalColumn
+from inlier.models.families.normal import NormalColumns
+from inlier.models.families.poisson import CountColumns
+from inlier.models.story import Story
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaseNaiveBayes(GenerativeClassifier):
+    outliers: Any = "cells"
+    alpha: float = 1.0
+    training: str = "em"
+
+    _offer: ClassVar[Offer] = Offer(("cells", "labels", "rows"), one_inlier_site="cells", confusion=True, marginal=True)
+
+    def _smoothing(self) -> float:
+        if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
+            raise ValueError(f"alpha must be a number, 0 or more, not {self.alpha!r}.")
+        if self.alpha == 0 and self.method != "map":
+            raise ValueError("With alpha=0 the posterior is improper. Use method='map', or a positive alpha.")
+        return max(float(self.alpha), 1e-10)
+
+    def _naive_story(self, options: Options, training: Training, families: list[Family], by_column: bool) -> Story:
+        if self.training not in ("em", "counts") or (self.training == "counts" and set(options.sites) - {"cells"}):
+            raise ValueError(
+                f"training={self.training!r} is not offered with outliers={self.outliers!r}. "
+                "Offered: training='em' with any outliers; training='counts' with outliers='cells' or None."
+            )
+        cells: CellCoins | OneInlierCell | None = None
+        if "cells" in options.sites and options.one_inlier:
+            cells = OneInlierCell(options.marginal)
+        elif "cells" in options.sites:
+            learns = self.training == "em"
+            coins = (
+                options.coin("cells", {str(f.dim): len(f.columns)}, f.suffix, identified=learns and f.tells_its_rate)
+                for f in families
+            )
+            cells = CellCoins("cells", tuple(coins), options.marginal, by_column)
+        return self._story_of(options, training, families, cells)
+
+    def _trained_story(self, story: Story) -> Story:
+        return replace(story, cells=None) if self.training == "counts" else story
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NaiveBayes(BaseNaiveBayes):
+    """Naive Bayes on normal, binary, categorical and count columns, whose cells may be corrupted.
+
+        true class ~ Categorical(class_weights)
+        tails      ~ Bernoulli(cell_rate[column]), for each cell
+        cell       ~ the column's background if tails, else the column's distribution in that class    (Minka's eq. 15)
+
+    With `process="one-inlier"` exactly one cell of each row is good (eq. 14). Add `background="marginal"`, and the
+    prediction is the average of the columns' own class posteriors (eq. 18-22). `kinds` overrides, by column, the
+    kinds that are inferred; `alpha` smooths the discrete columns; `training="counts"` fits as if no cell were bad.
+    """
+
+    kinds: Mapping[Any, str] | None = None
+
+    def _kinds(self) -> dict[Any, str]:
+        if not isinstance(self.kinds, Mapping | None):
+            raise ValueError(f"kinds must be a dict from column to kind, not {self.kinds!r}.")
+        return dict(self.kinds or {})
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        schema, summary, sizes = training.schema, training.summary, self._class_sizes(training)
+        columns, alpha, classes = schema.kept_columns, self._smoothing(), len(sizes)
+        kinds = np.array([column.kind for column in columns])
+        box = make_box(self.bounds, schema.names, schema.kept, summary)
+        named: dict[str, Family] = {}
+        for kind in ("normal", "count", "binary"):
+            if not len(places := np.flatnonzero(kinds == kind)):
+                continue
+            dim = "column" if len(places) == len(columns) else f"{kind}_column"
+            own = summary[places], Box(box.lower[places], box.upper[places]), options.hyper
+            if kind == "normal":
+                named[kind] = NormalColumns(places, dim, sizes, *own)
+            elif kind == "count":
+                named[kind] = CountColumns(places, dim, classes, *own)
+            else:
+                named[kind] = BinaryColumns(places, dim, classes, alpha)
+        for place, (column, name) in enumerate(zip(columns, identifiers(columns), strict=True)):
+            if column.kind == "categorical":
+                named[f"of_{name}"] = CategoricalColumn(place, name, len(column.levels or ()), classes, alpha)
+        for name, family in named.items():
+            family.suffix = "" if len(named) == 1 or name == "normal" else f"_{name}"
+        return self._naive_story(options, training, list(named.values()), by_column=True)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
+    @property
+    def kinds_(self) -> dict[Any, str]:
+        """The kind of each column that the model uses."""
+        return {column.name: column.kind for column in self._schema.kept_columns}
+
+    def _of_normal_columns(self, name: str) -> Array:
+        normal = np.array([column.kind == "normal" for column in self._schema.kept_columns])
+        values = np.full((len(self.classes_), len(normal)), np.nan)
+        if normal.any():
+            values[:, normal] = self._estimate(name)
+        return values
+
+    @property
+    def means_(self) -> Array:
+        """As (class, column); NaN for a column that is not normal."""
+        return self._schema.widen(self._of_normal_columns("mean"), twins=True, constants=True)
+
+    @property
+    def theta_(self) -> Array:
+        """`means_`, under the name that scikit-learn's `GaussianNB` uses."""
+        return self.means_
+
+    @property
+    def var_(self) -> Array:
+        """The squared scales, laid out as `means_`."""
+        return self._schema.widen(self._of_normal_columns("scale") ** 2, twins=True)

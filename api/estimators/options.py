@@ -1,0 +1,116 @@
+"""The arguments that every estimator shares: check them, and turn them into processes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from inlier.models.hyperparameters import Axes, Hyperparameters
+from inlier.models.label_processes import Confusion, UniformLabels
+from inlier.models.processes import RATE_NAMES, Coin, Index
+
+UNIDENTIFIED_RATE = 0.05
+"""Used where the data cannot tell the rate: on discrete cells, and after training by plain counts."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The combinations that one estimator takes."""
+
+    coin_sites: tuple[str, ...]
+    one_inlier_site: str | None = None
+    confusion: bool = False
+    marginal: bool = False
+    textbook: bool = True
+
+    def __str__(self) -> str:
+        offers = ["outliers=None"] if self.textbook else []
+        if self.coin_sites:
+            together = ", alone or in a tuple" if len(self.coin_sites) > 1 else ""
+            offers.append(f"process='coin-flip' on {', '.join(map(repr, self.coin_sites))}{together}")
+        if self.one_inlier_site:
+            offers.append(f"process='one-inlier' on {self.one_inlier_site!r} alone")
+        offers += ["label_noise='confusion' with a coin flip on 'labels'"] * self.confusion
+        offers += ["background='marginal' for 'cells'"] * self.marginal
+        return "; ".join(offers)
+
+
+def positive(name: str, value: Any, shape: tuple[int, ...] = ()) -> Any:
+    """A positive argument as an array of `shape`, or None."""
+    if value is None:
+        return None
+    try:
+        array = np.broadcast_to(np.asarray(value, float), shape)
+    except (TypeError, ValueError):
+        array = np.zeros(1)
+    if not ((array > 0) & np.isfinite(array)).all():
+        each = f", or one for each of the {shape[0]} columns" if shape else ""
+        raise ValueError(f"{name} must be a positive number{each}, not {value!r}.")
+    return array.copy() if shape else float(array)
+
+
+class Options:
+    def __init__(self, estimator: Any, offer: Offer) -> None:
+        outliers = estimator.outliers
+        named = () if outliers is None else outliers if isinstance(outliers, tuple | list) else (outliers,)
+        self.sites: tuple[str, ...] = tuple(dict.fromkeys(map(str, named)))
+        self.one_inlier = estimator.process == "one-inlier"
+        self.confusion = estimator.label_noise == "confusion"
+        self.marginal = estimator.background == "marginal"
+        if refused := self._not_offered(estimator, offer):
+            raise ValueError(f"{type(estimator).__name__} does not offer {refused}. It offers: {offer}.")
+        self._rates = self._fixed_rates(estimator.rate)
+        self.hyper = Hyperparameters(estimator.prior, tolerant=bool(self.sites))
+
+    def _not_offered(self, estimator: Any, offer: Offer) -> str | None:
+        choices = {
+            "process": ("coin-flip", "one-inlier"),
+            "label_noise": ("uniform", "confusion")[: 1 + offer.confusion],
+            "background": ("uniform", "marginal")[: 1 + offer.marginal],
+        }
+        for name, known in choices.items():
+            if getattr(estimator, name) not in known:
+                return f"{name}={getattr(estimator, name)!r}"
+        pairing = f"outliers={estimator.outliers!r} with process={estimator.process!r}"
+        if self.confusion and (self.one_inlier or "labels" not in self.sites):
+            return f"label_noise='confusion' for {pairing}"
+        if not self.sites:
+            return None if offer.textbook else "outliers=None"
+        offered = (
+            self.sites == (offer.one_inlier_site,) if self.one_inlier else set(self.sites) <= set(offer.coin_sites)
+        )
+        return None if offered else pairing
+
+    def _fixed_rates(self, rate: Any) -> dict[str, float]:
+        with_rate = [] if self.one_inlier else [s for s in self.sites if not (s == "labels" and self.confusion)]
+        if rate is None or not self.sites:
+            return {}
+        if not with_rate:
+            raise ValueError("rate must be None here: a one-inlier index and a confusion matrix have no rate to fix.")
+        rates = dict(rate) if isinstance(rate, Mapping) else dict.fromkeys(with_rate, rate)
+        for site, value in rates.items():
+            if site not in with_rate:
+                raise ValueError(
+                    f"rate names the site {site!r}, but the sites with a rate are: {', '.join(with_rate)}."
+                )
+            if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+                raise ValueError(f"rate must be a number from 0 to 1, a dict of them by site, or None; not {value!r}.")
+        return {site: float(value) for site, value in rates.items() if value is not None}
+
+    def coin(self, site: str, axes: Axes | None = None, suffix: str = "", identified: bool = True) -> Coin:
+        if site in self._rates or not identified:
+            return Coin(site, self._rates.get(site, UNIDENTIFIED_RATE), suffix)
+        return Coin(site, self.hyper.rate(RATE_NAMES[site], axes or {}), suffix)
+
+    def on_rows(self, site: str) -> Coin | Index | None:
+        """The process at a site that has one entry a row."""
+        if site not in self.sites:
+            return None
+        return Index(site) if self.one_inlier else self.coin(site)
+
+    def on_labels(self, classes: int) -> UniformLabels | Confusion | None:
+        if self.confusion:
+            return Confusion(self.hyper.confusion(classes))
+        return UniformLabels(process) if (process := self.on_rows("labels")) else None

@@ -1,0 +1,101 @@
+"""Naive Bayes for words: present or absent, or counted. Sparse input is never made dense."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import validate_data
+
+from inlier.encoding import Encoded
+from inlier.estimators.base import Training
+from inlier.estimators.naive_bayes import BaseNaiveBayes
+from inlier.estimators.options import Options
+from inlier.models.aliases import Array
+from inlier.models.column_summary import ColumnSummary, summarise
+from inlier.models.families.bernoulli import BinaryColumns
+from inlier.models.families.categorical import Tokens
+from inlier.models.log_space import safe_log
+from inlier.models.story import Story
+from inlier.schema import Schema
+from inlier.word_counts import count_words, learn_words
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TextNaiveBayes(BaseNaiveBayes):
+    background: str = "marginal"
+
+    _presence: ClassVar[bool]
+
+    def _learn_schema(self, X: Any) -> tuple[Schema, Encoded]:
+        schema = learn_words(X, type(self).__name__)
+        return schema, count_words(X, schema, type(self).__name__, self._presence)
+
+    def _encode(self, X: Any) -> Encoded:
+        schema = self._schema
+        if isinstance(X, pd.DataFrame):  # A wrong column is a clearer complaint than any about its cells.
+            validate_data(self, X, reset=False, skip_check_array=True)
+        table = count_words(X, schema, type(self).__name__, self._presence)
+        if not schema.from_text and not isinstance(X, pd.DataFrame):
+            validate_data(self, table.x, reset=False, skip_check_array=True)
+        return table
+
+    def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
+        return summarise(np.empty((0, 0)))
+
+    def _tell(self, options: Options, training: Training) -> Story:
+        if self.bounds is not None:
+            raise ValueError(f"{type(self).__name__} takes no bounds: its outliers are drawn from the vocabulary.")
+        words, classes, alpha = training.x.shape[1], len(self._class_sizes(training)), self._smoothing()
+        if self._presence:
+            return self._naive_story(
+                options, training, [BinaryColumns(np.arange(words), "column", classes, alpha)], False
+            )
+        if words < 2:
+            raise ValueError("MultinomialNB needs at least two words, and X has 1 feature(s).")
+        return self._naive_story(options, training, [Tokens(words, classes, alpha)], False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = not self._presence
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    @property
+    def vocabulary_(self) -> list[Any]:
+        """The word of each column, after a fit on raw text."""
+        if not self._schema.from_text:
+            raise AttributeError("vocabulary_ needs a fit on raw text.")
+        return self._schema.names
+
+    @property
+    def feature_log_prob_(self) -> Array:
+        """The log probability of each word in each class, outliers apart."""
+        return safe_log(self._estimate("presence" if self._presence else "token_probs"))
+
+    @property
+    def class_log_prior_(self) -> Array:
+        return safe_log(self.class_prior_)
+
+
+class BernoulliNB(TextNaiveBayes):
+    """Naive Bayes on which words a text holds. Any positive value counts as present.
+
+    true class ~ Categorical(class_weights)
+    tails      ~ Bernoulli(rate), for each word of the vocabulary
+    present    ~ Bernoulli(the word's share over all classes if tails, else presence[true class, word])
+    """
+
+    _presence = True
+
+
+class MultinomialNB(TextNaiveBayes):
+    """Naive Bayes on word counts, where some tokens are strays.
+
+    true class ~ Categorical(class_weights)
+    tails      ~ Bernoulli(rate), for each token
+    token      ~ Categorical(the mixture of all classes if tails, else token_probs[true class])
+    """
+
+    _presence = False

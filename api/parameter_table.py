@@ -1,0 +1,85 @@
+"""A fit's rates and parameters as one table, with intervals."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from inlier.inference import judging
+from inlier.inference.problem import Problem
+from inlier.inference.rate_intervals import approximate_draws
+from inlier.models.aliases import Array, Params
+from inlier.models.cell_processes import CellCoins, OneInlierCell
+from inlier.models.label_processes import Confusion
+from inlier.models.processes import RATE_NAMES
+
+
+def site_rates(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any]) -> dict[str, Any]:
+    """Where there is no coin, the share of entries that are outliers stands for its rate."""
+    story, x = problem.judge, problem.x
+    means = {name: posterior[name].values.mean((0, 1)) for coin in story.coins for name in coin.priors}
+    rates: dict[str, Any] = dict.fromkeys(story.processes, 1 - 1 / x.shape[0])
+    rates |= {coin.site: float(coin.value(means)) for coin in story.coins if coin.site != "cells"}
+    if isinstance(story.labels, Confusion):
+        rates["labels"] = float(blame["wrong"].mean())
+    if isinstance(story.cells, OneInlierCell):
+        present = np.ones((1, x.shape[1]), bool) if not isinstance(x, np.ndarray) else ~np.isnan(x)
+        cells = sum(np.asarray(family.multiplicity(x, present).sum(1)) for family in story.families)
+        rates["cells"] = float(1 - np.count_nonzero(cells) / max(np.sum(cells), 1))
+    elif isinstance(story.cells, CellCoins) and story.cells.site == "cells":
+        by_column = np.zeros(x.shape[1])
+        for family, coin in zip(story.families, story.cells.coins, strict=True):
+            by_column[family.columns] = coin.value(means) if coin else 0.0
+        rates["cells"] = by_column if story.cells.by_column else float(by_column[0])
+    return rates
+
+
+def _rows(labels: list[str], estimate: Any, draws: Array | None, prob: float, note: str) -> pd.DataFrame:
+    """`draws` has one row a draw."""
+    lower = upper = np.nan
+    if draws is not None:
+        lower, upper = np.quantile(draws.reshape(len(draws), -1), [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+    estimates = np.broadcast_to(np.ravel(estimate), len(labels))
+    return pd.DataFrame({"estimate": estimates, "lower": lower, "upper": upper, "note": note}, labels)
+
+
+def _labels(name: str, axes: list[Any]) -> list[str]:
+    return [f"{name}[{', '.join(map(str, place))}]" for place in product(*axes)] if axes else [name]
+
+
+def _rate_rows(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], prob: float) -> list[pd.DataFrame]:
+    story, rng = problem.judge, np.random.default_rng(0)
+    draws: list[Params] = judging.each_draw(problem.story, posterior)
+    note = "approximate" if len(draws) == 1 else ""
+    if note and any(process.priors for process in story.processes.values()):
+        draws = approximate_draws(problem, draws[0], rng)
+    rows, rates = [], site_rates(problem, posterior, blame)
+    if isinstance(story.labels, Confusion):
+        shares = judging.wrong_share(story, judging.thinned(draws, problem.x), problem.x, problem.y, rng)
+        rows.append(_rows(["label_rate"], rates["labels"], shares, prob, note))
+    dims = {}
+    if isinstance(story.cells, CellCoins) and story.cells.by_column:
+        dims = {coin: family.dim for coin, family in zip(story.cells.coins, story.families, strict=True)}
+    for coin in story.coins:
+        labels = _labels(RATE_NAMES[coin.site], [problem.coords[dim]] if (dim := dims.get(coin)) else [])
+        if coin.priors:
+            values = np.array([draw[coin.name] for draw in draws])
+            rows.append(_rows(labels, posterior[coin.name].values.mean((0, 1)), values, prob, note))
+        else:
+            rows.append(_rows(labels, coin.rate, None, prob, "fixed"))
+    if story.rows_are_dependent or isinstance(story.cells, OneInlierCell):
+        rows += [_rows([RATE_NAMES[site]], rate, None, prob, "fixed") for site, rate in rates.items()]
+    return rows
+
+
+def parameter_table(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], prob: float) -> pd.DataFrame:
+    rows = _rate_rows(problem, posterior, blame, prob)
+    skipped = problem.story.hidden | {coin.name for coin in problem.story.coins}
+    for name, variable in posterior.data_vars.items():
+        if name not in skipped:
+            draws = variable.values.reshape(-1, *variable.shape[2:])
+            labels = _labels(str(name), [variable[dim].values for dim in variable.dims[2:]])
+            rows.append(_rows(labels, draws.mean(0), draws if len(draws) > 1 else None, prob, ""))
+    return pd.concat(rows)

@@ -1,0 +1,70 @@
+"""What a fit remembers of its table's columns and labels, in a form that JSON can hold."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from inlier.models.aliases import Array
+
+type Scalar = str | int | float | bool
+
+
+def plain(value: Any) -> Any:
+    """A name, label or category as a JSON scalar. Anything else, such as a date, goes by its text."""
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    return value if isinstance(value, str | int | float | bool) else str(value)
+
+
+@dataclass
+class Column:
+    name: Scalar
+    kind: str = "normal"
+    levels: list[Scalar] | None = None
+    set_aside: str | None = None
+    """Why the model leaves it out."""
+    twin: int | None = None
+    """The earlier column that it repeats."""
+    constant: float | None = None
+
+
+@dataclass
+class Schema:
+    columns: list[Column]
+    """The table's columns, or a text's words."""
+    from_text: bool = False
+    classes: list[Scalar] | None = None
+    class_dtype: str | None = None
+    target_name: Scalar | None = None
+    kept: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.kept = np.array([place for place, column in enumerate(self.columns) if not column.set_aside], int)
+
+    @property
+    def names(self) -> list[Scalar]:
+        return [column.name for column in self.columns]
+
+    @property
+    def kept_columns(self) -> list[Column]:
+        return [self.columns[place] for place in self.kept]
+
+    @property
+    def class_array(self) -> Array:
+        return np.array(self.classes, self.class_dtype)
+
+    def widen(self, values: Array, twins: bool = False, constants: bool = False) -> Array:
+        """From the kept columns, on the last axis, to all. The rest get 0, or their twin's or their own value."""
+        if len(self.kept) == len(self.columns):
+            return values
+        wide = np.zeros((*values.shape[:-1], len(self.columns)))
+        wide[..., self.kept] = values
+        for place, column in enumerate(self.columns):
+            if twins and column.twin is not None:
+                wide[..., place] = wide[..., column.twin]
+            elif constants and column.set_aside:
+                wide[..., place] = np.nan if column.constant is None else column.constant
+        return wide
+
+    def widen_matrix(self, matrices: Array) -> Array:
+        return self.widen(self.widen(matrices, twins=True).mT, twins=True)
