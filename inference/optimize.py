@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -181,11 +180,14 @@ def _rises_for_ever(objective: Objective, here: Position, direction: Array) -> b
     risen = here.value - evaluate(objective, here.point - direction)[0]
     if risen <= 100 * rounding_error(here.value):
         return False
-    ahead = (evaluate(objective, here.point + n * direction)[0] if n else here.value for n in (0, 0.1, 1, 10))
-    return all(
-        further >= nearer - rounding_error(nearer) - min(1e-9 * abs(nearer), 1e-6 * risen)
-        for nearer, further in pairwise(ahead)
-    )
+    nearer = here.value
+    for distance in (0.1, 1, 10):
+        value, gradient = evaluate(objective, here.point + distance * direction)
+        slack = rounding_error(value) + min(1e-9 * abs(value), 1e-6 * risen)
+        if not np.isfinite(value) or value < nearer - slack or gradient @ direction < -slack:
+            return False
+        nearer = value
+    return True
 
 
 def _coincide(objective: Objective, one: Peak, other: Peak, tolerance: float) -> bool:

@@ -32,7 +32,6 @@ __all__ = [
     "OneInlierRV",
     "coin_flip_logp",
     "coin_flip_outlier_proba",
-    "component_logps",
     "one_inlier_logp",
     "one_inlier_outlier_proba",
     "outlier_proba",
@@ -171,19 +170,13 @@ class OneInlier(_Contaminated):
         return super().dist([inlier_dist, outlier_dist], **kwargs)
 
 
-def component_logps(model: pm.Model, rv: Tensor) -> tuple[Tensor, Tensor]:
-    """log p and log q of each entry of a `CoinFlip` or `OneInlier` variable, from the model's value variables."""
-    value, *components = model.replace_rvs_by_values([rv, *rv.owner.inputs[1:3]])
-    log_p, log_q = _entry_logps(value, *components, entry_ndim=rv.owner.op.entry_ndim)
-    return log_p, log_q
-
-
-def outlier_proba(model: pm.Model, rv: Tensor) -> Tensor:
-    """The probability that each entry of such a variable is an outlier, given the model's value variables."""
+def outlier_proba(rv: Tensor, value: Tensor) -> Tensor:
+    """The probability that each entry of `value` is an outlier, given the parameters of the distribution `rv`."""
+    _, inlier, outlier, *rate = rv.owner.inputs
+    log_p, log_q = _entry_logps(value, inlier, outlier, entry_ndim=rv.owner.op.entry_ndim)
     if isinstance(rv.owner.op, OneInlierRV):
-        return one_inlier_outlier_proba(*component_logps(model, rv))
-    [rate] = model.replace_rvs_by_values([rv.owner.inputs[3]])
-    return coin_flip_outlier_proba(*component_logps(model, rv), rate)
+        return one_inlier_outlier_proba(log_p, log_q)
+    return coin_flip_outlier_proba(log_p, log_q, rate[0])
 
 
 @_logprob.register(CoinFlipRV)
