@@ -1,0 +1,5 @@
+"""`python -m inlier`."""
+
+from inlier.cli.main import main
+
+raise SystemExit(main())

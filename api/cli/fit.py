@@ -1,0 +1,138 @@
+"""`inlier fit`: its flags, and its steps."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import inlier
+from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
+from inlier.cli.zoo import ZOO
+
+FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE = "fit.nc", "probabilities.csv", "picture.png"
+_KINDS = ("normal", "binary", "categorical", "count")
+
+# Each of these flags sets the estimator's parameter of the same name.
+_PARAMETERS = (
+    *("outliers", "process", "rate", "label_noise", "background", "prior", "method", "draws", "chains"),
+    *("scale", "max_norm", "alpha", "training", "bandwidth"),
+)
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "fit",
+        help="fit a model to a table, and list what looks wrong in it",
+        description="Fit a model to a table, and list what looks wrong in it.",
+        usage="%(prog)s MODEL TABLE [--target COL] [--out DIR] [options]",
+        epilog="models:\n" + "\n".join(f"  {name:16}{entry.description}" for name, entry in ZOO.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument("model", metavar="MODEL", choices=ZOO, help="one of the models listed below")
+    parser.add_argument("--target", metavar="COL", help="the column to predict")
+    parser.add_argument("--ignore", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
+    parser.add_argument("--text", metavar="COL", help="bernoulli-nb, multinomial-nb: fit the words of this column")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="keep the fit, the probabilities and a picture here")
+
+    # Flags that are not given stay out of the namespace, so that each model keeps its own defaults.
+    add = parser.add_argument_group("what may be wrong", argument_default=argparse.SUPPRESS).add_argument
+    add("--outliers", type=_sites, metavar="SITES", help="labels, rows or cells; several with commas; or none")
+    add("--process", choices=["coin-flip", "one-inlier"], help="how entries are spoiled (default: coin-flip)")
+    add("--rate", type=_rate, help="fix the outlier rate: 0.1, or labels=0.1,cells=0.02")
+    add("--label-noise", choices=["uniform", "confusion"], help="where wrong labels come from (default: uniform)")
+    add("--background", choices=["uniform", "marginal"], help="where outlying cells come from")
+
+    add = parser.add_argument_group("fitting", argument_default=argparse.SUPPRESS).add_argument
+    add("--prior", choices=["weak", "flat"], help="flat makes MAP maximum likelihood (default: weak)")
+    add("--method", choices=["map", "laplace", "nuts"], help="(default: map)")
+    add("--draws", type=whole_number, metavar="N", help="posterior draws in each chain")
+    add("--chains", type=whole_number, metavar="N", help="number of chains")
+    add("--seed", type=whole_number, default=0, metavar="N", help="for random starts and draws (default: 0)")
+
+    add = parser.add_argument_group("for some models", argument_default=argparse.SUPPRESS).add_argument
+    add("--scale", type=float, metavar="SD", help="gaussian, linear: the known standard deviation")
+    add("--max-norm", type=float, metavar="NORM", help="logistic: a bound on the weights' length")
+    add("--bandwidth", type=float, metavar="SD", help="mean-shift: the kernel's width")
+    add("--alpha", type=float, help="all naive Bayes: smoothing")
+    add("--training", choices=["em", "counts"], help="all naive Bayes: EM, or plain counts")
+    add("--kind", type=_kind, action="append", default=[], metavar="COL=KIND", help=f"naive-bayes: {', '.join(_KINDS)}")
+    add_table_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from inlier.cli.fit_report import print_report
+    from inlier.cli.training_data import training_data
+    from inlier.cli.writing import require_writable, staged, write_csv
+    from inlier.reading import match_column
+    from inlier.suspicion import Suspicion
+
+    _require_columns_named(arguments)
+    paths = [arguments.out / name for name in (FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE)] if arguments.out else []
+    require_writable(paths, inputs=[Path(arguments.table)])
+
+    labels = arguments.target if ZOO[arguments.model].target == "class" else None
+    categories = [column for column, kind in arguments.kind if kind == "categorical"]
+    table = read_given_table(arguments, as_written=filter(None, [labels, arguments.text, *categories]))
+    data = training_data(table, arguments.model, arguments.target, arguments.text, arguments.ignore)
+    estimator = _estimator(arguments, {match_column(column, data.X.columns): kind for column, kind in arguments.kind})
+    estimator.fit(data.X, data.y)
+    suspicion = Suspicion.of_fit(estimator, data.X, data.y)
+    print_report(arguments.model, estimator, data, suspicion)
+
+    if paths:
+        from inlier.plots.overview import save_overview
+
+        with staged(paths) as (fit_path, probabilities_path, picture_path):
+            estimator.save(fit_path)
+            write_csv(suspicion.table(), probabilities_path)
+            save_overview(estimator, data.X, data.y, suspicion, picture_path)
+        print("\nWrote " + ", ".join(map(str, paths)))
+
+
+def _require_columns_named(arguments: argparse.Namespace) -> None:
+    model, entry = arguments.model, ZOO[arguments.model]
+    if entry.target and not arguments.target:
+        raise ValueError(f"{model} needs --target COL, the column to predict")
+    if arguments.target and not entry.target:
+        raise ValueError(f"{model} has no target; to leave that column out, pass --ignore")
+    if arguments.text and entry.columns != "counts or text":
+        raise ValueError(f"--text does not apply to {model}; use bernoulli-nb or multinomial-nb")
+    if arguments.kind and entry.columns != "mixed":
+        raise ValueError(f"--kind does not apply to {model}; use naive-bayes")
+
+
+def _estimator(arguments: argparse.Namespace, kinds: dict[str, str]) -> Any:
+    estimator = getattr(inlier, ZOO[arguments.model].class_name)()
+    parameters = {name: getattr(arguments, name) for name in _PARAMETERS if name in arguments}
+    for name in parameters:
+        if name not in estimator.get_params():
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to {arguments.model}")
+    if kinds:
+        parameters["kinds"] = kinds
+    return estimator.set_params(random_state=arguments.seed, **parameters)
+
+
+def _sites(text: str) -> str | tuple[str, ...] | None:
+    sites = tuple(site.strip() for site in text.lower().split(","))
+    if sites == ("none",):
+        return None
+    if not set(sites) <= {"labels", "rows", "cells"}:
+        raise argparse.ArgumentTypeError(f"expected labels, rows, cells, several with commas, or none; not {text!r}")
+    return sites if len(sites) > 1 else sites[0]
+
+
+def _rate(text: str) -> float | dict[str, float]:
+    try:
+        if "=" not in text:
+            return float(text)
+        return {site.strip(): float(rate) for site, rate in (part.split("=") for part in text.split(","))}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected 0.1 or labels=0.1,cells=0.02; not {text!r}") from None
+
+
+def _kind(text: str) -> tuple[str, str]:
+    column, _, kind = text.rpartition("=")
+    if not column or kind not in _KINDS:
+        raise argparse.ArgumentTypeError(f"expected COL=KIND, where KIND is one of {', '.join(_KINDS)}; not {text!r}")
+    return column, kind

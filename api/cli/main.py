@@ -1,0 +1,75 @@
+"""The entry point: picks the command, and turns errors and warnings into single lines."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from inlier.cli import fit, predict
+from inlier.printable import printable
+
+COMMANDS = (fit, predict)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _say("error", f"{message} (see {self.prog} --help)")
+        raise SystemExit(2)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="inlier", description="Fit models to tables that are partly wrong.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"inlier {version('pymc-inlier')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        command.add_command(commands)
+    arguments = parser.parse_args(argv)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        _show_warnings_plainly()
+        try:
+            arguments.run(arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has seen enough. Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except KeyboardInterrupt:
+            _say("error", "interrupted")
+            return 130
+        except MemoryError:
+            _say("error", "out of memory; use fewer rows or columns")
+            return 1
+        except (ValueError, TypeError, OSError) as error:
+            _say("error", _cause(error))
+            return 1
+    return 0
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def _show_warnings_plainly() -> None:
+    shown = set()
+
+    def show(message: Warning | str, *_where: object, **_more: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            _say("warning", str(message))
+
+    warnings.simplefilter("always", UserWarning)
+    warnings.showwarning = show  # type: ignore[assignment]
+
+
+def _say(kind: str, message: str) -> None:
+    one_line = " ".join(line.strip() for line in message.splitlines())
+    print(f"inlier: {kind}: {printable(one_line)}", file=sys.stderr)

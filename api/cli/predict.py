@@ -1,0 +1,41 @@
+"""`inlier predict`: its flags, and its steps."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import inlier
+from inlier.cli.fit import FIT_FILE
+from inlier.cli.table_flags import add_table_flags, read_given_table
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "predict",
+        help="apply a saved fit to a table",
+        description="Write predictions, class probabilities and outlier probabilities as CSV. Columns are matched "
+        "by name, and rows are numbered as a spreadsheet shows them.",
+        usage="%(prog)s FIT TABLE [--out FILE] [options]",
+        allow_abbrev=False,
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument("fit", metavar="FIT", type=Path, help="a saved fit, or the folder that `inlier fit` kept it in")
+    parser.add_argument("--out", metavar="FILE", type=Path, help="where to write (default: standard output)")
+    add_table_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from inlier.cli.predictions import columns_as_written, predictions
+    from inlier.cli.writing import require_writable, staged, write_csv
+
+    fit_path = arguments.fit / FIT_FILE if arguments.fit.is_dir() else arguments.fit
+    paths = [arguments.out] if arguments.out else []
+    require_writable(paths, inputs=[fit_path, Path(arguments.table)])
+    estimator = inlier.load(fit_path)
+    table = predictions(estimator, read_given_table(arguments, columns_as_written(estimator)))
+    if not paths:
+        write_csv(table, sys.stdout)
+        return
+    with staged(paths) as (draft,):
+        write_csv(table, draft)
+    print(f"Wrote {arguments.out}. Its rows are numbered as a spreadsheet shows those of {arguments.table}.")

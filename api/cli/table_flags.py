@@ -1,0 +1,46 @@
+"""The flags of every command that reads a table."""
+
+import argparse
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+def add_table_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, Excel or Parquet file, gzipped or not")
+    flags = parser.add_argument_group("reading the table (rarely needed)")
+    flags.add_argument("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
+    flags.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, or 'tab'")
+    flags.add_argument("--decimal", choices=_DECIMAL_MARKS, help="the decimal mark")
+    flags.add_argument("--header-row", type=whole_number, metavar="N", help="the row of column names; 0 for none")
+    flags.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+
+
+def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = ()) -> "pd.DataFrame":
+    from inlier.reading import ReadOptions, read_table
+
+    options = ReadOptions(
+        encoding=arguments.encoding,
+        separator=arguments.separator,
+        decimal=_DECIMAL_MARKS.get(arguments.decimal),
+        header_row=arguments.header_row,
+        sheet=arguments.sheet,
+    )
+    return read_table(arguments.table, options, as_written)
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def _separator(text: str) -> str:
+    separator = "\t" if text in ("tab", r"\t") else text
+    if len(separator) != 1 or separator in '"\r\n':
+        raise argparse.ArgumentTypeError(f"expected one character or 'tab', not {text!r}")
+    return separator

@@ -1,0 +1,16 @@
+"""Users' text, made safe to show."""
+
+import unicodedata
+
+_DIRECTION_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def printable(value: object, width: int | None = None) -> str:
+    """One line in which control characters, terminal escapes among them, are spelled out."""
+    text = "".join(
+        repr(character)[1:-1]
+        if unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") or character in _DIRECTION_OVERRIDES
+        else character
+        for character in str(value)
+    )
+    return text if width is None or len(text) <= width else text[: width - 3] + "..."
