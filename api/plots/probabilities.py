@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from inlier.plots.style import PROBABILITY_COLOURS, TOLERANT_FIT, axes_or_new, literal, marker_area, number_worst
+from inlier.plots.style import ABOVE, PROBABILITY_COLOURS, TOLERANT_FIT, axes_or_new, literal, marker_area, number_worst
 
 _MAP_ROWS, _MAP_COLUMNS = 30, 25
 
@@ -18,7 +18,7 @@ def plot_by_row(probability: pd.Series, name: str = "outlier probability", ax: A
     ax.scatter(rows, probability, s=marker_area(len(rows)) * 0.6, color=TOLERANT_FIT["color"], alpha=0.8, linewidths=0)
     ax.set(xlabel="row", ylabel=name, ylim=(-0.04, 1.08))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    number_worst(ax, rows, probability, probability)
+    number_worst(ax, rows, probability, probability, [ABOVE])
     return ax
 
 

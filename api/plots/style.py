@@ -12,7 +12,8 @@ PROBABILITY_COLOURS = "BuPu"
 PLAIN_FIT: dict = {"color": "#D55E00", "linestyle": "--", "linewidth": 1.8}
 TOLERANT_FIT: dict = {"color": "#0072B2", "linestyle": "-", "linewidth": 2.2}
 GROUP_COLOURS: list[ColorType] = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"]
-_SIDES = np.array([(1, 0), (-1, 0), (0, 1)])
+RIGHT, LEFT, ABOVE = (1, 0), (-1, 0), (0, 1)
+_MOST_NUMBERED = 10
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -51,22 +52,23 @@ def draw_points(ax: Axes, x: pd.Series, y: pd.Series, probability: pd.Series | N
         zorder=3,
     )
     ax.figure.colorbar(points, ax=ax, label="outlier probability")
-    number_worst(ax, x, y, probability)
+    number_worst(ax, x, y, probability, [RIGHT, LEFT, ABOVE])
 
 
-def number_worst(ax: Axes, x: pd.Series, y: pd.Series, probability: pd.Series, most: int = 10) -> None:
+def number_worst(ax: Axes, x: pd.Series, y: pd.Series, probability: pd.Series, sides: list[tuple[int, int]]) -> None:
     """Write the row beside each of the most suspect points, on its emptiest side, unless other numbers are there."""
     ax.margins(0.07)
     ax.autoscale_view()
     points = ax.transLimits.transform(np.column_stack([x, y]))
     placed: list[np.ndarray] = []
-    for row in probability[(probability > 0.5) & x.notna() & y.notna()].nlargest(most).index:
+    for row in probability[(probability > 0.5) & x.notna() & y.notna()].nlargest(_MOST_NUMBERED).index:
         half_size = np.array([0.009 * len(str(row)), 0.016])  # As fractions of the axes.
-        spots = ax.transLimits.transform((x[row], y[row])) + _SIDES * (half_size + 0.014)
+        spots = ax.transLimits.transform((x[row], y[row])) + np.array(sides) * (half_size + 0.014)
         free = [spot for spot in spots if not _count_near(spot, np.reshape(placed, (-1, 2)), 2 * half_size)]
         if free:
             placed.append(min(free, key=lambda spot: _count_near(spot, points, half_size + 0.01)))
-            ax.annotate(literal(row), placed[-1], xycoords="axes fraction", ha="center", va="center", fontsize=9)
+            across, up = placed[-1]
+            ax.text(across, up, literal(row), transform=ax.transAxes, ha="center", va="center", fontsize=9)
 
 
 def _count_near(spot: np.ndarray, others: np.ndarray, reach: np.ndarray) -> int:
