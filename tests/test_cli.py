@@ -147,9 +147,11 @@ def test_suspects_are_listed_by_spreadsheet_row_with_a_suggested_label(run, iris
 def test_a_bad_cell_is_listed_and_idle_columns_are_named(run, iris):
     iris.loc[60, "sw"] = 9999
     iris.assign(site=1, blank=None).to_csv("iris.csv", index=False)
-    report = run("fit naive-bayes iris.csv --target species").out
+    report = run("fit naive-bayes iris.csv --target species --out kept").out
     assert re.search(r"^  60 +1\.000 +sw +9999$", report, re.MULTILINE)
     assert re.search(r"Columns set aside: blank \(empty\), site \(", report)
+    iris.to_csv("without_them.csv", index=False)
+    assert run("predict kept without_them.csv").status == 0
 
 
 def test_predict_judges_only_labels_that_it_knows(run, iris):
@@ -196,6 +198,7 @@ MISTAKES = {
     "fit lda stray.csv --target species": "(?=.*'tall')(?=.*sw)(?=.*row 12)",
     "fit naive-bayes stray.csv --target species": "(?=.*'tall')(?=.*sw)(?=.*row 12)",
     "fit linear iris.csv --target species": "species",
+    "fit lda iris.csv --target sl --ignore species": "35 different numbers, not classes",
     "fit gaussian one.csv": "row",
     "fit logistic iris.csv --target species --outliers cells": "labels",
     "fit lda iris.csv --target species --process one-inlier": "coin-flip",

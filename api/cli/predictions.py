@@ -44,7 +44,8 @@ def _features(estimator: Any, table: pd.DataFrame) -> pd.DataFrame:
     if not hasattr(estimator, "feature_names_in_"):
         raise ValueError("this fit has no column names to match the table with; fit it on a DataFrame")
     names = list(estimator.feature_names_in_)
-    X = table[[match_column(name, table.columns) for name in names]].set_axis(names, axis=1)
+    used = [name for name in names if name not in estimator.set_aside_]
+    X = table[[match_column(name, table.columns) for name in used]].set_axis(used, axis=1).reindex(columns=names)
     for name, levels in _categories(estimator).items():
         X[name] = _respelled(X[name], levels)
     return documents(X) if hasattr(estimator, "vocabulary_") else X

@@ -12,6 +12,8 @@ from inlier.reading import match_column
 from inlier.reading.errors import quoted
 from inlier.reading.names import listed
 
+_MOST_DECIMAL_CLASSES = 20  # Half-star ratings are classes; measurements are not.
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -63,6 +65,12 @@ def _labels(column: pd.Series) -> pd.Series:
     # Integer labels were read as floats if some were blank.
     if column.dtype == float and (column % 1 == 0).all():
         return column.astype(int)
+    distinct = pd.Series(column.unique())
+    if len(distinct) > _MOST_DECIMAL_CLASSES and distinct.astype(str).str.fullmatch(r"-?\d*[.,]\d+").mean() > 0.5:
+        raise ValueError(
+            f"the target {quoted(str(column.name))} holds {len(distinct):,} different numbers, not classes; "
+            "to predict a number, use the model linear"
+        )
     _warn_of_respellings(column)
     return column
 

@@ -25,6 +25,8 @@ def save_overview(estimator: Any, X: pd.DataFrame, y: pd.Series | None, suspicio
     figure = Figure(figsize=(7 * len(panels), 5.2), layout="constrained")
     for draw, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False).flat, strict=True):
         draw(ax=ax)
+    if any(site is not None for site in (suspicion.labels, suspicion.rows, suspicion.cells, suspicion.words)):
+        figure.supxlabel("Rows are numbered as a spreadsheet shows them.", fontsize=8, color="0.4")
     with warnings.catch_warnings():
         # A script that the font lacks shows as boxes, which needs no warning for each letter.
         warnings.filterwarnings("ignore", "Glyph .* missing")
