@@ -107,10 +107,10 @@ def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
         where = ", ".join(str(axis[i]) for axis, i in zip(labels, np.unravel_index(flat_index, shape), strict=True))
         return f"{variable.name}[{where}]" if where else str(variable.name)
 
-    return [_Entry(label(i), *numbers) for i, *numbers in zip(moving, r_hat, bulk_ess, tail_ess, strict=True)]
+    return [_Entry(label(int(i)), *numbers) for i, *numbers in zip(moving, r_hat, bulk_ess, tail_ess, strict=True)]
 
 
 def _count_divergences(idata: "xr.DataTree") -> int:
     if "sample_stats" not in idata.children or "diverging" not in idata["sample_stats"]:
         return 0
-    return int(idata["sample_stats"]["diverging"].values.sum())
+    return int(idata["sample_stats"].to_dataset()["diverging"].sum())

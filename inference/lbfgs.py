@@ -1,10 +1,12 @@
 """One run of SciPy's L-BFGS, made indifferent to the objective's scale and safe beside impossible regions."""
 
 from collections import deque
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
+from threadpoolctl import ThreadpoolController
 
 from inlier.inference.curvature import evaluate, rounding_error
 from inlier.models.aliases import Array, Objective
@@ -35,6 +37,13 @@ def negligible_gradient(objective: Objective, here: Position, nudge: Array) -> A
     return change
 
 
+@cache
+def _scipy_blas() -> ThreadpoolController:
+    """The BLAS in SciPy's wheel. It wakes its threads for L-BFGS's tiny solves, which stalls a busy machine."""
+    pools = ThreadpoolController()
+    return pools.select(filepath=[pool["filepath"] for pool in pools.info() if "scipy.libs" in pool["filepath"]])
+
+
 class Ascent:
     """L-BFGS from `start`, in the coordinates z of point = start + basis · z. A 1-D basis is a diagonal."""
 
@@ -48,7 +57,9 @@ class Ascent:
         self._negligible: Array | None = None
 
     def run(self, max_iter: int) -> None:
-        if self._unit > 0:
+        if self._unit == 0:
+            return
+        with _scipy_blas().limit(limits=1):
             optimize.minimize(
                 self._loss_and_gradient,
                 np.zeros(self.start.point.size),

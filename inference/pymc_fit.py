@@ -7,14 +7,13 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from inlier.inference.curvature import evaluate
 from inlier.inference.diagnostics import Verdict, diagnose, record
 from inlier.inference.laplace import laplace
 from inlier.inference.nuts import nuts
 from inlier.inference.optimize import Peak, find_peaks
 from inlier.inference.pymc_modes import best_peak, chain_starts, mass_shares, require_finite
 from inlier.inference.pymc_objective import FlatModel
-from inlier.inference.pymc_results import to_datatree
+from inlier.inference.pymc_results import at_each_draw, to_datatree
 from inlier.inference.pymc_starts import robust_starts
 from inlier.models.aliases import Objective
 
@@ -60,7 +59,8 @@ def fit_pymc_model(
     given = [initvals] if isinstance(initvals, Mapping) else initvals or []
     starts = [flat.point(values) for values in given] or robust_starts(flat, rng)
     free = [rv.name for rv in model.free_RVs]
-    objective = flat.objective(flat.logp(smoothed if method == "map" else free), native=method == "nuts")
+    logp = flat.logp(smoothed if method == "map" else free)
+    objective = flat.objective(logp, native=method == "nuts")
 
     verdict = None
     if method == "nuts":
@@ -78,7 +78,7 @@ def fit_pymc_model(
             log_likelihood, predictive = bool(log_likelihood), bool(predictive)
         else:
             points = laplace(objective, peak, draws=draws, chains=chains, rng=rng)
-            statistics = {"lp": np.apply_along_axis(lambda point: evaluate(objective, point)[0], -1, points)}
+            statistics = at_each_draw(flat, {"lp": logp}, points)
             verdict = _judge_laplace(objective, peak, peaks)
 
     idata = to_datatree(flat, points, statistics, log_likelihood=log_likelihood, predictive=predictive, rng=rng)

@@ -11,10 +11,11 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import PartialObservedRV
 from pymc.initial_point import make_initial_point_fn
 from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
+from pytensor.graph.replace import vectorize_graph
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions import ContaminatedRV, OneInlierRV
-from inlier.models.graph import QUICK_MODE, quick_function
+from inlier.models.graph import QUICK_MODE, quick_function, without_compiler
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class FlatModel:
         [logp], point = self._of_one_point([logp])
         logp = rewrite_pregrad(logp)
         outputs = [logp, pt.grad(logp, point, disconnected_inputs="ignore")]
-        with self.model:
+        with self.model, without_compiler():
             mode = "NUMBA" if native else QUICK_MODE
             function = pm.compile([point, *extra_inputs], outputs, mode=mode, on_unused_input="ignore")
         function.trust_input = True
@@ -97,6 +98,21 @@ class FlatModel:
         outputs, point = self._of_one_point(outputs)
         return quick_function([point], outputs)
 
+    def batch_function(self, outputs: Sequence[Tensor]) -> Callable[[Array], list[Array]]:
+        """The same for a matrix with a point in each row. Each result gains a leading axis."""
+        outputs, point = self._of_one_point(outputs)
+        points = pt.dmatrix("points")
+        batched = vectorize_graph(outputs, {point: points})
+        function = quick_function([points], batched)
+        ndims = [output.ndim for output in outputs]
+
+        def evaluate(rows: Array) -> list[Array]:
+            # An output that does not depend on the point comes back without the leading axis.
+            pairs = zip(function(rows), ndims, strict=True)
+            return [np.broadcast_to(value, (len(rows), *value.shape[value.ndim - ndim :])) for value, ndim in pairs]
+
+        return evaluate
+
     @cached_property
     def constrain(self) -> Callable[[Array], list[Array]]:
         """From a point to the values of the free variables."""
@@ -105,6 +121,7 @@ class FlatModel:
     @cached_property
     def observations(self) -> list[Observation]:
         model, found = self.model, []
+        rvs: tuple[Tensor, ...]
         for rv in model.observed_RVs:
             if isinstance(rv.owner.op, PartialObservedRV):
                 name = rv.name.removesuffix("_observed")
@@ -121,7 +138,8 @@ class FlatModel:
         return join_nonshared_inputs(self._template, list(outputs), values)
 
     def _initial_values(self, overrides: Mapping[Any, Any]) -> dict[str, Array]:
-        return make_initial_point_fn(model=self.model, overrides=dict(overrides))(0)
+        with without_compiler():
+            return make_initial_point_fn(model=self.model, overrides=dict(overrides))(0)
 
     @staticmethod
     def _flatten(values: Mapping[str, Array]) -> Array:

@@ -1,9 +1,11 @@
 """Evaluate PyTensor graphs with NumPy, without waiting for a compiler."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import pymc as pm
+import pytensor
 from pytensor.compile.mode import Mode
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.link.vm import VMLinker
@@ -18,6 +20,12 @@ QUICK_MODE = Mode(
 )
 
 
+def without_compiler() -> AbstractContextManager[Any]:
+    """Under any mode, PyTensor compiles the graphs inside scans and symbolic operations to C if it finds a compiler."""
+    return pytensor.config.change_flags(cxx="")
+
+
 def quick_function(inputs: Sequence[Tensor], outputs: Tensor | Sequence[Tensor], **kwargs: Any) -> Callable[..., Any]:
     """Like `pm.compile`, but ready at once and slower to call. Inputs that the outputs do not use are allowed."""
-    return pm.compile(list(inputs), outputs, mode=QUICK_MODE, on_unused_input="ignore", **kwargs)
+    with without_compiler():
+        return pm.compile(list(inputs), outputs, mode=QUICK_MODE, on_unused_input="ignore", **kwargs)

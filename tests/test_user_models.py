@@ -111,6 +111,25 @@ def test_laplace_is_centred_on_the_mode_with_the_jacobian():
     assert log_odds.std() == pytest.approx(sd, abs=4 * sd / np.sqrt(4000))
 
 
+def test_draws_of_structured_variables_are_evaluated_in_chunks(monkeypatch):
+    monkeypatch.setattr(pymc_results, "_CHUNK_VALUES", 500)
+    rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 2]], 30)
+    with pm.Model() as model:
+        root, *_ = pm.LKJCholeskyCov("packed", n=2, eta=2, sd_dist=pm.LogNormal.dist(shape=2))
+        pm.Deterministic("covariance", root @ root.T)
+        pm.Deterministic("constant", pm.math.ones(3))
+        rate = pm.Dirichlet("shares", [2, 8, 8])[0]
+        CoinFlip("y", pm.MvNormal.dist(np.zeros(2), chol=root), pm.Uniform.dist(-10, 10), rate=rate, observed=rows)
+    idata = fit_pymc_model(model, "laplace", draws=20, chains=2, initvals={"shares": [0.2, 0.4, 0.4]}, random_seed=0)
+
+    e = idata["posterior/shares"].values.reshape(40, 3)[:, :1]
+    covariances = idata["posterior/covariance"].values.reshape(40, 2, 2)
+    density = e / 400 + (1 - e) * [stats.multivariate_normal(cov=covariance).pdf(rows) for covariance in covariances]
+    np.testing.assert_allclose(idata["log_likelihood/y"].values.reshape(40, 30), np.log(density))
+    np.testing.assert_allclose(idata["outliers/y"], (e / 400 / density).mean(axis=0))
+    np.testing.assert_array_equal(idata["posterior/constant"], np.ones((2, 20, 3)))
+
+
 def test_map_crosses_the_plateau_to_the_maximum_likelihood_line():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 100, 60)
