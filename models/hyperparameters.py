@@ -49,7 +49,8 @@ class Hyperparameters:
         if not valid:
             sizes = f", each a number or an array that broadcasts to {shape}" if shape else ""
             positive = "the second" if signed else "both"
-            raise ValueError(f"prior[{key!r}] must be ({meaning}), {positive} positive{sizes}; got {self._own[key]!r}.")
+            given = " ".join(repr(self._own[key]).split())
+            raise ValueError(f"prior[{key!r}] must be ({meaning}), {positive} positive{sizes}; got {given}.")
         return first, second
 
     def rate(self, name: str, axes: Axes) -> Beta:
@@ -59,17 +60,20 @@ class Hyperparameters:
 
     def class_weights(self, classes: int) -> Dirichlet:
         self._known.add("class_weights")
-        concentration = np.asarray(self._own.get("class_weights", 1.0), float)
-        if concentration.shape not in ((), (classes,)) or not (concentration > 0).all():
+        try:
+            concentration = np.asarray(self._own.get("class_weights", 1.0), float)
+        except (TypeError, ValueError):
+            concentration = np.zeros(())
+        if concentration.shape not in ((), (classes,)) or not ((concentration > 0) & (concentration < np.inf)).all():
             raise ValueError(f"prior['class_weights'] must be one positive number, or {classes} of them.")
-        return Dirichlet(("label",), (classes,), concentration)
+        return Dirichlet(("class",), (classes,), concentration)
 
     def confusion(self, classes: int) -> Dirichlet:
         # With two classes the default is the rate's prior. Every entry is above 1, so the mode is interior.
         weak = RATE_PRIOR[1] + classes - 2, 1 + (RATE_PRIOR[0] - 1) / (classes - 1)
         right, wrong = self._pair("confusion", "diagonal, off-diagonal", (), (1, 1) if self.flat else weak)
         concentration = np.where(np.eye(classes, dtype=bool), right, wrong)
-        return Dirichlet(("label", "given_label"), (classes, classes), concentration)
+        return Dirichlet(("class", "given_class"), (classes, classes), concentration)
 
     def normal(self, key: str, axes: Axes, mean: Any, sd: Any, unit: Any, zero_sum: bool = False) -> Normal:
         shape = tuple(axes.values())

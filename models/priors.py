@@ -76,9 +76,12 @@ class Normal(Prior):
         self.dims, self.shape, self.flat, self.zero_sum = dims, shape, sd is None, zero_sum
         self.mean, self.unit = np.asarray(mean, float), np.asarray(unit, float)
         self.sd = np.asarray(np.inf if sd is None else sd, float)
-        self._precision = self.sd**-2.0
         self._basis = helmert(shape[-1]) if zero_sum else None
         self._free_shape = (*shape[:-1], shape[-1] - 1) if zero_sum else shape
+
+    @cached_property
+    def _precision(self) -> Array:
+        return self.sd**-2.0
 
     @property
     def size(self) -> int:
