@@ -54,7 +54,8 @@ def fit(
         graph = problem.model if origin.explicit else model
         smoothed = [name for name, prior in problem.story.priors.items() if prior.smoothed]
         idata = _fit_graph(graph, settings, initvals or _robust_starts(problem, settings), False, smoothed)
-        idata.update(results.data_groups(problem))
+        for name, group in results.data_groups(problem).items():
+            idata[name] = group
         zoo_engines.complete(problem, idata, settings, rng)
     if origin.explicit:
         results.add_latents(problem, idata, model.named_vars_to_dims, rng)

@@ -10,6 +10,8 @@ from scipy import sparse
 from inlier.models.story import Story
 from inlier.schema import Column, Schema
 
+_NOT_FOR_NETCDF = re.compile(r"[\0\ud800-\udfff]")
+
 
 def identifiers(columns: list[Column]) -> list[str]:
     """Column names that are safe in a netCDF variable's name, and still distinct."""
@@ -23,7 +25,8 @@ def _coordinate(values: Any) -> Any:
     if isinstance(index.dtype, np.dtype) and index.dtype.kind in "iufb":
         return index.to_numpy() if index.is_unique and not index.hasnans else np.arange(len(index))
     texts = [str(value) for value in index]
-    return np.array(texts, object) if len(set(texts)) == len(texts) else np.arange(len(index))
+    usable = len(set(texts)) == len(texts) and not _NOT_FOR_NETCDF.search("".join(texts))
+    return np.array(texts, object) if usable else np.arange(len(index))
 
 
 def coordinates(story: Story, schema: Schema, index: pd.Index | None, rows: int) -> dict[str, Any]:
@@ -31,11 +34,11 @@ def coordinates(story: Story, schema: Schema, index: pd.Index | None, rows: int)
     columns = _coordinate([column.name for column in kept])
     coords = {"row": np.arange(rows) if index is None else _coordinate(index), "column": columns}
     if schema.classes:
-        coords["label"] = _coordinate(schema.classes)
+        coords["class"] = _coordinate(schema.classes)
     for family in story.families:
         if family.dim:
             coords[family.dim] = columns[family.columns]
-    aliases = {"other_column": "column", "given_label": "label"}
+    aliases = {"other_column": "column", "given_class": "class"}
     used = {dim for prior in story.priors.values() for dim in prior.dims}
     coords |= {alias: coords[dim] for alias, dim in aliases.items() if alias in used}
     if any(column.kind == "categorical" for column in kept):
@@ -44,11 +47,11 @@ def coordinates(story: Story, schema: Schema, index: pd.Index | None, rows: int)
     return coords
 
 
-def labelled(values: Any, index: pd.Index | None, schema: Schema) -> Any:
+def labelled(values: Any, index: pd.Index | None, schema: Schema, names: Any) -> Any:
     """One result a row or a cell, over all the table's columns, and on its index if it has one."""
     if sparse.issparse(values):
         return values
     if values.ndim == 1:
         return values if index is None else pd.Series(values, index)
     values = schema.widen(values)
-    return values if index is None else pd.DataFrame(values, index, schema.names)
+    return values if index is None else pd.DataFrame(values, index, names)

@@ -1,6 +1,6 @@
 """Average over posterior draws what a story says of each row. Only one batch of one draw is held at a time."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ _CELLS_TIMES_DRAWS = 50_000_000
 _LEAST_DRAWS = 200
 
 
-def each_draw(story: Story, posterior: Mapping[str, Any]) -> list[Params]:
+def each_draw(story: Story, posterior: Any) -> list[Params]:
     """The free parameters at each draw, from arrays that begin (chain, draw)."""
     flat = {name: np.asarray(posterior[name]).reshape(-1, *prior.shape) for name, prior in story.priors.items()}
     return [dict(zip(flat, values, strict=True)) for values in zip(*flat.values(), strict=True)]

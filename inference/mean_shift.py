@@ -92,14 +92,14 @@ def extract_clusters(
 ) -> Clusters:
     """Take the modes one at a time from the highest down. Each claims the rows that it is nearest to.
 
-    A mode is passed over if it would claim less than `min_share` of the rows, as that of a lone outlier does.
+    A mode is passed over if it would claim less than `min_share` of the rows, or, unless that is 0, a lone row.
     """
     kernel, filled = Kernel(x, log_background), np.nan_to_num(x)
     rough = _climb_all(kernel, _seeds(filled, max_seeds, rng), tolerance=1e-4).modes
     rough = rough[np.argsort(-kernel.shift(rough)[1], kind="stable")]
     rough = rough[_distinct(rough, _SAME_MODE)]
     claimed = np.bincount(nearest(x, rough), minlength=len(rough))
-    kept = rough[(claimed >= min_share * len(x)) | (np.arange(len(rough)) == 0)]
+    kept = rough[(claimed >= (max(min_share * len(x), 2) if min_share else 0)) | (np.arange(len(rough)) == 0)]
     modes, converged = _climb_all(kernel, kept, tolerance=1e-9 * max(1.0, np.abs(kept).max()))
     modes = modes[np.argsort(-kernel.shift(modes)[1], kind="stable")]
     return Clusters(modes[_distinct(modes, _SAME_MODE)], converged)

@@ -17,14 +17,19 @@ _ROWS_FOR_STARTS = 3_000
 _LEAST_ROWS_OF_A_CLASS = 100
 _ROUGH = {"tolerance": 1e-3, "max_steps": 60}
 _MAX_STEPS = 2_000
+_MANY_PARAMETERS = 50_000
+_PASSED_OVER = (
+    "This is the mode that the high-breakdown start leads to. A higher one lies near the least-squares fit, "
+    "as it can when outliers have leverage: compare outliers='rows'."
+)
 
 
 def posterior_of(story: Story, x: Any, y: Array | None) -> Posterior:
     return Posterior(story, list(batches(story, x, y)))
 
 
-def starting_values(story: Story, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
-    """Each component's robust starts, and the plain fit unless a component distrusts it."""
+def plain_start(story: Story, x: Any, y: Array | None) -> Params:
+    """Near the fit that ignores outliers, with the processes' parameters at modest values."""
     plain = {name: prior.initial() for name, prior in story.priors.items()}
     if "confusion" in plain:
         plain["confusion"] = 0.9 * np.eye(story.classes) + 0.1 / story.classes
@@ -32,14 +37,16 @@ def starting_values(story: Story, x: Any, y: Array | None, rng: np.random.Genera
         textbook = posterior_of(story.textbook(), x, y)
         for _ in range(2):
             plain |= em_step(textbook, plain).after
-    if not story.processes:
-        return [plain]
-    robust = [starts for component in story.components if (starts := component.starts(x, y, rng))]
-    combined = [
-        plain | {name: value for starts in robust for name, value in starts[min(number, len(starts) - 1)].items()}
-        for number in range(max(map(len, robust), default=0))
+    return plain
+
+
+def robust_starts(story: Story, x: Any, y: Array | None, plain: Params, rng: np.random.Generator) -> list[Params]:
+    """The components' own starts side by side, with `plain` for the parameters that they leave open."""
+    own = [starts for component in story.components if (starts := component.starts(x, y, rng))]
+    return [
+        plain | {name: value for starts in own for name, value in starts[min(number, len(starts) - 1)].items()}
+        for number in range(max(map(len, own), default=0))
     ]
-    return [*combined, plain] if all(component.trusts_plain_fit for component in story.components) else combined
 
 
 def is_conjugate(story: Story) -> bool:
@@ -61,23 +68,37 @@ def _subsample(story: Story, rows: int, y: Array | None, rng: np.random.Generato
     return np.flatnonzero(rng.random(rows) < chance)
 
 
+def _scout(scout: Posterior, x: Any, y: Array | None, rng: np.random.Generator) -> tuple[list[Mode], str]:
+    """Rough modes, the chosen one first, and a remark if that is not the highest."""
+    story = scout.story
+    plain = plain_start(story, x, y)
+    robust = robust_starts(story, x, y, plain, rng) if story.processes else []
+    modes = [_ascend(scout, start, **_ROUGH) for start in [*robust, plain]]
+    eligible = len(modes) if all(part.trusts_plain_fit for part in story.components) else max(len(robust), 1)
+    modes[:eligible] = sorted(modes[:eligible], key=lambda mode: -mode.value)
+    return modes, _PASSED_OVER if modes[-1].value > modes[0].value + 1 else ""
+
+
 def find_modes(
     problem: Problem, posterior: Posterior, rng: np.random.Generator, starts: list[Params] | None = None
 ) -> list[Mode]:
-    """Distinct modes, the highest first. Only that one is run to convergence on all the rows."""
+    """Distinct modes, the best first. Only that one is run to convergence on all the rows."""
     story, x, y = problem.story, problem.x, problem.y
-    large = x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray)
+    many_rows = x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray) and starts is None
     scout = posterior
-    if large:
+    if many_rows:
         rows = _subsample(story, x.shape[0], y, rng)
         x, y = x[rows], None if y is None else y[rows]
         scout = posterior_of(story, x, y)
-    starts = starts or starting_values(story, x, y, rng)
+    found, remark = _scout(scout, x, y, rng) if starts is None else ([Mode(s, np.nan, False) for s in starts], "")
     modes: list[Mode] = []
-    for mode in sorted((_ascend(scout, start, **_ROUGH) for start in starts), key=lambda mode: -mode.value):
+    for mode in found:
         if all(distance(scout, mode.params, other.params) > 0.05 for other in modes):
             modes.append(mode)
-    if large or is_conjugate(story):
-        tolerance = 1e-6 if large else 1e-9
+    if many_rows or is_conjugate(story) or starts:
+        # Far inside the statistical error either way. The looser one saves passes where each is slow.
+        tolerance = 1e-6 if many_rows or posterior.size > _MANY_PARAMETERS else 1e-9
         modes[0] = _ascend(posterior, modes[0].params, tolerance=tolerance, max_steps=_MAX_STEPS)
+    if modes[0].converged:
+        modes[0] = modes[0]._replace(message=remark)
     return modes

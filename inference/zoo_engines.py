@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from scipy.special import softmax
 
 from inlier.inference import judging, results
 from inlier.inference.diagnostics import Verdict, diagnose, record
@@ -21,7 +22,9 @@ from inlier.models.story import Story
 METHODS = ("map", "laplace", "nuts")
 MAX_SAMPLED_PARAMETERS = 2_000
 _RIVAL_LOG_HEIGHT = 20.0
-_RIVAL_LOG_MASS = np.log(100)
+_SHARE_WORTH_A_CHAIN = 0.1
+_SHARE_WORTH_A_WORD = 0.01
+_IMPLAUSIBLE_CELL_RATE = 0.35
 
 
 @dataclass(frozen=True)
@@ -74,23 +77,25 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
         refuse_unsampleable(story, settings.method)
     posterior = posterior_of(story, problem.x, problem.y)
     modes = find_modes(problem, posterior, settings.rng_for_starts(), starts)
-    statistics, verdict = None, None
+    statistics, verdict, remark = None, None, ""
     if settings.method == "map":
         draws = {name: np.asarray(value)[None, None] for name, value in modes[0].params.items()}
-        verdict = _verdict_on_mode(story, modes[0], "MAP converged.")
+        verdict = _verdict_on_mode(story, modes[0], f"MAP converged. {modes[0].message}")
     elif settings.method == "laplace":
-        peak = weighty_peaks(posterior, modes)[0]
-        draws = posterior.params(laplace(posterior, peak, draws=settings.draws, chains=settings.chains, rng=rng))
-        verdict = _verdict_on_mode(story, peak, "Converged to a mode. The draws are a normal approximation around it.")
+        peaks, shares = weigh_peaks(posterior, modes)
+        draws = posterior.params(laplace(posterior, peaks[0], draws=settings.draws, chains=settings.chains, rng=rng))
+        verdict = _verdict_on_mode(story, peaks[0], "Converged to a mode. The draws are a normal approximation there.")
+        remark = _remark_on_rivals(shares[1:].sum(), "the draws leave out")
     else:
-        points, statistics = sample_by_nuts(posterior, modes, settings, rng)
+        points, statistics, remark = sample_by_nuts(posterior, modes, settings, rng)
         draws = posterior.params(points)
     idata = xr.DataTree.from_dict({"posterior": results.posterior_group(problem, draws)} | results.data_groups(problem))
     if statistics is not None:
         idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
     blame = complete(problem, idata, settings, rng)
-    reported = [str(name) for name in idata["posterior"].data_vars if name not in story.hidden]
-    record(idata, settings.method, verdict or diagnose(idata, reported))
+    verdict = verdict or diagnose(idata, [name for name in map(str, idata["posterior"]) if name not in story.hidden])
+    sentences = verdict.text.strip(), remark, _remark_on_spikes(idata)
+    record(idata, settings.method, Verdict(verdict.converged, " ".join(filter(None, sentences))))
     return ZooFit(idata, blame)
 
 
@@ -113,30 +118,54 @@ def complete(problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.r
 
 def sample_by_nuts(
     posterior: Posterior, modes: list[Mode], settings: Settings, rng: np.random.Generator
-) -> tuple[Array, dict[str, Array]]:
+) -> tuple[Array, dict[str, Array], str]:
+    """Chains start at every mode that matters, so that R-hat tells if they cannot move between them."""
     if posterior.story.rows_are_dependent:
         # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
-        starts, whiten_at = [posterior.point(mode.params) for mode in modes], None
+        starts, whiten_at, remark = [posterior.point(mode.params) for mode in modes], None, ""
     else:
-        starts = [peak.point for peak in weighty_peaks(posterior, modes)]
-        whiten_at = starts[0]
-    options = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
-    return nuts(posterior, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs)
+        peaks, shares = weigh_peaks(posterior, modes)
+        visited = min(settings.chains, max(1, int((shares >= _SHARE_WORTH_A_CHAIN).sum())))
+        starts, whiten_at = [peak.point for peak in peaks[:visited]], peaks[0].point
+        remark = _remark_on_rivals(shares[visited:].sum(), "no chain started in")
+    options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
+    return *nuts(posterior, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
 
 
-def weighty_peaks(posterior: Posterior, modes: list[Mode]) -> list[Peak]:
-    """The peaks, Jacobian included, that hold at least 1% of the heaviest one's mass by Laplace's estimate."""
+def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Array]:
+    """The peaks, Jacobian included, heaviest first, with their shares of the posterior by Laplace's estimate."""
     peaks = find_peaks(posterior, [posterior.point(mode.params) for mode in modes])
-    peaks = [peak for peak in peaks if peak.value > peaks[0].value - _RIVAL_LOG_HEIGHT]
+    peaks = [peak for peak in peaks if peak.value >= peaks[0].value - _RIVAL_LOG_HEIGHT]
     if len(peaks) == 1:
-        return peaks
-    masses = np.array([peak.value - np.linalg.slogdet(hessian(posterior, peak.point))[1] / 2 for peak in peaks])
-    return [peaks[place] for place in np.argsort(-masses) if masses[place] >= masses.max() - _RIVAL_LOG_MASS]
+        return peaks, np.ones(1)
+    shares = softmax([peak.value - np.linalg.slogdet(hessian(posterior, peak.point))[1] / 2 for peak in peaks])
+    order = np.argsort(-shares)
+    return [peaks[place] for place in order], shares[order]
+
+
+def _remark_on_rivals(share: float, neglect: str) -> str:
+    if share < _SHARE_WORTH_A_WORD:
+        return ""
+    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
+
+
+def _remark_on_spikes(idata: xr.DataTree) -> str:
+    """A normal can shrink onto a value that many cells share, and then calls all the others outliers."""
+    if "cell_rate" not in idata["posterior"]:
+        return ""
+    rates = idata["posterior"].to_dataset()["cell_rate"]
+    names, means = rates[rates.dims[-1]].values, rates.values.mean((0, 1))
+    if means.max() < _IMPLAUSIBLE_CELL_RATE:
+        return ""
+    return (
+        f"Column '{names[means.argmax()]}' has a cell rate of {means.max():.0%}. Unless it really is that corrupt, "
+        "it is far from normal: transform it, or bin it into categories."
+    )
 
 
 def _verdict_on_mode(story: Story, mode: Mode | Peak, success: str) -> Verdict:
     if mode.converged:
         return Verdict(True, success)
-    can_run_away = story.class_model and story.class_model.conditional and story.priors.get("coef")
-    advice = " Set max_norm, or use prior='weak'." if can_run_away and story.priors["coef"].flat else ""
+    unbounded_weights = story.class_model and "coef" in story.priors and story.priors["coef"].flat
+    advice = " Here, set max_norm or use prior='weak'." if unbounded_weights else ""
     return Verdict(False, f"Not converged: {mode.message.rstrip('.')}.{advice}")

@@ -10,6 +10,7 @@ MAD_TO_SD = 1.482602218505602
 _ROWS_FOR_MEDIANS = 20_000
 _WILD_SPANS = 5.0
 _BOX_SDS = 5.0
+_CENTRAL_FIFTH_IN_SDS = 0.5067
 
 
 @dataclass(frozen=True)
@@ -54,27 +55,39 @@ def summarise_column(values: Array, labels: Array | None = None, noise: float | 
     stride = max(1, len(values) // _ROWS_FOR_MEDIANS)
     least = resolution / np.sqrt(12)
     scale = max(robust_sd(ordered[::stride] - centre), least)
-    centres = np.array([centre])
-    if labels is not None:
-        centres, noise = _within_classes(values[::stride], labels[::stride], centre)
+    centres, deviations = np.array([centre]), ordered[::stride] - centre
+    if labels is not None and (within := _within_classes(values[::stride], labels[::stride])):
+        centres, deviations = within
+        noise = robust_sd(deviations)
     noise = scale if noise is None else max(noise, least, 1e-6 * scale)
+    # A box no wider than the good values would compete with them for the tails, so it is padded beyond their range.
+    # A core much tighter than the bulk means that outliers already fill a wide range, and the padding fades fast.
+    reach = _BOX_SDS * noise * min(1.0, _core_sd(deviations, resolution) / noise) ** 2
     lowest, highest = _tame_range(ordered, scale)
-    lower, upper = min(lowest, centres.min() - _BOX_SDS * noise), max(highest, centres.max() + _BOX_SDS * noise)
-    return centre, scale, noise, resolution, lower, upper
+    return centre, scale, noise, resolution, min(lowest, centres.min() - reach), max(highest, centres.max() + reach)
 
 
 def summarise(x: Array, labels: Array | None = None) -> ColumnSummary:
     return ColumnSummary(*np.array([summarise_column(column, labels) for column in x.T]).reshape(-1, 6).T)
 
 
-def _within_classes(values: Array, labels: Array, centre: float) -> tuple[Array, float | None]:
-    """The medians of the classes that are large enough to have a robust one, and the scale about them."""
+def _within_classes(values: Array, labels: Array) -> tuple[Array, Array] | None:
+    """The medians of the classes that are large enough to have a robust one, and the deviations from them."""
     order = np.argsort(labels, kind="stable")
     groups = [g for g in np.split(values[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(g) >= 3]
     if not groups:
-        return np.array([centre]), None
+        return None
     medians = np.array([np.median(group) for group in groups])
-    return medians, robust_sd(np.concatenate([g - m for g, m in zip(groups, medians, strict=True)]))
+    return medians, np.concatenate([g - m for g, m in zip(groups, medians, strict=True)])
+
+
+def _core_sd(values: Array, resolution: float) -> float:
+    """A generous sd from the tightest fifth of the values, for when outliers are so many that they set the median."""
+    ordered, span = np.sort(values), len(values) // 5
+    if span < 4:
+        return np.inf
+    width = (ordered[span:] - ordered[:-span]).min() + resolution
+    return float(width / _CENTRAL_FIFTH_IN_SDS * (1 + 8 / np.sqrt(len(values))))
 
 
 def _tame_range(ordered: Array, scale: float) -> tuple[float, float]:

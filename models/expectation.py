@@ -63,7 +63,7 @@ class Expectation:
     def sums(self) -> Sums:
         """The E-step: each component's statistics, weighted by the probability that it made the entry."""
         story, sound = self.story, self.sound
-        sums: Sums = dict(self.mixed_labels.statistics)  # type: ignore[arg-type]
+        sums: Sums = dict(self.mixed_labels.statistics.items())
         if story.rows:
             sums.update(story.rows.statistics(self.membership, sound))
         lent = 0.0
@@ -111,7 +111,8 @@ class Expectation:
 
     def cell_tails(self, sound: Array) -> list[Any]:
         """P(tails) as (row, column) for each family, or None for one without coins, given the weights `sound`."""
-        cells, results = self.story.cells, []
+        cells = self.story.cells
+        results: list[Any] = []
         junk = np.maximum(1 - sound.sum(0, keepdims=True), 0)
         for number, layout in enumerate(self._layouts):
             entry_factor, row_factor = self._mixed_cells.entry_factors[number], self._mixed_cells.row_factors[number]

@@ -43,7 +43,7 @@ class Hyperparameters:
         try:
             first, second = (np.asarray(value, float) for value in self._own[key])
             np.broadcast_to(first + second, shape)
-            valid = np.isfinite(first + second).all() and (second > 0).all() and (signed or (first > 0).all())
+            valid = bool((np.isfinite(first + second) & (second > 0) & (signed | (first > 0))).all())
         except (TypeError, ValueError):
             valid = False
         if not valid:

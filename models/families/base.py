@@ -57,7 +57,7 @@ class Component(ABC):
     conjugate = True
     """Whether the evidence gives each parameter's mode, so that EM applies."""
     trusts_plain_fit = True
-    """Whether the fit that ignores outliers is among the starts."""
+    """Whether MAP may report a mode that was reached from the fit that ignores outliers."""
     width = 1
     """The floats that one class of one row takes in a table."""
 

@@ -19,7 +19,7 @@ class BinaryColumns(Family):
 
     def __init__(self, columns: Array, dim: str, classes: int, alpha: float) -> None:
         self.columns, self.dim = columns, dim
-        self.priors = {"presence": Beta(("label", dim), (classes, len(columns)), alpha, alpha, smoothed=True)}
+        self.priors = {"presence": Beta(("class", dim), (classes, len(columns)), alpha, alpha, smoothed=True)}
 
     def prepare(self, x: Any, y: Array | None) -> Block:
         if sparse.issparse(x):

@@ -17,7 +17,7 @@ class _Categorical(Family):
 
     def __init__(self, name: str, level_dim: str, levels: int, classes: int, alpha: float) -> None:
         self._name, self._levels = name, levels
-        self.priors = {name: Dirichlet(("label", level_dim), (classes, levels), alpha, smoothed=True)}
+        self.priors = {name: Dirichlet(("class", level_dim), (classes, levels), alpha, smoothed=True)}
 
     def _block(self, layout: Tally) -> Block:
         return Block(None, layout, np.full((1, self._levels), -np.log(self._levels)))

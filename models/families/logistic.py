@@ -32,7 +32,7 @@ class Logistic(ClassModel):
         self._flat = hyper.flat
         self._free = "coef" if max_norm is None else "free_coef"
         self._many = classes > 2
-        self._label = {"label": classes} if self._many else {}
+        self._label = {"class": classes} if self._many else {}
         axes = {"column": len(summary.centre)} | self._label
         unit = np.minimum(1 / summary.scale, max_norm or np.inf)
         self.priors = {

@@ -40,7 +40,7 @@ class MultivariateNormal(Family):
             raise ValueError(f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {side:,}. Try NaiveBayes.")
         self.columns, self._summary, self.box = np.arange(side), summary, box
         self._classes, self._shared, self.scale = len(class_sizes), shared, scale
-        label = {"label": self._classes} if self._classes > 1 else {}
+        label = {"class": self._classes} if self._classes > 1 else {}
         self.priors = {"mean": hyper.mean(label | {"column": side}, summary)}
         if scale is None:
             axes = ({} if shared else label) | {"column": side, "other_column": side}

@@ -30,7 +30,7 @@ class NormalColumns(Family):
     ) -> None:
         self.columns, self.dim, self.width = columns, dim, len(columns)
         self._summary, self._box, self._classes = summary, box, len(class_sizes)
-        axes = {"label": self._classes, dim: len(columns)}
+        axes = {"class": self._classes, dim: len(columns)}
         self.priors = {
             "mean": hyper.mean(axes, summary),
             "precision": hyper.precision(axes, summary, class_sizes[:, None]),

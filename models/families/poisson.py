@@ -22,7 +22,7 @@ class CountColumns(Family):
         self._classes = classes
         self._lowest = np.maximum(np.floor(box.lower), 0).astype(int)
         self._highest = np.maximum(np.ceil(box.upper).astype(int), self._lowest)
-        self.priors = {"count_mean": hyper.count_mean({"label": classes, dim: len(columns)}, summary)}
+        self.priors = {"count_mean": hyper.count_mean({"class": classes, dim: len(columns)}, summary)}
 
     def prepare(self, x: Any, y: Array | None) -> Block:
         counts, layout = grid_of(x[:, self.columns])

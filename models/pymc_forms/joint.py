@@ -55,10 +55,12 @@ def _tables(story: Story, family: Family, params: Params, x: Tensor, present: Ar
     else:
         cells = Cells(rows[:, None], np.arange(len(family.columns)), x, present)
         labels, count = labels[:, None, None], family.multiplicity(x, present)
-    logs = []
+    logs, value = [], pt.as_tensor(family.read(cells, y))
     for dist in family.distribution(params, labels, cells), family.background(cells):
-        log = pm.logp(dist, pt.as_tensor(family.read(cells, y)).astype(dist.dtype), warn_rvs=False)
-        logs.append(pt.atleast_Nd(log[..., None] if family.dim is None else log, n=3))
+        log = pm.logp(dist, value.astype(dist.dtype), warn_rvs=False)
+        log = pt.atleast_Nd(log[..., None] if family.dim is None else log, n=3)
+        # A vocabulary is the same for every row, which PyTensor must be told before it will broadcast.
+        logs.append(pt.specify_broadcastable(log, 1) if family.dim and value.ndim == 1 else log)
     return *logs, count
 
 
