@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from inlier import objectives
+    from inlier.checking import Check, check_sbc, check_taylor
     from inlier.estimators.discriminant import LDA, QDA
     from inlier.estimators.gaussian import Gaussian
     from inlier.estimators.linear import LinearRegression
@@ -22,6 +24,7 @@ __all__ = [
     "LDA",
     "QDA",
     "BernoulliNB",
+    "Check",
     "CoinFlip",
     "Gaussian",
     "LinearRegression",
@@ -30,14 +33,18 @@ __all__ = [
     "MultinomialNB",
     "NaiveBayes",
     "OneInlier",
+    "check_sbc",
+    "check_taylor",
     "fit",
     "load",
+    "objectives",
 ]
 
 _HOMES = {
     "LDA": "estimators.discriminant",
     "QDA": "estimators.discriminant",
     "BernoulliNB": "estimators.text",
+    "Check": "checking",
     "CoinFlip": "models.distributions",
     "Gaussian": "estimators.gaussian",
     "LinearRegression": "estimators.linear",
@@ -46,14 +53,18 @@ _HOMES = {
     "MultinomialNB": "estimators.text",
     "NaiveBayes": "estimators.naive_bayes",
     "OneInlier": "models.distributions",
+    "check_sbc": "checking",
+    "check_taylor": "checking",
     "fit": "fitting",
     "load": "saving",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'inlier' has no attribute {name!r}")
+    if name not in _HOMES:
+        return import_module(f"inlier.{name}")
     return getattr(import_module(f"inlier.{_HOMES[name]}"), name)
 
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from inlier.cli import fit, predict
+from inlier.cli import check, fit, predict
 from inlier.printable import printable
 
-COMMANDS = (fit, predict)
+COMMANDS = (fit, predict, check)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         _show_warnings_plainly()
         try:
-            arguments.run(arguments)
+            status = arguments.run(arguments) or 0
             sys.stdout.flush()
         except BrokenPipeError:
             # The reader, such as `head`, has seen enough. Python would complain when it flushes at exit.
@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (ValueError, TypeError, OSError) as error:
             _say("error", _cause(error))
             return 1
-    return 0
+    return status
 
 
 def _cause(error: Exception) -> str:

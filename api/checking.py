@@ -1,0 +1,75 @@
+"""The checks by simulation, as users call them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import inlier
+from inlier.estimators.base import Estimator
+from inlier.estimators.options import seed_from
+from inlier.inference.checks.outcome import Outcome
+
+
+class Check:
+    """The result of a check: `table` has one row a claim, `verdict` sums it up, and `plot()` shows the evidence."""
+
+    def __init__(self, subject: str, outcome: Outcome, draw: Callable[[pd.DataFrame, pd.DataFrame], Figure]) -> None:
+        self._subject, self._outcome, self._draw = subject, outcome, draw
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._outcome.table
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.table["passed"].all())
+
+    @property
+    def verdict(self) -> str:
+        failed = self.table.loc[~self.table["passed"], "check"]
+        count = len(self.table)
+        if self.passed:
+            verdict = f"Passed: all {count} claims hold for {self._subject}."
+        else:
+            verdict = f"Failed: {len(failed)} of {count} claims do not hold for {self._subject}: {'; '.join(failed)}."
+        return " ".join([verdict, *(f"Left out: {reason.rstrip('.')}." for reason in self._outcome.left_out)])
+
+    def plot(self) -> Figure:
+        return self._draw(self._outcome.curves, self.table)
+
+    def __repr__(self) -> str:
+        return f"{self.table.to_string(index=False, float_format='{:.3g}'.format)}\n{self.verdict}"
+
+
+def _kind(model: Any) -> type[Estimator]:
+    if isinstance(model, type) and issubclass(model, Estimator):
+        return model
+    raise TypeError(
+        f"model must be a class of the zoo, such as inlier.Gaussian, not {model!r}. A check chooses its own arguments."
+    )
+
+
+def check_taylor(
+    model: type, *, seeds: int | None = None, random_state: Any = None, n_jobs: int | None = None
+) -> Check:
+    """Show, on `seeds` simulated tables, that the summation hack is the limit e → 1 of the model's coin flip."""
+    from inlier.inference.checks import taylor
+    from inlier.plots.taylor import plot_taylor
+
+    kind, seeds = _kind(model), taylor.DEFAULT_SEEDS if seeds is None else seeds
+    if not isinstance(seeds, int) or seeds < 1:
+        raise ValueError(f"seeds must be a whole number, 1 or more, not {seeds!r}.")
+    outcome = taylor.check_taylor(kind, inlier.fit, seeds=seeds, seed=seed_from(random_state), n_jobs=n_jobs)
+    return Check(kind.__name__, outcome, plot_taylor)
+
+
+def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n_jobs: int | None = None) -> Check:
+    """Simulation-based calibration of NUTS and of the outlier probabilities, on tables drawn from the prior."""
+    from inlier.inference.checks import sbc
+    from inlier.plots.sbc import plot_sbc
+
+    kind = _kind(model)
+    outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs)
+    return Check(kind.__name__, outcome, plot_sbc)

@@ -1,0 +1,52 @@
+"""`inlier check`: its flags, and its steps."""
+
+import argparse
+from pathlib import Path
+
+import inlier
+from inlier.cli.zoo import ZOO
+
+_CHECKS = {
+    "taylor": "show that the sum is the limit of the coin flip as the rate nears 1",
+    "sbc": "test that the posteriors and the outlier probabilities are calibrated",
+}
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser("check", help="test a model by simulation", allow_abbrev=False)
+    checks = parser.add_subparsers(title="checks", metavar="CHECK", required=True)
+    for name, purpose in _CHECKS.items():
+        check = checks.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False)
+        check.set_defaults(run=run, check=name)
+        check.add_argument("model", metavar="MODEL", type=str.lower, choices=ZOO, help=", ".join(ZOO))
+        if name == "taylor":
+            check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")
+        else:
+            check.add_argument("--replicates", metavar="N", type=int, default=200, help="default: 200")
+        check.add_argument("--seed", metavar="N", type=int, default=0, help="default: 0")
+        check.add_argument("--jobs", metavar="N", type=int, help="processes to use; -1 for one a core (default: 1)")
+        check.add_argument("--out", metavar="DIR", type=Path, help="keep the table and the plot here")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from inlier.cli.terminal import print_columns
+    from inlier.cli.writing import require_writable, staged
+
+    stem = f"{arguments.check}-{arguments.model}"
+    paths = [arguments.out / f"{stem}.{ending}" for ending in ("csv", "png")] if arguments.out else []
+    require_writable(paths, inputs=[])
+    model = getattr(inlier, ZOO[arguments.model].class_name)
+    shared = {"random_state": arguments.seed, "n_jobs": arguments.jobs}
+    if arguments.check == "taylor":
+        check = inlier.check_taylor(model, seeds=arguments.seeds, **shared)
+    else:
+        check = inlier.check_sbc(model, replicates=arguments.replicates, **shared)
+    table = check.table.assign(passed=check.table["passed"].map({True: "yes", False: "NO"}))
+    print_columns(list(table.columns), table.itertuples(index=False), width=100)
+    print(f"\n{check.verdict}")
+    if paths:
+        with staged(paths) as (csv, picture):
+            check.table.to_csv(csv, index=False, lineterminator="\n")
+            check.plot().savefig(picture, dpi=130)
+        print(f"Wrote {paths[0]} and {paths[1]}.")
+    return 0 if check.passed else 1
