@@ -25,6 +25,8 @@ _RIVAL_LOG_HEIGHT = 20.0
 _SHARE_WORTH_A_CHAIN = 0.1
 _SHARE_WORTH_A_WORD = 0.01
 _IMPLAUSIBLE_CELL_RATE = 0.35
+_EMPTIED_SHARE = 0.2
+_LEAST_ROWS_TO_EMPTY = 5
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
     if settings.method == "map":
         draws = {name: np.asarray(value)[None, None] for name, value in modes[0].params.items()}
         verdict = _verdict_on_mode(story, modes[0], f"MAP converged. {modes[0].message}")
+        remark = _remark_on_floor(story, modes[0].params)
     elif settings.method == "laplace":
         peaks, shares = weigh_peaks(posterior, modes)
         draws = posterior.params(laplace(posterior, peaks[0], draws=settings.draws, chains=settings.chains, rng=rng))
@@ -94,7 +97,7 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
         idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
     blame = complete(problem, idata, settings, rng)
     verdict = verdict or diagnose(idata, [name for name in map(str, idata["posterior"]) if name not in story.hidden])
-    sentences = verdict.text.strip(), remark, _remark_on_spikes(idata)
+    sentences = verdict.text.strip(), remark, _remark_on_spikes(idata), _remark_on_emptied_class(problem, blame)
     record(idata, settings.method, Verdict(verdict.converged, " ".join(filter(None, sentences))))
     return ZooFit(idata, blame)
 
@@ -160,6 +163,33 @@ def _remark_on_spikes(idata: xr.DataTree) -> str:
     return (
         f"Column '{names[means.argmax()]}' has a cell rate of {means.max():.0%}. Unless it really is that corrupt, "
         "it is far from normal: transform it, or bin it into categories."
+    )
+
+
+def _remark_on_floor(story: Story, params: Params) -> str:
+    if not any(prior.on_floor(params[name]) for name, prior in story.priors.items()):
+        return ""
+    return (
+        "A scale has shrunk to its floor, onto tied or too few rows, and the likelihood would rise further below it. "
+        "That scale is not an estimate: use prior='weak'."
+    )
+
+
+def _remark_on_emptied_class(problem: Problem, blame: dict[str, Any]) -> str:
+    """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are blamed."""
+    story = problem.story
+    if not (story.labels and story.families) or story.rows or story.cells or problem.y is None:
+        return ""
+    given = np.bincount(problem.y, minlength=story.classes)
+    kept = blame["class"].sum(0)
+    emptied = np.flatnonzero((given >= _LEAST_ROWS_TO_EMPTY) & (kept < _EMPTIED_SHARE * given))
+    if not emptied.size:
+        return ""
+    code = emptied[0]
+    return (
+        f"Class '{problem.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
+        f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame: "
+        "compare outliers=('labels', 'rows')."
     )
 
 

@@ -16,6 +16,8 @@ from scipy.special import expit
 from inlier.models.aliases import Array
 from inlier.models.log_space import safe_log
 
+_NEAR_FLOOR = 1.01
+
 
 def _shown(values: Array) -> str:
     distinct = np.unique(values)
@@ -61,6 +63,10 @@ class Prior(ABC):
     def clip(self, value: Array) -> Array:
         """The nearest value that respects the floor on a scale."""
         return value
+
+    def on_floor(self, value: Array) -> bool:
+        """Whether only that floor keeps a scale from shrinking further."""
+        return False
 
     def gauge(self, value: Array) -> Array:
         """The value on a scale free of units, on which EM measures its steps."""
@@ -230,6 +236,9 @@ class Gamma(Prior):
     def clip(self, value: Array) -> Array:
         return np.asarray(np.clip(value, 1e-200 * self.unit, self.ceiling))
 
+    def on_floor(self, value: Array) -> bool:
+        return bool((value * _NEAR_FLOOR > self.ceiling).any())
+
     def __str__(self) -> str:
         return "Flat" if self.flat else f"Gamma(shape={_shown(self.a)}, rate={_shown(self.rate)})"
 
@@ -298,6 +307,10 @@ class Wishart(Prior):
 
     def clip(self, value: Array) -> Array:
         return self._inverse(np.linalg.inv(value)) if self.flat else value
+
+    def on_floor(self, value: Array) -> bool:
+        floors = np.sqrt(np.outer(self.floor, self.floor))
+        return self.flat and bool(np.linalg.eigvalsh(value * floors).max() * _NEAR_FLOOR > 1)
 
     def _inverse(self, covariance: Array) -> Array:
         if self.flat:

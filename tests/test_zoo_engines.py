@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from scipy import sparse, stats
+from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from zoo import ZOO, Case, mixed, numbers, one_column, over, unlabelled
 
@@ -202,3 +203,22 @@ def test_both_forms_start_somewhere_possible_and_draw_from_their_priors(explicit
     for variable in model.observed_RVs:
         assert prior["prior_predictive"][variable.name].shape[:3] == (1, 5, 10)
     assert np.isfinite(model.compile_logp(mode=QUICK_MODE)(model.initial_point()))
+
+
+@pytest.mark.parametrize("estimator", [inlier.QDA, inlier.NaiveBayes])
+def test_the_verdict_tells_when_a_wild_value_empties_a_class(estimator):
+    X, y = load_iris(return_X_y=True)
+    assert estimator(outliers="labels").fit(X, y).idata_.attrs["verdict"] == "MAP converged."
+    X[3, 2] = 1000
+    verdict = estimator(outliers="labels").fit(X, y).idata_.attrs["verdict"]
+    assert "is given to 50 rows, but the fit leaves it about 1." in verdict
+    advised = estimator(outliers=("labels", "rows")).fit(X, y)
+    assert advised.idata_.attrs["verdict"] == "MAP converged." and advised.label_error_proba_.sum() < 3
+
+
+@pytest.mark.parametrize("estimator", [inlier.Gaussian, inlier.NaiveBayes])
+def test_the_verdict_tells_when_a_flat_prior_leaves_a_scale_on_its_floor(estimator):
+    X, y = np.random.default_rng(0).normal(size=(100, 2)).round(2), np.arange(100) % 2
+    assert "floor" not in estimator(prior="flat").fit(X, y).idata_.attrs["verdict"]
+    X[:70, 0] = 0
+    assert "floor" in estimator(prior="flat").fit(X, y).idata_.attrs["verdict"]
