@@ -1,53 +1,85 @@
 """The user's `bounds`, as the box that outliers are drawn from."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from inlier.models.aliases import Array
 from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Box
-from inlier.schema import Scalar, plain
+from inlier.schema import Scalar, plain, shown
 
 
-def make_box(bounds: Any, names: list[Scalar], used: Array, summary: ColumnSummary) -> Box:
-    """`names` are all the columns that `bounds` may speak of; `used` and `summary` are about those with a box."""
+def make_box(
+    bounds: Any, names: list[Scalar], used: Array, summary: ColumnSummary, discrete: Collection[Scalar] = ()
+) -> Box:
+    """`names` are all the columns that `bounds` may speak of; `used` and `summary` are about those in the model.
+
+    The outliers of a `discrete` column are drawn from its categories, so it keeps its default.
+    """
     if bounds is None:
         return Box(summary.lower, summary.upper)
     limits = np.zeros((2, len(names)))
     limits[:, used] = summary.lower, summary.upper
+    numeric = np.array([name not in discrete for name in names])
     if isinstance(bounds, Mapping):
         for name, pair in bounds.items():
-            if plain(name) not in names:
-                raise ValueError(f"bounds names the column {name!r}, which this model has no outliers in.")
-            limits[:, names.index(plain(name))] = _limits(pair, 1)[:, 0]
+            if plain(name) not in names or plain(name) in discrete:
+                raise ValueError(f"bounds names {shown(name)}, which is not a numeric column with outliers.")
+            if (given := _as_array(pair, names)).shape != (2,):
+                raise ValueError(f"The bounds of column {shown(name)} must be (lower, upper), not {shown(pair)}.")
+            limits[:, names.index(plain(name))] = given
     else:
-        limits[:] = _limits(bounds, len(names))
+        np.copyto(limits, _for_all_columns(bounds, names), where=numeric)
     for place in used:
-        if not (np.isfinite(limits[:, place]).all() and limits[0, place] < limits[1, place]):
-            lower, upper = limits[:, place]
+        lower, upper = limits[:, place].tolist()
+        if not 0 < upper - lower < np.inf:
             raise ValueError(
                 f"The bounds of column {names[place]!r} must be finite and rising, not {lower:g} to {upper:g}."
             )
     return Box(*limits[:, used])
 
 
-def _limits(bounds: Any, columns: int) -> Array:
-    """(lower, upper), each a number or one for each column; or one (lower, upper) pair for each column."""
+def _as_array(bounds: Any, names: list[Scalar]) -> Array:
+    """Empty if `bounds` is not made of numbers."""
+    parts = [row for _, row in bounds.iterrows()] if isinstance(bounds, pd.DataFrame) else bounds
     try:
-        array = np.array(np.broadcast_arrays(*bounds), float)
+        return np.array(np.broadcast_arrays(*(_in_order(part, names) for part in parts)), float)
     except (TypeError, ValueError):
-        array = np.zeros(0)
+        return np.zeros(0)
+
+
+def _in_order(part: Any, names: list[Scalar]) -> Any:
+    """A Series over the columns, such as X.min(), goes by name."""
+    if isinstance(part, pd.Series) and set(by_name := dict(zip(map(plain, part.index), part, strict=True))) == set(
+        names
+    ):
+        return [by_name[name] for name in names]
+    return part
+
+
+def _for_all_columns(bounds: Any, names: list[Scalar]) -> Array:
+    """From (lower, upper), each a number or one for each column; or from one (lower, upper) pair for each column."""
+    array = _as_array(bounds, names)
     if array.shape == (2,):
         return array[:, None]
-    readings = [reading for reading in (array, array.T) if reading.shape == (2, columns)]
-    if len(readings) == 2:
-        readings = [reading for reading in readings if (reading[0] < reading[1]).all()] or readings[:1]
-    if len(readings) == 2 and not isinstance(bounds, tuple | list):
-        raise ValueError("A 2 x 2 array of bounds can be read two ways. Give a dict: {column: (lower, upper)}.")
+    readings = [reading for reading in (array, array.T) if reading.shape == (2, len(names))]
     if not readings:
         raise ValueError(
-            f"bounds must be (lower, upper), each a number or {columns} of them, or a dict of such pairs by column."
+            f"bounds must be (lower, upper), each a number or {len(names)} of them, a list of {len(names)} "
+            f"(lower, upper) pairs, or a dict of pairs by column; not {shown(bounds)}."
         )
-    return readings[-1] if isinstance(bounds, list) else readings[0]
+    return readings[0] if len(readings) == 1 else _for_two_columns(bounds, array)
+
+
+def _for_two_columns(bounds: Any, array: Array) -> Array:
+    """Both forms are 2 × 2 here. The tuple is the (lower, upper); failing that, only one reading may be valid."""
+    pairs_inside = any(isinstance(part, tuple) for part in bounds)
+    if isinstance(bounds, tuple) != pairs_inside:
+        return array.T if pairs_inside else array
+    rising = [reading for reading in (array, array.T) if (reading[0] < reading[1]).all()]
+    if len(rising) == 2 and not np.array_equal(array, array.T):
+        raise ValueError("These 2 x 2 bounds can be read two ways. Give a dict: {column: (lower, upper)}.")
+    return rising[0] if rising else array

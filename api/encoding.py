@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from sklearn.utils import check_array
 
 from inlier.models.aliases import Array
-from inlier.schema import Column, Schema, plain
+from inlier.schema import Column, Schema, plain, shown
 
 KINDS = ("normal", "binary", "categorical", "count")
 LARGEST_VALUE = 1e100
@@ -18,67 +17,75 @@ _LEAST_ROWS_FOR_INFERENCE = 5
 
 class Encoded(NamedTuple):
     x: Any
-    index: pd.Index | None
-    """The table's own, if it has one."""
+    index: pd.Index | None = None  # type: ignore[assignment]
+    columns: pd.Index | None = None
+    """`index` and `columns` are the table's own, if it has them."""
     unseen: Array | None = None
     """The cells whose category the fit never saw. They are missing in `x`."""
 
 
-def as_frame(X: Any, estimator: str, mixed: bool) -> tuple[pd.DataFrame, pd.Index | None]:
-    if isinstance(X, pd.Series):
-        X = X.to_frame()
-    if isinstance(X, pd.DataFrame):
-        if X.columns.has_duplicates:
-            raise ValueError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
-        if 0 in X.shape:
-            raise ValueError(f"The table has {X.shape[0]} rows and {X.shape[1]} columns to model.")
-        return X, X.index
-    if isinstance(X, list) and mixed:
-        X = np.array(X, object)
-    array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
-    frame = pd.DataFrame(array, copy=False)
-    return (frame.infer_objects() if array.dtype == object else frame), None
+class NestedCellError(ValueError, TypeError):
+    """A cell holds a list or a dict. scikit-learn's convention for that is a TypeError."""
 
 
-def refuse_cell(column: pd.Series, bad: Any, problem: str) -> NoReturn:
+def cell_name(column: Any, row: Any) -> str:
+    return f"Column {shown(plain(column))}, row {shown(plain(row))}"
+
+
+def refuse_cell(column: pd.Series, bad: Any, problem: str, advice: str = "") -> NoReturn:
     """`problem` may hold {value}."""
     place, more = int(np.argmax(bad)), int(np.sum(bad)) - 1
     others = f" So {'does' if more == 1 else 'do'} {more:,} more." if more else ""
-    what, _, advice = problem.replace("{value}", repr(plain(column.iloc[place]))[:60]).partition("|")
-    message = f"Column {plain(column.name)!r}, row {plain(column.index[place])}, {what}.{others} {advice}"
-    raise ValueError(message.strip())
+    what = problem.replace("{value}", shown(plain(column.iloc[place])))
+    raise ValueError(f"{cell_name(column.name, column.index[place])}, {what}.{others} {advice}".strip())
+
+
+def _refuse_nested(column: pd.Series) -> None:
+    for row, cell in column.items():
+        if types.is_list_like(cell):
+            raise NestedCellError(
+                f"{cell_name(column.name, row)}, holds a {type(cell).__name__}: "
+                "each argument must be a string or a number."
+            )
+
+
+def _parse(cells: pd.Series) -> Array:
+    """NaN for a cell that is not a number."""
+    # A Python integer can be too large for any float, which pandas takes for an error of its own.
+    tamed = [np.inf if isinstance(cell, int) and abs(cell) > LARGEST_VALUE else cell for cell in cells]
+    return pd.to_numeric(pd.Series(tamed, dtype=object), errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def to_numbers(column: pd.Series, missing_ok: bool) -> Array:
-    if column.dtype.kind in "mMc":
-        what = "complex numbers" if column.dtype.kind == "c" else "dates or times"
-        raise ValueError(f"Column {plain(column.name)!r} holds {what}. Turn them into real numbers, or leave it out.")
+    if column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {shown(plain(column.name))} needs real numbers.")
+    if column.dtype.kind in "mM":
+        raise ValueError(
+            f"Column {shown(plain(column.name))} holds dates or times. Turn them into numbers, or leave it out."
+        )
     if types.is_numeric_dtype(column):
         values = column.to_numpy(float, na_value=np.nan)
     else:
         cells = column.astype(object)
-        if (nested := ~cells.map(types.is_scalar)).any():
-            kind = type(cells[nested].iloc[0]).__name__
-            raise TypeError(f"Column {plain(column.name)!r}: each argument must be a string or a number, not a {kind}.")
-        values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        _refuse_nested(cells)
+        values = _parse(cells)
         if (text := np.isnan(values) & cells.notna().to_numpy()).any():
             refuse_cell(column, text, "holds the text {value} where a number is needed")
     if not (np.abs(values) <= LARGEST_VALUE).all():
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             refuse_cell(column, huge, f"holds {{value}}, which is infinite or beyond {LARGEST_VALUE:g}")
         if not missing_ok:
-            refuse_cell(
-                column, np.isnan(values), "is missing (NaN)|This model needs every cell: fill it or drop the row."
-            )
+            advice = "This model needs every cell: fill it or drop the row."
+            refuse_cell(column, np.isnan(values), "holds no value (NaN)", advice)
     return values
 
 
-def _categories(column: pd.Series) -> tuple[Array, list[Any]]:
+def categories(column: pd.Series) -> tuple[Array, list[Any]]:
     """Codes, −1 where missing, and the distinct values that they point to."""
     try:
         codes, values = pd.factorize(column)
-    except TypeError:
-        to_numbers(column, missing_ok=True)  # Names the cell that is a list or a dict.
+    except (TypeError, NotImplementedError):  # NumPy's and Arrow's complaints of a cell that cannot be hashed.
+        _refuse_nested(column)
         raise
     return codes, [plain(value) for value in values]
 
@@ -86,29 +93,29 @@ def _categories(column: pd.Series) -> tuple[Array, list[Any]]:
 def _infer_kind(column: pd.Series) -> str:
     if types.is_bool_dtype(column):
         return "binary"
-    if types.is_numeric_dtype(column) or column.dtype.kind in "mM":
+    if types.is_numeric_dtype(column) or column.dtype.kind in "mMc":
         values = to_numbers(column, missing_ok=True)
         # Most columns show a third value at once, which spares a pass over the rest.
         few = len(pd.unique(values[:50])) <= 3 and column.count() >= _LEAST_ROWS_FOR_INFERENCE
         return "binary" if few and column.nunique() == 2 else "normal"
-    codes, values = _categories(column)
+    codes, levels = categories(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        numeric = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").notna().to_numpy()
-        if numeric.all() and len(values) > 2:
+        numeric = ~np.isnan(_parse(pd.Series(levels, dtype=object)))
+        if numeric.all() and len(levels) > 2:
             return "normal"
         if numeric.sum() > 2 * (~numeric).sum() > 0 and numeric[codes[codes >= 0]].mean() > 0.5:
-            problem = "holds the text {value} among numbers|Correct it, or declare the column's kind categorical."
-            refuse_cell(column, (codes >= 0) & ~numeric[codes], problem)
-    return "binary" if len(values) == 2 else "categorical"
+            advice = "Correct it, or declare the column's kind categorical."
+            refuse_cell(column, (codes >= 0) & ~numeric[codes], "holds the text {value} among numbers", advice)
+    return "binary" if len(levels) == 2 else "categorical"
 
 
 def _describe(column: pd.Series, kind: str | None) -> Column:
     described = Column(plain(column.name), kind or _infer_kind(column))
     if described.kind in ("binary", "categorical"):
-        codes, values = _categories(column)
+        codes, values = categories(column)
         described.levels = sorted(set(values), key=lambda value: (isinstance(value, str), value))
         if described.kind == "binary" and len(values) > 2:
-            refuse_cell(column, codes >= 2, "holds a third value, {value}|Its kind was given as binary.")
+            refuse_cell(column, codes >= 2, "holds a third value, {value}", "Its kind was given as binary.")
         if kind is None and len(values) == column.count() >= 4 * _LEAST_ROWS_FOR_INFERENCE:
             described.set_aside, described.levels = "every value differs, like an ID or free text", []
     return described
@@ -138,7 +145,7 @@ def encode(frame: pd.DataFrame, columns: list[Column], missing_ok: bool) -> tupl
             if column.kind == "count" and (bad := (values < 0) | (values % 1 > 0)).any():
                 refuse_cell(cells, bad, "holds {value}, which is not a count")
         else:
-            codes, values_seen = _categories(cells)
+            codes, values_seen = categories(cells)
             known = {level: code for code, level in enumerate(column.levels)}
             x[:, number] = np.array([*(known.get(value, np.nan) for value in values_seen), np.nan])[codes]
             unseen[:, number] = np.isnan(x[:, number]) & (codes >= 0)
@@ -154,6 +161,8 @@ def set_aside_uninformative(x: Array, columns: list[Column], keep_redundant: boo
         lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
         if np.isnan(lowest):
             column.set_aside = "empty"
+        elif 0 < highest - lowest < 1 / LARGEST_VALUE:
+            raise ValueError(f"Column {shown(column.name)} spans less than {1 / LARGEST_VALUE:g}. Rescale it.")
         elif keep_redundant:
             continue
         elif lowest == highest:
@@ -167,10 +176,10 @@ def set_aside_uninformative(x: Array, columns: list[Column], keep_redundant: boo
 
 
 def decode(x: Array, schema: Schema) -> pd.DataFrame:
-    """Simulated rows in the user's own columns and categories."""
+    """Simulated rows over all the table's columns, in the user's own categories."""
     wide = schema.widen(x, twins=True, constants=True)
-    decoded = {}
+    decoded = []
     for column, values in zip(schema.columns, wide.T, strict=True):
         levels = None if column.levels is None else pd.Series(column.levels)
-        decoded[column.name] = values if levels is None else levels.reindex(values).reset_index(drop=True)
-    return pd.DataFrame(decoded)
+        decoded.append(values if levels is None else levels.reindex(values).reset_index(drop=True))
+    return pd.DataFrame(dict(enumerate(decoded)))

@@ -27,7 +27,7 @@ def site_rates(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any]) -
     if isinstance(story.cells, OneInlierCell):
         present = np.ones((1, x.shape[1]), bool) if not isinstance(x, np.ndarray) else ~np.isnan(x)
         cells = sum(np.asarray(family.multiplicity(x, present).sum(1)) for family in story.families)
-        rates["cells"] = float(1 - np.count_nonzero(cells) / max(np.sum(cells), 1))
+        rates["cells"] = 1 - int(np.count_nonzero(cells)) / max(float(np.sum(cells)), 1.0)
     elif isinstance(story.cells, CellCoins) and story.cells.site == "cells":
         by_column = np.zeros(x.shape[1])
         for family, coin in zip(story.families, story.cells.coins, strict=True):

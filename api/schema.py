@@ -1,5 +1,6 @@
 """What a fit remembers of its table's columns and labels, in a form that JSON can hold."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,11 +10,21 @@ from inlier.models.aliases import Array
 
 type Scalar = str | int | float | bool
 
+_LONGEST_SHOWN = 80
+
 
 def plain(value: Any) -> Any:
     """A name, label or category as a JSON scalar. Anything else, such as a date, goes by its text."""
+    if isinstance(value, tuple):
+        return str(tuple(map(plain, value)))
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     return value if isinstance(value, str | int | float | bool) else str(value)
+
+
+def shown(value: Any) -> str:
+    """A value for an error message: on one line, and cut short."""
+    text = re.sub(r"\s*\n\s*", " ", repr(value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value))
+    return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 1] + "…"
 
 
 @dataclass

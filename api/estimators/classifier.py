@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from inlier import targets
+from inlier import frames, targets
 from inlier.encoding import Encoded
-from inlier.estimators.base import Estimator, Training
+from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options
+from inlier.estimators.training import Training
 from inlier.inference import judging
-from inlier.labelling import labelled
 from inlier.models.aliases import Array
 from inlier.models.families.base import Family
 from inlier.models.families.class_weights import ClassWeights
@@ -50,11 +50,18 @@ class Classifier(ClassifierMixin, Estimator):
         chosen = self.predict_proba(X).argmax(1)
         return self.classes_[chosen]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose label is the predicted class."""
+        predicted = self.predict(X)
+        labels = targets.as_series(y, len(predicted), frames.index_of(X), type(self).__name__)
+        right = [plain(label) == guess for label, guess in zip(labels, predicted.tolist(), strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
     @property
     def suggested_labels_(self) -> Any:
         """For each training row, the most probable true class, given the row and its label."""
         self._need_site("labels")
-        return labelled(self.classes_[self._blame["class"].argmax(1)], self._training.index, self._schema)
+        return self._labelled(self.classes_[self._blame["class"].argmax(1)], self._training.index)
 
     @property
     def confusion_(self) -> pd.DataFrame:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from inlier.bounds import make_box
-from inlier.estimators.base import Training
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.options import Offer, Options
+from inlier.estimators.training import Training
 from inlier.models.aliases import Array
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.story import Story
@@ -50,7 +50,7 @@ class QDA(Discriminant):
 
     true class ~ Categorical(class_weights)
     label      = any class at random with probability label_rate, else the true class
-    row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean[true class], covariance[true class])
+    row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean, covariance) of the true class
     """
 
     _shared = False

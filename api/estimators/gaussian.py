@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from inlier.bounds import make_box
-from inlier.estimators.base import Estimator, Training
+from inlier.estimators.base import Estimator
 from inlier.estimators.options import Offer, Options, positive
+from inlier.estimators.training import Training
 from inlier.inference import judging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
@@ -47,12 +48,12 @@ class Gaussian(OutlierMixin, Estimator):
         if scale is not None:
             scale = scale[training.schema.kept]
         elif options.one_inlier and options.sites:
-            scale = training.summary.scale
+            scale = training.default("scale", lambda: training.summary.scale)
         return gaussian_story(options, training, self.bounds, scale)
 
     @property
     def _family(self) -> Any:
-        return self._problem.story.families[0]
+        return self._story.families[0]
 
     @property
     def location_(self) -> Array:
@@ -66,7 +67,7 @@ class Gaussian(OutlierMixin, Estimator):
     @property
     def offset_(self) -> float:
         """The score at which a row is as likely junk as good. Without a rate, the two are taken as equally common."""
-        rate = self.rates_["rows"] if self._schema and self._problem.story.coins else 0.5
+        rate = self.rates_["rows"] if self._story.coins else 0.5
         with np.errstate(divide="ignore"):
             return float(self._family.box.log_density.sum() + np.log(rate) - np.log1p(-rate))
 

@@ -1,16 +1,19 @@
 """Linear regression with wild responses and junk rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
-from inlier import encoding, targets
+from inlier import encoding, frames, targets
 from inlier.bounds import make_box
 from inlier.encoding import Encoded
-from inlier.estimators.base import Estimator, Training
+from inlier.estimators.base import Estimator
 from inlier.estimators.options import Offer, Options, positive
+from inlier.estimators.training import Training
 from inlier.models.aliases import Array
 from inlier.models.cell_processes import CellCoins
 from inlier.models.column_summary import ColumnSummary
@@ -51,13 +54,17 @@ class LinearRegression(RegressorMixin, Estimator):
         schema, summary, rows = training.schema, training.summary, len(training.x)
         response_name = "y" if schema.target_name is None else schema.target_name
         if "rows" in options.sites:
+            if isinstance(self.bounds, Mapping) and response_name in self.bounds and response_name in schema.names:
+                raise ValueError(
+                    f"bounds names {response_name!r}, which is both a column and the response. Rename one."
+                )
             used = np.append(schema.kept, len(schema.columns))
             box = make_box(self.bounds, [*schema.names, response_name], used, summary)
         else:
             box = make_box(self.bounds, [response_name], np.arange(1), summary[-1:])
         scale = positive("scale", self.scale)
         if scale is None and options.one_inlier and options.sites:
-            scale = float(summary.noise[-1])
+            scale = training.default("scale", lambda: float(summary.noise[-1]))
         response = Response(summary, Box(box.lower[-1], box.upper[-1]), options.hyper, rows, scale)
         if "rows" not in options.sites:
             return Story((response,), rows=options.on_rows("labels"))
@@ -77,9 +84,15 @@ class LinearRegression(RegressorMixin, Estimator):
     @property
     def scale_(self) -> float:
         """The standard deviation of the good responses about the line."""
-        response: Any = self._schema and self._problem.story.families[-1]
+        response: Any = self._story.families[-1]
         return float(response.scale or self._estimate("scale"))
 
     def predict(self, X: Any) -> Array:
         """The expected good response."""
         return self._encode(X).x @ self._estimate("coef") + self.intercept_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², over all the rows: outliers in `y` count against it."""
+        predicted = self.predict(X)
+        response = self._encode_target(self._schema, y, Encoded(predicted, frames.index_of(X)))
+        return float(r2_score(response, predicted, sample_weight=sample_weight))

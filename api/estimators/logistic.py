@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from inlier.estimators.base import Training
 from inlier.estimators.classifier import Classifier
 from inlier.estimators.options import Offer, Options, positive
+from inlier.estimators.training import Training
 from inlier.models.aliases import Array
 from inlier.models.column_summary import ColumnSummary, summarise
 from inlier.models.families.logistic import Logistic
@@ -37,6 +37,8 @@ class LogisticRegression(Classifier):
         return summarise(x)
 
     def _tell(self, options: Options, training: Training) -> Story:
+        if self.bounds is not None:
+            raise ValueError("LogisticRegression takes no bounds: its outliers are drawn from the classes.")
         classes = len(training.schema.classes or ())
         logistic = Logistic(classes, training.summary, options.hyper, positive("max_norm", self.max_norm))
         return Story(class_model=logistic, classes=classes, labels=options.on_labels(classes))

@@ -9,9 +9,10 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
-from inlier.estimators.base import Estimator, Training
+from inlier.estimators.base import Estimator
 from inlier.estimators.gaussian import gaussian_story
-from inlier.estimators.options import Offer, Options, positive
+from inlier.estimators.options import Offer, Options, positive, whole_number
+from inlier.estimators.training import Training
 from inlier.inference import results
 from inlier.inference.diagnostics import Verdict, record
 from inlier.inference.mean_shift import extract_clusters, nearest
@@ -32,7 +33,9 @@ def default_bandwidth(training: Training) -> Array:
     ]
     neighbour = min(len(sample) - 1, max(3, round(_NEIGHBOUR_SHARE * len(sample))))
     reach = np.median(np.partition(cdist(sample, sample), neighbour, axis=1)[:, neighbour])
-    return np.maximum(reach / 2 * summary.scale, summary.resolution)
+    # In few dimensions that reach is short, and sampling noise would make modes of its own.
+    against_noise = 0.8 * len(training.x) ** (-1 / (sample.shape[1] + 6))
+    return np.maximum(max(reach / 2, against_noise) * summary.scale, summary.resolution)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,12 +63,14 @@ class MeanShift(ClusterMixin, Estimator):
         return self.bandwidth is not None
 
     def _tell(self, options: Options, training: Training) -> Story:
-        if not isinstance(self.max_seeds, int | np.integer) or self.max_seeds < 1:
-            raise ValueError(f"max_seeds must be a whole number, 1 or more, not {self.max_seeds!r}.")
+        whole_number("max_seeds", self.max_seeds)
         if not (isinstance(self.min_share, Real) and 0 <= float(self.min_share) <= 1):
             raise ValueError(f"min_share must be a number from 0 to 1, not {self.min_share!r}.")
         given = positive("bandwidth", self.bandwidth, (len(training.schema.columns),))
-        bandwidth = default_bandwidth(training) if given is None else given[training.schema.kept]
+        if given is None:
+            bandwidth = training.default("bandwidth", lambda: default_bandwidth(training))
+        else:
+            bandwidth = given[training.schema.kept]
         return gaussian_story(options, training, self.bounds, bandwidth)
 
     def _run(self, problem: Problem, settings: Settings) -> tuple[xr.DataTree, dict[str, Any]]:
@@ -84,7 +89,7 @@ class MeanShift(ClusterMixin, Estimator):
 
     def _adopt(self, training: Training, problem: Problem, idata: xr.DataTree, blame: dict[str, Any]) -> Any:
         family: Any = problem.story.families[0]
-        self._centres, self._bandwidth = idata["clusters"]["centre"].values.copy(), family.scale
+        self._centres, self._bandwidth = np.array(idata["clusters/centre"]), family.scale
         self.labels_ = self._nearest(training.x)
         return super()._adopt(training, problem, idata, blame)
 
@@ -94,12 +99,12 @@ class MeanShift(ClusterMixin, Estimator):
     @property
     def cluster_centers_(self) -> Array:
         """The modes, highest first."""
-        return self._schema.widen(self._centres, twins=True, constants=True)
+        return self._schema.widen(self._centres.copy(), twins=True, constants=True)
 
     @property
     def bandwidth_(self) -> Array:
         """One for each column."""
-        return self._schema.widen(self._bandwidth, twins=True)
+        return self._schema.widen(self._bandwidth.copy(), twins=True)
 
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest mode, measured in bandwidths."""

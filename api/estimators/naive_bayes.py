@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from inlier.bounds import make_box
-from inlier.estimators.base import Training
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.options import Offer, Options
+from inlier.estimators.training import Training
 from inlier.labelling import identifiers
 from inlier.models.aliases import Array
 from inlier.models.cell_processes import CellCoins, OneInlierCell
@@ -20,6 +20,10 @@ from inlier.models.families.categorical import CategoricalColumn
 from inlier.models.families.normal import NormalColumns
 from inlier.models.families.poisson import CountColumns
 from inlier.models.story import Story
+from inlier.schema import shown
+
+UNIDENTIFIED_RATE = 0.05
+"""Used where the data cannot tell the rate: on discrete cells, and after training by plain counts."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,7 +36,7 @@ class BaseNaiveBayes(GenerativeClassifier):
 
     def _smoothing(self) -> float:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
-            raise ValueError(f"alpha must be a number, 0 or more, not {self.alpha!r}.")
+            raise ValueError(f"alpha must be a number, 0 or more, not {shown(self.alpha)}.")
         if self.alpha == 0 and self.method != "map":
             raise ValueError("With alpha=0 the posterior is improper. Use method='map', or a positive alpha.")
         return max(float(self.alpha), 1e-10)
@@ -48,8 +52,11 @@ class BaseNaiveBayes(GenerativeClassifier):
             cells = OneInlierCell(options.marginal)
         elif "cells" in options.sites:
             learns = self.training == "em"
+            fixed = training.default("unidentified_rate", lambda: UNIDENTIFIED_RATE)
             coins = (
-                options.coin("cells", {str(f.dim): len(f.columns)}, f.suffix, identified=learns and f.tells_its_rate)
+                options.coin(
+                    "cells", {str(f.dim): len(f.columns)}, f.suffix, None if learns and f.tells_its_rate else fixed
+                )
                 for f in families
             )
             cells = CellCoins("cells", tuple(coins), options.marginal, by_column)
@@ -76,14 +83,15 @@ class NaiveBayes(BaseNaiveBayes):
 
     def _kinds(self) -> dict[Any, str]:
         if not isinstance(self.kinds, Mapping | None):
-            raise ValueError(f"kinds must be a dict from column to kind, not {self.kinds!r}.")
+            raise ValueError(f"kinds must be a dict from column to kind, not {shown(self.kinds)}.")
         return dict(self.kinds or {})
 
     def _tell(self, options: Options, training: Training) -> Story:
         schema, summary, sizes = training.schema, training.summary, self._class_sizes(training)
         columns, alpha, classes = schema.kept_columns, self._smoothing(), len(sizes)
         kinds = np.array([column.kind for column in columns])
-        box = make_box(self.bounds, schema.names, schema.kept, summary)
+        discrete = [column.name for column in schema.columns if column.levels is not None]
+        box = make_box(self.bounds, schema.names, schema.kept, summary, discrete)
         named: dict[str, Family] = {}
         for kind in ("normal", "count", "binary"):
             if not len(places := np.flatnonzero(kinds == kind)):
@@ -111,7 +119,8 @@ class NaiveBayes(BaseNaiveBayes):
     @property
     def kinds_(self) -> dict[Any, str]:
         """The kind of each column that the model uses."""
-        return {column.name: column.kind for column in self._schema.kept_columns}
+        named = zip(self._schema.columns, self._training.names, strict=True)
+        return {name: column.kind for column, name in named if not column.set_aside}
 
     def _of_normal_columns(self, name: str) -> Array:
         normal = np.array([column.kind == "normal" for column in self._schema.kept_columns])

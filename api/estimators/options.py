@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from inlier.inference.zoo_engines import Settings
 from inlier.models.hyperparameters import Axes, Hyperparameters
 from inlier.models.label_processes import Confusion, UniformLabels
 from inlier.models.processes import RATE_NAMES, Coin, Index
-
-UNIDENTIFIED_RATE = 0.05
-"""Used where the data cannot tell the rate: on discrete cells, and after training by plain counts."""
+from inlier.schema import shown
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,39 @@ def positive(name: str, value: Any, shape: tuple[int, ...] = ()) -> Any:
         array = np.zeros(1)
     if not ((array > 0) & np.isfinite(array)).all():
         each = f", or one for each of the {shape[0]} columns" if shape else ""
-        raise ValueError(f"{name} must be a positive number{each}, not {value!r}.")
+        raise ValueError(f"{name} must be a positive number{each}, not {shown(value)}.")
     return array.copy() if shape else float(array)
+
+
+def whole_number(name: str, value: Any) -> int:
+    if not isinstance(value, int | np.integer) or value < 1:
+        raise ValueError(f"{name} must be a whole number, 1 or more, not {shown(value)}.")
+    return int(value)
+
+
+def seed_from(random_state: Any) -> int | None:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None:
+        return None
+    if isinstance(random_state, int | np.integer) and random_state >= 0:
+        return int(random_state)
+    raise ValueError(
+        f"random_state must be a whole number, 0 or more, a NumPy generator or None; not {shown(random_state)}."
+    )
+
+
+def engine_settings(estimator: Any, seed: int | None) -> Settings:
+    n_jobs, extras = estimator.n_jobs, estimator.sampler_kwargs
+    if not isinstance(n_jobs, int | np.integer | None) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a whole number other than 0, or None; not {shown(n_jobs)}.")
+    if not isinstance(extras, Mapping | None):
+        raise ValueError(f"sampler_kwargs must be a dict or None, not {shown(extras)}.")
+    if taken := {"draws", "chains", "n_jobs"} & set(extras or ()):
+        raise ValueError(f"sampler_kwargs holds {min(taken)!r}, which is an argument of the estimator itself.")
+    return Settings(estimator.method, estimator.draws, estimator.chains, seed, estimator.n_jobs, dict(extras or {}))
 
 
 class Options:
@@ -62,6 +92,8 @@ class Options:
         if refused := self._not_offered(estimator, offer):
             raise ValueError(f"{type(estimator).__name__} does not offer {refused}. It offers: {offer}.")
         self._rates = self._fixed_rates(estimator.rate)
+        if not isinstance(estimator.prior, str | Mapping):
+            raise ValueError(f"prior must be 'weak', 'flat' or a dict, not {shown(estimator.prior)}.")
         self.hyper = Hyperparameters(estimator.prior, tolerant=bool(self.sites))
 
     def _not_offered(self, estimator: Any, offer: Offer) -> str | None:
@@ -96,12 +128,15 @@ class Options:
                     f"rate names the site {site!r}, but the sites with a rate are: {', '.join(with_rate)}."
                 )
             if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise ValueError(f"rate must be a number from 0 to 1, a dict of them by site, or None; not {value!r}.")
+                raise ValueError(
+                    f"rate must be a number from 0 to 1, a dict of them by site, or None; not {shown(value)}."
+                )
         return {site: float(value) for site, value in rates.items() if value is not None}
 
-    def coin(self, site: str, axes: Axes | None = None, suffix: str = "", identified: bool = True) -> Coin:
-        if site in self._rates or not identified:
-            return Coin(site, self._rates.get(site, UNIDENTIFIED_RATE), suffix)
+    def coin(self, site: str, axes: Axes | None = None, suffix: str = "", default: float | None = None) -> Coin:
+        """Its rate is the user's, else `default`, else learned."""
+        if (rate := self._rates.get(site, default)) is not None:
+            return Coin(site, rate, suffix)
         return Coin(site, self.hyper.rate(RATE_NAMES[site], axes or {}), suffix)
 
     def on_rows(self, site: str) -> Coin | Index | None:

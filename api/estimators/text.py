@@ -5,12 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import validate_data
 
 from inlier.encoding import Encoded
-from inlier.estimators.base import Training
 from inlier.estimators.naive_bayes import BaseNaiveBayes
 from inlier.estimators.options import Options
+from inlier.estimators.training import Training
 from inlier.models.aliases import Array
 from inlier.models.column_summary import ColumnSummary, summarise
 from inlier.models.families.bernoulli import BinaryColumns
@@ -18,7 +17,7 @@ from inlier.models.families.categorical import Tokens
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
 from inlier.schema import Schema
-from inlier.word_counts import count_words, learn_words
+from inlier.word_counts import as_presence, as_tokens, count_words, learn_words, read_counts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,17 +27,22 @@ class TextNaiveBayes(BaseNaiveBayes):
     _presence: ClassVar[bool]
 
     def _learn_schema(self, X: Any) -> tuple[Schema, Encoded]:
-        schema = learn_words(X, type(self).__name__)
-        return schema, count_words(X, schema, type(self).__name__, self._presence)
+        schema, table = learn_words(X)
+        return schema, self._as_modelled(table)
 
     def _encode(self, X: Any) -> Encoded:
         schema = self._schema
+        if schema.from_text:
+            return self._as_modelled(count_words(X, schema))
         if isinstance(X, pd.DataFrame):  # A wrong column is a clearer complaint than any about its cells.
-            validate_data(self, X, reset=False, skip_check_array=True)
-        table = count_words(X, schema, type(self).__name__, self._presence)
-        if not schema.from_text and not isinstance(X, pd.DataFrame):
-            validate_data(self, table.x, reset=False, skip_check_array=True)
-        return table
+            self._check_columns(X.columns, X.shape[1])
+        table = read_counts(X)
+        if not isinstance(X, pd.DataFrame):
+            self._check_columns(table.columns, table.x.shape[1])
+        return self._as_modelled(table)
+
+    def _as_modelled(self, table: Encoded) -> Encoded:
+        return as_presence(table) if self._presence else as_tokens(table, type(self).__name__)
 
     def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
         return summarise(np.empty((0, 0)))

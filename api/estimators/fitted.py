@@ -1,0 +1,218 @@
+"""What a fitted model of the zoo answers. It reads no argument, so `set_params` cannot change a fit."""
+
+from abc import ABC, abstractmethod
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from inlier import encoding
+from inlier.encoding import Encoded
+from inlier.estimators.options import seed_from, whole_number
+from inlier.estimators.training import Training
+from inlier.inference import judging, results
+from inlier.inference.problem import Problem
+from inlier.labelling import labelled
+from inlier.models.aliases import Array, Params
+from inlier.models.simulation import simulate
+from inlier.models.story import Story
+from inlier.parameter_table import parameter_table, site_rates
+from inlier.schema import Schema, shown
+from inlier.word_counts import as_texts
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+_SIMULATED_CELLS_AT_ONCE = 2_000_000
+
+
+class Fitted(BaseEstimator, ABC):
+    idata_: xr.DataTree
+    _training: Training
+    _problem: Problem
+    _posterior: xr.Dataset
+    _judging_draws: list[int]
+    """Thinned as for the training table, so that a row's result does not depend on its company."""
+    _blame: dict[str, Any]
+    _sites: tuple[str, ...]
+    _fitted_params: dict[str, Any]
+
+    @abstractmethod
+    def _encode(self, X: Any) -> Encoded:
+        """New rows, in the form of the training rows."""
+
+    def _encode_target(self, schema: Schema, y: Any, table: Encoded) -> Array | None:
+        return None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_problem")
+
+    @property
+    def _story(self) -> Story:
+        check_is_fitted(self)
+        return self._problem.judge
+
+    @property
+    def _schema(self) -> Schema:
+        check_is_fitted(self)
+        return self._training.schema
+
+    def _estimate(self, name: str) -> Any:
+        """A parameter's posterior mean, which after MAP is its value."""
+        check_is_fitted(self)
+        return self._posterior[name].values.mean((0, 1))
+
+    def _draws(self) -> list[Params]:
+        draws = judging.each_draw(self._problem.story, self._posterior)
+        return [draws[number] for number in self._judging_draws]
+
+    @property
+    def model_(self) -> "pm.Model":
+        """The summed-out PyMC model of the training table."""
+        check_is_fitted(self)
+        return self._problem.model
+
+    @property
+    def set_aside_(self) -> dict[Any, str]:
+        """The columns that the model leaves out, each with the reason."""
+        named = zip(self._schema.columns, self._training.names, strict=True)
+        return {name: column.set_aside for column, name in named if column.set_aside}
+
+    @property
+    def target_name_(self) -> Any:
+        """The name of the training target, if it had one."""
+        return self._schema.target_name
+
+    @property
+    def rates_(self) -> dict[str, Any]:
+        """The outlier rate by site. For the cells of a `NaiveBayes` it is one a column."""
+        check_is_fitted(self)
+        rates = site_rates(self._problem, self._posterior, self._blame)
+        if np.ndim(rates.get("cells", 0)):
+            rates["cells"] = self._by_column(self._schema.widen(rates["cells"]))
+        return {site: rates[site] for site in self._sites}
+
+    def _by_column(self, values: Array) -> Any:
+        return values if self._training.index is None else pd.Series(values, self._training.names)
+
+    def _need_site(self, site: str, error: type[Exception] = AttributeError) -> None:
+        check_is_fitted(self)
+        if site not in self._sites:
+            raise error(
+                f"This fit has no outliers at the site {site!r}. Its sites: {', '.join(self._sites) or 'none'}."
+            )
+
+    def _question(self, site: str) -> str:
+        return "wrong" if site == "labels" and self._problem.judge.labels else site
+
+    def _judged(self, site: str) -> Any:
+        self._need_site(site)
+        problem, question = self._problem, self._question(site)
+        known = self._blame
+        if question not in known:
+            known = judging.average(problem.judge, self._draws(), problem.x, problem.y, [question])
+        return self._labelled(known[question].copy(), self._training.index)
+
+    def _labelled(self, values: Any, index: pd.Index | None) -> Any:
+        return labelled(values, index, self._schema, self._training.names)
+
+    @property
+    def label_error_proba_(self) -> Any:
+        """For each training row, the probability that its label or response is wrong."""
+        return self._judged("labels")
+
+    @property
+    def row_outlier_proba_(self) -> Any:
+        """For each training row, the probability that it is junk."""
+        return self._judged("rows")
+
+    @property
+    def cell_outlier_proba_(self) -> Any:
+        """For each training cell, the probability that it is an outlier; 0 if it is missing or set aside."""
+        return self._judged("cells")
+
+    def outlier_proba(self, X: Any, y: Any = None, site: str | None = None) -> Any:
+        """Judge any rows as the `*_proba_` attributes judge the training rows. `site` defaults to the first fitted."""
+        check_is_fitted(self)
+        if site is None and not self._sites:
+            raise ValueError("This is a textbook fit (outliers=None), which has no outliers.")
+        site = site or self._sites[0]
+        self._need_site(site, ValueError)
+        story, table = self._problem.judge, self._encode(X)
+        if y is None and (site == "labels" or (story.generates_target and not story.class_model)):
+            raise ValueError(f"Judging the site {site!r} needs y.")
+        target = None if y is None else self._encode_target(self._schema, y, table)
+        question = self._question(site)
+        proba = judging.average(story, self._draws(), table.x, target, [question])[question]
+        if site == "cells" and table.unseen is not None:
+            proba[table.unseen] = 1.0
+        return self._labelled(proba, table.index)
+
+    def compute_log_likelihood(self) -> xr.DataTree:
+        """Add the group `log_likelihood`, one value a row, to `idata_`, and return that."""
+        check_is_fitted(self)
+        results.add_log_likelihood(self._problem, self.idata_)
+        return self.idata_
+
+    def sample_posterior_predictive(self, random_state: Any = None) -> xr.DataTree:
+        """Add the group `posterior_predictive`, outliers included, to `idata_`, and return that."""
+        check_is_fitted(self)
+        results.add_predictive(self._problem, self.idata_, self._rng(random_state))
+        return self.idata_
+
+    def _rng(self, random_state: Any) -> np.random.Generator:
+        chosen = self._fitted_params["random_state"] if random_state is None else random_state
+        return np.random.default_rng(seed_from(chosen))
+
+    def simulate(self, n_samples: int | None = None, random_state: Any = None) -> Any:
+        """A new table from one posterior draw, outliers included: X, or (X, y) for a model with a target.
+
+        What the model takes as given, such as predictors and the lengths of texts, comes from the training rows:
+        all of them in order, or `n_samples` picked at random.
+        """
+        story, rng, trained = self._story, self._rng(random_state), self._problem.x
+        draws = self._draws()
+        params = draws[rng.integers(len(draws))]
+        rows = np.arange(trained.shape[0])
+        if n_samples is not None:
+            rows = rng.choice(rows, whole_number("n_samples", n_samples))
+        if sparse.issparse(trained):
+            chunks = np.array_split(rows, min(len(rows), 1 + len(rows) * trained.shape[1] // _SIMULATED_CELLS_AT_ONCE))
+            drawn = (simulate(story, params, np.nan_to_num(trained[chunk].toarray()), rng) for chunk in chunks)
+            parts = [(sparse.csr_array(x), y) for x, y in drawn]
+            x, y = sparse.vstack([x for x, _ in parts], format="csr"), np.concatenate([y for _, y in parts])
+        else:
+            x, y = simulate(story, params, np.nan_to_num(trained[rows]), rng)
+        if not story.generates_target:
+            return self._decode(x)
+        return self._decode(x), self._schema.class_array[y] if story.class_model else y
+
+    def _decode(self, x: Any) -> Any:
+        """Simulated rows, in the form that the training table had."""
+        schema, columns = self._schema, self._training.columns
+        if schema.from_text:
+            texts = as_texts(x, schema)
+            return texts if columns is None else pd.DataFrame(texts, columns=columns)
+        if sparse.issparse(x):
+            return x
+        frame = encoding.decode(x, schema)
+        return frame.to_numpy(copy=True) if columns is None else frame.set_axis(columns, axis=1)
+
+    def describe_priors(self) -> str:
+        """The fitted model's priors and fixed rates, one a line, in the table's units."""
+        story = self._story
+        lines = [f"{name}{list(p.dims) if p.dims else ''} ~ {p}".replace("'", "") for name, p in story.priors.items()]
+        fixed = {f"{coin.name} = {coin.rate:g} (fixed)": None for coin in story.coins if not coin.priors}
+        return "\n".join([*lines, *fixed])
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """The rates and parameters, with central intervals. After MAP only the rates have one, an approximate one."""
+        check_is_fitted(self)
+        if not (isinstance(prob, Real) and 0 < float(prob) < 1):
+            raise ValueError(f"prob must lie between 0 and 1, not {shown(prob)}.")
+        return parameter_table(self._problem, self._posterior, self._blame, prob)
