@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import softmax
 
-from inlier.inference import judging, results
+from inlier.inference import judging, remarks, results
 from inlier.inference.diagnostics import Verdict, diagnose, record
 from inlier.inference.em import Mode
 from inlier.inference.laplace import laplace
@@ -23,10 +23,6 @@ METHODS = ("map", "laplace", "nuts")
 MAX_SAMPLED_PARAMETERS = 2_000
 _RIVAL_LOG_HEIGHT = 20.0
 _SHARE_WORTH_A_CHAIN = 0.1
-_SHARE_WORTH_A_WORD = 0.01
-_IMPLAUSIBLE_CELL_RATE = 0.35
-_EMPTIED_SHARE = 0.2
-_LEAST_ROWS_TO_EMPTY = 5
 
 
 @dataclass(frozen=True)
@@ -83,12 +79,12 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
     if settings.method == "map":
         draws = {name: np.asarray(value)[None, None] for name, value in modes[0].params.items()}
         verdict = _verdict_on_mode(story, modes[0], f"MAP converged. {modes[0].message}")
-        remark = _remark_on_floor(story, modes[0].params)
+        remark = remarks.on_floor(story, modes[0].params)
     elif settings.method == "laplace":
         peaks, shares = weigh_peaks(posterior, modes)
         draws = posterior.params(laplace(posterior, peaks[0], draws=settings.draws, chains=settings.chains, rng=rng))
         verdict = _verdict_on_mode(story, peaks[0], "Converged to a mode. The draws are a normal approximation there.")
-        remark = _remark_on_rivals(shares[1:].sum(), "the draws leave out")
+        remark = remarks.on_rivals(shares[1:].sum(), "the draws leave out")
     else:
         points, statistics, remark = sample_by_nuts(posterior, modes, settings, rng)
         draws = posterior.params(points)
@@ -97,7 +93,8 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
         idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
     blame = complete(problem, idata, settings, rng)
     verdict = verdict or diagnose(idata, [name for name in map(str, idata["posterior"]) if name not in story.hidden])
-    sentences = verdict.text.strip(), remark, _remark_on_spikes(idata), _remark_on_emptied_class(problem, blame)
+    cautions = remarks.on_spikes(idata), remarks.on_emptied_class(problem, blame), remarks.on_certain_tails(story)
+    sentences = verdict.text.strip(), remark, *cautions
     record(idata, settings.method, Verdict(verdict.converged, " ".join(filter(None, sentences))))
     return ZooFit(idata, blame)
 
@@ -130,7 +127,7 @@ def sample_by_nuts(
         peaks, shares = weigh_peaks(posterior, modes)
         visited = min(settings.chains, max(1, int((shares >= _SHARE_WORTH_A_CHAIN).sum())))
         starts, whiten_at = [peak.point for peak in peaks[:visited]], peaks[0].point
-        remark = _remark_on_rivals(shares[visited:].sum(), "no chain started in")
+        remark = remarks.on_rivals(shares[visited:].sum(), "no chain started in")
     options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
     return *nuts(posterior, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
 
@@ -144,53 +141,6 @@ def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Ar
     shares = softmax([peak.value - np.linalg.slogdet(hessian(posterior, peak.point))[1] / 2 for peak in peaks])
     order = np.argsort(-shares)
     return [peaks[place] for place in order], shares[order]
-
-
-def _remark_on_rivals(share: float, neglect: str) -> str:
-    if share < _SHARE_WORTH_A_WORD:
-        return ""
-    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
-
-
-def _remark_on_spikes(idata: xr.DataTree) -> str:
-    """A normal can shrink onto a value that many cells share, and then calls all the others outliers."""
-    if "cell_rate" not in idata["posterior"]:
-        return ""
-    rates = idata["posterior"].to_dataset()["cell_rate"]
-    names, means = rates[rates.dims[-1]].values, rates.values.mean((0, 1))
-    if means.max() < _IMPLAUSIBLE_CELL_RATE:
-        return ""
-    return (
-        f"Column '{names[means.argmax()]}' has a cell rate of {means.max():.0%}. Unless it really is that corrupt, "
-        "it is far from normal: transform it, or bin it into categories."
-    )
-
-
-def _remark_on_floor(story: Story, params: Params) -> str:
-    if not any(prior.on_floor(params[name]) for name, prior in story.priors.items()):
-        return ""
-    return (
-        "A scale has shrunk to its floor, onto tied or too few rows, and the likelihood would rise further below it. "
-        "That scale is not an estimate: use prior='weak'."
-    )
-
-
-def _remark_on_emptied_class(problem: Problem, blame: dict[str, Any]) -> str:
-    """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are blamed."""
-    story = problem.story
-    if not (story.labels and story.families) or story.rows or story.cells or problem.y is None:
-        return ""
-    given = np.bincount(problem.y, minlength=story.classes)
-    kept = blame["class"].sum(0)
-    emptied = np.flatnonzero((given >= _LEAST_ROWS_TO_EMPTY) & (kept < _EMPTIED_SHARE * given))
-    if not emptied.size:
-        return ""
-    code = emptied[0]
-    return (
-        f"Class '{problem.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
-        f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame: "
-        "compare outliers=('labels', 'rows')."
-    )
 
 
 def _verdict_on_mode(story: Story, mode: Mode | Peak, success: str) -> Verdict:

@@ -1,0 +1,68 @@
+"""Sentences for the verdict of a zoo fit that may mislead. Each is empty if there is nothing to say."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from inlier.inference.problem import Problem
+from inlier.models.aliases import Params
+from inlier.models.story import Story
+
+_SHARE_WORTH_A_WORD = 0.01
+_IMPLAUSIBLE_CELL_RATE = 0.35
+_EMPTIED_SHARE = 0.2
+_LEAST_ROWS_TO_EMPTY = 5
+
+
+def on_rivals(share: float, neglect: str) -> str:
+    if share < _SHARE_WORTH_A_WORD:
+        return ""
+    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
+
+
+def on_spikes(idata: xr.DataTree) -> str:
+    """A normal can shrink onto a value that many cells share, and then calls all the others outliers."""
+    if "cell_rate" not in idata["posterior"]:
+        return ""
+    rates = idata["posterior"].to_dataset()["cell_rate"]
+    names, means = rates[rates.dims[-1]].values, rates.values.mean((0, 1))
+    if means.max() < _IMPLAUSIBLE_CELL_RATE:
+        return ""
+    return (
+        f"Column '{names[means.argmax()]}' has a cell rate of {means.max():.0%}. Unless it really is that corrupt, "
+        "it is far from normal: transform it, or bin it into categories."
+    )
+
+
+def on_floor(story: Story, params: Params) -> str:
+    if not any(prior.on_floor(params[name]) for name, prior in story.priors.items()):
+        return ""
+    return (
+        "A scale has shrunk to its floor, onto tied or too few rows, and the likelihood would rise further below it. "
+        "That scale is not an estimate: use prior='weak'."
+    )
+
+
+def on_emptied_class(problem: Problem, blame: dict[str, Any]) -> str:
+    """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are blamed."""
+    story = problem.story
+    if not (story.labels and story.families) or story.rows or story.cells or problem.y is None:
+        return ""
+    given = np.bincount(problem.y, minlength=story.classes)
+    kept = blame["class"].sum(0)
+    emptied = np.flatnonzero((given >= _LEAST_ROWS_TO_EMPTY) & (kept < _EMPTIED_SHARE * given))
+    if not emptied.size:
+        return ""
+    code = emptied[0]
+    return (
+        f"Class '{problem.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
+        f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame: "
+        "compare outliers=('labels', 'rows')."
+    )
+
+
+def on_certain_tails(story: Story) -> str:
+    if any(coin.rate == 1 for coin in story.coins):
+        return "At a rate of exactly 1 every entry is an outlier, so the data say nothing of the good ones."
+    return ""
