@@ -12,6 +12,12 @@ _ELEMENTAL_FITS = 500
 _REFINED_FITS = 10
 
 
+def rows_of_class(x: Array, y: Array | None, label: int) -> Array:
+    """A class that has no rows, as in a table drawn from the prior, starts from them all."""
+    own = x[y == label]
+    return own if len(own) else x
+
+
 def _distances_from_candidates(x: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     candidates = x if len(x) <= _CANDIDATES else x[rng.choice(len(x), _CANDIDATES, replace=False)]
     return candidates, cdist(candidates, x, "sqeuclidean")

@@ -11,6 +11,7 @@ from inlier.models.families.base import Block, ClassModel, Derived, Statistics, 
 from inlier.models.hyperparameters import Hyperparameters
 from inlier.models.layouts import Whole
 from inlier.models.log_space import normalise
+from inlier.models.robust_starts import rows_of_class
 
 _COEF_SD = 2.5
 _RANDOM_STARTS = 2
@@ -80,7 +81,7 @@ class Logistic(ClassModel):
     def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
         # Clipping keeps a wild cell from steering the first direction.
         tamed = np.clip((x - self._centre) / self._scale, -3, 3)
-        means = np.array([tamed[y == label].mean(0) for label in range(self._classes)]).T
+        means = np.array([rows_of_class(tamed, y, label).mean(0) for label in range(self._classes)]).T
         directions = [means, *rng.normal(size=(_RANDOM_STARTS, *means.shape))]
         starts = []
         for direction in directions:

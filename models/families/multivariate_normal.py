@@ -12,7 +12,7 @@ from inlier.models.hyperparameters import Hyperparameters
 from inlier.models.layouts import Whole
 from inlier.models.log_space import LOG_2PI
 from inlier.models.missing_cells import fill_gaps, find_gaps
-from inlier.models.robust_starts import core_fits, density_peaks
+from inlier.models.robust_starts import core_fits, density_peaks, rows_of_class
 
 MAX_COLUMNS = 1_000
 
@@ -94,7 +94,7 @@ class MultivariateNormal(Family):
         standard = np.nan_to_num((x - centre) / unit)
         if self.scale is not None:
             return [{"mean": centre + unit * peak} for peak in density_peaks(standard, rng)]
-        groups = [standard] if self._classes == 1 else [standard[y == label] for label in range(self._classes)]
+        groups = [standard] if self._classes == 1 else [rows_of_class(standard, y, c) for c in range(self._classes)]
         starts = []
         for fits in zip(*(core_fits(group, rng) for group in groups), strict=True):
             means, covariances = (np.array(part) for part in zip(*fits, strict=True))

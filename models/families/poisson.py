@@ -10,6 +10,7 @@ from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Block, Box, Cells, Family, Statistics, Table
 from inlier.models.families.normal import grid_of
 from inlier.models.hyperparameters import Hyperparameters
+from inlier.models.robust_starts import rows_of_class
 
 
 class CountColumns(Family):
@@ -39,7 +40,8 @@ class CountColumns(Family):
         return {"count_mean": statistics}
 
     def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
-        medians = [np.ma.median(np.ma.masked_invalid(x[y == c][:, self.columns]), 0) for c in range(self._classes)]
+        groups = [rows_of_class(x[:, self.columns], y, label) for label in range(self._classes)]
+        medians = [np.ma.median(np.ma.masked_invalid(group), 0) for group in groups]
         return [{"count_mean": np.ma.stack(medians).filled(0.0) + 0.5}]
 
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
