@@ -67,7 +67,7 @@ def test_every_estimator_with_a_coin_has_a_design():
 
 
 def test_one_function_is_built_for_all_replicates(builds):
-    run(inlier.Gaussian)
+    assert not failures(run(inlier.Gaussian))
     assert len(builds) == 1
 
 

@@ -1,6 +1,7 @@
 """The picture of a simulation-based calibration: ranks within their band, and outlier probabilities against coins."""
 
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -27,6 +28,7 @@ def _draw_ranks(ax: Axes, curves: pd.DataFrame, failed: list[str]) -> None:
     outside = [check for check in failed if check in by_check]
     markers = dict(zip(outside[:_MOST_NAMED_FAILURES], "o^s", strict=False))
     parameters = "parameters"
+    style: dict[str, Any]
     for check, curve in by_check.items():
         name = check.removeprefix("ranks of ")
         if check in markers:

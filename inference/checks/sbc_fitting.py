@@ -54,9 +54,9 @@ def _test_quantities(problem: Problem, draws: list[Params]) -> dict[str, Array]:
     """Draws from the prior rank every parameter uniformly too. Only the log-likelihood shows that data were used."""
     quantities = {"log-likelihood": judging.log_likelihood(problem.story, draws, problem.x, problem.y).sum(1)}
     for name, prior in problem.story.priors.items():
-        values = np.array([draw[name] for draw in draws])
+        values = np.stack([draw[name] for draw in draws], axis=-1)
         for index in _free_entries(prior):
-            quantities[f"{name}{list(index) or ''}"] = values[:, *index]
+            quantities[f"{name}{list(index) or ''}"] = values[index]
     return quantities
 
 
