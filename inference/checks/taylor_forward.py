@@ -63,10 +63,11 @@ def _tally_rows(subject: Subject, options: dict[str, Any], rng: np.random.Genera
         nodes, weights = np.add.outer(edges[:-1] + half, half * unit_nodes).ravel(), np.tile(half * unit_weights, _BINS)
     subject, params = subject.within(scenario), scenario.truth(rng)
     sample = scenario.simulate(params, rows, _RATE, rng)
-    likelihood = subject.likelihood(sample, **{key: options[key] for key in options.keys() - {"rate"}})
+    likelihood = subject.likelihood(sample, **options)
     places = np.array(list(product(range(len(nodes)), repeat=rows)))
     masses = np.exp([likelihood(params, _RATE, nodes[place]).sum() for place in places]) * weights[places].prod(1)
-    drawn = [np.ravel(*draw.values()) for draw in _draws(subject, sample, params, options, _DRAWS, rng)]
+    name = "x" if sample.y is None else "y"
+    drawn = [draw[name].ravel() for draw in _draws(subject, sample, params, options, _DRAWS, rng)]
     counts = np.histogramdd(np.array(drawn), [edges] * rows)[0].ravel().astype(int)
     return counts, np.histogramdd(nodes[places], [edges] * rows, weights=masses)[0].ravel()
 
@@ -80,7 +81,7 @@ def _tally_cells(subject: Subject, options: dict[str, Any], rng: np.random.Gener
     shape = (*[scenario.levels] * scenario.columns, scenario.classes)
     outcomes = np.array(list(np.ndindex(shape)))
     padded = np.resize(outcomes, (_CELL_ROWS, len(shape)))
-    likelihood = subject.likelihood(sample, **{key: options[key] for key in options.keys() - {"rate"}})
+    likelihood = subject.likelihood(sample, **options)
     logps = likelihood(params, _RATE, np.column_stack([scenario.table(padded[:, :-1]), padded[:, -1]]))
     draws = _draws(subject, sample, params, options, _CELL_DRAWS, rng)
     drawn = np.vstack([np.column_stack([draw["x"].reshape(_CELL_ROWS, -1), draw["y"]]) for draw in draws])

@@ -39,8 +39,9 @@ class Subject:
         return self.estimator(**options).build(self.scenario.table(sample.x), sample.y, explicit=explicit)
 
     def likelihood(self, sample: Sample, **options: Any) -> "Likelihood":
-        """Of the coin flip at any rate, unless `options` name another process."""
-        return Likelihood(self.model(sample, **options, **({} if "process" in options else {"rate": _STAND_IN_RATE})))
+        """Of the coin flip, at whatever rate it is called with, unless `options` name another process."""
+        rate = None if "process" in options else _STAND_IN_RATE
+        return Likelihood(self.model(sample, **options | {"rate": rate}))
 
 
 class Likelihood:
@@ -54,7 +55,7 @@ class Likelihood:
         logp = pm.logp(observed, value, warn_rvs=False)
         inputs = {rv: rv.type(rv.name) for rv in model.free_RVs}
         stand_ins = {
-            node: rate.dimshuffle(["x"] * node.ndim)
+            node: rate.dimshuffle(["x"] * np.ndim(node.data))
             for node in ancestors([logp])
             if isinstance(node, Constant) and np.size(node.data) == 1 and np.all(node.data == _STAND_IN_RATE)
         }
