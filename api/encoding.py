@@ -116,8 +116,8 @@ def _describe(column: pd.Series, kind: str | None) -> Column:
         described.levels = sorted(set(values), key=lambda value: (isinstance(value, str), value))
         if described.kind == "binary" and len(values) > 2:
             refuse_cell(column, codes >= 2, "holds a third value, {value}", "Its kind was given as binary.")
-        if kind is None and len(values) == column.count() >= 4 * _LEAST_ROWS_FOR_INFERENCE:
-            described.set_aside, described.levels = "every value differs, like an ID or free text", []
+        if kind is None and len(values) >= max(0.9 * column.count(), 4 * _LEAST_ROWS_FOR_INFERENCE):
+            described.set_aside, described.levels = "nearly every value differs, like an ID or free text", []
     return described
 
 
