@@ -37,6 +37,7 @@ _NO_SUM = (
     "all but value. An outlier keeps its row, so q depends on the parameters, the limit is not the sum, and there is "
     "no one-inlier model"
 )
+_TOO_SLOW = "n = 100,000, in favour of 10,000, since the logp has a covariance for each row and is slow"
 
 
 def check_taylor(
@@ -59,7 +60,9 @@ def _plan(name: str, seeds: int) -> tuple[list[Callable[..., Findings]], tuple[s
         return [partial(part, seeds=seeds) for part in parts]
 
     coin_flip, one_inlier = (partial(check_forward, process=process) for process in ("coin-flip", "one-inlier"))
-    if isinstance(SCENARIOS[name], DiscriminantLabels):
+    if name == "QDA":
+        return seeded(partial(check_value, sizes=(10, 10_000))), (_NO_SUM, _TOO_SLOW)
+    if name == "LDA":
         return seeded(check_value), (_NO_SUM,)
     if name == "MeanShift":
         return [*seeded(check_one_inlier_maximiser, check_exactness), one_inlier], (_NO_COIN,)

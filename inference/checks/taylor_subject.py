@@ -40,8 +40,8 @@ class Subject:
 
     def likelihood(self, sample: Sample, **options: Any) -> "Likelihood":
         """Of the coin flip, at whatever rate it is called with, unless `options` name another process."""
-        rate = None if "process" in options else _STAND_IN_RATE
-        return Likelihood(self.model(sample, **options | {"rate": rate}))
+        options["rate"] = None if "process" in options else _STAND_IN_RATE
+        return Likelihood(self.model(sample, **options))
 
 
 class Likelihood:
