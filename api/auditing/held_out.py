@@ -1,0 +1,62 @@
+"""Judge a table's labels by pooling the held-out predictions of several classifiers."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from inlier.auditing.label_features import Features, Views
+from inlier.auditing.label_models import MODELS, HeldOut
+from inlier.inference.auditing.label_noise import fit_noise
+from inlier.inference.auditing.label_pool import Classes, JudgedLabels, judge_from_scores, judge_without_models
+from inlier.models.aliases import Array
+
+
+def judge_labels(
+    numbers: Array, codes: Array, labels: Array, classes: int, rng: np.random.Generator, step: Callable[[str], None]
+) -> JudgedLabels:
+    """`numbers` has no missing cell; -1 marks a missing category in `codes`, and a blank in `labels`."""
+    known = Classes.of(labels, classes)
+    if len(known.learned) < 2:
+        return judge_without_models(known, rng, "Too few classes have enough rows to compare.")
+    sample = known.sample(rng)
+    features = Features(numbers[sample], codes[sample])
+    if features.empty:
+        return judge_without_models(known, rng, "No column varies, so nothing predicts the labels.")
+    models = _fit_models(features.views(numbers[sample], codes[sample]), known.codes[sample], rng, step)
+    if not models:
+        return judge_without_models(known, rng, "No model could be fitted to these columns.")
+    step("pooling the predictions")
+    inside = np.concatenate([model.inside for model in models.values()])
+    places = np.full(len(labels), -1)
+    places[sample] = np.arange(len(sample))
+
+    def scores(rows: Array) -> Array:
+        table, unseen = inside[:, :, places[rows]], places[rows] < 0
+        if unseen.any():
+            views = features.views(numbers[rows[unseen]], codes[rows[unseen]])
+            with warnings.catch_warnings(action="ignore"):
+                table[:, :, unseen] = np.concatenate([model.outside(views) for model in models.values()])
+        return table
+
+    *others, last = models
+    names = f"{', '.join(others)} and {last}" if others else last
+    posterior = fit_noise(inside, known.codes[sample])
+    return judge_from_scores(known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.")
+
+
+def _fit_models(
+    views: Views, labels: Array, rng: np.random.Generator, step: Callable[[str], None]
+) -> dict[str, HeldOut]:
+    """Those that could be fitted. The summary names them, so one that fails is seen to be absent."""
+    models = {}
+    for name, fit in MODELS.items():
+        step(f"fitting {name}")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                model = fit(views, labels, int(rng.integers(2**31)))
+        except (ValueError, ArithmeticError, RuntimeError):
+            continue
+        if np.isfinite(model.inside).all():
+            models[name] = model
+    return models

@@ -1,0 +1,84 @@
+"""The table as the classifiers see it: free of units, and of bounded width."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_svd
+
+from inlier.models.aliases import Array
+
+MOST_LEVELS = 30
+MOST_COLUMNS = 200
+MOST_COMPONENTS = 40
+FARTHEST = 5.0
+
+
+class Views(NamedTuple):
+    plain: Array
+    """Standardised numbers and indicators of the common levels."""
+    ranked: Array
+    """The same, with normal scores for the numbers."""
+    ordinal: Array
+    """Normal scores, and each category's place by frequency: for trees."""
+    components: Array
+    """The leading principal components of `plain`."""
+
+    def take(self, rows: Array) -> "Views":
+        return Views(*(view[rows] for view in self))
+
+
+class Features:
+    """Learned from some rows, without their labels, and then applied to any."""
+
+    def __init__(self, numbers: Array, codes: Array) -> None:
+        self._varying = np.flatnonzero(numbers.max(0) > numbers.min(0))
+        numbers = numbers[:, self._varying]
+        self._centre, self._spread = numbers.mean(0), numbers.std(0)
+        self._ranks = [_normal_scores(column) for column in numbers.T]
+        self._levels = {place: levels for place, column in enumerate(codes.T) if len(levels := _by_count(column)) > 1}
+        self.empty = not (self._ranks or self._levels)
+        self._narrowing: list[Array | None] = [None, None]
+        if not self.empty:
+            plain, ranked, _ = self._wide(numbers[:4000], codes[:4000])
+            if plain.shape[1] > MOST_COLUMNS:
+                self._narrowing = [_axes(plain, MOST_COLUMNS), _axes(ranked, MOST_COLUMNS)]
+            self._axes = _axes(plain, MOST_COMPONENTS)
+
+    def _wide(self, numbers: Array, codes: Array) -> tuple[Array, Array, Array]:
+        # Single precision rounds away the last bits, which are all that a change of units alters.
+        plain = np.clip((numbers - self._centre) / self._spread, -FARTHEST, FARTHEST).astype(np.float32)
+        ranked = np.empty_like(plain)
+        for place, (values, scores) in enumerate(self._ranks):
+            ranked[:, place] = np.interp(numbers[:, place], values, scores)
+        indicators, places = [], []
+        for place, levels in self._levels.items():
+            lookup = np.full(max(levels.max(), codes[:, place].max()) + 2, len(levels), dtype=np.float32)
+            lookup[levels] = np.arange(len(levels))
+            places.append(lookup[codes[:, place]])
+            indicators.append(np.float32(1.5) * (codes[:, [place]] == levels[:MOST_LEVELS]))
+        return np.hstack([plain, *indicators]), np.hstack([ranked, *indicators]), np.column_stack([ranked, *places])
+
+    def views(self, numbers: Array, codes: Array) -> Views:
+        plain, ranked, ordinal = self._wide(numbers[:, self._varying], codes)
+        narrow = (v if axes is None else v @ axes for v, axes in zip((plain, ranked), self._narrowing, strict=True))
+        return Views(
+            next(narrow).astype(float), next(narrow).astype(float), ordinal, (plain @ self._axes).astype(float)
+        )
+
+
+def _normal_scores(column: Array) -> tuple[Array, Array]:
+    values, counts = np.unique(column, return_counts=True)
+    scores = ndtri((counts.cumsum() - counts / 2) / len(column))
+    return values, scores - np.average(scores, weights=counts)
+
+
+def _by_count(column: Array) -> Array:
+    """The levels, commonest first. Missing counts as one."""
+    levels, counts = np.unique(column, return_counts=True)
+    return levels[np.argsort(-counts, kind="stable")]
+
+
+def _axes(x: Array, most: int) -> Array:
+    _, sizes, axes = randomized_svd((x - x.mean(0)).astype(float), min(most, *x.shape), random_state=0)
+    return axes[sizes > 1e-4 * sizes[0]].T

@@ -1,0 +1,152 @@
+"""From held-out class scores to a verdict on every label."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.inference.auditing.label_noise import RATE_PRIOR, NoisePosterior, fit_noise
+from inlier.models.aliases import Array
+
+FEWEST_ROWS = 4
+"""A class with fewer rows cannot be learned while one of them is held out."""
+GOOD_FIT = 0.9
+"""A lone row fits another class well if that class has at least this probability."""
+DRAWS = 4_000
+MOST_ROWS = 20_000
+MOST_SCORES = 400_000
+"""Rows times classes that are learned from, or judged, at once."""
+
+
+class JudgedLabels(NamedTuple):
+    proba: Array
+    """P(the given label is wrong); 0 where it is blank."""
+    suggested: Array
+    """The most probable true class other than the given one."""
+    confusion: Array
+    """P(given label | true class), as (true, given)."""
+    wrong_interval: tuple[float, float]
+    """A 90% interval for the number of wrong labels."""
+    lone: Array
+    """Whether the row's class has too few rows to be learned."""
+    summary: str
+
+
+class Classes(NamedTuple):
+    """The labels, and the same recoded over the classes that can be learned."""
+
+    given: Array
+    count: int
+    learned: Array
+    codes: Array
+    """Each row's place in `learned`; -1 where the label is blank or lone."""
+
+    @classmethod
+    def of(cls, labels: Array, count: int) -> "Classes":
+        learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= FEWEST_ROWS)
+        places = np.full(count + 1, -1)
+        places[learned] = np.arange(len(learned))
+        return cls(labels, count, learned, places[labels])
+
+    @property
+    def lone(self) -> Array:
+        return (self.given >= 0) & (self.codes < 0)
+
+    def sample(self, rng: np.random.Generator, most: int = MOST_ROWS) -> Array:
+        """Rows to learn from, in random order, with some of every class however rare."""
+        rows = rng.permutation(np.flatnonzero(self.codes >= 0))
+        kept = np.arange(len(rows)) < min(most, MOST_SCORES // len(self.learned))
+        for code in range(len(self.learned)):
+            kept[np.flatnonzero(self.codes[rows] == code)[: 5 * FEWEST_ROWS]] = True
+        return rows[kept]
+
+
+def scores_of(probabilities: Array) -> Array:
+    """Two readings of (row, class) probabilities for the pool to weigh, as (reading, class, row).
+
+    The logarithm suits a model of the true class, and is floored so that an exact zero vetoes nothing. The plain
+    probability suits a model that has learned the noise too, whose small values mean little.
+    """
+    return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
+
+
+def judge_from_proba(labels: Array, probabilities: Array, rng: np.random.Generator) -> JudgedLabels:
+    """Judge labels (-1 where blank) from anyone's held-out probabilities, as (row, class)."""
+    classes = Classes.of(labels, probabilities.shape[1])
+    if len(classes.learned) < 2:
+        return judge_without_models(classes, rng, "Too few classes have enough rows to compare.")
+
+    def scores(rows: Array) -> Array:
+        kept = probabilities[rows][:, classes.learned] + 1e-12
+        return scores_of(kept / kept.sum(1, keepdims=True))
+
+    sample = classes.sample(rng)
+    posterior = fit_noise(scores(sample), classes.codes[sample])
+    return judge_from_scores(classes, scores, posterior, rng, "Recalibrated the probabilities that were given.")
+
+
+def judge_from_scores(
+    classes: Classes,
+    scores: Callable[[Array], Array],
+    posterior: NoisePosterior,
+    rng: np.random.Generator,
+    summary: str,
+) -> JudgedLabels:
+    """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
+    size, learned, lone = len(classes.given), classes.learned, classes.lone
+    proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
+    counts = np.zeros((classes.count, classes.count))
+    means, variances = np.zeros((2, len(posterior.mass)))
+    for rows in np.array_split(np.arange(size), -(-size // min(MOST_ROWS, MOST_SCORES // len(learned)))):
+        chunk, codes = scores(rows), classes.codes[rows]
+        judged = np.flatnonzero(codes >= 0)
+        true = np.zeros(chunk.shape[1:])
+        for place, noise in enumerate(posterior.settings):
+            after = noise.after_label(chunk, codes)
+            true += posterior.mass[place] * after
+            wrong = 1 - after[codes[judged], judged]
+            means[place] += wrong.sum()
+            variances[place] += wrong @ (1 - wrong)
+        true[codes[judged], judged] = 0
+        suggested[rows] = learned[true.argmax(0)]
+        # Nothing speaks for a lone label, and a rare class is always possible: from 0.5 up to no more than 0.9.
+        doubt = 0.5 + 0.4 * np.clip((true.max(0) - GOOD_FIT) / (1 - GOOD_FIT), 0, 1)
+        true *= np.where(lone[rows], doubt, classes.given[rows] >= 0)
+        proba[rows] = np.where(lone[rows], doubt, np.minimum(true.sum(0), 1))
+        np.add.at(counts, (learned[:, None], classes.given[rows]), true)
+    draws = _wrong_draws(posterior.mass, means, variances, rng)
+    return _assemble(classes, proba, suggested, counts, draws, rng, summary)
+
+
+def judge_without_models(classes: Classes, rng: np.random.Generator, summary: str) -> JudgedLabels:
+    """Nothing can be predicted, so no label is blamed, lone ones aside, and any number may be wrong."""
+    given = classes.given
+    first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.count), kind="stable")[:2]
+    proba, suggested = 0.5 * classes.lone, np.where(given == first, second, first)
+    counts = np.zeros((classes.count, classes.count))
+    np.add.at(counts, (suggested, given), proba)
+    return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary)
+
+
+def _prior_draws(classes: Classes, rng: np.random.Generator) -> Array:
+    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*RATE_PRIOR, DRAWS))
+
+
+def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Generator) -> Array:
+    """Draws of the number wrong: a rate from between the grid's points, then the rows' coins at that rate."""
+    shares, middles = (np.arange(DRAWS) + 0.5) / DRAWS, mass.cumsum() - mass / 2
+    mean, variance = (np.interp(shares, middles, moment) for moment in (means, variances))
+    return np.maximum(rng.normal(mean, np.sqrt(np.maximum(variance, 0))).round(), 0)
+
+
+def _assemble(
+    classes: Classes, proba: Array, suggested: Array, moved: Array, draws: Array, rng: np.random.Generator, summary: str
+) -> JudgedLabels:
+    labelled, lone = classes.given >= 0, classes.lone
+    stayed = np.bincount(classes.given[labelled], 1 - proba[labelled], classes.count)
+    counts = moved + np.diag(stayed + 1e-9)
+    draws = draws + (rng.random((DRAWS, lone.sum())) < proba[lone]).sum(1)
+    low, high = np.minimum(np.quantile(draws, [0.05, 0.95]), labelled.sum())
+    expected = float(proba.sum())  # Where nearly all the mass is at 0, the mean lies past the 95% point.
+    interval = min(float(low), expected), max(float(high), expected)
+    return JudgedLabels(proba, suggested, counts / counts.sum(1, keepdims=True), interval, lone, summary)
