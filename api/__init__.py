@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from inlier import objectives
+    from inlier.auditing.result import Audit
+    from inlier.auditing.running import audit, audit_labels
     from inlier.checking import Check, check_sbc, check_taylor
     from inlier.estimators.discriminant import LDA, QDA
     from inlier.estimators.gaussian import Gaussian
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "LDA",
     "QDA",
+    "Audit",
     "BernoulliNB",
     "Check",
     "CoinFlip",
@@ -33,6 +36,8 @@ __all__ = [
     "MultinomialNB",
     "NaiveBayes",
     "OneInlier",
+    "audit",
+    "audit_labels",
     "check_sbc",
     "check_taylor",
     "fit",
@@ -43,6 +48,7 @@ __all__ = [
 _HOMES = {
     "LDA": "estimators.discriminant",
     "QDA": "estimators.discriminant",
+    "Audit": "auditing.result",
     "BernoulliNB": "estimators.text",
     "Check": "checking",
     "CoinFlip": "models.distributions",
@@ -53,6 +59,8 @@ _HOMES = {
     "MultinomialNB": "estimators.text",
     "NaiveBayes": "estimators.naive_bayes",
     "OneInlier": "models.distributions",
+    "audit": "auditing.running",
+    "audit_labels": "auditing.running",
     "check_sbc": "checking",
     "check_taylor": "checking",
     "fit": "fitting",

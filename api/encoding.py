@@ -49,7 +49,7 @@ def _refuse_nested(column: pd.Series) -> None:
             )
 
 
-def _parse(cells: pd.Series) -> Array:
+def parse_numbers(cells: pd.Series) -> Array:
     """NaN for a cell that is not a number."""
     # A Python integer can be too large for any float, which pandas takes for an error of its own.
     tamed = [np.inf if isinstance(cell, int) and abs(cell) > LARGEST_VALUE else cell for cell in cells]
@@ -68,7 +68,7 @@ def to_numbers(column: pd.Series, missing_ok: bool) -> Array:
     else:
         cells = column.astype(object)
         _refuse_nested(cells)
-        values = _parse(cells)
+        values = parse_numbers(cells)
         if (text := np.isnan(values) & cells.notna().to_numpy()).any():
             refuse_cell(column, text, "holds the text {value} where a number is needed")
     if not (np.abs(values) <= LARGEST_VALUE).all():
@@ -100,7 +100,7 @@ def _infer_kind(column: pd.Series) -> str:
         return "binary" if few and column.nunique() == 2 else "normal"
     codes, levels = categories(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        numeric = ~np.isnan(_parse(pd.Series(levels, dtype=object)))
+        numeric = ~np.isnan(parse_numbers(pd.Series(levels, dtype=object)))
         if numeric.all() and len(levels) > 2:
             return "normal"
         if numeric.sum() > 2 * (~numeric).sum() > 0 and numeric[codes[codes >= 0]].mean() > 0.5:

@@ -1,0 +1,1 @@
+"""`inlier.audit`: from the user's table to findings and a report."""

@@ -1,0 +1,94 @@
+"""The user's labels on their way into an audit, and the verdict on them on its way out."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.columns import AuditedColumn, as_categories, without_blanks
+from inlier.auditing.result import LabelEvidence
+from inlier.inference.auditing.label_pool import JudgedLabels
+from inlier.models.aliases import Array
+from inlier.schema import plain, shown
+
+MAX_CLASSES = 100
+_LONE_CLASS_IS_A_SLIP = 0.6
+_FEW_LONE_CLASSES = 3
+
+
+def _sort_key(label: Any) -> tuple[bool, Any]:
+    return isinstance(plain(label), str), plain(label)
+
+
+def read_labels(given: pd.Series) -> AuditedColumn:
+    """Codes into the sorted classes, −1 where blank, with misspelt classes put right."""
+    cells, name = without_blanks(given), shown(plain(given.name))
+    if (distinct := cells.nunique()) > 2 * MAX_CLASSES:
+        raise ValueError(_too_many(name, distinct))
+    column = as_categories(cells)
+    levels = column.levels or []
+    if len(levels) > MAX_CLASSES:
+        raise ValueError(_too_many(name, len(levels)))
+    if len(levels) < 2:
+        raise ValueError(f"The label column {name} needs at least two classes, and has {len(levels)}.")
+    if any(isinstance(level, float) and level % 1 for level in levels) and len(levels) > len(cells) / 4:
+        raise ValueError(f"The label column {name} holds measurements, not classes. Audit it as an ordinary column.")
+    order = sorted(range(len(levels)), key=lambda place: _sort_key(levels[place]))
+    codes = np.append(np.argsort(order), -1)[column.values]
+    return AuditedColumn(given.name, codes, [levels[place] for place in order], column.plain_faults)
+
+
+def _too_many(name: str, classes: int) -> str:
+    return f"The label column {name} has {classes:,} classes, and the limit is {MAX_CLASSES}. Is it the right column?"
+
+
+def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[AuditedColumn, Array]:
+    """The labels as codes into the columns of `pred_probs`, and those as an array."""
+    try:
+        proba = np.asarray(pred_probs, float)
+    except (TypeError, ValueError):
+        raise ValueError("pred_probs must be a table of numbers, with one column for each class.") from None
+    if proba.ndim != 2 or len(proba) != len(given) or proba.shape[1] < 2:
+        raise ValueError(
+            f"pred_probs must have {len(given):,} rows and a column for each class, not shape {proba.shape}."
+        )
+    if (bad := ~((proba >= 0).all(1) & (np.abs(proba.sum(1) - 1) <= 0.02))).any():
+        row = shown(plain(given.index[bad.argmax()]))
+        raise ValueError(f"Row {row} of pred_probs is not a set of probabilities: none negative, and summing to 1.")
+    codes, distinct = pd.factorize(without_blanks(given))
+    named = list(pred_probs.columns) if isinstance(pred_probs, pd.DataFrame) else []
+    readings = named, sorted(distinct, key=_sort_key), list(range(proba.shape[1]))
+    for classes in (
+        classes for classes in readings if len(classes) == proba.shape[1] and set(distinct) <= set(classes)
+    ):
+        places = np.array([*(classes.index(label) for label in distinct), -1])
+        return AuditedColumn(given.name, places[codes], classes), proba / proba.sum(1, keepdims=True)
+    raise ValueError(
+        f"The labels have {len(distinct):,} classes but pred_probs has {proba.shape[1]:,} columns. "
+        "Pass a DataFrame whose columns are the classes."
+    )
+
+
+def label_evidence(given: pd.Series, labels: AuditedColumn, judged: JudgedLabels, sound_row: Any) -> LabelEvidence:
+    """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
+    classes = np.fromiter(labels.levels or (), object)
+    proba, suggested = judged.proba, judged.suggested
+    if 0 < len(np.unique(labels.values[judged.lone])) <= _FEW_LONE_CLASSES:
+        proba = np.where(judged.lone, np.maximum(proba, _LONE_CLASS_IS_A_SLIP), proba)
+    misspelt = labels.plain_faults > 0.5
+    suggested = np.where(misspelt & (proba <= 0.5), labels.values, suggested)
+    proba = np.maximum(proba, labels.plain_faults) * np.where(judged.lone | misspelt, 1, sound_row)
+    shift = proba.sum() - judged.proba.sum()
+    interval = judged.wrong_interval[0] + shift, judged.wrong_interval[1] + shift
+    confusion = pd.DataFrame(judged.confusion, *(pd.Index(list(classes), name=side) for side in ("true", "given")))
+    return LabelEvidence(labels.name, without_blanks(given).to_numpy(), classes[suggested], proba, confusion, interval)
+
+
+def label_notes(labels: AuditedColumn, judged: JudgedLabels) -> list[str]:
+    notes = [judged.summary]
+    if blank := int((labels.values < 0).sum()):
+        notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")
+    if len(lone := np.unique(labels.values[judged.lone])):
+        names = ", ".join(shown(plain((labels.levels or [])[code])) for code in lone[:5]) + ", ..." * (len(lone) > 5)
+        notes.append(f"Too few rows to learn the class, so its label is a likely typo or cannot be judged: {names}.")
+    return notes

@@ -1,0 +1,99 @@
+"""From each numeric cell's prediction to the probability that its coin was tails.
+
+    good cell ~ Student-t about the prediction, with a scale and tails that are learned for each column
+    bad cell  ~ another row's value, a value with its decimal point slipped, or anything at all
+
+The rates are learned for each column around the table's, and so are the shares of the three kinds of error.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, gammaln, logit
+
+from inlier.inference.auditing.numeric_columns import NumericColumn
+from inlier.models.aliases import Array
+from inlier.models.log_space import normalise
+
+_DOFS = np.array([4.0, 5, 7, 10, 15, 30])
+_MARGIN_DOF = 8.0
+_PRIOR_RATE = 0.002
+_TABLE_PRIOR_CELLS = 300
+_COLUMN_PRIOR_CELLS = 500
+_EM_STEPS = 12
+_EDGE_OF_THE_MARGIN = 4.0
+
+
+class Evidence(NamedTuple):
+    """All are (row, column), and `log_bad` has the kinds of error before that. Densities are on the warped scale."""
+
+    squares: Array
+    variance: Array
+    rounding: Array
+    log_taper: Array
+    log_bad: Array
+    judged: Array
+
+    def take(self, rows: Array) -> "Evidence":
+        return Evidence(*(part[..., rows, :] for part in self))
+
+
+class Coins(NamedTuple):
+    inflation: Array
+    dof: Array
+    rate: Array
+    kinds: Array
+
+
+def log_student(squares: Array, dof: Array | float) -> Array:
+    constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - np.log(dof * np.pi) / 2
+    return constant - (dof + 1) / 2 * np.log1p(squares / dof)
+
+
+def weigh_column(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, Array]:
+    """The `log_taper` and `log_bad` of one column, whose warped values are predicted to be `mean`."""
+    warp = column.warp
+    z, log_slope = warp.forward(x), warp.log_slope(x)
+
+    def log_margin(values: Array) -> Array:
+        return log_student(warp.forward(values) ** 2, _MARGIN_DOF) + warp.log_slope(values) - log_slope
+
+    anything = log_student((z / 4) ** 2, 1.0) - np.log(4)
+    slipped = np.logaddexp(*(log_margin(x * factor) + np.log(factor / 2) for factor in (10, 0.1)))
+    # A t on a log scale would excuse any value. Beyond both the column and the prediction, its tails are cut down.
+    reach = np.maximum(_EDGE_OF_THE_MARGIN, np.abs(mean) + 1)
+    return -(np.maximum(np.abs(z) - reach, 0) ** 2) / 4, np.array([log_margin(x), slipped, anything])
+
+
+def log_odds(evidence: Evidence, coins: Coins) -> tuple[Array, Array, Array]:
+    """The log odds of tails; each cell's squared standard residual; and the kinds' shares if it is bad."""
+    variance = evidence.variance * coins.inflation + evidence.rounding
+    squares = evidence.squares / variance
+    log_good = log_student(squares, coins.dof) - np.log(variance) / 2 + evidence.log_taper
+    log_bad, kinds = normalise(evidence.log_bad + np.log(coins.kinds)[:, None, None])
+    return np.where(evidence.judged, logit(coins.rate) + log_bad - log_good, -np.inf), squares, kinds
+
+
+def learn_coins(evidence: Evidence) -> Coins:
+    ones, cells = np.ones(evidence.squares.shape[1]), evidence.judged.sum(0)
+    coins = Coins(ones, 7 * ones, 0.005 * ones, np.full(3, 1 / 3))
+    for step in range(_EM_STEPS):
+        odds, squares, kinds = log_odds(evidence, coins)
+        bad = expit(odds)
+        good = (1 - bad) * evidence.judged
+        inflation = coins.inflation * ((good * squares * (coins.dof + 1) / (coins.dof + squares)).sum(0) + 2)
+        inflation, dof = inflation / (good.sum(0) + 2), coins.dof
+        if step % 3 == 1:
+            # Heavier tails go with a narrower centre, by about this factor, so the two move together.
+            factors = np.exp(1.4 * (1 / coins.dof - 1 / _DOFS[:, None]))
+            fits = [
+                (good * (log_student(squares / f, d) - np.log(f) / 2)).sum(0)
+                for d, f in zip(_DOFS, factors, strict=True)
+            ]
+            best = np.argmax(fits, axis=0)
+            inflation, dof = inflation * factors[best, np.arange(len(best))], _DOFS[best]
+        table_rate = (bad.sum() + _PRIOR_RATE * _TABLE_PRIOR_CELLS) / (cells.sum() + _TABLE_PRIOR_CELLS)
+        rate = (bad.sum(0) + table_rate * _COLUMN_PRIOR_CELLS) / (cells + _COLUMN_PRIOR_CELLS)
+        counts = (kinds * bad).sum((1, 2)) + 3
+        coins = Coins(inflation, dof, np.maximum(rate, _PRIOR_RATE / 2), counts / counts.sum())
+    return coins

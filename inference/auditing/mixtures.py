@@ -1,0 +1,122 @@
+"""Held-out predictions of each numeric cell from the rest of its row, by mixtures of multivariate t distributions."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from inlier.inference.auditing.conditionals import chunks, condition
+from inlier.inference.auditing.screening import Screen, moments, regularised
+from inlier.models.aliases import Array
+from inlier.models.log_space import normalise
+from inlier.models.missing_cells import find_gaps
+
+_DOF = 8.0
+_FOLDS = 5
+_EM_STEPS = 6
+_COMPONENT_COUNTS = (1, 3, 3, 8, 8)
+_LEAST_ROWS_A_COMPONENT = 20
+
+
+class Prediction(NamedTuple):
+    mean: Array
+    variance: Array
+    log_density: Array
+    """Of each row's visible cells."""
+
+
+class Component(NamedTuple):
+    log_weight: float
+    mean: Array
+    precision: Array
+
+
+def _log_t(distance: Array, cells: Array) -> Array:
+    constant = gammaln((_DOF + cells) / 2) - gammaln(_DOF / 2) - cells / 2 * np.log(_DOF * np.pi)
+    return constant - (_DOF + cells) / 2 * np.log1p(distance / _DOF)
+
+
+def _components(z: Array, slack: Array, memberships: Array, floor: Array) -> list[Component]:
+    """Each covariance is shrunk towards the pooled one, by as many imaginary rows as half the columns."""
+    sizes = memberships.sum(1)
+    means, scatters = zip(*(moments(z, slack, weights) for weights in memberships), strict=True)
+    pooled, borrowed = regularised(sum(scatters), max(sizes.sum() - len(sizes), 1), floor), z.shape[1] / 2 + 2
+    if len(sizes) == 1:
+        return [Component(0.0, means[0], np.linalg.inv(pooled))]
+    return [
+        Component(
+            np.log(size / sizes.sum()),
+            mean,
+            np.linalg.inv((scatter + borrowed * pooled) / (size + borrowed) + np.diag(floor)),
+        )
+        for size, mean, scatter in zip(sizes, means, scatters, strict=True)
+        if size >= min(2, sizes.max())
+    ]
+
+
+def _cluster(z: Array, slack: Array, weights: Array, count: int, floor: Array, rng: np.random.Generator) -> Array:
+    """Each row's weight in each component: a few steps of k-means from random rows, then of EM."""
+    if count == 1:
+        return weights[None]
+    centres = z[rng.choice(len(z), count, replace=False, p=weights / weights.sum())]
+    for _ in range(4):
+        nearest = (z @ centres.T - (centres**2).sum(1) / 2).argmax(1)
+        memberships = (nearest == np.unique(nearest)[:, None]) * weights
+        centres = memberships @ z / memberships.sum(1, keepdims=True)
+    for _ in range(_EM_STEPS):
+        parts = _components(z, slack, memberships, floor)
+        distances = np.array([np.vecdot((z - c.mean) @ c.precision, z - c.mean) for c in parts])
+        offsets = np.array([c.log_weight + np.linalg.slogdet(c.precision)[1] / 2 for c in parts])
+        shares = normalise(offsets[:, None] + _log_t(distances, np.array(z.shape[1])))[1]
+        memberships = shares * np.minimum((_DOF + z.shape[1]) / (_DOF + distances), 1)
+    return memberships
+
+
+def _predict(z: Array, hidden: Array, parts: list[Component]) -> Prediction:
+    gaps = find_gaps(hidden.T)
+    visible = z.shape[1] - hidden.sum(1)
+    others = visible[:, None] - ~hidden
+    logs, means, variances, whole = [], [], [], []
+    for part in parts:
+        given = condition(z, gaps, part.mean, part.precision)
+        squares = np.where(hidden, 0, (z - given.mean) ** 2 / given.variance)
+        rest = 1 + np.maximum(given.distance[:, None] - squares, 0) / _DOF
+        # A component's weight must not see the cell that it is to predict.
+        log_root = given.log_root[:, None] + np.log(given.variance) / 2 * ~hidden
+        logs.append(part.log_weight + log_root - (_DOF + others) / 2 * np.log(rest))
+        means.append(given.mean)
+        variances.append(given.variance * rest * _DOF / (_DOF + others))
+        whole.append(part.log_weight + given.log_root + _log_t(given.distance, visible))
+    shares, means = normalise(np.array(logs))[1], np.array(means)
+    mean = (shares * means).sum(0)
+    return Prediction(mean, (shares * (variances + (means - mean) ** 2)).sum(0), normalise(np.array(whole))[0])
+
+
+def _cross_predict(
+    z: Array, screened: Screen, floor: Array, trained: Array, count: int, rng: np.random.Generator
+) -> Prediction:
+    """Each row is predicted by `count` components whose parameters were fitted without it."""
+    filled, slack = screened.filled[trained], screened.slack[trained]
+    memberships = _cluster(filled, slack, screened.weights[trained], count, floor, rng)
+    folds = rng.permutation(len(z)) % _FOLDS
+    result = Prediction(np.empty(screened.hidden.shape), np.empty(screened.hidden.shape), np.empty(len(z)))
+    for fold in range(_FOLDS):
+        kept = folds[trained] != fold
+        parts = _components(filled[kept], slack[kept], memberships[:, kept], floor)
+        for rows in chunks(np.flatnonzero(folds == fold), z.shape[1]):
+            for whole, part in zip(result, _predict(z[rows], screened.hidden[rows], parts), strict=True):
+                whole[rows] = part
+    return result
+
+
+def predict_cells(z: Array, screened: Screen, floor: Array, trained: Array, rng: np.random.Generator) -> Prediction:
+    """The average of mixtures of several sizes, as many as the rows can support."""
+    room = len(trained) / max(_LEAST_ROWS_A_COMPONENT, z.shape[1])
+    counts = [count for count in _COMPONENT_COUNTS if count == 1 or count <= room]
+    mean, log_variance, log_densities = np.zeros(z.shape), np.zeros(z.shape), []
+    for count in counts:
+        one = _cross_predict(z, screened, floor, trained, count, rng)
+        mean += one.mean / len(counts)
+        log_variance += np.log(one.variance) / len(counts)
+        log_densities.append(one.log_density - np.log(len(counts)))
+    return Prediction(mean, np.exp(log_variance), normalise(np.array(log_densities))[0])

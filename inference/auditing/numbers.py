@@ -1,0 +1,104 @@
+"""Judge the numeric cells: warp them, hide the worst, predict each from the rest, and flip its coin."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from inlier.inference.auditing import cell_coins, junk_rows
+from inlier.inference.auditing.covariates import category_offsets
+from inlier.inference.auditing.mixtures import predict_cells
+from inlier.inference.auditing.numeric_columns import NumericColumn
+from inlier.inference.auditing.screening import Screen, Warped, screen
+from inlier.models.aliases import Array
+
+_LEAST_SMOOTH_SHARE = 0.4
+_FITS_WITHIN_SDS = 3.0
+_LOG_EVIDENCE_OF_A_SWAP = 10.0
+
+
+class JudgedNumbers(NamedTuple):
+    proba: Array
+    expected: Array
+    log_scrambled: Array
+    """For each row, the log likelihood ratio that its cells have nothing to do with each other."""
+
+
+class Numbers:
+    """A cell at a spike, such as an honest zero, is never blamed, and informs the others as a category would.
+
+    A column that is mostly spikes or gaps has too little left to relate to the others, and is judged by itself.
+    """
+
+    def __init__(self, numbers: Array, trained: Array) -> None:
+        self._trained, self._columns = trained, [NumericColumn.of(column) for column in numbers.T]
+        self._x = np.where(np.isnan(numbers), np.nanmedian(numbers, axis=0), numbers)
+        self._z = self._each(lambda column, x: column.warp.forward(x), self._x)
+        self._spike_codes = self._each(NumericColumn.spike_codes, numbers)
+        self._judged = ~np.isnan(numbers) & (self._spike_codes < 0)
+        step = self._each(lambda column, x: column.resolution * np.exp(column.warp.log_slope(x)), self._x)
+        self._rounding = step**2 / 24
+        self._joint = joint = np.flatnonzero(self._judged.mean(0) >= _LEAST_SMOOTH_SHARE)
+        self._floor = np.median(self._rounding[:, joint], axis=0) + 1e-5
+        self._cells = Warped(self._z[:, joint], np.zeros((len(numbers), len(joint))), ~self._judged[:, joint])
+        self._screened = screen(self._cells, self._floor, trained) if len(joint) else None
+
+    def _each(self, function: Callable[[NumericColumn, Array], Array], table: Array) -> Array:
+        return np.column_stack([function(column, x) for column, x in zip(self._columns, table.T, strict=True)])
+
+    def tidied(self) -> Array:
+        """The warped cells, with the missing and the suspect ones replaced, for predicting categories from."""
+        tidy = self._z.copy()
+        if self._screened:
+            at_spike = self._spike_codes[:, self._joint] >= 0
+            tidy[:, self._joint] = np.where(at_spike, self._cells.z, self._screened.filled)
+        return tidy
+
+    def judge(self, codes: Array, rng: np.random.Generator) -> JudgedNumbers:
+        """`codes` are the rows' categories, which are trusted here."""
+        joint, z = self._joint, self._z
+        mean, variance, log_density = np.zeros(z.shape), np.ones(z.shape), np.zeros(len(z))
+        hidden = np.zeros(z.shape, bool)
+        if screened := self._screen_given(codes):
+            prediction = predict_cells(self._cells.z - self._cells.offset, screened, self._floor, self._trained, rng)
+            mean[:, joint], variance[:, joint] = prediction.mean + self._cells.offset, prediction.variance
+            log_density, hidden[:, joint] = prediction.log_density, screened.hidden
+        tapers, log_bad = zip(*map(cell_coins.weigh_column, self._columns, self._x.T, mean.T), strict=True)
+        densities = np.stack(tapers, -1), np.stack(log_bad, -1)
+        evidence = cell_coins.Evidence((z - mean) ** 2, variance, self._rounding, *densities, self._judged)
+        coins = cell_coins.learn_coins(evidence.take(self._trained))
+        log_odds = cell_coins.log_odds(evidence, coins)[0]
+        proba = expit(log_odds)
+        # A hidden cell comes from the background under either story, but a good row must pay for its coin.
+        coin_costs = np.where(hidden & self._judged, np.log(coins.rate) + np.logaddexp(0, -log_odds), 0).sum(1)
+        scrambled = (junk_rows.log_background(z) * ~hidden)[:, joint].sum(1) - log_density - coin_costs
+        scrambled -= _LOG_EVIDENCE_OF_A_SWAP * self._swapped(proba, mean, variance * coins.inflation + self._rounding)
+        if screened:
+            proba[:, joint] = _shared_out(proba[:, joint], screened) * self._judged[:, joint]
+        return JudgedNumbers(proba, self._each(lambda column, values: column.warp.backward(values), mean), scrambled)
+
+    def _screen_given(self, codes: Array) -> Screen | None:
+        codes = np.column_stack([codes, self._spike_codes[:, self._spike_codes.max(0) >= 0]])
+        offset = None
+        if self._screened and codes.shape[1]:
+            offset = category_offsets(codes, self._screened, self._floor, self._trained)
+        if offset is None:
+            return self._screened
+        self._cells = self._cells._replace(offset=offset)
+        return screen(self._cells, self._floor, self._trained)
+
+    def _swapped(self, proba: Array, mean: Array, variance: Array) -> Array:
+        """The rows whose two worst cells would both fit in each other's place: one slip, and not a junk row."""
+        swapped = np.zeros(len(proba), bool)
+        for row in np.flatnonzero((proba > 0.5).sum(1) >= 2):
+            pair = np.argsort(proba[row])[-2:]
+            exchanged = [self._columns[own].warp.forward(self._x[row, other]) for own, other in (pair, pair[::-1])]
+            swapped[row] = ((exchanged - mean[row, pair]) ** 2 < _FITS_WITHIN_SDS**2 * variance[row, pair]).all()
+        return swapped
+
+
+def _shared_out(proba: Array, screened: Screen) -> Array:
+    """A hidden cell shares its blame with the cells whose hiding would have served as well."""
+    share_of_hidden = np.take_along_axis(proba, screened.stands_for, axis=1) * screened.share
+    return np.maximum(np.where(screened.hidden, 0, proba), share_of_hidden)

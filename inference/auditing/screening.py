@@ -1,0 +1,114 @@
+"""Decide which cells to hide, so that one bad cell does not make the rest of its row look bad too.
+
+This is the cell coin under a full covariance, with its best pattern found greedily. It is liberal, since a hidden cell
+is still judged afterwards, and it settles only who is to blame when several cells disagree with each other.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from inlier.inference.auditing.conditionals import chunks, condition
+from inlier.models.aliases import Array
+from inlier.models.missing_cells import find_gaps
+
+_HIDE_BEYOND = 3.2
+_WILD = 5.0
+_REFITS = 4
+_MOST_HIDDEN = 12
+_ROW_DOF = 6.0
+_TEMPER = 0.5
+
+
+class Screen(NamedTuple):
+    hidden: Array
+    filled: Array
+    """The residuals from the offsets, with each hidden cell at its conditional mean."""
+    slack: Array
+    """The conditional variance of each hidden cell, and 0 elsewhere."""
+    weights: Array
+    """For each row; low for one that is odd all over."""
+    share: Array
+    """A cell's share of the blame for the hidden cell in column `stands_for`, which is itself for most."""
+    stands_for: Array
+
+
+def moments(z: Array, slack: Array, weights: Array) -> tuple[Array, Array]:
+    """The weighted mean, and the scatter with the uncertainty of the filled cells put back."""
+    mean = weights @ z / max(weights.sum(), 1e-9)
+    scatter = (weights[:, None] * (z - mean)).T @ (z - mean)
+    return mean, scatter + np.diag(weights @ slack)
+
+
+def regularised(scatter: Array, rows: float, floor: Array) -> Array:
+    """Shrinks towards independence, hard only where the rows are few for the columns."""
+    side = len(scatter)
+    ridge = min(1.0, 0.5 * (side / rows) ** 2)
+    covariance = scatter / rows
+    return (1 - ridge) * covariance + np.diag(ridge * covariance.diagonal() + floor)
+
+
+class Warped(NamedTuple):
+    """Numeric cells on their normalising scales."""
+
+    z: Array
+    offset: Array
+    """What the row's categories predict."""
+    missing: Array
+
+    def take(self, rows: Array) -> "Warped":
+        return Warped(*(part[rows] for part in self))
+
+
+def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
+    """Fit on the rows `trained` and hide, in turns. `floor` is each column's least variance."""
+    sample = cells.take(trained)
+    hidden = sample.missing | (np.abs(sample.z) > _WILD)
+    filled, slack, weights = np.where(hidden, 0, sample.z - sample.offset), hidden * 1.0, np.ones(len(trained))
+    for refit in range(_REFITS):
+        mean, scatter = moments(filled, slack, weights)
+        precision = np.linalg.inv(regularised(scatter, weights.sum(), floor))
+        # At first the bad cells have blurred the covariance, so the net is cast wider.
+        threshold = _HIDE_BEYOND - 0.4 * (refit == 0)
+        rows = trained if refit < _REFITS - 1 else np.arange(len(cells.z))
+        pieces = [_hide(cells.take(chunk), mean, precision, threshold) for chunk in chunks(rows, len(mean))]
+        result = Screen(*map(np.concatenate, zip(*pieces, strict=True)))
+        filled, slack, weights = result.filled, result.slack, result.weights
+    return result
+
+
+def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Screen:
+    rows, columns = cells.z.shape
+    z, hidden, most = cells.z - cells.offset, cells.missing.copy(), min(_MOST_HIDDEN, (columns + 1) // 2)
+    filled, slack, weights = z.copy(), np.zeros(z.shape), np.ones(rows)
+    share, stands_for = np.ones(z.shape), np.tile(np.arange(columns), (rows, 1))
+    active, before = np.arange(rows), None
+    for step in range(most + 1):
+        now = condition(z[active], find_gaps(hidden[active].T), mean, precision)
+        values, gone = z[active], hidden[active]
+        filled[active], slack[active] = np.where(gone, now.mean, values), now.variance * gone
+        visible = columns - gone.sum(1)
+        weights[active] = np.minimum((_ROW_DOF + visible) / (_ROW_DOF + now.distance), 1)
+        squares = np.where(gone, 0, (values - now.mean) ** 2 / now.variance)
+        if before is not None:
+            # Its rivals are the cells that looked bad only while it was visible.
+            chosen, scores, was_bad = before
+            rivals = was_bad & (squares < threshold**2)
+            row, column = np.nonzero(rivals)
+            share[active[row], column] = softmax(np.where(rivals, _TEMPER * scores, -np.inf), axis=1)[rivals]
+            stands_for[active[row], column] = chosen[row]
+        # The log odds against a background with the column's margin and wide tails.
+        scores = (squares + np.log(now.variance)) / 2 + _log_background(cells.z[active])
+        spread = np.clip((_ROW_DOF + now.distance[:, None] - squares) / (_ROW_DOF + visible[:, None] - 1), 1, 2)
+        bad = squares > threshold**2 * spread
+        chosen, going_on = np.where(bad, scores, -np.inf).argmax(1), bad.any(1)
+        if step == most or not going_on.any():
+            break
+        active, before = active[going_on], (chosen[going_on], scores[going_on], squares[going_on] > threshold**2)
+        hidden[active, before[0]] = True
+    return Screen(hidden, filled, slack, weights, share, stands_for)
+
+
+def _log_background(z: Array) -> Array:
+    return np.logaddexp(-(z**2) / 2, -np.log(4 + z**2 / 2))
