@@ -48,7 +48,7 @@ def fit(
     problem, rng = origin.problem, np.random.default_rng(seed)
     if method != "map":
         zoo_engines.refuse_unsampleable(problem.story, method)
-    if untouched and method != "map" and initvals is None:
+    if untouched and (method != "map" or not problem.story.likelihood_is_exact) and initvals is None:
         idata = zoo_engines.fit_problem(problem, settings).idata
     else:
         graph = problem.model if origin.explicit else model

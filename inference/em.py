@@ -9,6 +9,7 @@ from inlier.inference.posterior import Posterior
 from inlier.models.aliases import Array, Params
 
 _STALLED_CYCLES = 10
+_LEAST_RISE_OF_A_BOUND = 1e-3
 
 
 class Mode(NamedTuple):
@@ -77,6 +78,9 @@ def run_em(posterior: Posterior, params: Params, tolerance: float, max_steps: in
         values.append(step.value)
         # Rounding error can keep the steps of a nearly exact fit above any tolerance.
         stalled = len(values) > 2 * _STALLED_CYCLES and step.size < 1e-5 and step.value <= values[-2 * _STALLED_CYCLES]
+        if not posterior.story.likelihood_is_exact and len(values) > _STALLED_CYCLES:
+            # A truncated sum jumps a little when a row's patterns change, so EM can circle its top for ever.
+            stalled = max(values[-_STALLED_CYCLES:]) < max(values[:-_STALLED_CYCLES]) + _LEAST_RISE_OF_A_BOUND
         if step.size < tolerance or stalled:
             return Mode(step.after, step.value, True)
         if len(values) >= max_steps:

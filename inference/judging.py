@@ -9,6 +9,7 @@ from scipy import sparse
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
 from inlier.models.expectation import Expectation
+from inlier.models.log_space import safe_log
 from inlier.models.story import Story
 
 _CELLS_TIMES_DRAWS = 50_000_000
@@ -102,6 +103,19 @@ def log_predictive_density(story: Story, draws: list[Params], x: Any) -> Array:
         rows = expectation.batch.rows
         result[rows] = np.logaddexp(result[rows], expectation.log_likelihood)
     return result - np.log(len(draws))
+
+
+def log_odds_of_no_outlier(story: Story, draws: list[Params], x: Array) -> Array:
+    """That none of a row's coins is tails, neither its own nor a cell's, in a model without classes."""
+    present, log_clean = ~np.isnan(x), np.full(len(x), -np.inf)
+    for _, expectation in expectations(story.textbook(), draws, x, None):
+        rows, log_joint = expectation.batch.rows, expectation.log_likelihood
+        for coin in story.coins:
+            log_heads = safe_log(1 - coin.value(expectation.params))
+            log_joint = log_joint + ((present[rows] * log_heads).sum(1) if coin.site == "cells" else log_heads)
+        log_clean[rows] = np.logaddexp(log_clean[rows], log_joint)
+    log_share = np.minimum(log_clean - np.log(len(draws)) - log_predictive_density(story, draws, x), -1e-15)
+    return log_share - np.log(-np.expm1(log_share))
 
 
 def wrong_share(story: Story, draws: list[Params], x: Any, y: Array | None, rng: np.random.Generator) -> Array:

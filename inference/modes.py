@@ -42,6 +42,10 @@ def plain_start(story: Story, x: Any, y: Array | None) -> Params:
 
 def robust_starts(story: Story, x: Any, y: Array | None, plain: Params, rng: np.random.Generator) -> list[Params]:
     """The components' own starts side by side, with `plain` for the parameters that they leave open."""
+    if cells := story.correlated_cells:
+        # The family's own starts need many rows that are wholly good, and are worth their cost only against junk rows.
+        by_row = cells.family.starts(x, y, rng) if story.rows else []
+        return [plain | start for start in (cells.family.cellwise_start(x, y), *by_row)]
     own = [starts for component in story.components if (starts := component.starts(x, y, rng))]
     return [
         plain | {name: value for starts in own for name, value in starts[min(number, len(starts) - 1)].items()}

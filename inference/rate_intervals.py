@@ -30,7 +30,8 @@ def approximate_draws(problem: Problem, mode: Params, rng: np.random.Generator) 
     # A flat prior can leave a rate at 0 or 1, where its logit has no curvature. The Jacobian brings it back.
     point[:own] = climb(with_head, np.clip(point[:own], -12, 12)).point
     work = posterior.size * max(problem.x.size * story.classes, posterior.size**2 / 20)
-    curvature = -hessian(with_head, point if work <= _MAX_HESSIAN_WORK else point[:own])
+    affordable = work <= _MAX_HESSIAN_WORK and story.likelihood_is_exact
+    curvature = -hessian(with_head, point if affordable else point[:own])
     if np.linalg.eigvalsh(curvature).min() <= 0:
         curvature = curvature[:own, :own]
     heads = rng.multivariate_normal(point[:own], np.linalg.inv(curvature)[:own, :own], _DRAWS, check_valid="ignore")

@@ -66,3 +66,7 @@ def on_certain_tails(story: Story) -> str:
     if any(coin.rate == 1 for coin in story.coins):
         return "At a rate of exactly 1 every entry is an outlier, so the data say nothing of the good ones."
     return ""
+
+
+def on_truncation(story: Story) -> str:
+    return "" if story.likelihood_is_exact else "The sum over the cells' coins is approximate at this many columns."

@@ -55,6 +55,8 @@ class ZooFit(NamedTuple):
 
 
 def refuse_unsampleable(story: Story, method: str) -> None:
+    if story.correlated_cells:
+        story.correlated_cells.refuse_if_approximate(f"method={method!r}")
     # The one-inlier Gaussian is the exception: under a flat prior its posterior is the kernel density estimate.
     kernel_density = story.rows_are_dependent and list(story.priors) == ["mean"]
     if story.processes and any(prior.flat for prior in story.priors.values()) and not kernel_density:
@@ -94,7 +96,7 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
     blame = complete(problem, idata, settings, rng)
     verdict = verdict or diagnose(idata, [name for name in map(str, idata["posterior"]) if name not in story.hidden])
     cautions = remarks.on_spikes(idata), remarks.on_emptied_class(problem, blame), remarks.on_certain_tails(story)
-    sentences = verdict.text.strip(), remark, *cautions
+    sentences = verdict.text.strip(), remarks.on_truncation(story), remark, *cautions
     record(idata, settings.method, Verdict(verdict.converged, " ".join(filter(None, sentences))))
     return ZooFit(idata, blame)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import Batch
-from inlier.models.cell_processes import CellCoins
+from inlier.models.cell_processes import CellCoins, MixedCells
 from inlier.models.label_processes import trust_labels
+from inlier.models.layouts import Grid
 from inlier.models.log_space import normalise
 from inlier.models.story import Story
 
@@ -25,7 +26,11 @@ class Expectation:
         self.story, self.params, self.batch = story, params, batch
         tables, self._collectors = [], []
         for component, block in zip(story.components, batch.blocks, strict=True):
-            table, collector = component.table(params, block.values, batch.classes)
+            if story.correlated_cells and component is story.correlated_cells.family:
+                self.summed_cells = story.correlated_cells.sum_out(params, block, batch.classes)
+                table, collector = self.summed_cells.patterns.log_likelihood, self.summed_cells.statistics
+            else:
+                table, collector = component.table(params, block.values, batch.classes)
             tables.append(table)
             self._collectors.append(collector)
         log_class = tables.pop() if story.class_model else None
@@ -48,6 +53,10 @@ class Expectation:
         self._layouts = layouts = [block.layout for block in blocks]
         if not (cells := self.story.cells):
             return sum(layout.total(table) for layout, table in zip(layouts, tables, strict=True))
+        if self.story.correlated_cells:
+            self._layouts = [Grid(self.summed_cells.present.T)]
+            self._mixed_cells = MixedCells(tables[0], [self.summed_cells.patterns.heads.mT], [None])
+            return tables[0]
         backgrounds = [block.log_background for block in blocks]
         if cells.marginal:
             margins = [normalise(table + log_class.reshape(-1, *[1] * (table.ndim - 1))) for table in tables]
@@ -77,7 +86,7 @@ class Expectation:
                     # An outlying cell was made by a class of its own, so it informs every class and their weights.
                     borrowed = np.maximum(reach - weights, 0).sum(0) * self._donors[number]
                     weights, lent = weights + borrowed, lent + borrowed.reshape(len(borrowed), -1).sum(1)
-            sums[number] = self._collectors[number](weights)
+            sums[number] = self._collectors[number](sound if story.correlated_cells else weights)
         if story.class_model:
             (counts,) = self._collectors[-1](self.membership)
             sums[len(story.families)] = (counts + lent,)

@@ -1,15 +1,21 @@
 """High-breakdown fits that start the search for the mode. Their columns come centred and scaled."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from inlier.models.aliases import Array
+from inlier.models.column_summary import robust_sd
 
 _CANDIDATES = 200
 _PEAKS = 8
 _ELEMENTAL_FITS = 500
 _REFINED_FITS = 10
+_PASSING_SDS = 3.0
+_LEAST_START_SCALE = 0.25
 
 
 def rows_of_class(x: Array, y: Array | None, label: int) -> Array:
@@ -90,3 +96,25 @@ def _residual_sd(residuals: Array, kept: int, terms: int) -> float:
         return 1.0
     largest_kept = np.partition(np.abs(residuals), kept - 1)[kept - 1]
     return float(1.4826 * largest_kept * (1 + 5 / (len(residuals) - terms)))
+
+
+def cellwise_fit(groups: list[Array], shared: bool) -> tuple[Array, Array]:
+    """Each group's mean and covariance, for when most rows hold a bad cell. Missing cells are NaN.
+
+    Columns are judged one at a time, by their medians. The correlations come from the cells that pass.
+    """
+    centres = np.array([[_over_present(np.median, column, 0.0) for column in group.T] for group in groups])
+    deviations = [group - centre for group, centre in zip(groups, centres, strict=True)]
+    covariances = []
+    for rows in [np.vstack(deviations)] if shared else deviations:
+        scale = np.maximum([_over_present(robust_sd, column, 1.0) for column in rows.T], _LEAST_START_SCALE)
+        standard = rows / scale
+        covariance = _moments(np.where(np.abs(standard) < _PASSING_SDS, standard, 0.0))[1]
+        factor = scale / np.sqrt(covariance.diagonal())
+        covariances.append(covariance * np.outer(factor, factor))
+    return centres, np.array(covariances)
+
+
+def _over_present(statistic: Callable[[Array], Any], values: Array, otherwise: float) -> float:
+    present = values[~np.isnan(values)]
+    return float(statistic(present)) if len(present) else otherwise

@@ -34,6 +34,8 @@ def _flip(process: Coin | Index, params: Params, rows: int, rng: np.random.Gener
 def _cell_tails(story: Story, params: Params, listed: list[Cells], rng: np.random.Generator) -> list[Array]:
     if story.cells is None:
         return [np.zeros(len(cells.row), bool) for cells in listed]
+    if story.correlated_cells:
+        return [story.correlated_cells.flip(params, len(listed[0].row), rng).T]
     if isinstance(story.cells, CellCoins):
         rates = [coin.value(params) if coin else np.zeros(()) for coin in story.cells.coins]
         return [rng.random(len(c.row)) < (e[c.column] if e.ndim else e) for c, e in zip(listed, rates, strict=True)]
@@ -84,6 +86,12 @@ def draw_latents(expectation: Expectation, listed: list[Cells], rng: np.random.G
         sound *= 1 - latents.get(TAILS_NAMES[story.rows.site], 0)
     if not story.cells:
         return latents
+    if story.correlated_cells:
+        patterns, present, _ = expectation.summed_cells
+        # A junk row says nothing of its cells' coins.
+        of_junk = story.correlated_cells.flip(expectation.params, len(true), rng)
+        coins = np.where(sound.any(0)[:, None], patterns.draw_dropped(true, rng), of_junk)
+        return latents | {TAILS_NAMES["cells"]: coins[present].astype(np.int8)}
     by_cell = [
         None if tails is None else _at(tails, cells)
         for tails, cells in zip(expectation.cell_tails(sound), listed, strict=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from inlier.models.aliases import Params
 from inlier.models.cell_processes import CellCoins, OneInlierCell
+from inlier.models.correlated_cells import CorrelatedCellCoins
 from inlier.models.families.base import ClassModel, Component, Derived, Family
 from inlier.models.label_processes import Confusion, UniformLabels
 from inlier.models.priors import Prior
@@ -50,6 +51,15 @@ class Story:
         on_labels = self.labels.process if isinstance(self.labels, UniformLabels) else None
         on_cells = self.cells.coins if isinstance(self.cells, CellCoins) else ()
         return [coin for coin in (on_labels, self.rows, *on_cells) if isinstance(coin, Coin)]
+
+    @cached_property
+    def correlated_cells(self) -> CorrelatedCellCoins | None:
+        """The cells' process, if its coins have to be summed out together."""
+        return self.cells if isinstance(self.cells, CorrelatedCellCoins) else None
+
+    @property
+    def likelihood_is_exact(self) -> bool:
+        return self.correlated_cells is None or self.correlated_cells.exact
 
     @property
     def rows_are_dependent(self) -> bool:

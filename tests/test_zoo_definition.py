@@ -51,7 +51,7 @@ def cell_table(estimator, tails_of):
     total, count = np.zeros(x.shape), np.zeros(x.shape)
     for family in story.families:
         cells = family.list_cells(x, ~np.isnan(x))
-        place = cells.row, family.columns[cells.column]
+        place = np.nonzero(~np.isnan(x)) if story.correlated_cells else (cells.row, family.columns[cells.column])
         np.add.at(total, place, np.ravel(tails_of(family, cells)))
         np.add.at(count, place, 1)
     return total / np.maximum(count, 1)

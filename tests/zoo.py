@@ -39,6 +39,10 @@ def unlabelled_with_gaps(rows, rng):
     return with_gaps(rows, rng)[0], None
 
 
+def six_columns(rows, rng):
+    return numbers(rows, rng, columns=6)[0], None
+
+
 def line(rows, rng):
     x = rng.normal(3, 2, size=(rows, 2))
     y = x @ [1.5, -0.5] + 4 + rng.normal(0, 0.5, rows)
@@ -90,6 +94,7 @@ class Case(NamedTuple):
 
 ONE = {"process": "one-inlier"}
 CONFUSION = {"outliers": "labels", "label_noise": "confusion"}
+CELLS = {"outliers": "cells"}
 KINDS = {"kinds": {"visits": "count"}}
 
 ZOO = [
@@ -109,15 +114,21 @@ ZOO = [
     Case("Gaussian", {}, unlabelled_with_gaps, 5),
     Case("Gaussian", {"rate": 0.3, "scale": 2.0}, unlabelled),
     Case("Gaussian", ONE, unlabelled),
+    Case("Gaussian", CELLS, six_columns, 2),
+    Case("Gaussian", {"outliers": ("rows", "cells")}, unlabelled_with_gaps, 3),
+    Case("Gaussian", CELLS | {"rate": 0.3, "scale": 2.0}, unlabelled, 3),
     Case("MeanShift", {}, unlabelled),
     Case("LDA", {"outliers": None}, three_classes),
     Case("LDA", {}, three_classes, 3),
     Case("LDA", {"outliers": "rows"}, with_gaps),
     Case("LDA", {"outliers": ("labels", "rows")}, numbers, 3),
     Case("LDA", CONFUSION, three_classes),
+    Case("LDA", {"outliers": ("labels", "rows", "cells")}, numbers, 2),
     Case("QDA", {}, numbers),
     Case("QDA", {"outliers": "rows"}, with_gaps),
     Case("QDA", CONFUSION | {"outliers": ("labels", "rows")}, numbers),
+    Case("QDA", CELLS, with_gaps, 3),
+    Case("QDA", CONFUSION | {"outliers": ("labels", "cells")}, numbers, 2),
     Case("NaiveBayes", {"outliers": None} | KINDS, mixed),
     Case("NaiveBayes", {}, numbers),
     Case("NaiveBayes", KINDS, mixed, 3),

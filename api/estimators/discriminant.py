@@ -1,10 +1,11 @@
-"""Gaussian discriminant analysis with wrong labels and junk rows."""
+"""Gaussian discriminant analysis with wrong labels, junk rows and bad cells."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from inlier.bounds import make_box
 from inlier.estimators.classifier import GenerativeClassifier
+from inlier.estimators.gaussian import on_cells
 from inlier.estimators.options import Offer, Options
 from inlier.estimators.training import Training
 from inlier.models.aliases import Array
@@ -16,14 +17,14 @@ from inlier.models.story import Story
 class Discriminant(GenerativeClassifier):
     outliers: Any = "labels"
 
-    _offer: ClassVar[Offer] = Offer(("labels", "rows"), confusion=True)
+    _offer: ClassVar[Offer] = Offer(("labels", "rows", "cells"), confusion=True)
     _shared: ClassVar[bool]
 
     def _tell(self, options: Options, training: Training) -> Story:
         schema, summary = training.schema, training.summary
         box = make_box(self.bounds, schema.names, schema.kept, summary)
         family = MultivariateNormal(summary, box, options.hyper, self._class_sizes(training), self._shared)
-        return self._story_of(options, training, [family])
+        return self._story_of(options, training, [family], on_cells(options, training, family))
 
     @property
     def means_(self) -> Array:
@@ -40,6 +41,7 @@ class LDA(Discriminant):
     true class ~ Categorical(class_weights)
     label      = any class at random with probability label_rate, else the true class
     row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean[true class], covariance)
+    cell       = a uniform draw on its column's bounds with probability cell_rate[column], else the normal's
     """
 
     _shared = True
@@ -51,6 +53,7 @@ class QDA(Discriminant):
     true class ~ Categorical(class_weights)
     label      = any class at random with probability label_rate, else the true class
     row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean, covariance) of the true class
+    cell       = a uniform draw on its column's bounds with probability cell_rate[column], else the normal's
     """
 
     _shared = False

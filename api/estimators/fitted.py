@@ -90,7 +90,7 @@ class Fitted(BaseEstimator, ABC):
 
     @property
     def rates_(self) -> dict[str, Any]:
-        """The outlier rate by site. For the cells of a `NaiveBayes` it is one a column."""
+        """The outlier rate by site. For cells it is one a column, except in the text models."""
         check_is_fitted(self)
         rates = site_rates(self._problem, self._posterior, self._blame)
         if np.ndim(rates.get("cells", 0)):

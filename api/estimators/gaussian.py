@@ -1,4 +1,4 @@
-"""A Gaussian with junk rows."""
+"""A Gaussian with junk rows and bad cells."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -12,24 +12,37 @@ from inlier.estimators.options import Offer, Options, positive
 from inlier.estimators.training import Training
 from inlier.inference import judging
 from inlier.models.aliases import Array
+from inlier.models.correlated_cells import MAX_EXACT_COLUMNS, CorrelatedCellCoins
 from inlier.models.families.base import Box
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.story import Story
+
+
+def on_cells(options: Options, training: Training, family: MultivariateNormal) -> CorrelatedCellCoins | None:
+    if "cells" not in options.sites:
+        return None
+    exact_columns = training.default("exact_columns", lambda: MAX_EXACT_COLUMNS)
+    return CorrelatedCellCoins.of(family, options.coin("cells", {"column": family.width}), exact_columns)
 
 
 def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
     schema, summary = training.schema, training.summary
     box = make_box(bounds, schema.names, schema.kept, summary)
     family = MultivariateNormal(summary, box, options.hyper, np.array([len(training.x)]), scale=scale)
-    return Story((family,), rows=options.on_rows("rows"))
+    return Story((family,), rows=options.on_rows("rows"), cells=on_cells(options, training, family))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Gaussian(OutlierMixin, Estimator):
-    """A normal distribution, in any dimension, some of whose rows are junk.
+    """A normal distribution, in any dimension, some of whose rows are junk, or some of whose cells are bad.
 
         tails ~ Bernoulli(row_rate)
         row   ~ uniform on the bounds if tails, else MvNormal(mean, covariance)        (Minka's eq. 11)
+
+    With `outliers="cells"` each cell of a normal row has a coin too:
+
+        tails ~ Bernoulli(cell_rate[column])
+        cell  ~ uniform on the column's bounds if tails, else as the normal drew it
 
     With `process="one-inlier"` exactly one row is good (eq. 9). `scale`, one standard deviation or one a column,
     fixes the covariance. The one-inlier model needs that, and by default takes each column's robust scale.
@@ -38,7 +51,7 @@ class Gaussian(OutlierMixin, Estimator):
     outliers: Any = "rows"
     scale: Any = None
 
-    _offer: ClassVar[Offer] = Offer(("rows",), one_inlier_site="rows")
+    _offer: ClassVar[Offer] = Offer(("rows", "cells"), one_inlier_site="rows")
 
     def _keeps_redundant_columns(self) -> bool:
         return self.scale is not None
@@ -67,13 +80,20 @@ class Gaussian(OutlierMixin, Estimator):
     @property
     def offset_(self) -> float:
         """The score at which a row is as likely junk as good. Without a rate, the two are taken as equally common."""
+        if self._story.cells:
+            return 0.0
         rate = self.rates_["rows"] if self._story.coins else 0.5
         with np.errstate(divide="ignore"):
             return float(self._family.box.log_density.sum() + np.log(rate) - np.log1p(-rate))
 
     def score_samples(self, X: Any) -> Array:
-        """The log density of each row as a good one. A missing cell scores as it would under the background."""
+        """The log density of each row as a good one. A missing cell scores as it would under the background.
+
+        With coins on the cells it is the log odds that the row holds no outlier at all, and `offset_` is 0.
+        """
         x = self._encode(X).x
+        if self._story.cells:
+            return judging.log_odds_of_no_outlier(self._story, self._draws(), x)
         box: Box = self._family.box
         log_density = judging.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
         return log_density + np.isnan(x) @ box.log_density
@@ -83,7 +103,7 @@ class Gaussian(OutlierMixin, Estimator):
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> Array:
-        """1 for a good row, −1 for an outlier."""
+        """1 for a good row, −1 for one that is junk or holds a bad cell."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def score(self, X: Any, y: Any = None) -> float:

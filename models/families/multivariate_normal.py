@@ -1,20 +1,23 @@
 """Normal rows with a full covariance: the Gaussian, and each class of LDA and QDA."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.cell_patterns import Deviations
 from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
 from inlier.models.hyperparameters import Hyperparameters
 from inlier.models.layouts import Whole
 from inlier.models.log_space import LOG_2PI
 from inlier.models.missing_cells import fill_gaps, find_gaps
-from inlier.models.robust_starts import core_fits, density_peaks, rows_of_class
+from inlier.models.robust_starts import cellwise_fit, core_fits, density_peaks, rows_of_class
 
 MAX_COLUMNS = 1_000
+_WILDEST = 1e60
 
 
 class MultivariateNormal(Family):
@@ -50,6 +53,11 @@ class MultivariateNormal(Family):
     def _precision(self, params: Params) -> Any:
         return params["precision"] if self.scale is None else np.diag(self.scale**-2.0)
 
+    @property
+    def unit(self) -> Array:
+        """Each column's typical deviation from its mean."""
+        return self._summary.noise if self.scale is None else self.scale
+
     def prepare(self, x: Any, y: Array | None) -> Block:
         values = np.subtract(x.T, self._summary.centre[:, None], order="C")
         missing = np.isnan(values)
@@ -77,6 +85,23 @@ class MultivariateNormal(Family):
 
         return table, statistics
 
+    def deviations(self, params: Params, values: Any, classes: slice) -> tuple[Deviations, Callable[..., Statistics]]:
+        """For a sum over subsets of the cells: the rows in `unit`s, and the way from their moments to statistics."""
+        values, gaps = values
+        present, units = np.ones(values.T.shape, bool), np.outer(self.unit, self.unit)
+        for rows, columns in gaps:
+            present[rows[:, None], columns] = False
+        mean = params["mean"].reshape(-1, self.width)[classes] - self._summary.centre
+        residuals = np.clip(np.subtract(values.T, mean[:, None], order="C") / self.unit, -_WILDEST, _WILDEST) * present
+        precision = self._precision(params)[None if self._shared else classes] * units
+
+        def statistics(count: Array, first: Array, second: Array) -> Statistics:
+            offset = first * self.unit
+            total = offset + count[:, None] * mean
+            return count, total, second * units + total[:, :, None] * mean[:, None] + mean[:, :, None] * offset[:, None]
+
+        return Deviations(residuals, precision, present), statistics
+
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         count, first, second = statistics
         shape, precision = params["mean"].shape, self._precision(params)
@@ -90,7 +115,7 @@ class MultivariateNormal(Family):
         return evidence
 
     def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
-        centre, unit = self._summary.centre, self._summary.noise if self.scale is None else self.scale
+        centre, unit = self._summary.centre, self.unit
         standard = np.nan_to_num((x - centre) / unit)
         if self.scale is not None:
             return [{"mean": centre + unit * peak} for peak in density_peaks(standard, rng)]
@@ -103,6 +128,15 @@ class MultivariateNormal(Family):
             mean = (centre + unit * means).reshape(self.priors["mean"].shape)
             starts.append({"mean": mean, "precision": np.linalg.inv(covariances) / np.outer(unit, unit)})
         return starts
+
+    def cellwise_start(self, x: Array, y: Array | None) -> Params:
+        """A start that needs no row to be wholly good."""
+        centre, unit = self._summary.centre, self.unit
+        standard = (x - centre) / unit
+        groups = [standard] if self._classes == 1 else [rows_of_class(standard, y, c) for c in range(self._classes)]
+        means, covariances = cellwise_fit(groups, self._shared)
+        start = {"mean": centre + unit * means, "precision": np.linalg.inv(covariances) / np.outer(unit, unit)}
+        return {name: start[name].reshape(prior.shape) for name, prior in self.priors.items()}
 
     def derived(self, params: Params, xp: ModuleType) -> Derived:
         if self.scale is not None:
@@ -118,9 +152,12 @@ class MultivariateNormal(Family):
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
         from inlier.models.pymc_forms.components import normal_with_gaps
 
+        return normal_with_gaps(*self.mean_and_covariance(params, label), cells.present)
+
+    def mean_and_covariance(self, params: Params, label: Tensor) -> tuple[Tensor, Tensor]:
         mean = params["mean"] if self._classes == 1 else params["mean"][label]
         covariance = params["covariance"] if self.scale is None else np.diag(self.scale**2)
-        return normal_with_gaps(mean, covariance if self._shared else covariance[label], cells.present)
+        return mean, covariance if self._shared else covariance[label]
 
     def background(self, cells: Cells) -> Tensor:
         from inlier.models.pymc_forms.components import box_background

@@ -33,6 +33,8 @@ def assemble(story: Story, x: Any, y: Array | None, coords: dict[str, Any], expl
 
 
 def _refuse_unwritable(story: Story, x: Any, explicit: bool) -> None:
+    if story.correlated_cells and not explicit:
+        story.correlated_cells.refuse_if_approximate("The summed-out PyMC model")
     cells = x.shape[0] * x.shape[1] if sparse.issparse(x) else 0
     if explicit and any(isinstance(family, Tokens) for family in story.families):
         counts = x.data if sparse.issparse(x) else x

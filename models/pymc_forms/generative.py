@@ -8,11 +8,13 @@ import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.cell_processes import CellCoins
+from inlier.models.correlated_cells import CorrelatedCellCoins
 from inlier.models.distributions import CoinFlip, OneInlier
 from inlier.models.families.base import Cells, Family
 from inlier.models.label_processes import Confusion
 from inlier.models.processes import Coin, Index
 from inlier.models.pymc_forms.components import softmax_categorical
+from inlier.models.pymc_forms.spoiled_normal import spoiled_normal
 from inlier.models.simulation import TAILS_NAMES, slot_table
 from inlier.models.story import Story
 
@@ -108,18 +110,33 @@ class Teller:
         observed = family.read(cells, y)
         cells = cells._replace(x=columns)
         spoilers = []
+        if story.correlated_cells:
+            good = self._spoiled_row(story.correlated_cells, true_class, cells.present)
+        else:
+            good = family.distribution(self.params, true_class[cells.row], cells)
         if slots is not None:
             tails = pt.neq(slots.reshape(cells.row.shape), inlier_cell[cells.row])
             spoilers.append((self._cell_outliers(family, cells), tails))
-        elif isinstance(story.cells, CellCoins) and (coin := story.cells.coins[number]):
+        elif isinstance(story.cells, CellCoins) and not story.correlated_cells and (coin := story.cells.coins[number]):
             rate = coin.value(self.params)
             tails = self._tails(coin, dims, rate[cells.column] if rate.ndim else rate)
             spoilers.append((self._cell_outliers(family, cells), tails))
         if story.rows:
             spoilers.append(self._row_spoiler(story.rows, family.background(cells), cells.row))
-        good = family.distribution(self.params, true_class[cells.row], cells)
         dims = (*dims, "column")[: observed.ndim]
         return self._observe(family.observed_name + family.suffix, dims, observed, good, spoilers)
+
+    def _spoiled_row(self, process: CorrelatedCellCoins, true_class: Tensor, present: Array) -> Tensor:
+        """Its cells are drawn together, so their coins act inside the row's distribution. A missing cell has none."""
+        family, tails = process.family, process.coin.value(self.params) * np.ones(present.shape[1])
+        if self.explicit and present.all():
+            tails = self._tails(process.coin, ("row", "column"), tails)
+        elif self.explicit:
+            rows, columns = np.nonzero(present)
+            self.model.add_coord("cell", np.arange(len(rows)))
+            tails = pt.zeros(present.shape)[rows, columns].set(self._tails(process.coin, ("cell",), tails[columns]))
+        mean, covariance = family.mean_and_covariance(self.params, true_class)
+        return spoiled_normal(mean, covariance, family.box, present, tails, summed=not self.explicit)
 
     def _cell_outliers(self, family: Family, cells: Cells) -> Tensor:
         if not self.story.marginal_background:

@@ -12,6 +12,7 @@ from inlier.models.families.base import Cells, Family
 from inlier.models.label_processes import Confusion
 from inlier.models.marginals import coin_flip_logp
 from inlier.models.processes import Coin
+from inlier.models.pymc_forms.spoiled_normal import spoiled_normal
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
 
@@ -56,7 +57,12 @@ def _tables(story: Story, family: Family, params: Params, x: Tensor, present: Ar
         cells = Cells(rows[:, None], np.arange(len(family.columns)), x, present)
         labels, count = labels[:, None, None], family.multiplicity(x, present)
     logs, value = [], pt.as_tensor(family.read(cells, y))
-    for dist in family.distribution(params, labels, cells), family.background(cells):
+    if process := story.correlated_cells:
+        mean, covariance = process.family.mean_and_covariance(params, labels)
+        good = spoiled_normal(mean, covariance, process.family.box, present, process.coin.value(params), summed=True)
+    else:
+        good = family.distribution(params, labels, cells)
+    for dist in good, family.background(cells):
         log = pm.logp(dist, value.astype(dist.dtype), warn_rvs=False)
         log = pt.atleast_Nd(log[..., None] if family.dim is None else log, n=3)
         # A vocabulary is the same for every row, which PyTensor must be told before it will broadcast.
@@ -88,7 +94,7 @@ def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor
 
 def _sum_out_cells(story: Story, params: Params, tables: list[tuple[Tensor, ...]]) -> Tensor:
     if story.cells is None or isinstance(story.cells, CellCoins):
-        coins = story.cells.coins if story.cells else [None] * len(tables)
+        coins = story.cells.coins if story.cells and not story.correlated_cells else [None] * len(tables)
         return sum(
             ((coin_flip_logp(log_p, log_q, coin.value(params)) if coin else log_p) * count).sum(-1)
             for coin, (log_p, log_q, count) in zip(coins, tables, strict=True)
