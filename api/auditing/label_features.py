@@ -21,11 +21,8 @@ class Views(NamedTuple):
     """The same, with normal scores for the numbers."""
     ordinal: Array
     """Normal scores, and each category's place by frequency: for trees."""
-    components: Array
-    """The leading principal components of `plain`."""
-
-    def take(self, rows: Array) -> "Views":
-        return Views(*(view[rows] for view in self))
+    whitened: Array
+    """The leading principal components of `plain`, all but the faintest scaled to about unit variance."""
 
 
 class Features:
@@ -43,7 +40,9 @@ class Features:
             plain, ranked, _ = self._wide(numbers[:4000], codes[:4000])
             if plain.shape[1] > MOST_COLUMNS:
                 self._narrowing = [_axes(plain, MOST_COLUMNS), _axes(ranked, MOST_COLUMNS)]
-            self._axes = _axes(plain, MOST_COMPONENTS)
+            axes = _axes(plain, MOST_COMPONENTS)
+            variances = (plain @ axes).var(0)
+            self._axes = axes / np.sqrt(variances + 0.02 * variances.mean())
 
     def _wide(self, numbers: Array, codes: Array) -> tuple[Array, Array, Array]:
         # Single precision rounds away the last bits, which are all that a change of units alters.

@@ -22,6 +22,14 @@ OFFSET_SD = 0.5
 DESTINATION_SD = 1.5
 RATE_PRIOR = (0.5, 4.0)
 """Beta. Its mass near 0 lets a table be clean."""
+SEPARATION = 20.0
+"""Log prior for each nat that a row tells about its true class.
+
+A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
+classes that are distinct.
+"""
+SURVIVAL = 2.0
+"""Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
 LEVELS = (-12.0, 0.5)
 NEGLIGIBLE = 5.0
 """The grid ends where the log posterior has dropped by this much."""
@@ -96,7 +104,8 @@ class _Density:
         counts[:, self.present] = np.add.reduceat(after, self.firsts, axis=1)
         moved = counts - np.diag(counts.diagonal())
         by_rate = moved.sum(1) - rates * counts.sum(1)
-        surprise = after - before
+        preference, pull = _preference(before)
+        surprise = after - before + pull
         a, b = RATE_PRIOR
         gradient = np.concatenate(
             [
@@ -108,6 +117,7 @@ class _Density:
             ]
         )
         prior = a * log_expit(theta[0]) + b * log_expit(-theta[0]) - self.precision @ theta**2 / 2
+        prior += preference
         return -(np.log(likelihood).sum() + prior), (self.precision * theta - gradient) * self.unit
 
     def mode(self, start: Array, level: float | None = None) -> tuple[Array, float]:
@@ -120,6 +130,15 @@ class _Density:
         options = {"maxiter": 200, "gtol": 0.02}
         found = minimize(self._loss, scaled, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         return found.x * self.unit, -found.fun
+
+
+def _preference(before: Array) -> tuple[float, Array]:
+    """The log prior on the true classes' probabilities, and its gradient in their logits."""
+    shares = before.mean(1, keepdims=True) + 1e-300
+    lift, rows = np.log(before / shares + 1e-300), before.shape[1]
+    slope = (SEPARATION * lift + SURVIVAL / shares) / rows
+    value = SEPARATION * np.vdot(before, lift) / rows + SURVIVAL * np.log(shares).sum()
+    return value, before * (slope - (before * slope).sum(0))
 
 
 def fit_noise(scores: Array, labels: Array) -> NoisePosterior:

@@ -52,13 +52,22 @@ class Classes(NamedTuple):
     def lone(self) -> Array:
         return (self.given >= 0) & (self.codes < 0)
 
-    def sample(self, rng: np.random.Generator, most: int = MOST_ROWS) -> Array:
-        """Rows to learn from, in random order, with some of every class however rare."""
+    def sample(self, rng: np.random.Generator) -> Array:
+        """The rows to learn from, in random order."""
         rows = rng.permutation(np.flatnonzero(self.codes >= 0))
-        kept = np.arange(len(rows)) < min(most, MOST_SCORES // len(self.learned))
-        for code in range(len(self.learned)):
-            kept[np.flatnonzero(self.codes[rows] == code)[: 5 * FEWEST_ROWS]] = True
-        return rows[kept]
+        return rows[leading_rows(self.codes[rows], self.rows_at_once)]
+
+    @property
+    def rows_at_once(self) -> int:
+        return min(MOST_ROWS, MOST_SCORES // len(self.learned))
+
+
+def leading_rows(labels: Array, count: int) -> Array:
+    """A mask of the first `count` rows, and of the first few of every class, however rare."""
+    kept = np.arange(len(labels)) < count
+    for label in np.unique(labels):
+        kept[np.flatnonzero(labels == label)[: 3 * FEWEST_ROWS]] = True
+    return kept
 
 
 def scores_of(probabilities: Array) -> Array:
@@ -97,7 +106,7 @@ def judge_from_scores(
     proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
     counts = np.zeros((classes.count, classes.count))
     means, variances = np.zeros((2, len(posterior.mass)))
-    for rows in np.array_split(np.arange(size), -(-size // min(MOST_ROWS, MOST_SCORES // len(learned)))):
+    for rows in np.array_split(np.arange(size), -(-size // classes.rows_at_once)):
         chunk, codes = scores(rows), classes.codes[rows]
         judged = np.flatnonzero(codes >= 0)
         true = np.zeros(chunk.shape[1:])

@@ -1,0 +1,41 @@
+"""Quick MAP fits of a zoo classifier to several subsets of one table.
+
+An estimator's own `fit` climbs from many starts, to nine digits. Predictions that are to be pooled need one start and
+about two digits, which costs a small fraction of that.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from inlier.estimators.classifier import Classifier
+from inlier.inference import judging
+from inlier.inference.em import run_em
+from inlier.inference.modes import is_conjugate, plain_start, posterior_of
+from inlier.models.aliases import Array, Params
+
+EM_STEPS = 10
+CLIMBING_STEPS = 60
+
+
+class RoughFits:
+    def __init__(self, estimator: Classifier, x: Array, labels: Array) -> None:
+        training = estimator._learn(x, labels)
+        self._story, self._kept = estimator._pose(training).story, training.schema.kept
+
+    def fit(self, x: Array, labels: Array) -> Params:
+        x = x[:, self._kept]
+        posterior, start = posterior_of(self._story, x, labels), plain_start(self._story, x, labels)
+        if is_conjugate(self._story):
+            return run_em(posterior, start, tolerance=1e-2, max_steps=EM_STEPS).params
+
+        def loss(point: Array) -> tuple[float, Array]:
+            value, gradient = posterior(point, jacobian=False)
+            return -value, -gradient
+
+        options = {"maxiter": CLIMBING_STEPS, "ftol": 1e-5}
+        found = minimize(loss, posterior.point(start), jac=True, method="L-BFGS-B", options=options)
+        return posterior.params(found.x)
+
+    def predict(self, params: Params, x: Array) -> Array:
+        """P(true class), as (row, class)."""
+        return np.asarray(judging.average(self._story, [params], x[:, self._kept], None, ["class"])["class"])
