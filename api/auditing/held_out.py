@@ -16,7 +16,14 @@ def judge_labels(
     numbers: Array, codes: Array, labels: Array, classes: int, rng: np.random.Generator, step: Callable[[str], None]
 ) -> JudgedLabels:
     """`numbers` has no missing cell; -1 marks a missing category in `codes`, and a blank in `labels`."""
-    known = Classes.of(labels, classes)
+    # The base models' warnings are about fits that the user never sees, and the pool discounts a poor one.
+    with warnings.catch_warnings(action="ignore"):
+        return _judge(numbers, codes, Classes.of(labels, classes), rng, step)
+
+
+def _judge(
+    numbers: Array, codes: Array, known: Classes, rng: np.random.Generator, step: Callable[[str], None]
+) -> JudgedLabels:
     if len(known.learned) < 2:
         return judge_without_models(known, rng, "Too few classes have enough rows to compare.")
     sample = known.sample(rng)
@@ -28,15 +35,14 @@ def judge_labels(
         return judge_without_models(known, rng, "No model could be fitted to these columns.")
     step("pooling the predictions")
     inside = np.concatenate([model.inside for model in models.values()])
-    places = np.full(len(labels), -1)
+    places = np.full(len(known.given), -1)
     places[sample] = np.arange(len(sample))
 
     def scores(rows: Array) -> Array:
         table, unseen = inside[:, :, places[rows]], places[rows] < 0
         if unseen.any():
             views = features.views(numbers[rows[unseen]], codes[rows[unseen]])
-            with warnings.catch_warnings(action="ignore"):
-                table[:, :, unseen] = np.concatenate([model.outside(views) for model in models.values()])
+            table[:, :, unseen] = np.concatenate([model.outside(views) for model in models.values()])
         return table
 
     *others, last = models
@@ -53,9 +59,8 @@ def _fit_models(
     for name, fit in MODELS.items():
         step(f"fitting {name}")
         try:
-            with warnings.catch_warnings(action="ignore"):
-                model = fit(views, labels, int(rng.integers(2**31)))
-        except (ValueError, ArithmeticError, RuntimeError):
+            model = fit(views, labels, int(rng.integers(2**31)))
+        except Exception:  # Whatever odd columns did to this model, the others can still judge.
             continue
         if np.isfinite(model.inside).all():
             models[name] = model

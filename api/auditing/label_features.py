@@ -8,7 +8,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from inlier.models.aliases import Array
 
-MOST_LEVELS = 30
+MOST_LEVELS = 100
+MOST_INDICATORS = 600
+"""Shared out among the categorical columns. Only the trees tell the rarer levels apart."""
 MOST_COLUMNS = 200
 MOST_COMPONENTS = 40
 FARTHEST = 5.0
@@ -51,11 +53,13 @@ class Features:
         for place, (values, scores) in enumerate(self._ranks):
             ranked[:, place] = np.interp(numbers[:, place], values, scores)
         indicators, places = [], []
+        shown = np.clip(MOST_INDICATORS // max(len(self._levels), 1), 3, MOST_LEVELS)
         for place, levels in self._levels.items():
             lookup = np.full(max(levels.max(), codes[:, place].max()) + 2, len(levels), dtype=np.float32)
             lookup[levels] = np.arange(len(levels))
             places.append(lookup[codes[:, place]])
-            indicators.append(np.float32(1.5) * (codes[:, [place]] == levels[:MOST_LEVELS]))
+            # At this height a change of level is about as far as two standard deviations of a number.
+            indicators.append(np.float32(1.5) * (codes[:, [place]] == levels[:shown]))
         return np.hstack([plain, *indicators]), np.hstack([ranked, *indicators]), np.column_stack([ranked, *places])
 
     def views(self, numbers: Array, codes: Array) -> Views:

@@ -73,8 +73,9 @@ def forest(views: Views, labels: Array, seed: int) -> HeldOut:
     """Each row is scored by the trees that did not draw it, so one fit serves for all."""
     # Every node keeps a value a class, so leaves grow with rows and classes to bound the memory.
     leaf = max(2, len(labels) // 4_000, len(labels) * int(labels.max()) // 60_000)
+    tried = int(np.clip(0.3 * views.ordinal.shape[1], 1, 30))
     fit = ExtraTreesClassifier(
-        TREES, max_features=0.3, min_samples_leaf=leaf, bootstrap=True, oob_score=True, random_state=seed
+        TREES, max_features=tried, min_samples_leaf=leaf, bootstrap=True, oob_score=True, random_state=seed
     ).fit(views.ordinal, labels)
     return HeldOut(scores_of(fit.oob_decision_function_), lambda others: scores_of(fit.predict_proba(others.ordinal)))
 

@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit, softmax
+from scipy.special import entr, expit, log_expit, logit, softmax
 
 from inlier.models.aliases import Array
 
-WEIGHT_SD = 1.0
+TOTAL_WEIGHT_SD = 2.2
+"""Of the weights' sum, so that pooling more models does not make the prior sharper or vaguer."""
 BIAS_SD = 1.0
-OFFSET_SD = 0.5
+OFFSET_SD = 0.3
 DESTINATION_SD = 1.5
 RATE_PRIOR = (0.5, 4.0)
 """Beta. Its mass near 0 lets a table be clean."""
-SEPARATION = 20.0
+SEPARATION = 25.0
 """Log prior for each nat that a row tells about its true class.
 
 A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
@@ -30,8 +31,11 @@ classes that are distinct.
 """
 SURVIVAL = 2.0
 """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
-LEVELS = (-12.0, 0.5)
-NEGLIGIBLE = 5.0
+LEVELS = (-14.0, 0.5)
+WIDEST_GAP = 0.2
+"""The grid is refined until no gap holds this much of the posterior."""
+MOST_POINTS = 30
+NEGLIGIBLE = 6.0
 """The grid ends where the log posterior has dropped by this much."""
 
 
@@ -69,7 +73,8 @@ class _Density:
         self.present, self.firsts = np.unique(self.labels, return_index=True)
         self.cuts = np.cumsum([1, self.models, self.classes, self.classes])
         sizes = [1, self.models, self.classes, self.classes, self.classes**2]
-        self.precision = np.repeat(np.array([np.inf, WEIGHT_SD, BIAS_SD, OFFSET_SD, DESTINATION_SD]) ** -2.0, sizes)
+        sds = np.array([np.inf, TOTAL_WEIGHT_SD / np.sqrt(self.models), BIAS_SD, OFFSET_SD, DESTINATION_SD])
+        self.precision = np.repeat(sds**-2, sizes)
         # L-BFGS takes far fewer steps when every parameter has about the same curvature.
         rows, spread = len(labels), self.scores.var(axis=1).mean(axis=1)
         per_class = rows / self.classes / 10
@@ -104,8 +109,9 @@ class _Density:
         counts[:, self.present] = np.add.reduceat(after, self.firsts, axis=1)
         moved = counts - np.diag(counts.diagonal())
         by_rate = moved.sum(1) - rates * counts.sum(1)
-        preference, pull = _preference(before)
-        surprise = after - before + pull
+        shares = before.mean(1, keepdims=True) + 1e-300
+        scarcity = before / shares
+        surprise = after - before + SURVIVAL / len(likelihood) * (scarcity - before * scarcity.sum(0))
         a, b = RATE_PRIOR
         gradient = np.concatenate(
             [
@@ -117,11 +123,11 @@ class _Density:
             ]
         )
         prior = a * log_expit(theta[0]) + b * log_expit(-theta[0]) - self.precision @ theta**2 / 2
-        prior += preference
+        prior += SURVIVAL * np.log(shares).sum()
         return -(np.log(likelihood).sum() + prior), (self.precision * theta - gradient) * self.unit
 
-    def mode(self, start: Array, level: float | None = None) -> tuple[Array, float]:
-        """The best parameters, at `level` if it is given, and their log posterior."""
+    def mode(self, start: Array, level: float | None = None) -> "_Point":
+        """The best parameters, at `level` if it is given."""
         bounds = np.tile([-np.inf, np.inf], (len(start), 1))
         bounds[0] = LEVELS if level is None else level
         bounds[1 : self.cuts[1], 0] = 0
@@ -129,34 +135,46 @@ class _Density:
         scaled = np.clip(start / self.unit, *bounds.T)
         options = {"maxiter": 200, "gtol": 0.02}
         found = minimize(self._loss, scaled, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        return found.x * self.unit, -found.fun
+        theta = found.x * self.unit
+        before = self.noise(theta).before_label(self.scores)
+        information = entr(before.mean(1)).sum() - entr(before).sum(0).mean()
+        return _Point(theta[0], SEPARATION * information - found.fun, theta)
 
 
-def _preference(before: Array) -> tuple[float, Array]:
-    """The log prior on the true classes' probabilities, and its gradient in their logits."""
-    shares = before.mean(1, keepdims=True) + 1e-300
-    lift, rows = np.log(before / shares + 1e-300), before.shape[1]
-    slope = (SEPARATION * lift + SURVIVAL / shares) / rows
-    value = SEPARATION * np.vdot(before, lift) / rows + SURVIVAL * np.log(shares).sum()
-    return value, before * (slope - (before * slope).sum(0))
+class _Point(NamedTuple):
+    level: float
+    height: float
+    theta: Array
 
 
 def fit_noise(scores: Array, labels: Array) -> NoisePosterior:
     """Learn from held-out scores, as (model, class, row), and the rows' labels, none of them blank."""
     density = _Density(scores, labels)
-    best, peak = density.mode(density.start())
-    grid = [(best, peak)]
-    rate = expit(best[0])
+    grid = _walk(density, density.mode(density.start()))
+    while True:
+        grid.sort(key=lambda point: point.level)
+        levels, heights = np.array([point[:2] for point in grid]).T
+        # A gap counts at its higher end, since a narrow peak may hide in it.
+        gaps = softmax(np.maximum(heights[1:], heights[:-1]) + np.log(np.diff(levels)))
+        if gaps.max() < WIDEST_GAP or len(grid) >= MOST_POINTS:
+            break
+        low, high = grid[gaps.argmax() :][:2]
+        grid.append(density.mode((low.theta + high.theta) / 2, (low.level + high.level) / 2))
+    mass = softmax(heights + np.log(np.gradient(levels)))
+    kept = np.flatnonzero(mass > 1e-3)
+    return NoisePosterior([density.noise(grid[place].theta) for place in kept], mass[kept] / mass[kept].sum())
+
+
+def _walk(density: _Density, first: _Point) -> list[_Point]:
+    """Points on both sides of the first, as far as they matter."""
+    grid, rate = [first], expit(first.level)
     # The standard error that the level would have if the wrong labels could be seen: the least it can be.
-    least_step = min(0.5, (len(labels) * rate * (1 - rate)) ** -0.5)
-    for direction in -1, 1:
-        theta, height, step = best, peak, least_step
-        while height > peak - NEGLIGIBLE and LEVELS[0] <= (level := theta[0] + direction * step) <= LEVELS[1]:
-            previous = height
-            theta, height = density.mode(theta, level)
-            grid.append((theta, height))
-            if previous - height < 0.5:
-                step *= 1.5
-    grid.sort(key=lambda point: point[0][0])
-    levels, heights = np.array([(theta[0], height) for theta, height in grid]).T
-    return NoisePosterior([density.noise(theta) for theta, _ in grid], softmax(heights + np.log(np.gradient(levels))))
+    least_step = min(0.5, (len(density.labels) * rate * (1 - rate)) ** -0.5)
+    for direction in 1, -1:
+        here, step = first, least_step
+        while LEVELS[0] <= (level := here.level + direction * step) <= LEVELS[1]:
+            grid.append(here := density.mode(here.theta, level))
+            if here.height < max(point.height for point in grid) - NEGLIGIBLE:
+                break
+            step = min(1.5 * step, max(0.3, -level / 3))
+    return grid

@@ -12,6 +12,8 @@ FEWEST_ROWS = 4
 """A class with fewer rows cannot be learned while one of them is held out."""
 GOOD_FIT = 0.9
 """A lone row fits another class well if that class has at least this probability."""
+SHARED_ERROR = 0.5
+"""The sd of an error in the log odds that all rows share: real classes and real mistakes follow no model exactly."""
 DRAWS = 4_000
 MOST_ROWS = 20_000
 MOST_SCORES = 400_000
@@ -86,8 +88,10 @@ def judge_from_proba(labels: Array, probabilities: Array, rng: np.random.Generat
         return judge_without_models(classes, rng, "Too few classes have enough rows to compare.")
 
     def scores(rows: Array) -> Array:
-        kept = probabilities[rows][:, classes.learned] + 1e-12
-        return scores_of(kept / kept.sum(1, keepdims=True))
+        kept = probabilities[rows][:, classes.learned].astype(float) + 1e-12
+        kept /= kept.sum(1, keepdims=True)
+        # An overconfident model keeps most of what it knows below the usual floor.
+        return np.concatenate([scores_of(kept), np.log(kept.T[None]) / 4])
 
     sample = classes.sample(rng)
     posterior = fit_noise(scores(sample), classes.codes[sample])
@@ -145,7 +149,9 @@ def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Gen
     """Draws of the number wrong: a rate from between the grid's points, then the rows' coins at that rate."""
     shares, middles = (np.arange(DRAWS) + 0.5) / DRAWS, mass.cumsum() - mass / 2
     mean, variance = (np.interp(shares, middles, moment) for moment in (means, variances))
-    return np.maximum(rng.normal(mean, np.sqrt(np.maximum(variance, 0))).round(), 0)
+    # The coins' variance is also the slope of their sum in a shared shift of the log odds.
+    spread = np.sqrt(np.maximum(variance, 0) + (SHARED_ERROR * variance) ** 2)
+    return np.maximum(rng.normal(mean, spread).round(), 0)
 
 
 def _assemble(
