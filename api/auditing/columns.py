@@ -21,7 +21,8 @@ _COUNTER_NAME = re.compile(r"(?i)(^|[\W_])(index|key|no|nr|num|number|code|seria
 _TIME_NAME = re.compile(r"(?i)year|month|week|day|age|time")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"(?i)(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|(19|20)\d\d[-/][01]\d|\d{{1,2}}(st|nd|rd|th)?[- ]{_MONTH}[-, ]+\d{{2,4}}"
+    rf"(?i)(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|(19|20)\d\d[-/][01]\d"
+    rf"|\d{{1,2}}(st|nd|rd|th)?[- ]{_MONTH}[-, ]+\d{{2,4}}"
     rf"|{_MONTH}[- ](\d{{1,2}}(st|nd|rd|th)?,? )?\d{{4}}|\d{{1,2}}:\d\d(:\d\d)?( ?[ap]m)?)([T, ].*)?"
 )
 

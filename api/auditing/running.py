@@ -23,6 +23,7 @@ from inlier.schema import plain, shown
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
 LEAST_ROWS = 5
+_LEAST_GROUP = 3
 
 
 def audit(table: Any, label: Any = None, ignore: Any = (), random_state: Any = None) -> Audit:
@@ -44,7 +45,7 @@ def audit(table: Any, label: Any = None, ignore: Any = (), random_state: Any = N
         numbers, codes = _stacked(numeric, len(frame), float), _stacked(categorical, len(frame), int)
         judged = judge_cells_and_rows(numbers, codes, rng, step)
         proba, expected = _by_column(numeric, categorical, judged)
-        notes, of_labels = _stand_in_notes(numeric, judged), None
+        notes, of_labels = _stand_in_notes(numeric, judged) + _far_group_notes(frame.index, judged), None
         if labels:
             # On the repaired table, so that a bad cell does not condemn its label too.
             suspect = np.isnan(numbers) | (judged.number_proba > FLAGGED_ABOVE / 2)
@@ -157,3 +158,11 @@ def _stand_in_notes(numeric: list[AuditedColumn], judged: Judgement) -> list[str
             values = " or ".join(f"{value:.12g}" for value in np.unique(column.values[at])[:3])
             notes.append(f"In {shown(plain(column.name))}, {values} seems to stand for unknown ({at.sum():,} cells).")
     return notes
+
+
+def _far_group_notes(index: pd.Index, judged: Judgement) -> list[str]:
+    rows = index[judged.far & (judged.row_proba <= FLAGGED_ABOVE)]
+    if len(rows) < _LEAST_GROUP:
+        return []
+    named = ", ".join(shown(plain(row)) for row in rows[:5]) + ", ..." * (len(rows) > 5)
+    return [f"{len(rows):,} rows lie far from the rest. They may be a real group, and are not flagged: rows {named}."]

@@ -1,8 +1,8 @@
 """Judge a categorical cell against the rest of its row.
 
 A category can be told from an error only where the other columns all but dictate it. So the rows are grouped by the
-category that a forest, out of bag, is sure of. A group either follows a rule, and its exceptions are errors at a rate of
-a percent or two, or follows a tendency, and has exceptions at any rate. Their number says which.
+category that a forest, out of bag, is sure of. A group either follows a rule, and its exceptions are errors at a rate
+of a percent or two, or follows a tendency, and has exceptions at any rate. Their number says which.
 """
 
 import warnings
@@ -67,7 +67,7 @@ def _judge_column(predictors: Array, codes: Array, rng: np.random.Generator) -> 
     learnable = np.minimum(2 * recall, 1) ** 2 * (counts >= _LEAST_EXAMPLES)
     lift = 0.1 + 0.9 * own / margin[codes]
     proba = 0.002 / lift
-    prior = float(np.clip(sure.mean() ** 4, 0.05, 0.9))
+    prior = float(np.clip(sure.mean() ** 8, 0.05, 0.9))
     for level in np.unique(expected[sure]):
         group = sure & (expected == level)
         exception = group & (codes != level)

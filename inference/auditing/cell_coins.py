@@ -9,11 +9,11 @@ The rates are learned for each column around the table's, and so are the shares 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, gammaln, logit
+from scipy.special import gammaln
 
 from inlier.inference.auditing.numeric_columns import NumericColumn
 from inlier.models.aliases import Array
-from inlier.models.log_space import normalise
+from inlier.models.log_space import add_pair, normalise
 
 _DOFS = np.array([4.0, 5, 7, 10, 15, 30])
 _MARGIN_DOF = 8.0
@@ -45,6 +45,14 @@ class Coins(NamedTuple):
     kinds: Array
 
 
+class Flipped(NamedTuple):
+    proba: Array
+    log_density: Array
+    variance: Array
+    kinds: Array
+    """The share of each kind of error, if the cell is bad."""
+
+
 def log_student(squares: Array, dof: Array | float) -> Array:
     constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - np.log(dof * np.pi) / 2
     return constant - (dof + 1) / 2 * np.log1p(squares / dof)
@@ -65,22 +73,21 @@ def weigh_column(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, A
     return -(np.maximum(np.abs(z) - reach, 0) ** 2) / 4, np.array([log_margin(x), slipped, anything])
 
 
-def log_odds(evidence: Evidence, coins: Coins) -> tuple[Array, Array, Array]:
-    """The log odds of tails; each cell's squared standard residual; and the kinds' shares if it is bad."""
+def flip(evidence: Evidence, coins: Coins) -> Flipped:
     variance = evidence.variance * coins.inflation + evidence.rounding
     squares = evidence.squares / variance
-    log_good = log_student(squares, coins.dof) - np.log(variance) / 2 + evidence.log_taper
+    log_heads = np.log1p(-coins.rate) + log_student(squares, coins.dof) - np.log(variance) / 2 + evidence.log_taper
     log_bad, kinds = normalise(evidence.log_bad + np.log(coins.kinds)[:, None, None])
-    return np.where(evidence.judged, logit(coins.rate) + log_bad - log_good, -np.inf), squares, kinds
+    log_density, proba = add_pair(np.log(coins.rate) + log_bad, log_heads)
+    return Flipped(proba * evidence.judged, log_density, variance, kinds)
 
 
 def learn_coins(evidence: Evidence) -> Coins:
     ones, cells = np.ones(evidence.squares.shape[1]), evidence.judged.sum(0)
     coins = Coins(ones, 7 * ones, 0.005 * ones, np.full(3, 1 / 3))
     for step in range(_EM_STEPS):
-        odds, squares, kinds = log_odds(evidence, coins)
-        bad = expit(odds)
-        good = (1 - bad) * evidence.judged
+        bad, _, variance, kinds = flip(evidence, coins)
+        good, squares = (1 - bad) * evidence.judged, evidence.squares / variance
         inflation = coins.inflation * ((good * squares * (coins.dof + 1) / (coins.dof + squares)).sum(0) + 2)
         inflation, dof = inflation / (good.sum(0) + 2), coins.dof
         if step % 3 == 1:

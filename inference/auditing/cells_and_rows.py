@@ -23,6 +23,8 @@ class Judgement(NamedTuple):
     category_proba: Array
     expected_codes: Array
     row_proba: Array
+    far: Array
+    """Rows in a group apart from the rest, which may as well be a population of its own as junk."""
 
 
 def judge_cells_and_rows(
@@ -38,13 +40,14 @@ def judge_cells_and_rows(
     categories = judge_categories(codes, numeric.tidied() if numeric else numbers, rng, step)
     # Each category's lift counts again what the others' already have, so half of their sum is taken.
     scrambled, remote = -categories.log_lift.sum(1) / 2, np.full(rows, -np.inf)
-    proba, expected = stand_in, numbers
+    proba, expected, far = stand_in, numbers, np.zeros(rows, bool)
     if numeric:
         step("judging the numbers and the rows")
         proba, expected, of_numbers = numeric.judge(np.where(categories.proba > 0.5, categories.expected, codes), rng)
         proba, scrambled = np.maximum(proba, stand_in), scrambled + of_numbers
         # A row is not remote for a cell or two that are already blamed.
         blamed = (proba > 0.5) & (proba >= np.sort(proba, axis=1)[:, -min(2, proba.shape[1]), None])
-        remote = junk_rows.log_remoteness(np.where(blamed | np.isnan(numbers), expected, numbers), trained)
+        distances = junk_rows.log_distances(np.where(blamed | np.isnan(numbers), expected, numbers), trained)
+        remote, far = junk_rows.log_remoteness(distances, numbers.shape[1]), junk_rows.far_group(distances)
     row_proba = junk_rows.junk_proba(scrambled, remote, numbers.shape[1] + codes.shape[1])
-    return Judgement(proba, expected, stand_in > 0, categories.proba, categories.expected, row_proba)
+    return Judgement(proba, expected, stand_in > 0, categories.proba, categories.expected, row_proba, far)

@@ -3,9 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from inlier.models.aliases import Array
 from inlier.models.missing_cells import Gaps
+
+ROW_DOF = 8.0
+"""Rows are Student-t, so that one which is unusual all over does not have each of its cells blamed."""
 
 
 class Conditionals(NamedTuple):
@@ -46,3 +50,8 @@ def condition(z: Array, gaps: list[Gaps], mean: Array, precision: Array) -> Cond
 def chunks(rows: Array, columns: int) -> list[Array]:
     """Pieces small enough for `condition`, even if nearly every cell is hidden."""
     return np.array_split(rows, max(1, len(rows) // max(64, min(4096, 2**23 // columns**2))))
+
+
+def log_multivariate_t(distance: Array, cells: Array) -> Array:
+    constant = gammaln((ROW_DOF + cells) / 2) - gammaln(ROW_DOF / 2) - cells / 2 * np.log(ROW_DOF * np.pi)
+    return constant - (ROW_DOF + cells) / 2 * np.log1p(distance / ROW_DOF)

@@ -3,15 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
-from inlier.inference.auditing.conditionals import chunks, condition
+from inlier.inference.auditing.conditionals import ROW_DOF, chunks, condition, log_multivariate_t
 from inlier.inference.auditing.screening import Screen, moments, regularised
 from inlier.models.aliases import Array
 from inlier.models.log_space import normalise
 from inlier.models.missing_cells import find_gaps
 
-_DOF = 8.0
 _FOLDS = 5
 _EM_STEPS = 6
 _COMPONENT_COUNTS = (1, 3, 3, 8, 8)
@@ -29,11 +27,6 @@ class Component(NamedTuple):
     log_weight: float
     mean: Array
     precision: Array
-
-
-def _log_t(distance: Array, cells: Array) -> Array:
-    constant = gammaln((_DOF + cells) / 2) - gammaln(_DOF / 2) - cells / 2 * np.log(_DOF * np.pi)
-    return constant - (_DOF + cells) / 2 * np.log1p(distance / _DOF)
 
 
 def _components(z: Array, slack: Array, memberships: Array, floor: Array) -> list[Component]:
@@ -58,6 +51,7 @@ def _cluster(z: Array, slack: Array, weights: Array, count: int, floor: Array, r
     """Each row's weight in each component: a few steps of k-means from random rows, then of EM."""
     if count == 1:
         return weights[None]
+    sound = np.minimum(10 * weights, 1)
     centres = z[rng.choice(len(z), count, replace=False, p=weights / weights.sum())]
     for _ in range(4):
         nearest = (z @ centres.T - (centres**2).sum(1) / 2).argmax(1)
@@ -67,8 +61,8 @@ def _cluster(z: Array, slack: Array, weights: Array, count: int, floor: Array, r
         parts = _components(z, slack, memberships, floor)
         distances = np.array([np.vecdot((z - c.mean) @ c.precision, z - c.mean) for c in parts])
         offsets = np.array([c.log_weight + np.linalg.slogdet(c.precision)[1] / 2 for c in parts])
-        shares = normalise(offsets[:, None] + _log_t(distances, np.array(z.shape[1])))[1]
-        memberships = shares * np.minimum((_DOF + z.shape[1]) / (_DOF + distances), 1)
+        shares = normalise(offsets[:, None] + log_multivariate_t(distances, np.array(z.shape[1])))[1]
+        memberships = shares * sound * np.minimum((ROW_DOF + z.shape[1]) / (ROW_DOF + distances), 1)
     return memberships
 
 
@@ -80,13 +74,13 @@ def _predict(z: Array, hidden: Array, parts: list[Component]) -> Prediction:
     for part in parts:
         given = condition(z, gaps, part.mean, part.precision)
         squares = np.where(hidden, 0, (z - given.mean) ** 2 / given.variance)
-        rest = 1 + np.maximum(given.distance[:, None] - squares, 0) / _DOF
+        rest = 1 + np.maximum(given.distance[:, None] - squares, 0) / ROW_DOF
         # A component's weight must not see the cell that it is to predict.
         log_root = given.log_root[:, None] + np.log(given.variance) / 2 * ~hidden
-        logs.append(part.log_weight + log_root - (_DOF + others) / 2 * np.log(rest))
+        logs.append(part.log_weight + log_root - (ROW_DOF + others) / 2 * np.log(rest))
         means.append(given.mean)
-        variances.append(given.variance * rest * _DOF / (_DOF + others))
-        whole.append(part.log_weight + given.log_root + _log_t(given.distance, visible))
+        variances.append(given.variance * rest * ROW_DOF / (ROW_DOF + others))
+        whole.append(part.log_weight + given.log_root + log_multivariate_t(given.distance, visible))
     shares, means = normalise(np.array(logs))[1], np.array(means)
     mean = (shares * means).sum(0)
     return Prediction(mean, (shares * (variances + (means - mean) ** 2)).sum(0), normalise(np.array(whole))[0])

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from inlier.inference.auditing import cell_coins, junk_rows
 from inlier.inference.auditing.covariates import category_offsets
@@ -68,14 +67,15 @@ class Numbers:
         densities = np.stack(tapers, -1), np.stack(log_bad, -1)
         evidence = cell_coins.Evidence((z - mean) ** 2, variance, self._rounding, *densities, self._judged)
         coins = cell_coins.learn_coins(evidence.take(self._trained))
-        log_odds = cell_coins.log_odds(evidence, coins)[0]
-        proba = expit(log_odds)
-        # A hidden cell comes from the background under either story, but a good row must pay for its coin.
-        coin_costs = np.where(hidden & self._judged, np.log(coins.rate) + np.logaddexp(0, -log_odds), 0).sum(1)
-        scrambled = (junk_rows.log_background(z) * ~hidden)[:, joint].sum(1) - log_density - coin_costs
-        scrambled -= _LOG_EVIDENCE_OF_A_SWAP * self._swapped(proba, mean, variance * coins.inflation + self._rounding)
+        proba, log_cell_density, variance, _ = cell_coins.flip(evidence, coins)
+        # A good row explains its visible cells together, and pays a coin for each of its hidden ones.
+        log_density = log_density + (log_cell_density * (hidden & self._judged)).sum(1)
+        scrambled = junk_rows.log_scrambled_density(z[:, joint], self._judged[:, joint]) - log_density
         if screened:
             proba[:, joint] = _shared_out(proba[:, joint], screened) * self._judged[:, joint]
+        rows, worst, partner = self._swaps(proba, mean, variance)
+        proba[rows, partner] = proba[rows, worst]
+        scrambled[rows] -= _LOG_EVIDENCE_OF_A_SWAP
         return JudgedNumbers(proba, self._each(lambda column, values: column.warp.backward(values), mean), scrambled)
 
     def _screen_given(self, codes: Array) -> Screen | None:
@@ -88,14 +88,18 @@ class Numbers:
         self._cells = self._cells._replace(offset=offset)
         return screen(self._cells, self._floor, self._trained)
 
-    def _swapped(self, proba: Array, mean: Array, variance: Array) -> Array:
-        """The rows whose two worst cells would both fit in each other's place: one slip, and not a junk row."""
-        swapped = np.zeros(len(proba), bool)
-        for row in np.flatnonzero((proba > 0.5).sum(1) >= 2):
-            pair = np.argsort(proba[row])[-2:]
-            exchanged = [self._columns[own].warp.forward(self._x[row, other]) for own, other in (pair, pair[::-1])]
-            swapped[row] = ((exchanged - mean[row, pair]) ** 2 < _FITS_WITHIN_SDS**2 * variance[row, pair]).all()
-        return swapped
+    def _swaps(self, proba: Array, mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+        """The rows, and pairs of columns, where a bad cell and another odd one would each fit in the other's place."""
+        reach = _FITS_WITHIN_SDS * np.sqrt(variance)
+        odd = (np.abs(self._z - mean) > reach) & self._judged
+        rows = np.flatnonzero((proba.max(1) > 0.5) & (odd.sum(1) >= 2))
+        worst, x, mean, reach = proba[rows].argmax(1), self._x[rows], mean[rows], reach[rows]
+        low, high = (self._each(lambda column, z: column.warp.backward(z), mean + side * reach) for side in (-1, 1))
+        at = np.arange(len(rows)), worst
+        fits = odd[rows] & (low < x[at][:, None]) & (x[at][:, None] < high)
+        fits &= (low[at][:, None] < x) & (x < high[at][:, None])
+        found = fits.any(1)
+        return rows[found], worst[found], fits.argmax(1)[found]
 
 
 def _shared_out(proba: Array, screened: Screen) -> Array:

@@ -7,9 +7,10 @@ is still judged afterwards, and it settles only who is to blame when several cel
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
-from inlier.inference.auditing.conditionals import chunks, condition
+from inlier.inference.auditing.conditionals import ROW_DOF, chunks, condition, log_multivariate_t
+from inlier.inference.auditing.junk_rows import log_scrambled_density, scrambled_rate
 from inlier.models.aliases import Array
 from inlier.models.missing_cells import find_gaps
 
@@ -17,7 +18,7 @@ _HIDE_BEYOND = 3.2
 _WILD = 5.0
 _REFITS = 4
 _MOST_HIDDEN = 12
-_ROW_DOF = 6.0
+_LOG_COIN = np.log(0.02)
 _TEMPER = 0.5
 
 
@@ -32,6 +33,8 @@ class Screen(NamedTuple):
     share: Array
     """A cell's share of the blame for the hidden cell in column `stands_for`, which is itself for most."""
     stands_for: Array
+    log_scrambled: Array
+    """The log likelihood ratio that the row is junk, by this one normal."""
 
 
 def moments(z: Array, slack: Array, weights: Array) -> tuple[Array, Array]:
@@ -74,6 +77,9 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
         rows = trained if refit < _REFITS - 1 else np.arange(len(cells.z))
         pieces = [_hide(cells.take(chunk), mean, precision, threshold) for chunk in chunks(rows, len(mean))]
         result = Screen(*map(np.concatenate, zip(*pieces, strict=True)))
+        junk = expit(logit(scrambled_rate(result.log_scrambled)) + result.log_scrambled)
+        # Junk must not shape the fit, or the mixtures would give it a component of its own and so excuse it.
+        result = result._replace(weights=result.weights * np.maximum(1 - junk, 1e-3))
         filled, slack, weights = result.filled, result.slack, result.weights
     return result
 
@@ -83,13 +89,14 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
     z, hidden, most = cells.z - cells.offset, cells.missing.copy(), min(_MOST_HIDDEN, (columns + 1) // 2)
     filled, slack, weights = z.copy(), np.zeros(z.shape), np.ones(rows)
     share, stands_for = np.ones(z.shape), np.tile(np.arange(columns), (rows, 1))
-    active, before = np.arange(rows), None
+    active, before, log_good = np.arange(rows), None, np.zeros(rows)
     for step in range(most + 1):
         now = condition(z[active], find_gaps(hidden[active].T), mean, precision)
         values, gone = z[active], hidden[active]
         filled[active], slack[active] = np.where(gone, now.mean, values), now.variance * gone
         visible = columns - gone.sum(1)
-        weights[active] = np.minimum((_ROW_DOF + visible) / (_ROW_DOF + now.distance), 1)
+        weights[active] = np.minimum((ROW_DOF + visible) / (ROW_DOF + now.distance), 1)
+        log_good[active] = now.log_root + log_multivariate_t(now.distance, visible)
         squares = np.where(gone, 0, (values - now.mean) ** 2 / now.variance)
         if before is not None:
             # Its rivals are the cells that looked bad only while it was visible.
@@ -100,15 +107,17 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
             stands_for[active[row], column] = chosen[row]
         # The log odds against a background with the column's margin and wide tails.
         scores = (squares + np.log(now.variance)) / 2 + _log_background(cells.z[active])
-        spread = np.clip((_ROW_DOF + now.distance[:, None] - squares) / (_ROW_DOF + visible[:, None] - 1), 1, 2)
+        spread = np.clip((ROW_DOF + now.distance[:, None] - squares) / (ROW_DOF + visible[:, None] - 1), 1, 2)
         bad = squares > threshold**2 * spread
         chosen, going_on = np.where(bad, scores, -np.inf).argmax(1), bad.any(1)
         if step == most or not going_on.any():
             break
         active, before = active[going_on], (chosen[going_on], scores[going_on], squares[going_on] > threshold**2)
         hidden[active, before[0]] = True
-    return Screen(hidden, filled, slack, weights, share, stands_for)
+    log_good += ((_log_background(cells.z) + _LOG_COIN) * (hidden & ~cells.missing)).sum(1)
+    log_scrambled = log_scrambled_density(cells.z, ~cells.missing) - log_good
+    return Screen(hidden, filled, slack, weights, share, stands_for, log_scrambled)
 
 
 def _log_background(z: Array) -> Array:
-    return np.logaddexp(-(z**2) / 2, -np.log(4 + z**2 / 2))
+    return np.logaddexp(-(z**2) / 2, -np.log(4 + z**2 / 2)) - np.log(7)

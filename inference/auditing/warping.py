@@ -8,8 +8,12 @@ from scipy.special import ndtri
 from inlier.models.aliases import Array
 from inlier.models.column_summary import robust_sd
 
-_LEVELS = np.linspace(0.03, 0.97, 33)
 _WORTH_BENDING = 0.5
+
+
+def _tail(values: Array) -> float:
+    """The share at each end that is not trusted, lest outliers bend a warp to excuse themselves."""
+    return float(np.clip(4 / len(values), 0.03, 0.1))
 
 
 class Warp(NamedTuple):
@@ -30,10 +34,10 @@ class Warp(NamedTuple):
         return -np.log(np.hypot(x - self.pivot, self.knee) * self.scale)
 
     def standardised(self, values: Array) -> "Warp":
-        """The same shape, with `values` centred and scaled. The most extreme twentieth cannot move it."""
+        """The same shape, with `values` centred and scaled. The outermost few cannot move it."""
         bent = np.arcsinh((values - self.pivot) / self.knee)
         centre = float(np.median(bent))
-        tamed = np.clip(bent, *np.quantile(bent, [0.025, 0.975]))
+        tamed = np.clip(bent, *np.quantile(bent, [_tail(values), 1 - _tail(values)]))
         robust = robust_sd(bent - centre)
         spread = min(tamed.std() or np.inf, 3 * robust if np.median(np.abs(bent - centre)) else np.inf)
         return self._replace(centre=centre, scale=float(spread if np.isfinite(spread) else robust or 1.0))
@@ -47,7 +51,8 @@ def straight_warp(values: Array) -> Warp:
 
 def normalising_warp(values: Array) -> Warp:
     """The warp under which the central quantiles are most nearly normal."""
-    straight, quantiles = straight_warp(values), np.quantile(values, _LEVELS)
+    levels = np.linspace(_tail(values), 1 - _tail(values), 33)
+    straight, quantiles = straight_warp(values), np.quantile(values, levels)
     low, middle, high = quantiles[[0, len(quantiles) // 2, -1]]
     if not high > low:
         return straight
@@ -57,8 +62,10 @@ def normalising_warp(values: Array) -> Warp:
         candidates += [Warp(0.0, knee) for knee in knees]
 
     def misfit(warp: Warp) -> float:
-        return 1 - np.corrcoef(warp.forward(quantiles), ndtri(_LEVELS))[0, 1] ** 2
+        return 1 - np.corrcoef(warp.forward(quantiles), ndtri(levels))[0, 1] ** 2
 
     # A pivot at 0 suits sizes and amounts, whose relations are products. It wins unless another is clearly better.
     best = min(candidates, key=lambda warp: misfit(warp) * (1 if warp.pivot == 0 else 2))
-    return best.standardised(values) if misfit(best) < _WORTH_BENDING * misfit(straight) else straight
+    # Even a normal sample misfits by about 1 / n.
+    worth_it = misfit(best) < _WORTH_BENDING * misfit(straight) - 1 / len(values)
+    return best.standardised(values) if worth_it else straight
