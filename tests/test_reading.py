@@ -72,6 +72,8 @@ SAME_WITH_A_WARNING = {
     "totals without a label": (CLEAN + ",1248.875,20\n", "left out row 6", [2, 3, 4, 5]),
     "source": (CLEAN + ",,\nSource: a zoo,,\n", "note under the table, from row 7", [2, 3, 4, 5]),
     "pandas index": (TABLE.to_csv(index_label=""), "first column", [2, 3, 4, 5]),
+    "negatives in brackets": (CLEAN.replace("-3.0", "(3.0)"), "read as negative", [2, 3, 4, 5]),
+    "minus signs behind": (GERMAN.replace("-3,0", "3,0-"), "'3,0-' are read as negative", [2, 3, 4, 5]),
     "units": (TABLE.assign(mass=TABLE.mass.map("{} kg".format)).to_csv(index=False), "without 'kg'", [2, 3, 4, 5]),
     "currency": (TABLE.assign(legs=TABLE.legs.map("${}".format)).to_csv(index=False), r"without '\$'", [2, 3, 4, 5]),
 }

@@ -16,6 +16,7 @@ _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "
 _MISSING_NUMBER = pa.array(["na", "n.a.", "n/a", "nan", "-nan", "null", "none", "missing", ".", "-", "--", "–", "—"])
 _SPACES = " \u00a0\u202f"
 _UNIT = re.compile(rf"([$€£¥])[{_SPACES}]?[-+.,\d]+|[-+.,\d{_SPACES}]*\d(?:[{_SPACES}]?([%$€£¥])|[{_SPACES}](\D+))")
+_LEDGER_NEGATIVE = rf"^(?:\((\d[\d.,'’{_SPACES}]*)\)|(\d[\d.,'’{_SPACES}]*)-)$"
 
 
 def without_missing(cells: pa.Array) -> pa.Array:
@@ -44,6 +45,9 @@ class Column:
         if self.unit:
             unit = re.escape(self.unit)
             digits = pc.replace_substring_regex(digits, f"^{unit}[{_SPACES}]?|[{_SPACES}]?{unit}$", "")
+        self.ledger_negative = _first_ledger_negative(digits)
+        if self.ledger_negative:
+            digits = pc.replace_substring_regex(digits, _LEDGER_NEGATIVE, r"-\1\2")
         self.values = {decimal: parse_numbers(digits, decimal) for decimal in ".,"}
         self.is_number = ~(np.isnan(self.values["."]) & np.isnan(self.values[","]))
 
@@ -66,6 +70,9 @@ class Column:
         """Floats; or, where some cells are not numbers, objects: floats and those cells' text."""
         if self.unit:
             warnings.warn(f"column {quoted(name)} is read as numbers, without {quoted(self.unit)}", stacklevel=2)
+        if self.ledger_negative:
+            example = quoted(self.ledger_negative)
+            warnings.warn(f"in column {quoted(name)}, numbers like {example} are read as negative", stacklevel=2)
         values = self.values[decimal]
         stray = self.known & np.isnan(values)
         if not stray.any():
@@ -96,6 +103,12 @@ def decimal_mark(columns: Mapping[str, Column], rows: np.ndarray, point_is_usual
         if at is not None and not (point_is_usual and "." in column.cells[at].as_py()):
             raise TableError(f"{place(name, at)} could have a decimal mark or a thousands mark; {fix}")
     return "."
+
+
+def _first_ledger_negative(cells: pa.Array) -> str:
+    """A cell like (12.5) or 12.5-, as accounts write a negative number, unless the column also has ones like -12.5."""
+    found = cells.filter(pc.match_substring_regex(cells, _LEDGER_NEGATIVE))
+    return found[0].as_py() if len(found) and not pc.any(pc.match_substring_regex(cells, r"^[-−]\d")).as_py() else ""
 
 
 def _shared_unit(cells: pa.Array) -> str:
