@@ -1,0 +1,83 @@
+"""Which of a wide table's columns to show beside a finding."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from inlier.auditing.columns import without_blanks
+from inlier.auditing.result import Evidence
+from inlier.encoding import parse_numbers
+from inlier.models.aliases import Array
+
+_SAMPLED_ROWS = 2_000
+_LEVELS = 6
+_MOST_NAMES = 2
+_NAMING_REASONS = ("an ID", "free text")
+
+
+class Context:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        rows = np.random.default_rng(0).permutation(len(evidence.table))[:_SAMPLED_ROWS]
+        self._sample = evidence.table.iloc[rows]
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """The columns by which a reader knows a row: IDs and names, and a varied first column of text before them."""
+        reasons, table = self._evidence.set_aside, self._sample
+        names = [name for name, reason in reasons.items() if reason.startswith(_NAMING_REASONS)]
+        first = table.columns[0]
+        if first in self._judged and pd.api.types.is_string_dtype(table[first]) and table[first].nunique() > 20:
+            names.insert(0, first)
+        return names[:_MOST_NAMES]
+
+    def related_to(self, name: Any) -> list[Any]:
+        """The other columns, those that say most about this one first."""
+        own = self._levels[name]
+
+        def information(other: Any) -> float:
+            theirs = self._levels[other]
+            return _entropy(theirs) - _entropy(own * (_LEVELS + 1) + theirs)
+
+        return sorted((other for other in self._levels if other != name), key=information, reverse=True)
+
+    def extreme_in(self, positions: Iterable[int]) -> list[Any]:
+        """The columns, first those in which these rows are furthest from the middle."""
+        rows = self._evidence.table.iloc[list(positions)]
+
+        def extremity(name: Any) -> float:
+            if self._sample[name].dtype.kind not in "iuf":
+                return 0.0
+            usual, values = (part[name].dropna().to_numpy(float) for part in (self._sample, rows))
+            return float(np.square(stats.percentileofscore(usual, values, "mean") - 50).sum()) if len(usual) else 0.0
+
+        return sorted(self._levels, key=extremity, reverse=True)
+
+    @cached_property
+    def _judged(self) -> list[Any]:
+        return list(self._evidence.cell_proba.columns)
+
+    @cached_property
+    def _levels(self) -> dict[Any, Array]:
+        label = [self._evidence.labels.name] if self._evidence.labels else []
+        return {name: _coarse_levels(self._sample[name]) for name in [*label, *self._judged]}
+
+
+def _coarse_levels(column: pd.Series) -> Array:
+    """Quantiles of numbers, or the commonest categories; the last level takes all the rest."""
+    cells = without_blanks(column)
+    numbers = pd.Series(parse_numbers(cells))
+    if numbers.nunique() > _LEVELS:
+        return ((numbers.rank() - 1) * _LEVELS // numbers.count()).fillna(_LEVELS).to_numpy(int)
+    codes = pd.Series(pd.factorize(cells)[0])
+    commonest = {code: level for level, code in enumerate(codes.value_counts().index[:_LEVELS])}
+    return codes.map(commonest).fillna(_LEVELS).to_numpy(int)
+
+
+def _entropy(levels: Array) -> float:
+    shares = np.bincount(levels) / len(levels)
+    return float(special.entr(shares).sum())

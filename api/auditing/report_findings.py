@@ -1,0 +1,107 @@
+"""The findings as excerpts of the user's table: one for the labels, one for each column, one for junk rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from inlier.auditing.report_context import Context
+from inlier.auditing.report_wording import written
+from inlier.auditing.result import FLAGGED_ABOVE, Audit, Evidence
+
+_MOST_COLUMNS = 30
+_MOST_LINES = {"label": 200, "row": 100, "cell": 40}
+_EXAMPLES_OF_A_VALUE = 5
+_COLUMNS_BESIDE = 8
+
+
+class Cell(NamedTuple):
+    text: str
+    expected: str | None
+    """None unless the cell is flagged."""
+
+
+class Line(NamedTuple):
+    row: str
+    names: list[Cell]
+    finding: Cell | None
+    probability: float
+    context: list[Cell]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    kind: str
+    column: str
+    flagged: int
+    name_headers: list[str]
+    context_headers: list[str]
+    lines: list[Line]
+    repeats: list[str]
+    """A phrase for each value that is flagged too often to list."""
+
+
+def excerpts(audit: Audit) -> tuple[list[Excerpt], int]:
+    """The excerpts, and the number of columns with findings that got none."""
+    findings, context = audit._placed_findings, Context(audit._evidence)
+    labels, cells, rows = (findings[findings["kind"] == kind] for kind in ("label", "cell", "row"))
+    by_column = [group for _, group in cells.groupby(pd.factorize(cells["column"])[0])]
+    groups = [labels, *by_column[:_MOST_COLUMNS], rows]
+    shown = [_excerpt(audit._evidence, context, group) for group in groups if len(group)]
+    return shown, len(by_column[_MOST_COLUMNS:])
+
+
+def varied_findings(audit: Audit, most: int) -> pd.DataFrame:
+    """The most probable findings, where each kind and column gets its turn before any gets another."""
+    findings = audit._placed_findings
+    turn = findings.groupby([findings["kind"], pd.factorize(findings["column"])[0]]).cumcount()
+    chosen = findings.loc[turn.sort_values(kind="stable").index[:most].sort_values()]
+    return chosen.assign(row=[audit._evidence.table.index[position] for position in chosen["position"]])
+
+
+def _excerpt(evidence: Evidence, context: Context, findings: pd.DataFrame) -> Excerpt:
+    kind, column = findings["kind"].iloc[0], findings["column"].iloc[0]
+    listed, repeats = _without_repeats(findings) if kind == "cell" else (findings, [])
+    listed = listed.head(_MOST_LINES[kind])
+    names = [name for name in context.names if kind == "row" or name != column]
+    ranked = context.extreme_in(listed["position"]) if kind == "row" else context.related_to(column)
+    others = [name for name in ranked if name not in names][: _COLUMNS_BESIDE - len(names)]
+    positions = listed["position"].tolist()
+    cells = {name: _cells(evidence, name, positions) for name in [*names, *others]}
+    lines = [
+        Line(
+            written(evidence.table.index[finding.position]),
+            [cells[name][place] for name in names],
+            None if kind == "row" else Cell(written(finding.value), written(finding.expected)),
+            finding.probability,
+            [cells[name][place] for name in others],
+        )
+        for place, finding in enumerate(listed.itertuples())
+    ]
+    headers = [list(map(written, columns)) for columns in (names, others)]
+    return Excerpt(kind, written(column), len(findings), headers[0], headers[1], lines, repeats)
+
+
+def _without_repeats(findings: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A stand-in such as 0 can hit hundreds of cells. A few examples leave room for the column's other findings."""
+    values = findings["value"].astype(str)
+    sizes = values.value_counts()
+    repeats = [
+        f"the value is {written(findings['value'][values == value].iloc[0])} in {size:,} of them"
+        for value, size in sizes[sizes > _EXAMPLES_OF_A_VALUE].head(3).items()
+    ]
+    return findings[values.groupby(values).cumcount() < _EXAMPLES_OF_A_VALUE], repeats
+
+
+def _cells(evidence: Evidence, name: Any, positions: list[int]) -> list[Cell]:
+    values = evidence.table[name].iloc[positions].array
+    if evidence.labels and name == evidence.labels.name:
+        proba, expected = evidence.labels.proba[positions], evidence.labels.suggested[positions]
+    elif name in evidence.cell_proba:
+        proba, expected = (part[name].iloc[positions].array for part in (evidence.cell_proba, evidence.cell_expected))
+    else:
+        return [Cell(written(value), None) for value in values]
+    return [
+        Cell(written(value), written(instead) if probability > FLAGGED_ABOVE else None)
+        for value, probability, instead in zip(values, proba, expected, strict=True)
+    ]

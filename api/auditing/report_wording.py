@@ -1,0 +1,59 @@
+"""How values, probabilities and counts are written, in the report and at the terminal alike."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.result import Audit
+from inlier.printable import printable
+
+_KINDS = {"label": "wrong label", "row": "junk row", "cell": "bad cell"}
+
+
+class Count(NamedTuple):
+    kind: str
+    what: str
+    flagged: int
+    estimate: str
+    interval: str
+
+
+def written(value: Any, width: int | None = 60) -> str:
+    """A cell, name or class on one line. Nothing for a missing one, and 210 for 210.0."""
+    if isinstance(value, tuple):
+        return printable(", ".join(written(part, width) for part in value), width)
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating):
+        return f"{float(str(value)):.15g}"  # By way of text, or a 32-bit 0.1 would gain digits.
+    return printable(value if width is None else str(value)[: width + 1], width)
+
+
+def percent(probability: float) -> str:
+    """Never 100%: no finding is certain."""
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def counts(audit: Audit) -> list[Count]:
+    return [
+        Count(
+            row.Index, f"{_KINDS[row.Index]}s", row.flagged, f"{row.estimate:,.0f}", f"{row.lower:,} to {row.upper:,}"
+        )
+        for row in audit.counts.itertuples()
+    ]
+
+
+def scope(audit: Audit) -> str:
+    """What was audited, as a sentence."""
+    evidence = audit._evidence
+    rows = counted(len(evidence.table), "row")
+    if evidence.row_proba is None:
+        return f"The labels of {rows}, judged from a classifier's probabilities."
+    label = f"; labels in '{written(evidence.labels.name)}'" if evidence.labels else ""
+    aside = f", {len(evidence.set_aside):,} set aside" if evidence.set_aside else ""
+    return f"{rows}; {counted(evidence.cell_proba.shape[1], 'column')} judged{aside}{label}."
