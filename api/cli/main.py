@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from inlier.cli import check, fit, predict
+from inlier.cli import audit, check, fit, predict
 from inlier.printable import printable
 
-COMMANDS = (fit, predict, check)
+COMMANDS = (audit, fit, predict, check)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -22,7 +22,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _Parser(prog="inlier", description="Fit models to tables that are partly wrong.", allow_abbrev=False)
+    parser = _Parser(prog="inlier", description="Audit and model tables that are partly wrong.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"inlier {version('pymc-inlier')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from inlier.printable import printable
 
-_SIGNED_NUMBER = re.compile(r"[-+]\d+(\.\d*)?")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d*)?(e[-+]?\d+)?")
 
 
 def require_writable(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
@@ -44,15 +44,15 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO) -> None:
     columns = {}
     for name, values in table.items():
         if not pd.api.types.is_numeric_dtype(values):
-            values = values.map({text: _inert(text) for text in values.dropna().unique()})
+            values = values.map({text: inert(text) for text in values.dropna().unique()})
         elif "probability" in str(name):
             values = values.map("{:.6g}".format, na_action="ignore")
-        columns[_inert(name)] = values
+        columns[inert(name)] = values
     pd.DataFrame(columns, index=table.index).to_csv(destination, index_label="row", lineterminator="\n")
 
 
-def _inert(value: object) -> str:
+def inert(value: object) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     text = printable(value)
-    is_formula = text.startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(text)
+    is_formula = text.startswith(("=", "+", "-", "@")) and not _NEGATIVE_NUMBER.fullmatch(text)
     return "'" + text if is_formula else text

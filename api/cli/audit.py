@@ -1,0 +1,55 @@
+"""`inlier audit`: its flags, and its steps."""
+
+import argparse
+from pathlib import Path
+
+import inlier
+from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
+
+REPORT_FILE, FINDINGS_FILE = "report.html", "findings.csv"
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "audit",
+        help="find the wrong labels, junk rows and bad cells of a table",
+        description="Find the wrong labels, junk rows and bad cells of a table, each with a probability.",
+        usage="%(prog)s TABLE [--label COL] [--out DIR] [options]",
+        allow_abbrev=False,
+    )
+    parser.set_defaults(run=run)
+    parser.add_argument("--label", metavar="COL", help="the column of class labels, if there is one")
+    parser.add_argument("--ignore", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="for random choices (default: 0)")
+    parser.add_argument("--out", metavar="DIR", type=Path, help=f"write {REPORT_FILE} and {FINDINGS_FILE} here")
+    add_table_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from inlier.auditing.report import write_report
+    from inlier.cli.audit_output import print_summary, write_findings
+    from inlier.cli.writing import require_writable, staged
+    from inlier.reading import match_column
+    from inlier.reading.errors import quoted
+
+    source = Path(arguments.table)
+    paths = [arguments.out / name for name in (REPORT_FILE, FINDINGS_FILE)] if arguments.out else []
+    require_writable(paths, inputs=[source])
+
+    table = read_given_table(arguments, as_written=filter(None, [arguments.label]))
+    label = None if arguments.label is None else match_column(arguments.label, table.columns)
+    ignored = [match_column(name, table.columns) for name in arguments.ignore]
+    if label is not None and label in ignored:
+        raise ValueError(f"column {quoted(label)} cannot be the label and also ignored")
+    audit = inlier.audit(table, label, ignored, random_state=arguments.seed)
+
+    # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
+    if paths:
+        with staged(paths) as (report_path, findings_path):
+            write_report(audit, report_path, source=source.name)
+            write_findings(audit, findings_path)
+    print_summary(audit)
+    if paths:
+        print("\nWrote " + ", ".join(map(str, paths)))
+    else:
+        print(f"\nNo file was written. Add --out DIR for {REPORT_FILE} and {FINDINGS_FILE}.")

@@ -1,0 +1,46 @@
+"""What `inlier audit` prints, and its findings.csv."""
+
+from pathlib import Path
+
+from inlier.auditing.report_findings import varied_findings
+from inlier.auditing.report_wording import counts, percent, scope, written
+from inlier.auditing.result import FINDING_COLUMNS, Audit
+from inlier.cli.terminal import print_columns
+from inlier.cli.writing import inert
+
+_MOST_LISTED = 10
+
+
+def print_summary(audit: Audit) -> None:
+    print(scope(audit) + "\n")
+    print_columns(
+        ["", "flagged", "estimated in all", "90% interval"],
+        [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(audit)],
+    )
+    _print_list("Notes", audit.notes)
+    _print_list("Set aside", [f"{written(name)} ({reason})" for name, reason in audit.set_aside.items()])
+
+    top, flagged = varied_findings(audit, _MOST_LISTED), len(audit._placed_findings)
+    if not flagged:
+        print("\nNothing is flagged.")
+        return
+    heading = "Findings" if flagged == len(top) else f"{len(top)} of the {flagged:,} findings"
+    print(f"\n{heading} (rows are numbered as a spreadsheet shows them):")
+    top = top.assign(probability=top["probability"].map(percent))[FINDING_COLUMNS]
+    print_columns(FINDING_COLUMNS, [list(map(written, finding)) for finding in top.to_numpy()], width=30)
+
+
+def _print_list(heading: str, lines: list[str]) -> None:
+    if lines:
+        print(f"\n{heading}:")
+        for line in lines[:_MOST_LISTED]:
+            print("  " + written(line, None))
+        if rest := lines[_MOST_LISTED:]:
+            print(f"  and {len(rest):,} more, which the report lists")
+
+
+def write_findings(audit: Audit, path: Path) -> None:
+    findings = audit.findings
+    for name in ("column", "value", "expected"):
+        findings[name] = [inert(written(value, None)) for value in findings[name]]
+    findings.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
