@@ -23,12 +23,14 @@ OFFSET_SD = 0.3
 DESTINATION_SD = 1.5
 RATE_PRIOR = (0.5, 4.0)
 """Beta. Its mass near 0 lets a table be clean."""
-SEPARATION = 25.0
+SEPARATION = 35.0
 """Log prior for each nat that a row tells about its true class.
 
 A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
 classes that are distinct.
 """
+SEPARATION_ENDS = 0.6
+"""That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
 SURVIVAL = 2.0
 """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
 LEVELS = (-14.0, 0.5)
@@ -138,7 +140,8 @@ class _Density:
         theta = found.x * self.unit
         before = self.noise(theta).before_label(self.scores)
         information = entr(before.mean(1)).sum() - entr(before).sum(0).mean()
-        return _Point(theta[0], SEPARATION * information - found.fun, theta)
+        favour = SEPARATION * information * max(0, 1 - expit(theta[0]) / SEPARATION_ENDS)
+        return _Point(theta[0], favour - found.fun, theta)
 
 
 class _Point(NamedTuple):
