@@ -137,7 +137,9 @@ def _count(proba: Array, interval: tuple[float, float] | None = None) -> dict[st
         # The sure entries are counted, and the doubtful ones come about as a Poisson count of the same variance.
         interval = tuple(estimate - variance + stats.poisson.ppf(_INTERVAL, max(variance, 1e-9)))
     lower, upper = max(0, min(round(interval[0]), round(estimate))), max(round(interval[1]), round(estimate))
-    return {"flagged": int((proba > FLAGGED_ABOVE).sum()), "estimate": estimate, "lower": lower, "upper": upper}
+    flagged = int((proba > FLAGGED_ABOVE).sum())
+    # Findings such as one column's stand-ins are right or wrong together, so all of them may be right.
+    return {"flagged": flagged, "estimate": estimate, "lower": lower, "upper": max(upper, flagged)}
 
 
 def _flagged(kind: str, column: Any, proba: Array, values: Any, expected: Any) -> pd.DataFrame:

@@ -66,7 +66,7 @@ def _judge_column(predictors: Array, codes: Array, rng: np.random.Generator) -> 
     recall = np.bincount(codes, own) / np.maximum(counts, 1)
     learnable = np.minimum(2 * recall, 1) ** 2 * (counts >= _LEAST_EXAMPLES)
     lift = 0.1 + 0.9 * own / margin[codes]
-    proba = 0.002 / lift
+    proba = 0.0005 / lift
     prior = float(np.clip(sure.mean() ** 8, 0.05, 0.9))
     for level in np.unique(expected[sure]):
         group = sure & (expected == level)

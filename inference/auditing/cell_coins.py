@@ -102,5 +102,5 @@ def learn_coins(evidence: Evidence) -> Coins:
         table_rate = (bad.sum() + _PRIOR_RATE * _TABLE_PRIOR_CELLS) / (cells.sum() + _TABLE_PRIOR_CELLS)
         rate = (bad.sum(0) + table_rate * _COLUMN_PRIOR_CELLS) / (cells + _COLUMN_PRIOR_CELLS)
         counts = (kinds * bad).sum((1, 2)) + 3
-        coins = Coins(inflation, dof, np.maximum(rate, _PRIOR_RATE / 2), counts / counts.sum())
+        coins = Coins(inflation, dof, np.maximum(rate, min(_PRIOR_RATE / 2, 1 / len(bad))), counts / counts.sum())
     return coins

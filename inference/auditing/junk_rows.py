@@ -11,6 +11,7 @@ from inlier.models.log_space import normalise
 
 _PRIOR_RATE = 0.005
 _PRIOR_ROWS = 200
+_MOST_STRANGERS_EXPECTED = 10
 _MOST_LEARNED_RATE = 0.1
 _KEPT_SHARE = 0.75
 _SHRINKAGE = 0.25
@@ -66,7 +67,8 @@ def scrambled_rate(log_scrambled: Array) -> float:
 
 def junk_proba(log_scrambled: Array, log_remote: Array, columns: int) -> Array:
     """From the two log likelihood ratios. The rate of scrambled rows is learned."""
+    log_remote = log_remote + logit(min(_PRIOR_RATE, _MOST_STRANGERS_EXPECTED / len(log_remote)))
     # With one or two columns a junk row cannot be told from a bad cell, and the cell is the more useful finding.
     if columns < _LEAST_COLUMNS:
-        return np.minimum(expit(logit(_PRIOR_RATE) + log_remote), 0.1)
-    return expit(np.logaddexp(logit(scrambled_rate(log_scrambled)) + log_scrambled, logit(_PRIOR_RATE) + log_remote))
+        return np.minimum(expit(log_remote), 0.1)
+    return expit(np.logaddexp(logit(scrambled_rate(log_scrambled)) + log_scrambled, log_remote))

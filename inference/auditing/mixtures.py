@@ -33,7 +33,10 @@ def _components(z: Array, slack: Array, memberships: Array, floor: Array) -> lis
     """Each covariance is shrunk towards the pooled one, by as many imaginary rows as half the columns."""
     sizes = memberships.sum(1)
     means, scatters = zip(*(moments(z, slack, weights) for weights in memberships), strict=True)
-    pooled, borrowed = regularised(sum(scatters), max(sizes.sum() - len(sizes), 1), floor), z.shape[1] / 2 + 2
+    pooled, borrowed = (
+        regularised(np.sum(scatters, axis=0), max(sizes.sum() - len(sizes), 1), floor),
+        z.shape[1] / 2 + 2,
+    )
     if len(sizes) == 1:
         return [Component(0.0, means[0], np.linalg.inv(pooled))]
     return [
@@ -81,7 +84,7 @@ def _predict(z: Array, hidden: Array, parts: list[Component]) -> Prediction:
         means.append(given.mean)
         variances.append(given.variance * rest * ROW_DOF / (ROW_DOF + others))
         whole.append(part.log_weight + given.log_root + log_multivariate_t(given.distance, visible))
-    shares, means = normalise(np.array(logs))[1], np.array(means)
+    shares = normalise(np.array(logs))[1]
     mean = (shares * means).sum(0)
     return Prediction(mean, (shares * (variances + (means - mean) ** 2)).sum(0), normalise(np.array(whole))[0])
 

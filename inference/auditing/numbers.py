@@ -92,7 +92,8 @@ class Numbers:
         """The rows, and pairs of columns, where a bad cell and another odd one would each fit in the other's place."""
         reach = _FITS_WITHIN_SDS * np.sqrt(variance)
         odd = (np.abs(self._z - mean) > reach) & self._judged
-        rows = np.flatnonzero((proba.max(1) > 0.5) & (odd.sum(1) >= 2))
+        # Among many odd cells, some pair would fit by chance.
+        rows = np.flatnonzero((proba.max(1) > 0.5) & (odd.sum(1) == 2))
         worst, x, mean, reach = proba[rows].argmax(1), self._x[rows], mean[rows], reach[rows]
         low, high = (self._each(lambda column, z: column.warp.backward(z), mean + side * reach) for side in (-1, 1))
         at = np.arange(len(rows)), worst

@@ -10,6 +10,8 @@ from inlier.models.column_summary import robust_sd
 
 _CODE = re.compile(r"-1|-9|-?(9{2,}[89]?|8{3,}|7{3,})(\.9+)?")
 _LEAST_BEYOND_THE_GAP = 6
+_CELLS_FOR_EACH_STRAY = 10
+"""Other errors may fall beyond a code or into its gap. For this many cells of the code, one is overlooked."""
 _MOST_ZEROS_ON_THEIR_OWN = 0.12
 _SURE, _LIKELY, _BY_CONVENTION = 0.99, 0.95, 0.8
 
@@ -18,7 +20,7 @@ class Edge(NamedTuple):
     """A column's least or greatest value, and how it stands to the others."""
 
     value: float
-    count: int
+    cells: int
     share: float
     gap_in_sds: float
     detached: bool
@@ -30,15 +32,24 @@ def _edge(ordered: Array) -> Edge | None:
     """Of the first of `ordered`, which may rise or fall."""
     value = ordered[0]
     rest = np.abs(ordered[ordered != value] - value)
+    count = len(ordered) - len(rest)
+    rest = rest[min(count, len(rest)) // _CELLS_FOR_EACH_STRAY if value else 0 :]
     distinct, counts = np.unique(rest, return_counts=True)
     if len(distinct) < 2:
         return None
-    count, gap = len(ordered) - len(rest), distinct[0]
+    gap = distinct[0]
     # Had the column gone on, the gap would hold about as many values as the same width beyond it does.
     beyond = (rest <= 2 * gap).sum()
     detached = gap > 2.5 * np.median(np.diff(distinct[:6])) and beyond >= min(_LEAST_BEYOND_THE_GAP, len(rest))
-    spike = len(distinct) > 10 and count >= 3 * counts[:3].max()
+    spike = bool(len(distinct) > 10 and count >= 3 * counts[:3].max())
     return Edge(value, count, count / len(ordered), gap / robust_sd(rest - np.median(rest)), detached, spike)
+
+
+def _from_outermost_code(ordered: Array) -> Array:
+    """Without the few values that lie beyond a frequent code."""
+    values, first, counts = np.unique(ordered, return_index=True, return_counts=True)
+    frequent = np.flatnonzero((counts >= _CELLS_FOR_EACH_STRAY * first) & (first > 0))
+    return ordered[max((first[at] for at in frequent if _CODE.fullmatch(f"{values[at]:.12g}")), default=0) :]
 
 
 def _explained(at: Array, codes: Array) -> bool:
@@ -55,18 +66,18 @@ def find_stand_ins(numbers: Array, codes: Array) -> Array:
     proba, doubtful, zero_means_unknown = np.zeros(numbers.shape), [], False
     for place, column in enumerate(numbers.T):
         for direction in 1, -1:
-            ordered = np.sort(column[~np.isnan(column)])[::direction]
+            ordered = _from_outermost_code(np.sort(column[~np.isnan(column)])[::direction])
             # One column can have two codes, such as 998 and 999, so a code may hide behind another.
             while (edge := _edge(ordered)) and _CODE.fullmatch(f"{edge.value:.12g}"):
-                negative_alone = edge.value < 0 and direction == 1 and edge.spike and ordered[edge.count] >= 0
+                negative_alone = edge.value < 0 and direction == 1 and edge.spike and ordered[edge.cells] >= 0
                 if (edge.detached and edge.gap_in_sds > 2) or negative_alone:
                     proba[direction * column <= direction * edge.value, place] = _SURE
-                ordered = ordered[edge.count :]
+                ordered = ordered[edge.cells :]
             if edge and edge.value == 0 and edge.detached and edge.share < 0.6 and not _explained(column == 0, codes):
                 # Many zeros at the foot of a column are more often true, as the amounts of those who have none.
                 if edge.share <= _MOST_ZEROS_ON_THEIR_OWN and edge.gap_in_sds > 0.5:
                     proba[column == 0, place] = _LIKELY
-                    zero_means_unknown |= edge.count >= 3 and edge.gap_in_sds > 1.5
+                    zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
                 elif edge.spike:
                     doubtful.append(place)
     for place in doubtful if zero_means_unknown else ():
