@@ -14,6 +14,7 @@ from inlier.models.aliases import Array
 FLAGGED_ABOVE = 0.5
 FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
 _INTERVAL = (0.05, 0.95)
+_VISIBLE = 0.2
 
 
 @dataclass(frozen=True)
@@ -131,11 +132,17 @@ class Audit:
         return f"<Audit of {len(self._evidence.table):,} rows. Flagged: {flagged}>"
 
 
+def _count_quantile(proba: Array, level: float) -> float:
+    """The sure entries are counted, and the doubtful ones come about as a Poisson count of the same variance."""
+    variance = float((proba * (1 - proba)).sum())
+    return proba.sum() - variance + stats.poisson.ppf(level, max(variance, 1e-9))
+
+
 def _count(proba: Array, interval: tuple[float, float] | None = None) -> dict[str, Any]:
-    estimate, variance = float(proba.sum()), float((proba * (1 - proba)).sum())
+    estimate = float(proba.sum())
     if interval is None:
-        # The sure entries are counted, and the doubtful ones come about as a Poisson count of the same variance.
-        interval = tuple(estimate - variance + stats.poisson.ppf(_INTERVAL, max(variance, 1e-9)))
+        # How many errors hide among the plausible values is an assumption, so the lower end counts none of them.
+        interval = _count_quantile(proba[proba > _VISIBLE], _INTERVAL[0]), _count_quantile(proba, _INTERVAL[1])
     lower, upper = max(0, min(round(interval[0]), round(estimate))), max(round(interval[1]), round(estimate))
     flagged = int((proba > FLAGGED_ABOVE).sum())
     # Findings such as one column's stand-ins are right or wrong together, so all of them may be right.
