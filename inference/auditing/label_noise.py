@@ -23,13 +23,13 @@ OFFSET_SD = 0.3
 DESTINATION_SD = 1.5
 RATE_PRIOR = (0.5, 4.0)
 """Beta. Its mass near 0 lets a table be clean."""
-SEPARATION = 35.0
+SEPARATION = 50.0
 """Log prior for each nat that a row tells about its true class.
 
 A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
 classes that are distinct.
 """
-SEPARATION_ENDS = 0.6
+SEPARATION_ENDS = 0.55
 """That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
 SURVIVAL = 2.0
 """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""

@@ -87,13 +87,20 @@ def judge_from_proba(labels: Array, probabilities: Array, rng: np.random.Generat
     if len(classes.learned) < 2:
         return judge_without_models(classes, rng, "Too few classes have enough rows to compare.")
 
-    def scores(rows: Array) -> Array:
-        kept = probabilities[rows][:, classes.learned].astype(float) + 1e-12
-        kept /= kept.sum(1, keepdims=True)
-        # An overconfident model keeps most of what it knows below the usual floor.
-        return np.concatenate([scores_of(kept), np.log(kept.T[None]) / 4])
+    def shares(rows: Array) -> Array:
+        kept = probabilities[rows][:, classes.learned].astype(float) + 1e-30
+        return kept / kept.sum(1, keepdims=True)
 
     sample = classes.sample(rng)
+    floor = np.quantile(shares(sample), 0.01, axis=0)
+
+    def scores(rows: Array) -> Array:
+        given = shares(rows)
+        # An overconfident model keeps most of what it knows in tiny values. One that has learned the noise gives
+        # every class a floor, and speaks of the true class only in what it adds to that.
+        tiny, above_floor = np.log(given) / 8, np.log(np.maximum(given - floor, 0) + 1e-3)
+        return np.stack([np.log(given + 1e-3).T, tiny.T, above_floor.T])
+
     posterior = fit_noise(scores(sample), classes.codes[sample])
     return judge_from_scores(classes, scores, posterior, rng, "Recalibrated the probabilities that were given.")
 
