@@ -12,7 +12,7 @@ from inlier.models.expectation import Expectation
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
 
-_CELLS_TIMES_DRAWS = 50_000_000
+_CELLS_TIMES_DRAWS = 10_000_000
 _LEAST_DRAWS = 200
 
 

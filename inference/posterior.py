@@ -8,6 +8,7 @@ import numpy as np
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import Batch
 from inlier.models.expectation import Expectation, Sums
+from inlier.models.logistic_shortcut import logistic_coin_sums
 from inlier.models.priors import Normal
 from inlier.models.story import Story
 
@@ -20,6 +21,8 @@ def add_sums(first: Any, second: Any) -> Any:
 
 def batch_sums(story: Story, params: Params, batch: Batch) -> tuple[float, Sums]:
     with np.errstate(all="ignore"):
+        if fused := logistic_coin_sums(story, params, batch):
+            return fused
         expectation = Expectation(story, params, batch, training=True)
         return float(expectation.log_likelihood.sum()), expectation.sums()
 

@@ -58,11 +58,15 @@ class Logistic(ClassModel):
         np.subtract(x.T, self._centre[:, None], out=design[:-1])
         return Block(design, Whole(), np.zeros(1))
 
-    def table(self, params: Params, values: Any, classes: slice) -> Table:
-        weights = np.zeros((self._classes, len(values)))
+    def weights(self, params: Params) -> Array:
+        """As (class, term), for the centred columns and then the intercept."""
+        weights = np.zeros((self._classes, len(self._centre) + 1))
         learned = weights if self._many else weights[1]
         learned[..., :-1], learned[..., -1] = self._coef(params, np).T, params["centred_intercept"]
-        logits = weights @ values
+        return weights
+
+    def table(self, params: Params, values: Any, classes: slice) -> Table:
+        logits = self.weights(params) @ values
         log_total, probabilities = normalise(logits)
         logits -= log_total
         return logits, lambda membership: ((membership - probabilities * membership.sum(0)) @ values.T,)
