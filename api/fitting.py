@@ -11,7 +11,7 @@ from inlier.inference import results, zoo_engines
 from inlier.inference.modes import find_modes, posterior_of
 from inlier.inference.problem import Origin, Problem
 from inlier.inference.pymc_fit import fit_pymc_model
-from inlier.inference.zoo_engines import Settings
+from inlier.inference.settings import Settings
 from inlier.models.aliases import Params
 from inlier.models.priors import Gamma, Wishart
 

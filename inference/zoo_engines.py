@@ -1,52 +1,23 @@
 """Run MAP, Laplace or NUTS on a story of the zoo."""
 
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.special import softmax
 
 from inlier.inference import judging, remarks, results
 from inlier.inference.diagnostics import Verdict, diagnose, record
 from inlier.inference.em import Mode
 from inlier.inference.laplace import laplace
 from inlier.inference.modes import find_modes, posterior_of
-from inlier.inference.nuts import nuts
-from inlier.inference.optimize import Peak, find_peaks, hessian
-from inlier.inference.posterior import Posterior
+from inlier.inference.optimize import Peak
 from inlier.inference.problem import Problem
-from inlier.models.aliases import Array, Params
+from inlier.inference.settings import Settings
+from inlier.inference.zoo_nuts import sample_by_nuts, weigh_peaks
+from inlier.models.aliases import Params
 from inlier.models.story import Story
 
-METHODS = ("map", "laplace", "nuts")
 MAX_SAMPLED_PARAMETERS = 2_000
-_RIVAL_LOG_HEIGHT = 20.0
-_SHARE_WORTH_A_CHAIN = 0.1
-
-
-@dataclass(frozen=True)
-class Settings:
-    method: str = "map"
-    draws: int = 1000
-    chains: int = 4
-    seed: int | None = None
-    n_jobs: int | None = None
-    sampler_kwargs: dict[str, Any] = field(default_factory=dict)
-    log_likelihood: bool | None = None
-    predictive: bool | None = None
-    """For these two, None means: after sampling, if small."""
-
-    def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise ValueError(f"method must be 'map', 'laplace' or 'nuts', not {self.method!r}.")
-        for name, value in ("draws", self.draws), ("chains", self.chains):
-            if not isinstance(value, int | np.integer) or value < 1:
-                raise ValueError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-
-    def rng_for_starts(self) -> np.random.Generator:
-        """Seeded even without a seed, so that the same table always leads to the same mode."""
-        return np.random.default_rng(self.seed or 0)
 
 
 class ZooFit(NamedTuple):
@@ -116,33 +87,6 @@ def complete(problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.r
     if wanted(settings.predictive, results.predictive_size(problem, idata)):
         results.add_predictive(problem, idata, rng)
     return blame
-
-
-def sample_by_nuts(
-    posterior: Posterior, modes: list[Mode], settings: Settings, rng: np.random.Generator
-) -> tuple[Array, dict[str, Array], str]:
-    """Chains start at every mode that matters, so that R-hat tells if they cannot move between them."""
-    if posterior.story.rows_are_dependent:
-        # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
-        starts, whiten_at, remark = [posterior.point(mode.params) for mode in modes], None, ""
-    else:
-        peaks, shares = weigh_peaks(posterior, modes)
-        visited = min(settings.chains, max(1, int((shares >= _SHARE_WORTH_A_CHAIN).sum())))
-        starts, whiten_at = [peak.point for peak in peaks[:visited]], peaks[0].point
-        remark = remarks.on_rivals(shares[visited:].sum(), "no chain started in")
-    options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
-    return *nuts(posterior, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
-
-
-def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Array]:
-    """The peaks, Jacobian included, heaviest first, with their shares of the posterior by Laplace's estimate."""
-    peaks = find_peaks(posterior, [posterior.point(mode.params) for mode in modes])
-    peaks = [peak for peak in peaks if peak.value >= peaks[0].value - _RIVAL_LOG_HEIGHT]
-    if len(peaks) == 1:
-        return peaks, np.ones(1)
-    shares = softmax([peak.value - np.linalg.slogdet(hessian(posterior, peak.point))[1] / 2 for peak in peaks])
-    order = np.argsort(-shares)
-    return [peaks[place] for place in order], shares[order]
 
 
 def _verdict_on_mode(story: Story, mode: Mode | Peak, success: str) -> Verdict:

@@ -18,7 +18,8 @@ from inlier.estimators.options import Offer, Options, engine_settings, seed_from
 from inlier.estimators.training import Training
 from inlier.inference import judging
 from inlier.inference.problem import Problem
-from inlier.inference.zoo_engines import Settings, fit_problem
+from inlier.inference.settings import Settings
+from inlier.inference.zoo_engines import fit_problem
 from inlier.labelling import coordinates
 from inlier.models.aliases import Array
 from inlier.models.column_summary import ColumnSummary, summarise

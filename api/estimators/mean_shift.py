@@ -17,7 +17,8 @@ from inlier.inference import results
 from inlier.inference.diagnostics import Verdict, record
 from inlier.inference.mean_shift import extract_clusters, nearest
 from inlier.inference.problem import Problem
-from inlier.inference.zoo_engines import Settings, fit_problem
+from inlier.inference.settings import Settings
+from inlier.inference.zoo_engines import fit_problem
 from inlier.models.aliases import Array
 from inlier.models.story import Story
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from inlier.inference.zoo_engines import Settings
+from inlier.inference.settings import Settings
 from inlier.models.hyperparameters import Axes, Hyperparameters
 from inlier.models.label_processes import Confusion, UniformLabels
 from inlier.models.processes import RATE_NAMES, Coin, Index

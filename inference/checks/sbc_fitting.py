@@ -8,7 +8,8 @@ from inlier.inference import judging, results
 from inlier.inference.checks.sbc_simulation import Replicate
 from inlier.inference.modes import find_modes, posterior_of
 from inlier.inference.problem import Problem
-from inlier.inference.zoo_engines import Settings, sample_by_nuts
+from inlier.inference.settings import Settings
+from inlier.inference.zoo_nuts import sample_by_nuts
 from inlier.models.aliases import Array, Params
 from inlier.models.priors import Dirichlet, Prior, Wishart
 

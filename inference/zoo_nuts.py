@@ -1,0 +1,42 @@
+"""From the modes of a story's posterior to its chains."""
+
+import numpy as np
+from scipy.special import softmax
+
+from inlier.inference import remarks
+from inlier.inference.em import Mode
+from inlier.inference.nuts import nuts
+from inlier.inference.optimize import Peak, find_peaks, hessian
+from inlier.inference.posterior import Posterior
+from inlier.inference.settings import Settings
+from inlier.models.aliases import Array
+
+_RIVAL_LOG_HEIGHT = 20.0
+_SHARE_WORTH_A_CHAIN = 0.1
+
+
+def sample_by_nuts(
+    posterior: Posterior, modes: list[Mode], settings: Settings, rng: np.random.Generator
+) -> tuple[Array, dict[str, Array], str]:
+    """Chains start at every mode that matters, so that R-hat tells if they cannot move between them."""
+    if posterior.story.rows_are_dependent:
+        # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
+        starts, whiten_at, remark = [posterior.point(mode.params) for mode in modes], None, ""
+    else:
+        peaks, shares = weigh_peaks(posterior, modes)
+        visited = min(settings.chains, max(1, int((shares >= _SHARE_WORTH_A_CHAIN).sum())))
+        starts, whiten_at = [peak.point for peak in peaks[:visited]], peaks[0].point
+        remark = remarks.on_rivals(shares[visited:].sum(), "no chain started in")
+    options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
+    return *nuts(posterior, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
+
+
+def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Array]:
+    """The peaks, Jacobian included, heaviest first, with their shares of the posterior by Laplace's estimate."""
+    peaks = find_peaks(posterior, [posterior.point(mode.params) for mode in modes])
+    peaks = [peak for peak in peaks if peak.value >= peaks[0].value - _RIVAL_LOG_HEIGHT]
+    if len(peaks) == 1:
+        return peaks, np.ones(1)
+    shares = softmax([peak.value - np.linalg.slogdet(hessian(posterior, peak.point))[1] / 2 for peak in peaks])
+    order = np.argsort(-shares)
+    return [peaks[place] for place in order], shares[order]
