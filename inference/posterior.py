@@ -31,7 +31,7 @@ class Posterior:
     """Works on *points*: all the parameters' unconstrained coordinates in one vector, each of about unit size."""
 
     def __init__(self, story: Story, batches: Sequence[Batch]) -> None:
-        self.story, self._batches = story, batches
+        self.story, self.batches = story, batches
         ends = np.cumsum([prior.size for prior in story.priors.values()])
         self.size = int(ends[-1])
         self.spans = {name: slice(end - p.size, end) for (name, p), end in zip(story.priors.items(), ends, strict=True)}
@@ -45,8 +45,8 @@ class Posterior:
 
     def expect(self, params: Params) -> tuple[float, Sums]:
         """The E-step: the log-likelihood, and sums of statistics over the batches."""
-        total = batch_sums(self.story, params, self._batches[0])
-        for batch in self._batches[1:]:
+        total = batch_sums(self.story, params, self.batches[0])
+        for batch in self.batches[1:]:
             total = add_sums(total, batch_sums(self.story, params, batch))
         return total
 

@@ -9,7 +9,8 @@ from inlier.inference.nuts import nuts
 from inlier.inference.optimize import Peak, find_peaks, hessian
 from inlier.inference.posterior import Posterior
 from inlier.inference.settings import Settings
-from inlier.models.aliases import Array
+from inlier.models.aliases import Array, Objective
+from inlier.models.families.logistic import Logistic
 
 _RIVAL_LOG_HEIGHT = 20.0
 _SHARE_WORTH_A_CHAIN = 0.1
@@ -28,7 +29,17 @@ def sample_by_nuts(
         starts, whiten_at = [peak.point for peak in peaks[:visited]], peaks[0].point
         remark = remarks.on_rivals(shares[visited:].sum(), "no chain started in")
     options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
-    return *nuts(posterior, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
+    objective = quickest_form(posterior)
+    return *nuts(objective, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
+
+
+def quickest_form(posterior: Posterior) -> Objective:
+    story = posterior.story
+    if isinstance(story.class_model, Logistic) and "coef" in story.priors and not story.rows_are_dependent:
+        from inlier.inference.logistic_posterior import LogisticPosterior  # Here, so that MAP does not import numba.
+
+        return LogisticPosterior(posterior)
+    return posterior
 
 
 def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Array]:
