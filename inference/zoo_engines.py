@@ -47,7 +47,7 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
     if settings.method != "map":
         refuse_unsampleable(story, settings.method)
     posterior = posterior_of(story, problem.x, problem.y)
-    modes = find_modes(problem, posterior, settings.rng_for_starts(), starts)
+    modes = find_modes(problem, posterior, settings.rng_for_starts(), starts, settings.n_jobs)
     statistics, verdict, remark = None, None, ""
     if settings.method == "map":
         draws = {name: np.asarray(value)[None, None] for name, value in modes[0].params.items()}
