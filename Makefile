@@ -30,8 +30,8 @@ install: $(INSTALLED)
 
 # Pins what pyproject.toml newly asks for. ARGS=--upgrade moves every pin to its newest release.
 pins: | $(filter .tools/%,$(UV))
-	$(UV) pip compile --quiet --universal --no-header --no-annotate --group dev pyproject.toml \
-		--output-file constraints.txt $(ARGS)
+	$(UV) pip compile --quiet --universal --no-header --no-annotate --group dev --group benchmarks \
+		pyproject.toml --output-file constraints.txt $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt | $(filter .tools/%,$(UV))
 	test -x $(BIN)/python || $(UV) venv .venv

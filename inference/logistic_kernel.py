@@ -12,7 +12,8 @@ ROWS_PER_BLOCK = 256
 """Few enough that a block is still in the cache when the gradient reads it again."""
 _LOWEST_LOGIT = -150.0
 _LEAST_LIKELIHOOD = 1e-45
-"""Above this, holding logits at their lowest changes nothing but rounding error."""
+"""Above this, holding logits at their lowest changes nothing but rounding error. Below it a row counts as impossible,
+which takes a noise rate just as small."""
 
 _compiled = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
@@ -57,7 +58,7 @@ def _log_product(likelihoods: Array) -> float:
     value, product = 0.0, 1.0
     for likelihood in likelihoods:
         if not likelihood > _LEAST_LIKELIHOOD:
-            return np.nan
+            return -np.inf
         product *= likelihood
         if product < 1e-250:
             value, product = value + np.log(product), 1.0
@@ -65,10 +66,10 @@ def _log_product(likelihoods: Array) -> float:
 
 
 @_compiled
-def log_likelihood(
+def _log_likelihood(
     weights: Array, confusion: Array, design: Array, blocks: Array, by_weights: Array, by_confusion: Array
 ) -> float:
-    """Σ log Σ_c softmax(weights · row)[c] confusion[c, given], or NaN where that takes log space.
+    """Σ log Σ_c softmax(weights · row)[c] confusion[c, given].
 
     `design` is (block, term, row), and `blocks` holds each block's given label and number of rows. The gradients are
     added to the last two arguments.
@@ -108,26 +109,71 @@ def log_likelihood(
 
 
 @_compiled
-def log_posterior(
-    point: Array, contrasts: Array, terms: Array, confusion: Array, design: Array, blocks: Array, gradient: Array
-) -> tuple[float, Array]:
-    """Adds the weights' prior. Fills the weights' part of `gradient`, and returns the gradient in the confusion.
+def _confusion(point: Array, noise: Array, classes: int) -> Array:
+    confusion = np.empty((classes, classes))
+    rate = noise[0, 0] if len(point) == 0 else 1 / (1 + np.exp(-point[0]))
+    for true in range(classes):
+        total = 0.0
+        for given in range(classes):
+            if len(point) <= 1:
+                confusion[true, given] = rate / classes + (1 - rate) * (true == given)
+            else:
+                confusion[true, given] = np.exp(point[true * (classes - 1) + given]) if given < classes - 1 else 1.0
+            total += confusion[true, given]
+        for given in range(classes):
+            confusion[true, given] /= total
+    return confusion
 
-    The point ends with each term's coordinates, which `contrasts` turns into logits against the first class. The rows
-    of `terms` are each term's prior mean, unit and precision in those coordinates.
+
+@_compiled
+def _noise_prior(point: Array, noise: Array, confusion: Array, by_confusion: Array, gradient: Array) -> float:
+    """The log prior of the rate or the confusion matrix, Jacobian included. Fills their part of `gradient`."""
+    classes, value = len(confusion), 0.0
+    if len(point) == 1:
+        a, b, rate, by_rate = noise[0, 0], noise[0, 1], 1 / (1 + np.exp(-point[0])), 0.0
+        for true in range(classes):
+            for given in range(classes):
+                by_rate += by_confusion[true, given] * (1 / classes - (true == given))
+        gradient[0] = (by_rate * rate + a) * (1 - rate) - b * rate
+        return a * point[0] - (a + b) * np.logaddexp(0.0, point[0])
+    for true in range(classes if len(point) else 0):
+        total = 0.0
+        for given in range(classes):
+            total += noise[true, given] + confusion[true, given] * by_confusion[true, given]
+            value += noise[true, given] * np.log(confusion[true, given])
+        for given in range(classes - 1):
+            slope = noise[true, given] + confusion[true, given] * (by_confusion[true, given] - total)
+            gradient[true * (classes - 1) + given] = slope
+    return value
+
+
+@_compiled
+def log_posterior(
+    noise: Array, contrasts: Array, terms: Array, design: Array, blocks: Array, origin: Array, root: Array, z: Array
+) -> tuple[float, Array]:
+    """The log posterior at the point origin + root · z, and its gradient in z.
+
+    A point begins with the noise's coordinates. With none, `noise` holds the fixed rate; with one, the rate's Beta;
+    with more, the confusion matrix's Dirichlet. Then come each term's coordinates, which `contrasts` turns into logits
+    against the first class. The rows of `terms` are each term's prior mean, unit and precision in those coordinates.
     """
-    free, classes = contrasts.shape
-    width = terms.shape[1]
+    point, gradient = np.dot(root, z), np.empty(len(z))
+    for place in range(len(z)):
+        point[place] += origin[place]
+    (free, classes), width = contrasts.shape, terms.shape[1]
     first = len(point) - width * free
-    weights, by_weights = np.empty((classes, width)), np.zeros((classes, width))
-    by_confusion = np.zeros((classes, classes))
+    weights = np.empty((classes, width))
     for j in range(width):
         for c in range(classes):
             weight = 0.0
             for f in range(free):
                 weight += point[first + j * free + f] * contrasts[f, c]
             weights[c, j] = terms[0, j] + terms[1, j] * weight
-    value = log_likelihood(weights, confusion, design, blocks, by_weights, by_confusion)
+
+    confusion = _confusion(point[:first], noise, classes)
+    by_weights, by_confusion = np.zeros((classes, width)), np.zeros((classes, classes))
+    value = _log_likelihood(weights, confusion, design, blocks, by_weights, by_confusion)
+    value += _noise_prior(point[:first], noise, confusion, by_confusion, gradient)
     for j in range(width):
         for f in range(free):
             place, slope = first + j * free + f, 0.0
@@ -135,4 +181,4 @@ def log_posterior(
                 slope += by_weights[c, j] * contrasts[f, c]
             gradient[place] = terms[1, j] * slope - terms[2, j] * point[place]
             value -= 0.5 * terms[2, j] * point[place] ** 2
-    return value, by_confusion
+    return value if np.isfinite(value) else -np.inf, np.dot(gradient, root)

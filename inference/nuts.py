@@ -126,6 +126,9 @@ def _run_chain(
 
 
 def _in_chain_coordinates(objective: Objective, origin: Array, root: Array | None) -> Callable[[Array], Any]:
+    if hasattr(objective, "in_coordinates"):
+        return objective.in_coordinates(origin, root)
+
     @np.errstate(all="ignore")
     def log_density(z: Array) -> tuple[float, Array]:
         try:

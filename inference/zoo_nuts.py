@@ -1,5 +1,7 @@
 """From the modes of a story's posterior to its chains."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import softmax
 
@@ -14,6 +16,8 @@ from inlier.models.families.logistic import Logistic
 
 _RIVAL_LOG_HEIGHT = 20.0
 _SHARE_WORTH_A_CHAIN = 0.1
+_LEAST_FIXED_RATE = 1e-30
+"""Under a smaller rate, logistic regression needs log space, which its kernel does without."""
 
 
 def sample_by_nuts(
@@ -35,7 +39,10 @@ def sample_by_nuts(
 
 def quickest_form(posterior: Posterior) -> Objective:
     story = posterior.story
-    if isinstance(story.class_model, Logistic) and "coef" in story.priors and not story.rows_are_dependent:
+    noisy = "confusion" in story.priors or any(
+        coin.priors or coin.value({}) > _LEAST_FIXED_RATE for coin in story.coins
+    )
+    if isinstance(story.class_model, Logistic) and "coef" in story.priors and noisy:
         from inlier.inference.logistic_posterior import LogisticPosterior  # Here, so that MAP does not import numba.
 
         return LogisticPosterior(posterior)
