@@ -13,6 +13,7 @@ import inlier
 from inlier.auditing import running
 from inlier.auditing.columns import read_columns
 from inlier.auditing.spelling import misspellings
+from inlier.inference.auditing import label_pool
 from inlier.inference.auditing.conditionals import condition
 from inlier.inference.auditing.stand_ins import find_stand_ins
 from inlier.models.missing_cells import find_gaps
@@ -100,6 +101,15 @@ def test_units_do_not_matter_and_a_seed_repeats():
     pd.testing.assert_frame_equal(first, again)
     rescaled = inlier.audit(table * np.geomspace(1e-3, 1e6, 8), random_state=0).cell_outlier_proba
     np.testing.assert_allclose(rescaled, first, atol=1e-4)
+
+
+def test_any_number_of_workers_gives_the_same_result(monkeypatch):
+    monkeypatch.setattr(label_pool, "MOST_ROWS", 120)  # So that some rows are predicted from outside the sample.
+    table = fruit(150).assign(shop=np.random.default_rng(0).choice(["north", "south"], 150), crate=list("abcde") * 30)
+    one, three = (inlier.audit(table, label="kind", random_state=0, n_jobs=n_jobs) for n_jobs in (None, 3))
+    assert one.notes == three.notes
+    for name in "label_error_proba", "row_outlier_proba", "cell_outlier_proba":
+        np.testing.assert_array_equal(getattr(one, name), getattr(three, name))
 
 
 def test_two_swapped_cells_are_two_cells_and_not_a_junk_row():
@@ -212,6 +222,7 @@ def test_anyones_probabilities_give_labels_back_in_the_users_spelling(classes):
     [
         (lambda table: inlier.audit(table, label="knd"), "'knd'.*lacks"),
         (lambda table: inlier.audit(table, ignore=["m9"]), "'m9'"),
+        (lambda table: inlier.audit(table, n_jobs=0), "n_jobs"),
         (lambda table: inlier.audit(table[:3]), "Too few rows"),
         (lambda table: inlier.audit(table, label="m0"), "measurements"),
         (lambda table: inlier.audit(table.assign(kind="a"), label="kind"), "two classes"),

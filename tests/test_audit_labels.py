@@ -115,6 +115,15 @@ def test_overlap_is_not_taken_for_wrong_labels(seed):
     assert (judge(x, true).proba > 0.5).sum() <= 5
 
 
+@pytest.mark.parametrize(("rows", "flips"), [(120, 1), (120, 3), (300, 2), (300, 5), (300, 15)])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_few_obvious_mistakes_in_one_direction_are_not_taken_for_overlap(rows, flips, seed):
+    true = np.arange(rows) % 2
+    x = np.random.default_rng(seed).normal(size=(rows, 2)) + np.outer(true, [8, 0])
+    wrong = (true == 0) & (np.arange(rows) < 2 * flips)
+    np.testing.assert_array_equal(judge(x, true + wrong).proba > 0.5, wrong)
+
+
 @pytest.mark.parametrize("shares", [(0.93, 0.07), (0.45, 0.4, 0.15)])
 def test_weak_columns_condemn_no_class(rng, shares):
     labels = rng.choice(len(shares), 800, p=shares)

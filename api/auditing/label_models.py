@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.linalg import inv
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics.pairwise import rbf_kernel
@@ -77,6 +78,7 @@ def forest(views: Views, labels: Array, seed: int) -> HeldOut:
     fit = ExtraTreesClassifier(
         TREES, max_features=tried, min_samples_leaf=leaf, bootstrap=True, oob_score=True, random_state=seed
     ).fit(views.ordinal, labels)
+    fit.set_params(n_jobs=1)  # Threads would add up the trees' votes in any order, and so round differently.
     return HeldOut(scores_of(fit.oob_decision_function_), lambda others: scores_of(fit.predict_proba(others.ordinal)))
 
 
@@ -86,9 +88,8 @@ def _cross_fit(estimator: Classifier, view: Callable[[Views], Array], views: Vie
     folds = np.empty(len(labels), dtype=int)
     folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
     fits, proba = RoughFits(estimator, x[used], labels[used]), np.empty((len(labels), labels.max() + 1))
-    for fold in range(FOLDS):
-        training = used & (folds != fold)
-        params = fits.fit(x[training], labels[training])
+    trainings = (used & (folds != fold) for fold in range(FOLDS))
+    for fold, params in enumerate(Parallel()(delayed(fits.fit)(x[rows], labels[rows]) for rows in trainings)):
         proba[folds == fold] = fits.predict(params, x[folds == fold])
     return HeldOut(scores_of(proba), lambda others: scores_of(fits.predict(params, view(others))))
 

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from threadpoolctl import threadpool_limits
 
 from inlier.auditing.columns import AuditedColumn, read_columns
 from inlier.auditing.held_out import judge_labels
@@ -26,16 +28,17 @@ LEAST_ROWS = 5
 _LEAST_GROUP = 3
 
 
-def audit(table: Any, label: Any = None, ignore: Any = (), random_state: Any = None) -> Audit:
+def audit(table: Any, label: Any = None, ignore: Any = (), random_state: Any = None, n_jobs: int | None = None) -> Audit:
     """Find the wrong labels, junk rows and bad cells of a DataFrame, each with a probability.
 
     `label` names the column of class labels, if there is one, and `ignore` the columns to leave out. ID, constant,
-    date and free-text columns are set aside unasked. The table is not changed.
+    date and free-text columns are set aside unasked. The table is not changed. `n_jobs` threads share the folds and
+    the forests, -1 meaning one a core; the result is the same for any number.
     """
     frame, ignored = _checked(table, label, ignore)
     rng = np.random.default_rng(seed_from(random_state))
     labels = None if label is None else read_labels(frame[label])
-    with _progress() as step:
+    with _workers(n_jobs), _progress() as step:
         step("reading the columns")
         columns, set_aside = read_columns(frame if label is None else frame.drop(columns=[label]), ignored)
         if not columns:
@@ -108,6 +111,16 @@ def _refuse_size(rows: int, columns: int) -> None:
     for unit, size in {"rows": rows, "columns": columns, "cells": rows * columns}.items():
         if size > LIMITS[unit]:
             raise ValueError(f"The table has {size:,} {unit}, and an audit's limit is {LIMITS[unit]:,}. Audit a part.")
+
+
+@contextmanager
+def _workers(n_jobs: int | None) -> Iterator[None]:
+    """Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC."""
+    if not isinstance(n_jobs, int | np.integer | None) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a whole number other than 0, or None; not {shown(n_jobs)}.")
+    # The matrices are small, so BLAS's own threads would only compete with these.
+    with parallel_config("threading", n_jobs=n_jobs or 1), threadpool_limits(1, "blas"):
+        yield
 
 
 @contextmanager

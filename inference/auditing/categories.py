@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import expit, logit, logsumexp
 from sklearn.ensemble import RandomForestClassifier
 
@@ -31,7 +32,7 @@ class JudgedCategories(NamedTuple):
     """The log of how much likelier the rest of the row makes the cell's category."""
 
 
-def _out_of_bag(predictors: Array, codes: Array, levels: int, rng: np.random.Generator) -> Array:
+def _out_of_bag(predictors: Array, codes: Array, levels: int, seed: int) -> Array:
     small = len(codes) <= _ROWS_A_TREE
     forest = RandomForestClassifier(
         n_estimators=50 if small else 24,
@@ -39,11 +40,9 @@ def _out_of_bag(predictors: Array, codes: Array, levels: int, rng: np.random.Gen
         max_features=min(predictors.shape[1], max(4, min(predictors.shape[1], _MOST_PREDICTORS) // 2)),
         max_samples=None if small else _ROWS_A_TREE,
         oob_score=True,
-        random_state=int(rng.integers(2**31)),
+        random_state=seed,
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # Of many classes, and of a row that was in every bag.
-        forest.fit(predictors, codes)
+    forest.fit(predictors, codes)
     proba = np.zeros((len(codes), levels))
     proba[:, forest.classes_] = np.nan_to_num(forest.oob_decision_function_)
     return proba
@@ -57,9 +56,12 @@ def _rule_proba(rows: int, exceptions: int, chance: float, prior: float) -> floa
     return float(expit(logit(prior) + logsumexp(as_rule) - logsumexp(as_tendency)))
 
 
-def _judge_column(predictors: Array, codes: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+def _judge_column(table: Array, place: int, seed: int) -> tuple[Array, Array, Array]:
+    """For the rows where the column is present."""
+    present = table[:, place] >= 0
+    predictors, codes = np.delete(table[present], place, axis=1), table[present, place].astype(int)
     counts = np.bincount(codes)
-    margin, held_out = counts / len(codes), _out_of_bag(predictors, codes, len(counts), rng)
+    margin, held_out = counts / len(codes), _out_of_bag(predictors, codes, len(counts), seed)
     expected, own = held_out.argmax(1), held_out[np.arange(len(codes)), codes]
     sure = held_out.max(1) >= _SURE
     # A category that is not predicted where it does belong, such as a rare one, is an exception everywhere.
@@ -83,12 +85,17 @@ def judge_categories(
     """`codes` are −1 where missing. `numbers` have no gaps, and have had their worst cells replaced."""
     proba, log_lift, expected = np.zeros(codes.shape), np.zeros(codes.shape), codes.copy()
     table = np.column_stack([codes, numbers]).astype(np.float32)
-    for place, column in enumerate(codes.T):
-        present = column >= 0
-        if table.shape[1] > 1 and 0 < column.max() < MOST_JUDGED_LEVELS and present.sum() >= 2 * _LEAST_EXAMPLES:
-            step(f"judging the categories, column {place + 1} of {codes.shape[1]}")
-            judged = _judge_column(np.delete(table[present], place, axis=1), column[present], rng)
-            proba[present, place], expected[present, place], log_lift[present, place] = judged
+    present, highest = codes >= 0, codes.max(0)
+    judgeable = (highest > 0) & (highest < MOST_JUDGED_LEVELS) & (present.sum(0) >= 2 * _LEAST_EXAMPLES)
+    places = np.flatnonzero(judgeable & (table.shape[1] > 1))
+    jobs = [delayed(_judge_column)(table, place, int(rng.integers(2**31))) for place in places]
+    step("judging the categories")
+    # The forests warn of many classes, and of a row that was in every bag.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        for judged, place in zip(Parallel(return_as="generator")(jobs), places, strict=True):
+            at = present[:, place], place
+            proba[at], expected[at], log_lift[at] = judged
+            step(f"judging the categories, {place + 1} of {codes.shape[1]} done")
     # Cells that contradict each other share one blame.
     odds = (proba / (1 - np.minimum(proba, 0.999))) ** 2
     worst = proba.max(1, initial=0, keepdims=True)

@@ -19,11 +19,12 @@ from inlier.models.aliases import Array
 TOTAL_WEIGHT_SD = 2.2
 """Of the weights' sum, so that pooling more models does not make the prior sharper or vaguer."""
 BIAS_SD = 1.0
-OFFSET_SD = 0.3
+OFFSET_SD = 0.6
+"""Wide enough for mistakes that run one way only."""
 DESTINATION_SD = 1.5
 RATE_PRIOR = (0.5, 4.0)
 """Beta. Its mass near 0 lets a table be clean."""
-SEPARATION = 50.0
+SEPARATION = 30.0
 """Log prior for each nat that a row tells about its true class.
 
 A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
@@ -31,6 +32,12 @@ classes that are distinct.
 """
 SEPARATION_ENDS = 0.55
 """That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
+OCCAM = 4.0
+"""Half the number of the pool's parameters that rows in doubt pin down.
+
+To pass a few wrong labels off as overlap the weights must be finely tuned, while any large ones keep distinct classes
+apart. A mode's height misses that difference in volume, which goes as this power of the rows' total entropy.
+"""
 SURVIVAL = 2.0
 """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
 LEVELS = (-14.0, 0.5)
@@ -139,9 +146,10 @@ class _Density:
         found = minimize(self._loss, scaled, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         theta = found.x * self.unit
         before = self.noise(theta).before_label(self.scores)
-        information = entr(before.mean(1)).sum() - entr(before).sum(0).mean()
+        doubt = entr(before).sum(0)
+        information = entr(before.mean(1)).sum() - doubt.mean()
         favour = SEPARATION * information * max(0, 1 - expit(theta[0]) / SEPARATION_ENDS)
-        return _Point(theta[0], favour - found.fun, theta)
+        return _Point(theta[0], favour - OCCAM * np.log1p(doubt.sum()) - found.fun, theta)
 
 
 class _Point(NamedTuple):

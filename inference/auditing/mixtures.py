@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from inlier.inference.auditing.conditionals import ROW_DOF, chunks, condition, log_multivariate_t
 from inlier.inference.auditing.screening import Screen, moments, regularised
@@ -97,12 +98,15 @@ def _cross_predict(
     memberships = _cluster(filled, slack, screened.weights[trained], count, floor, rng)
     folds = rng.permutation(len(z)) % _FOLDS
     result = Prediction(np.empty(screened.hidden.shape), np.empty(screened.hidden.shape), np.empty(len(z)))
-    for fold in range(_FOLDS):
+
+    def fill(fold: int) -> None:
         kept = folds[trained] != fold
         parts = _components(filled[kept], slack[kept], memberships[:, kept], floor)
         for rows in chunks(np.flatnonzero(folds == fold), z.shape[1]):
             for whole, part in zip(result, _predict(z[rows], screened.hidden[rows], parts), strict=True):
                 whole[rows] = part
+
+    Parallel(require="sharedmem")(delayed(fill)(fold) for fold in range(_FOLDS))
     return result
 
 
