@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from inlier.estimators.text import BernoulliNB, MultinomialNB
     from inlier.fitting import fit
     from inlier.models.distributions import CoinFlip, OneInlier
+    from inlier.plots.cells import plot_cells
+    from inlier.plots.confusion import plot_confusion
+    from inlier.plots.outliers import plot_outliers
+    from inlier.plots.rate import plot_rate
     from inlier.saving import load
 
 __all__ = [
@@ -43,6 +47,10 @@ __all__ = [
     "fit",
     "load",
     "objectives",
+    "plot_cells",
+    "plot_confusion",
+    "plot_outliers",
+    "plot_rate",
 ]
 
 _HOMES = {
@@ -65,6 +73,10 @@ _HOMES = {
     "check_taylor": "checking",
     "fit": "fitting",
     "load": "saving",
+    "plot_cells": "plots.cells",
+    "plot_confusion": "plots.confusion",
+    "plot_outliers": "plots.outliers",
+    "plot_rate": "plots.rate",
 }
 
 

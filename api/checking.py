@@ -37,6 +37,7 @@ class Check:
         return " ".join([verdict, *(f"Left out: {reason.rstrip('.')}." for reason in self._outcome.left_out)])
 
     def plot(self) -> Figure:
+        """A new pyplot figure, which a notebook or `plt.show()` shows."""
         return self._draw(self._outcome.curves, self.table)
 
     def __repr__(self) -> str:

@@ -1,1 +1,1 @@
-"""Pictures of fits, as matplotlib functions that draw on the axes they are given."""
+"""Pictures of fits, audits and checks, in matplotlib."""

@@ -1,4 +1,4 @@
-"""The one picture that suits a fit."""
+"""The one picture that suits a fit, for the command line."""
 
 import warnings
 from collections.abc import Callable
@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.base import clone
 
 import inlier
-from inlier.plots.clusters import plot_clusters
-from inlier.plots.fits import plot_densities, plot_ellipses, plot_lines
+from inlier.plots.by_row import plot_by_row
+from inlier.plots.cells import plot_cells
+from inlier.plots.outliers import MEANINGS, plot_outliers
 from inlier.plots.parameters import plot_parameters
-from inlier.plots.probabilities import plot_by_row, plot_cell_map
 from inlier.suspicion import Suspicion
 
 type Panel = Callable[..., object]
@@ -35,33 +36,23 @@ def save_overview(estimator: Any, X: pd.DataFrame, y: pd.Series | None, suspicio
 
 def _panels(estimator: Any, X: pd.DataFrame, y: pd.Series | None, suspicion: Suspicion) -> list[Panel]:
     if suspicion.clusters is not None:
-        return [partial(plot_clusters, X, suspicion.clusters, estimator.cluster_centers_)]
-    if isinstance(estimator, inlier.Gaussian) and X.shape[1] == 1:
-        return [partial(plot_densities, X.iloc[:, 0], *_fits_and_probability(estimator, X, y, suspicion))]
-    if isinstance(estimator, inlier.Gaussian) and X.shape[1] == 2:
-        return [partial(plot_ellipses, X, *_fits_and_probability(estimator, X, y, suspicion))]
-    if isinstance(estimator, inlier.LinearRegression) and X.shape[1] == 1:
-        return [partial(plot_lines, X.iloc[:, 0], y, *_fits_and_probability(estimator, X, y, suspicion))]
-
+        return [partial(plot_outliers, estimator)]
+    if isinstance(estimator, inlier.Gaussian | inlier.LinearRegression) and X.shape[1] + (y is not None) <= 2:
+        return [partial(_plot_beside_plain_fit, estimator, X, y)]
     words = None if suspicion.words is None else suspicion.words["probability"]
-    sites = [
-        (plot_by_row, suspicion.labels, "probability that the label is wrong"),
-        (plot_by_row, suspicion.rows, "probability that the row is an outlier"),
-        (plot_by_row, words, "outlier probability of the row's worst word"),
-        (plot_cell_map, suspicion.cells, "probability that the cell is an outlier"),
+    sites = {"labels": suspicion.labels, "rows": suspicion.rows, "words": words}
+    panels: list[Panel] = [
+        partial(plot_by_row, values.rename(MEANINGS[site])) for site, values in sites.items() if values is not None
     ]
-    panels: list[Panel] = [partial(plot, values, name) for plot, values, name in sites if values is not None]
+    if suspicion.cells is not None:
+        panels.append(partial(plot_cells, estimator))
     return panels or [partial(plot_parameters, estimator.summary())]
 
 
-def _fits_and_probability(
-    estimator: Any, X: pd.DataFrame, y: pd.Series | None, suspicion: Suspicion
-) -> tuple[Any, Any, pd.Series | None]:
-    """The plain fit, the tolerant fit, and each row's highest outlier probability at any site."""
-    sites = [site for site in (suspicion.labels, suspicion.rows, suspicion.cells) if site is not None]
-    if not sites:
-        return estimator, None, None
-    plain = clone(estimator).set_params(
-        outliers=None, process="coin-flip", rate=None, label_noise="uniform", method="map"
-    )
-    return plain.fit(X, y), estimator, pd.concat(sites, axis=1).max(axis=1)
+def _plot_beside_plain_fit(estimator: Any, X: pd.DataFrame, y: pd.Series | None, ax: Axes) -> None:
+    if estimator.rates_:
+        plain = clone(estimator).set_params(
+            outliers=None, process="coin-flip", rate=None, label_noise="uniform", method="map"
+        )
+        plot_outliers(plain.fit(X, y), ax=ax)
+    plot_outliers(estimator, ax=ax)

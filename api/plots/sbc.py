@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from inlier.plots.style import GROUP_COLOURS, PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below
+from inlier.plots.style import GROUP_COLOURS, PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below, new_figure
 
 _MOST_NAMED_FAILURES = 3
 
 
 def plot_sbc(curves: pd.DataFrame, table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(11, 5), layout="constrained")
+    figure = new_figure(11, 5)
     left, right = (axes_or_new(ax) for ax in figure.subplots(1, 2))
     failed = list(table[~table["passed"]].sort_values("figure", ascending=False)["check"])
     _draw_ranks(left, curves[curves["panel"] == "ranks"], failed)

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from inlier.plots.style import GROUP_COLOURS
+from inlier.plots.style import GROUP_COLOURS, new_figure
 
 _HEADS = "1 − e"
 _AXIS_LABELS = {
@@ -26,7 +26,7 @@ def plot_taylor(curves: pd.DataFrame, table: pd.DataFrame) -> Figure:
     panels = list(curves.groupby("panel", sort=False))
     across = min(len(panels), 4 if len(panels) > 6 else 3)
     down = ceil(len(panels) / across)
-    figure = Figure(figsize=(3.9 * across, 3.6 * down + 0.3), layout="constrained")
+    figure = new_figure(3.9 * across, 3.6 * down + 0.3)
     for place, (title, points) in enumerate(panels, start=1):
         _draw_panel(figure.add_subplot(down, across, place), str(title), points)
     figure.suptitle(f"The sum as the limit e → 1: {table['passed'].sum()} of {len(table)} claims hold")

@@ -1,0 +1,119 @@
+"""The outlier rate, before and after the data."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy import stats
+
+from inlier.estimators.base import Estimator
+from inlier.inference import judging
+from inlier.models.aliases import Array
+from inlier.models.label_processes import Confusion
+from inlier.models.processes import RATE_NAMES
+from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
+from inlier.plots.subject import fitted, need_site
+
+_COVERAGE = 0.9
+_MOST_COLUMNS = 30
+_PRIOR: dict = {"color": "0.35", "linestyle": "--", "linewidth": 1.5}
+_BLUE = TOLERANT_FIT["color"]
+
+
+def plot_rate(fit: Any, *, site: str | None = None, ax: Axes | None = None) -> Axes:
+    """The prior and the posterior of an estimator's outlier rate, at `site` or the first site that learned one.
+
+    The cells' rates are drawn column by column. After MAP there is only an estimate and its approximate interval.
+    """
+    fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
+    site = _learned_site(fit, site)
+    summary, name = fit.summary(_COVERAGE), RATE_NAMES[site]
+    rates = summary[summary.index.str.startswith(name) & (summary["note"] != "fixed")]
+    sampled = fit._posterior.sizes["chain"] * fit._posterior.sizes["draw"] > 1
+    estimate = "posterior mean, {:.0%} interval" if sampled else "MAP estimate, approximate {:.0%} interval"
+    label, prior = estimate.format(_COVERAGE), _prior(fit, site)
+
+    if rates.index[0] != name:
+        ax = axes_or_new(ax, 7, max(3.2, 1.8 + 0.2 * min(len(rates), _MOST_COLUMNS)))
+        _draw_columns(ax, rates.rename(lambda row: row[len(name) + 1 : -1]), prior, label)
+    else:
+        ax = axes_or_new(ax, 7, 4)
+        _draw_one(ax, rates.iloc[0], prior, _draws(fit, site) if sampled else None, label)
+    ax.set_xlabel("share of labels that are wrong" if _is_confusion(fit, site) else f"outlier rate of the {site}")
+    ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")
+    legend_below(ax, 1)
+    return ax
+
+
+def _is_confusion(fit: Estimator, site: str) -> bool:
+    return isinstance(fit._story.processes[site], Confusion)
+
+
+def _learned_site(fit: Estimator, site: str | None) -> str:
+    if site is not None:
+        need_site(site, fit._sites)
+    elif not fit._sites:
+        raise ValueError("This is a textbook fit (outliers=None), which has no rate.")
+    sites = fit._sites if site is None else (site,)
+    if learned := [site for site in sites if fit._story.processes[site].priors]:
+        return learned[0]
+    if not fit._story.coins:
+        raise ValueError("A one-inlier fit has no rate: all entries but one are outliers.")
+    fixed = next(coin.rate for coin in fit._story.coins if coin.site == sites[0])
+    raise ValueError(f"The rate of the {sites[0]} is fixed at {fixed:g}, so it has no prior or posterior to draw.")
+
+
+def _prior(fit: Estimator, site: str) -> Any:
+    """As a distribution of SciPy's."""
+    prior: Any = next(iter(fit._story.processes[site].priors.values()))
+    if not _is_confusion(fit, site):
+        return stats.beta(prior.a, prior.b)
+    # Each class's error is a Beta. This one has the mean and variance of their average, weighted by the given labels.
+    concentration = np.broadcast_to(prior.concentration, prior.shape)
+    right = np.diagonal(concentration)
+    errors = stats.beta(concentration.sum(1) - right, right)
+    shares = np.bincount(np.asarray(fit._training.y), minlength=len(right)) / fit._training.x.shape[0]
+    mean, variance = shares @ errors.mean(), shares**2 @ errors.var()
+    size = mean * (1 - mean) / variance - 1
+    return stats.beta(mean * size, (1 - mean) * size)
+
+
+def _draws(fit: Estimator, site: str) -> Array:
+    if not _is_confusion(fit, site):
+        return fit._posterior[RATE_NAMES[site]].values.ravel()
+    return judging.wrong_share(fit._story, fit._draws(), fit._problem.x, fit._problem.y, np.random.default_rng(0))
+
+
+def _draw_one(ax: Axes, rate: pd.Series, prior: Any, draws: Array | None, label: str) -> None:
+    end = min(1.0, max(prior.ppf(0.99), 1.2 * rate["upper"], 0 if draws is None else draws.max()))
+    grid = np.linspace(0, end, 402)[1:-1]
+    ax.plot(grid, prior.pdf(grid), label="prior", **_PRIOR)
+    if draws is None:
+        ax.axvline(rate["estimate"], color=_BLUE, linewidth=1)
+    else:
+        ax.stairs(*_histogram(draws), fill=True, color=_BLUE, alpha=0.45, label="posterior")
+    _draw_intervals(ax, rate.to_frame().T, [-0.04 * ax.get_ylim()[1]], label)
+    ax.set(xlim=(0, end), ylim=(-0.08 * ax.get_ylim()[1], None), ylabel="density")
+
+
+def _histogram(draws: Array) -> tuple[Array, Array]:
+    """A share of the rows moves in steps, and bins that cut across them would make a comb."""
+    step = np.diff(np.unique(draws)).min(initial=1.0) if np.ptp(draws) else 0.002
+    width = step * max(1, np.ceil(np.ptp(draws) / 30 / step))
+    return np.histogram(draws, np.arange(draws.min() - step / 2, draws.max() + width, width), density=True)
+
+
+def _draw_columns(ax: Axes, rates: pd.DataFrame, prior: Any, label: str) -> None:
+    shown = rates.iloc[np.sort(np.argsort(-rates["estimate"].to_numpy(), kind="stable")[:_MOST_COLUMNS])]
+    ax.axvspan(*prior.interval(_COVERAGE), color="0.92", label=f"prior, {_COVERAGE:.0%} interval")
+    _draw_intervals(ax, shown, list(range(len(shown))), label)
+    ax.set_yticks(range(len(shown)), [literal(name, 30) for name in shown.index], fontsize=8)
+    ax.set(xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
+    if len(shown) < len(rates):
+        ax.set_ylabel(f"column ({len(shown)} highest of {len(rates):,})")
+
+
+def _draw_intervals(ax: Axes, rates: pd.DataFrame, heights: list[Any], label: str) -> None:
+    ax.hlines(heights, rates["lower"].astype(float), rates["upper"].astype(float), color=_BLUE, linewidth=2.2)
+    ax.plot(rates["estimate"].astype(float), heights, "o", color=_BLUE, label=label)

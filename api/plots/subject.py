@@ -1,0 +1,119 @@
+"""An estimator or an audit, in the one form that the pictures of its table read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from inlier.auditing.result import Audit
+from inlier.estimators.base import Estimator
+from inlier.schema import plain, shown
+
+_PROBABILITIES = {"labels": "label_error_proba", "rows": "row_outlier_proba", "cells": "cell_outlier_proba"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Rows and columns go by position. A column is a Series of floats or a categorical one, under the user's name."""
+
+    index: pd.Index
+    names: list[Any]
+    """The columns that were judged."""
+    columns: list[pd.Series]
+    """Their values. It is empty for a sparse table."""
+    target: pd.Series | None
+    set_aside: dict[Any, str]
+    sites: tuple[str, ...]
+    probability: Callable[[str], Any]
+    """Of a site, as an array, which for the cells of a sparse table is sparse."""
+
+    @property
+    def classes(self) -> pd.Series | None:
+        return self.target if self.target is not None and self.target.dtype == "category" else None
+
+    def column(self, argument: str, name: Any) -> pd.Series:
+        if not pd.api.types.is_hashable(name):
+            raise ValueError(f"{argument} must be the name of a column, not a {type(name).__name__}.")
+        if not self.columns:
+            raise ValueError(f"{argument} must be None here: with no dense table, the rows are drawn in their order.")
+        known = [*self.columns, *([] if self.target is None else [self.target])]
+        for column in known:
+            if plain(column.name) == plain(name):
+                return column
+        if name in self.set_aside:
+            raise ValueError(f"{argument} names {shown(plain(name))}, which was set aside: {self.set_aside[name]}.")
+        listed = ", ".join(shown(plain(column.name)) for column in known[:8]) + ", ..." * (len(known) > 8)
+        raise ValueError(f"{argument} names the column {shown(plain(name))}, which the table lacks. It has {listed}.")
+
+
+def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") -> Estimator:
+    if not isinstance(fit, Estimator):
+        given = f"the class {fit.__name__}" if isinstance(fit, type) else f"an object of type {type(fit).__name__}"
+        raise TypeError(f"fit must be {wanted}; not {given}." + " Pass its last step." * hasattr(fit, "named_steps"))
+    check_is_fitted(fit)
+    return fit
+
+
+def need_site(site: Any, sites: tuple[str, ...]) -> None:
+    if not isinstance(site, str) or site not in sites:
+        raise ValueError(
+            f"This fit has no outliers at the site {shown(site)}. Its sites: {', '.join(sites) or 'none'}."
+        )
+
+
+def subject_of(fit: Any) -> Subject:
+    return _of_audit(fit) if isinstance(fit, Audit) else _of_estimator(fitted(fit))
+
+
+def _of_estimator(fit: Estimator) -> Subject:
+    training, schema = fit._training, fit._training.schema
+    all_names = list(training.names)
+    names, columns, target = [all_names[place] for place in schema.kept], [], None
+    if not sparse.issparse(training.x):
+        described = zip(training.x.T, schema.kept_columns, names, strict=True)
+        columns = [_decoded(values, column.levels, name) for values, column, name in described]
+    if training.y is not None:
+        target = _decoded(training.y, schema.classes, "y" if schema.target_name is None else schema.target_name)
+
+    def probability(site: str) -> Any:
+        values = getattr(fit, _PROBABILITIES[site] + "_")
+        if sparse.issparse(values):
+            return sparse.csr_array(values)
+        return np.asarray(values)[:, schema.kept] if site == "cells" else np.asarray(values)
+
+    index = pd.RangeIndex(training.x.shape[0]) if training.index is None else training.index
+    return Subject(index, names, columns, target, fit.set_aside_, fit._sites, probability)
+
+
+def _decoded(values: Any, levels: list[Any] | None, name: Any) -> pd.Series:
+    if levels is not None:
+        values = pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), pd.Index(levels, dtype=object))
+    return pd.Series(values, name=name, copy=False)
+
+
+def _of_audit(audit: Audit) -> Subject:
+    evidence, columns = audit._evidence, []
+    for name, expected in evidence.cell_expected.items():
+        cells = evidence.table[name].reset_index(drop=True)
+        if expected.dtype.kind == "f":
+            numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+            columns.append(numbers.where(np.isfinite(numbers)))
+        else:
+            columns.append(_as_categories(cells))
+    labels = evidence.labels
+    target = None if labels is None else _as_categories(pd.Series(labels.given, name=labels.name))
+    sites = ("labels",) * (labels is not None) + ("rows", "cells") * (evidence.row_proba is not None)
+
+    def probability(site: str) -> Any:
+        return getattr(audit, _PROBABILITIES[site]).to_numpy(float)
+
+    names = list(evidence.cell_proba.columns)
+    return Subject(evidence.table.index, names, columns, target, audit.set_aside, sites, probability)
+
+
+def _as_categories(cells: pd.Series) -> pd.Series:
+    return cells.astype(object).map(str, na_action="ignore").astype("category")
