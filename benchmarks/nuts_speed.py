@@ -1,0 +1,89 @@
+"""Time for each effective sample, beside the same posterior written by hand in PyMC.
+
+python benchmarks/nuts_speed.py [MODEL ...]
+
+A time is that of a whole fit of a new table, building and compiling included, with warm compile caches. It is divided
+by the worst bulk ESS of the parameters. Exits with 1 if a peer's posterior is not ours.
+"""
+
+import logging
+import sys
+import time
+from functools import partial
+
+import arviz as az
+import by_hand
+import numpy as np
+import numpyro
+import pymc as pm
+from speed_tables import BOUND, COEF_SD, MEAN_SD, noisy_labels, spoiled_clusters
+
+import inlier
+
+CHAINS, DRAWS = 4, 1000
+MOST_STANDARD_ERRORS = 4.5
+GENERATIVE = {"prior": {"mean": (0, MEAN_SD), "scale": (1, 1)}, "bounds": (-BOUND, BOUND)}
+MODELS = {
+    "logistic": (partial(inlier.LogisticRegression, prior={"coef": (0, COEF_SD)}), partial(noisy_labels, 2000)),
+    "naive_bayes": (partial(inlier.NaiveBayes, **GENERATIVE), partial(spoiled_clusters, 1000, cells=True)),
+    "qda": (partial(inlier.QDA, outliers="rows", **GENERATIVE), partial(spoiled_clusters, 1000, cells=False)),
+    "gaussian": (partial(inlier.Gaussian, **GENERATIVE), partial(spoiled_clusters, 1000, cells=False, classes=1)),
+}
+PEERS = {
+    "PyMC, default": {},
+    "PyMC, low-rank": {"nuts": {"adaptation": "low_rank"}},
+    "NumPyro, dense mass": {"nuts_sampler": "numpyro", "tune": 500, "nuts": {"dense_mass": True}},
+    # One Gibbs sweep evaluates the whole model for each coin, so full chains would take hours.
+    "PyMC, explicit coins": {"chains": 2, "tune": 100, "draws": 100},
+}
+
+
+def ours(name, x, y, **sizes):
+    return MODELS[name][0](method="nuts", random_state=0, **{"chains": CHAINS, "draws": DRAWS} | sizes).fit(x, y).idata_
+
+
+def theirs(peer, name, x, y, **sizes):
+    settings = {"chains": CHAINS, "draws": DRAWS, "cores": 2} | PEERS[peer] | sizes
+    with getattr(by_hand, name)(x, y, explicit="explicit" in peer):
+        return pm.sample(progressbar=False, random_seed=0, compute_convergence_checks=False, **settings)
+
+
+def measure(sample, table, **brief):
+    """A short fit of another table comes first, to warm the caches."""
+    sample(*table(0), **brief)
+    data, start = table(1), time.perf_counter()
+    idata = sample(*data)
+    seconds = time.perf_counter() - start
+    posterior = idata["posterior"].to_dataset().drop_vars("tails", errors="ignore")
+    return seconds, min(float(ess.min()) for ess in az.ess(posterior).data_vars.values()), posterior
+
+
+def largest_gap(one, other):
+    """Between the posterior means of the parameters that both name, in Monte Carlo standard errors."""
+    gaps = []
+    for name in set(one.data_vars) & set(other.data_vars):
+        means = [draws[name].mean(("chain", "draw")).values for draws in (one, other)]
+        errors = [az.mcse(draws[[name]])[name].values for draws in (one, other)]
+        gaps.append(np.max(np.abs(means[0] - means[1]) / np.hypot(*errors)))
+    return max(gaps)
+
+
+def main():
+    numpyro.set_host_device_count(CHAINS)
+    logging.getLogger("pymc").setLevel(logging.ERROR)
+    print("| model | sampler | seconds | worst ESS | inlier's lead | largest gap |\n|---|---|---|---|---|---|")
+    agreed = True
+    for name in sys.argv[1:] or MODELS:
+        table = MODELS[name][1]
+        seconds, ess, posterior = measure(partial(ours, name), table)
+        print(f"| {name} | inlier | {seconds:.1f} | {ess:,.0f} | | |", flush=True)
+        for peer in PEERS:
+            their_seconds, their_ess, their_posterior = measure(partial(theirs, peer, name), table, tune=5, draws=5)
+            lead, gap = their_seconds / their_ess / (seconds / ess), largest_gap(posterior, their_posterior)
+            print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {lead:,.1f}× | {gap:.1f} |", flush=True)
+            agreed &= gap < MOST_STANDARD_ERRORS
+    return 0 if agreed else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
