@@ -80,43 +80,53 @@ def to_numbers(column: pd.Series, missing_ok: bool) -> Array:
     return values
 
 
-def categories(column: pd.Series) -> tuple[Array, list[Any]]:
-    """Codes, −1 where missing, and the distinct values that they point to."""
+def category_codes(column: pd.Series) -> tuple[Array, Any]:
     try:
-        codes, values = pd.factorize(column)
+        return pd.factorize(column)
     except (TypeError, NotImplementedError):  # NumPy's and Arrow's complaints of a cell that cannot be hashed.
         _refuse_nested(column)
         raise
+
+
+def categories(column: pd.Series) -> tuple[Array, list[Any]]:
+    """Codes, −1 where missing, and the distinct values that they point to."""
+    codes, values = category_codes(column)
     return codes, [plain(value) for value in values]
 
 
-def _infer_kind(column: pd.Series) -> str:
+def _count(chosen: Any, weights: Array | None) -> float:
+    return np.count_nonzero(chosen) if weights is None else weights @ np.asarray(chosen)
+
+
+def _infer_kind(column: pd.Series, weights: Array | None) -> str:
     if types.is_bool_dtype(column):
         return "binary"
     if types.is_numeric_dtype(column) or column.dtype.kind in "mMc":
         values = to_numbers(column, missing_ok=True)
         # Most columns show a third value at once, which spares a pass over the rest.
-        few = len(pd.unique(values[:50])) <= 3 and column.count() >= _LEAST_ROWS_FOR_INFERENCE
+        few = len(pd.unique(values[:50])) <= 3 and _count(column.notna(), weights) >= _LEAST_ROWS_FOR_INFERENCE
         return "binary" if few and column.nunique() == 2 else "normal"
     codes, levels = categories(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
         numeric = ~np.isnan(parse_numbers(pd.Series(levels, dtype=object)))
         if numeric.all() and len(levels) > 2:
             return "normal"
-        if numeric.sum() > 2 * (~numeric).sum() > 0 and numeric[codes[codes >= 0]].mean() > 0.5:
+        is_number = np.append(numeric, False)[codes]
+        if numeric.sum() > 2 * (~numeric).sum() > 0 and 2 * _count(is_number, weights) > _count(codes >= 0, weights):
             advice = "Correct it, or declare the column's kind categorical."
-            refuse_cell(column, (codes >= 0) & ~numeric[codes], "holds the text {value} among numbers", advice)
+            refuse_cell(column, (codes >= 0) & ~is_number, "holds the text {value} among numbers", advice)
     return "binary" if len(levels) == 2 else "categorical"
 
 
-def _describe(column: pd.Series, kind: str | None) -> Column:
-    described = Column(plain(column.name), kind or _infer_kind(column))
+def describe(column: pd.Series, kind: str | None, weights: Array | None = None) -> Column:
+    """`weights` say how many cells each of `column` stands for."""
+    described = Column(plain(column.name), kind or _infer_kind(column, weights))
     if described.kind in ("binary", "categorical"):
         codes, values = categories(column)
         described.levels = sorted(set(values), key=lambda value: (isinstance(value, str), value))
         if described.kind == "binary" and len(values) > 2:
             refuse_cell(column, codes >= 2, "holds a third value, {value}", "Its kind was given as binary.")
-        if kind is None and len(values) >= max(0.9 * column.count(), 4 * _LEAST_ROWS_FOR_INFERENCE):
+        if kind is None and len(values) >= max(0.9 * _count(codes >= 0, weights), 4 * _LEAST_ROWS_FOR_INFERENCE):
             described.set_aside, described.levels = "nearly every value differs, like an ID or free text", []
     return described
 
@@ -125,12 +135,16 @@ def learn_columns(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[
     """With `kinds`, which may be empty, each column's kind is taken from it or inferred. Without, all are normal."""
     if kinds is None:
         return [Column(plain(name)) for name in frame.columns]
+    check_kinds(frame.columns, kinds)
+    return [describe(column, kinds.get(name)) for name, column in frame.items()]
+
+
+def check_kinds(names: pd.Index, kinds: Mapping[Any, str]) -> None:
     for name, kind in kinds.items():
-        if name not in frame.columns:
+        if name not in names:
             raise ValueError(f"kinds names the column {name!r}, which the table does not have.")
         if kind not in KINDS:
             raise ValueError(f"The kind of column {name!r} must be one of {', '.join(KINDS)}, not {kind!r}.")
-    return [_describe(column, kinds.get(name)) for name, column in frame.items()]
 
 
 def encode(frame: pd.DataFrame, columns: list[Column], missing_ok: bool) -> tuple[Array, Array | None]:
@@ -154,11 +168,17 @@ def encode(frame: pd.DataFrame, columns: list[Column], missing_ok: bool) -> tupl
 
 def set_aside_uninformative(x: Array, columns: list[Column], keep_redundant: bool) -> Array:
     """Mark the empty, constant and repeated columns, and return `x` without them."""
-    first_seen: dict[int, int] = {}
+    facts = [(np.fmin.reduce(values), np.fmax.reduce(values), hash(values.tobytes())) for values in x.T]
+    kept = mark_uninformative(facts, columns, keep_redundant)
+    return x if len(kept) == x.shape[1] else x[:, kept]
+
+
+def mark_uninformative(facts: list[tuple[float, float, Any]], columns: list[Column], keep_redundant: bool) -> list[int]:
+    """`facts` are each encoded column's lowest and highest value and a fingerprint. Returns which of them stay."""
+    first_seen: dict[Any, int] = {}
     places = [place for place, column in enumerate(columns) if not column.set_aside]
-    for number, place in enumerate(places):
-        column, values = columns[place], x[:, number]
-        lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    for place, (lowest, highest, fingerprint) in zip(places, facts, strict=True):
+        column = columns[place]
         if np.isnan(lowest):
             column.set_aside = "empty"
         elif 0 < highest - lowest < 1 / LARGEST_VALUE:
@@ -167,12 +187,12 @@ def set_aside_uninformative(x: Array, columns: list[Column], keep_redundant: boo
             continue
         elif lowest == highest:
             column.set_aside, column.constant = "constant", float(lowest)
-        elif (twin := first_seen.setdefault(hash((values.tobytes(), str(column.levels))), place)) != place:
+        elif (twin := first_seen.setdefault((fingerprint, str(column.levels)), place)) != place:
             column.set_aside, column.twin = f"repeats column {columns[twin].name!r}", twin
     kept = [number for number, place in enumerate(places) if not columns[place].set_aside]
     if not kept:
         raise ValueError("No column is left to model: each is constant, empty or an ID.")
-    return x if len(kept) == len(places) else x[:, kept]
+    return kept
 
 
 def decode(x: Array, schema: Schema) -> pd.DataFrame:

@@ -9,17 +9,32 @@ from scipy import sparse
 from inlier.models.aliases import Array
 from inlier.schema import plain, shown
 
+IN_MEMORY = "Call .compute() on the table, or on a sample of its rows that fits in memory."
+
+
+def is_dask(data: Any) -> bool:
+    """Told without importing Dask. An xarray has the same method, and chunks only if Dask holds its values."""
+    if not hasattr(type(data), "__dask_graph__"):
+        return False
+    return not type(data).__module__.startswith("xarray") or bool(data.chunks)
+
+
+def refuse_dask(data: Any, message: str = f"This takes no Dask table. {IN_MEMORY}") -> None:
+    """NumPy and pandas would compute it whole, without a word."""
+    if is_dask(data):
+        raise ValueError(message)
+
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     """The table, and whether its index and columns are the user's own."""
+    refuse_dask(X)
     if sparse.issparse(X):
         raise ValueError("X is sparse, which only BernoulliNB and MultinomialNB take. Pass X.toarray().")
     if hasattr(X, "to_pandas"):  # Arrow, Polars and xarray, whose names NumPy would drop.
         X = X.to_pandas()
     named = isinstance(X, pd.Series | pd.DataFrame)
     frame = pd.DataFrame(X) if named else _unnamed_frame(X)
-    if frame.columns.has_duplicates:
-        raise ValueError(f"Two columns are named {shown(frame.columns[frame.columns.duplicated()][0])}. Rename one.")
+    refuse_repeated_names(frame.columns)
     refuse_empty(frame.shape)
     return frame, named
 
@@ -36,6 +51,11 @@ def _unnamed_frame(X: Any) -> pd.DataFrame:
         raise ValueError(f"X must be a table of rows and columns, not {what}.")
     frame = pd.DataFrame(array, copy=False)
     return frame.infer_objects() if array.dtype == object else frame
+
+
+def refuse_repeated_names(columns: pd.Index) -> None:
+    if columns.has_duplicates:
+        raise ValueError(f"Two columns are named {shown(columns[columns.duplicated()][0])}. Rename one.")
 
 
 def refuse_empty(shape: tuple[int, ...]) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from inlier.inference import judging
+from inlier.inference.chunks import count_inlier_cells
 from inlier.inference.problem import Problem
 from inlier.inference.rate_intervals import approximate_draws
 from inlier.models.aliases import Array, Params
@@ -20,15 +21,17 @@ def site_rates(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any]) -
     """Where there is no coin, the share of entries that are outliers stands for its rate."""
     story, x = problem.judge, problem.x
     means = {name: posterior[name].values.mean((0, 1)) for coin in story.coins for name in coin.priors}
-    rates: dict[str, Any] = dict.fromkeys(story.processes, 1 - 1 / x.shape[0])
-    rates |= {coin.site: float(coin.value(means)) for coin in story.coins if coin.site != "cells"}
-    if isinstance(story.labels, Confusion):
+    rates: dict[str, Any] = {coin.site: float(coin.value(means)) for coin in story.coins if coin.site != "cells"}
+    if not x.shape[0]:  # What needs the rows was worked out while they were at hand.
+        rates |= {site: blame[f"rate_{site}"].item() for site in story.processes if f"rate_{site}" in blame}
+    elif story.rows_are_dependent:
+        rates = dict.fromkeys(story.processes, 1 - 1 / x.shape[0])
+    elif isinstance(story.labels, Confusion):
         rates["labels"] = float(blame["wrong"].mean())
-    if isinstance(story.cells, OneInlierCell):
-        present = np.ones((1, x.shape[1]), bool) if not isinstance(x, np.ndarray) else ~np.isnan(x)
-        cells = sum(np.asarray(family.multiplicity(x, present).sum(1)) for family in story.families)
-        rates["cells"] = 1 - int(np.count_nonzero(cells)) / max(float(np.sum(cells)), 1.0)
-    elif isinstance(story.cells, CellCoins) and story.cells.site == "cells":
+    elif isinstance(story.cells, OneInlierCell):
+        inliers, cells = count_inlier_cells(story, x)
+        rates["cells"] = 1 - inliers / max(cells, 1.0)
+    if isinstance(story.cells, CellCoins) and story.cells.site == "cells":
         by_column = np.zeros(x.shape[1])
         for family, coin in zip(story.families, story.cells.coins, strict=True):
             by_column[family.columns] = coin.value(means) if coin else 0.0
@@ -52,12 +55,14 @@ def _labels(name: str, axes: list[Any]) -> list[str]:
 def _rate_rows(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], prob: float) -> list[pd.DataFrame]:
     story, rng = problem.judge, np.random.default_rng(0)
     draws: list[Params] = judging.each_draw(problem.story, posterior)
-    note = "approximate" if len(draws) == 1 else ""
-    if note and any(process.priors for process in story.processes.values()):
+    has_rows = problem.x.shape[0] > 0
+    note = "no interval from a Dask table" if not has_rows else "approximate" if len(draws) == 1 else ""
+    if note and has_rows and any(process.priors for process in story.processes.values()):
         draws = approximate_draws(problem, draws[0], rng)
     rows, rates = [], site_rates(problem, posterior, blame)
     if isinstance(story.labels, Confusion):
-        shares = judging.wrong_share(story, judging.thinned(draws, problem.x), problem.x, problem.y, rng)
+        few = judging.thinned(draws, problem.x)
+        shares = judging.wrong_share(story, few, problem.x, problem.y, rng) if has_rows else None
         rows.append(_rows(["label_rate"], rates["labels"], shares, prob, note))
     dims = {}
     if isinstance(story.cells, CellCoins) and story.cells.by_column:
@@ -65,7 +70,7 @@ def _rate_rows(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], p
     for coin in story.coins:
         labels = _labels(RATE_NAMES[coin.site], [problem.coords[dim]] if (dim := dims.get(coin)) else [])
         if coin.priors:
-            values = np.array([draw[coin.name] for draw in draws])
+            values = np.array([draw[coin.name] for draw in draws]) if has_rows else None
             rows.append(_rows(labels, posterior[coin.name].values.mean((0, 1)), values, prob, note))
         else:
             rows.append(_rows(labels, coin.rate, None, prob, "fixed"))

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from inlier.encoding import categories, refuse_cell, to_numbers
+from inlier.frames import refuse_dask
 from inlier.models.aliases import Array
 from inlier.schema import Schema, plain, shown
 
@@ -18,6 +19,7 @@ def as_series(y: Any, rows: int, index: pd.Index | None, estimator: str) -> pd.S
     """The target on the table's index. Rows are paired by position."""
     if y is None:
         raise ValueError(f"{estimator} requires y to be passed, but the target y is None.")
+    refuse_dask(y, "y is a Dask collection and X is not. Pass both as Dask collections, or y.compute().")
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if not isinstance(y, pd.Series):
@@ -34,6 +36,11 @@ def as_series(y: Any, rows: int, index: pd.Index | None, estimator: str) -> pd.S
     return y.set_axis(y.index if index is None else index).rename("y" if y.name is None else y.name)
 
 
+def name_of(y: Any) -> Any:
+    name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
+    return None if name is None else plain(name)
+
+
 def _refuse_reordered(of_y: pd.Index, of_x: pd.Index) -> None:
     """pandas would pair such rows by label and scikit-learn by position. A wrong guess would pass for label noise."""
     if not of_y.equals(of_x) and set(of_y) == set(of_x) and list(of_y) != list(of_x):
@@ -43,7 +50,7 @@ def _refuse_reordered(of_y: pd.Index, of_x: pd.Index) -> None:
         )
 
 
-def _labels(y: pd.Series) -> tuple[Array, list[Any]]:
+def distinct_labels(y: pd.Series) -> tuple[Array, list[Any]]:
     """Codes, and the distinct labels that they point to."""
     codes, labels = categories(y)
     is_blank = np.array([*(isinstance(label, str) and not label.strip() for label in labels), True])
@@ -53,7 +60,7 @@ def _labels(y: pd.Series) -> tuple[Array, list[Any]]:
 
 
 def learn_classes(y: pd.Series) -> Array:
-    _labels(y)
+    distinct_labels(y)
     labels = pd.Series(np.asarray(y.unique()))
     labels = labels.infer_objects() if not labels.map(lambda label: isinstance(label, str)).any() else labels
     if labels.dtype.kind in "fc" and (to_numbers(y, missing_ok=False) % 1 != 0).any():
@@ -69,7 +76,7 @@ def learn_classes(y: pd.Series) -> Array:
 
 def label_codes(y: pd.Series, schema: Schema) -> Array:
     known = {label: code for code, label in enumerate(schema.classes or ())}
-    places, labels = _labels(y)
+    places, labels = distinct_labels(y)
     codes = np.array([known.get(label, -1) for label in labels])[places]
     if (codes < 0).any():
         refuse_cell(y, codes < 0, "holds the label {value}, which the fit never saw")

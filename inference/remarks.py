@@ -1,12 +1,10 @@
 """Sentences for the verdict of a zoo fit that may mislead. Each is empty if there is nothing to say."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from inlier.inference.problem import Problem
-from inlier.models.aliases import Params
+from inlier.models.aliases import Array, Params
 from inlier.models.story import Story
 
 _SHARE_WORTH_A_WORD = 0.01
@@ -44,13 +42,11 @@ def on_floor(story: Story, params: Params) -> str:
     )
 
 
-def on_emptied_class(problem: Problem, blame: dict[str, Any]) -> str:
+def on_emptied_class(problem: Problem, given: Array, kept: Array) -> str:
     """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are blamed."""
     story = problem.story
-    if not (story.labels and story.families) or story.rows or story.cells or problem.y is None:
+    if not (story.labels and story.families) or story.rows or story.cells:
         return ""
-    given = np.bincount(problem.y, minlength=story.classes)
-    kept = blame["class"].sum(0)
     emptied = np.flatnonzero((given >= _LEAST_ROWS_TO_EMPTY) & (kept < _EMPTIED_SHARE * given))
     if not emptied.size:
         return ""

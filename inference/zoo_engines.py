@@ -51,12 +51,12 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
     statistics, verdict, remark = None, None, ""
     if settings.method == "map":
         draws = {name: np.asarray(value)[None, None] for name, value in modes[0].params.items()}
-        verdict = _verdict_on_mode(story, modes[0], f"MAP converged. {modes[0].message}")
+        verdict = verdict_on_mode(story, modes[0], f"MAP converged. {modes[0].message}")
         remark = remarks.on_floor(story, modes[0].params)
     elif settings.method == "laplace":
         peaks, shares = weigh_peaks(posterior, modes)
         draws = posterior.params(laplace(posterior, peaks[0], draws=settings.draws, chains=settings.chains, rng=rng))
-        verdict = _verdict_on_mode(story, peaks[0], "Converged to a mode. The draws are a normal approximation there.")
+        verdict = verdict_on_mode(story, peaks[0], "Converged to a mode. The draws are a normal approximation there.")
         remark = remarks.on_rivals(shares[1:].sum(), "the draws leave out")
     else:
         points, statistics, remark = sample_by_nuts(posterior, modes, settings, rng)
@@ -66,10 +66,18 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
         idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
     blame = complete(problem, idata, settings, rng)
     verdict = verdict or diagnose(idata, [name for name in map(str, idata["posterior"]) if name not in story.hidden])
-    cautions = remarks.on_spikes(idata), remarks.on_emptied_class(problem, blame), remarks.on_certain_tails(story)
-    sentences = verdict.text.strip(), remarks.on_truncation(story), remark, *cautions
-    record(idata, settings.method, Verdict(verdict.converged, " ".join(filter(None, sentences))))
+    emptied = ""
+    if story.labels and problem.y is not None:
+        given = np.bincount(problem.y, minlength=story.classes)
+        emptied = remarks.on_emptied_class(problem, given, blame["class"].sum(0))
+    record(idata, settings.method, with_remarks(verdict, story, idata, remark, emptied))
     return ZooFit(idata, blame)
+
+
+def with_remarks(verdict: Verdict, story: Story, idata: xr.DataTree, on_engine: str, on_classes: str) -> Verdict:
+    cautions = remarks.on_spikes(idata), on_classes, remarks.on_certain_tails(story)
+    sentences = verdict.text.strip(), remarks.on_truncation(story), on_engine, *cautions
+    return Verdict(verdict.converged, " ".join(filter(None, sentences)))
 
 
 def complete(problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.random.Generator) -> dict[str, Any]:
@@ -89,7 +97,7 @@ def complete(problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.r
     return blame
 
 
-def _verdict_on_mode(story: Story, mode: Mode | Peak, success: str) -> Verdict:
+def verdict_on_mode(story: Story, mode: Mode | Peak, success: str) -> Verdict:
     if mode.converged:
         return Verdict(True, success)
     unbounded_weights = story.class_model and "coef" in story.priors and story.priors["coef"].flat

@@ -1,6 +1,8 @@
 """Robust summaries of numeric columns, from which the default priors and bounds are made."""
 
 from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from inlier.models.aliases import Array
 
 MAD_TO_SD = 1.482602218505602
 _ROWS_FOR_MEDIANS = 20_000
+_LOWEST_VALUES = 256
 _WILD_SPANS = 5.0
 _BOX_SDS = 5.0
 _CENTRAL_FIFTH_IN_SDS = 0.5067
@@ -23,7 +26,7 @@ class ColumnSummary:
     noise: Array
     """The same, of what the model leaves unexplained: within classes, or about the regression."""
     resolution: Array
-    """The smallest gap between two different values."""
+    """The smallest gap between two different values, of those that a long column's sample shows."""
     lower: Array
     upper: Array
     """`lower` and `upper` are the default box that outliers are drawn from."""
@@ -41,30 +44,71 @@ def robust_sd(deviations: Array) -> float:
     return float(np.median(untied) * np.sqrt(len(untied) / len(sizes))) if len(untied) else 0.0
 
 
-def summarise_column(values: Array, labels: Array | None = None, noise: float | None = None) -> tuple[float, ...]:
-    """The fields of `ColumnSummary` for one column, missing cells skipped."""
-    present = ~np.isnan(values)
-    if not present.all():
-        values, labels = values[present], None if labels is None else labels[present]
+class Sketch(NamedTuple):
+    """What a sample tells of one column. Only the box needs all the values."""
+
+    centre: float
+    scale: float
+    noise: float
+    resolution: float
+    padded: tuple[float, float]
+    """The least that the box covers."""
+    tame: tuple[float, float]
+    """The box leaves out the wild values beyond, one of which would thin the background and hide the other outliers."""
+
+    def fields(self, lowest: float, highest: float) -> tuple[float, ...]:
+        """Those of `ColumnSummary`, given the range of the tame values."""
+        return *self[:4], min(lowest, self.padded[0]), max(highest, self.padded[1])
+
+
+@lru_cache(maxsize=4)
+def sampled_places(count: int) -> Array:
+    """Which of a column's values its medians come from. By position alone, so that chunks can give the same ones."""
+    if count < 2 * _ROWS_FOR_MEDIANS:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, _ROWS_FOR_MEDIANS, replace=False, shuffle=False))
+
+
+def lowest_values(values: Array) -> Array:
+    """A few distinct ones. They show the resolution of a column that is so tied that a sample holds one value."""
+    return np.unique(values)[:_LOWEST_VALUES].copy()
+
+
+def range_within(values: Array, low: float, high: float) -> tuple[float, float]:
+    inside = values[(values >= low) & (values <= high)]
+    return inside.min(initial=np.inf), inside.max(initial=-np.inf)
+
+
+def summarise_sample(values: Array, labels: Array | None, lowest: Array, noise: float | None) -> Sketch:
     ordered = np.sort(values)
-    gaps = np.diff(ordered)
+    known = np.sort(np.append(ordered, lowest))
+    gaps = np.diff(known)
     # Gaps at the level of rounding error, as between 0.1 + 0.2 and 0.3, are not the instrument's resolution.
-    gaps = gaps[gaps > 1e-13 * np.abs(ordered[1:])]
+    gaps = gaps[gaps > 1e-13 * np.abs(known[1:])]
     resolution = float(gaps.min()) if len(gaps) else float(abs(ordered[0])) or 1.0
     centre = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
-    stride = max(1, len(values) // _ROWS_FOR_MEDIANS)
+    centres, deviations = np.array([centre]), ordered - centre
     least = resolution / np.sqrt(12)
-    scale = max(robust_sd(ordered[::stride] - centre), least)
-    centres, deviations = np.array([centre]), ordered[::stride] - centre
-    if labels is not None and (within := _within_classes(values[::stride], labels[::stride])):
+    scale = max(robust_sd(deviations), least)
+    if labels is not None and (within := _within_classes(values, labels)):
         centres, deviations = within
         noise = robust_sd(deviations)
     noise = scale if noise is None else max(noise, least, 1e-6 * scale)
     # A box no wider than the good values would compete with them for the tails, so it is padded beyond their range.
     # A core much tighter than the bulk means that outliers already fill a wide range, and the padding fades fast.
     reach = _BOX_SDS * noise * min(1.0, _core_sd(deviations, resolution) / noise) ** 2
-    lowest, highest = _tame_range(ordered, scale)
-    return centre, scale, noise, resolution, min(lowest, centres.min() - reach), max(highest, centres.max() + reach)
+    padded = centres.min() - reach, centres.max() + reach
+    return Sketch(centre, scale, noise, resolution, padded, _tame_limits(ordered, scale))
+
+
+def summarise_column(values: Array, labels: Array | None = None, noise: float | None = None) -> tuple[float, ...]:
+    """The fields of `ColumnSummary` for one column, missing cells skipped."""
+    present = ~np.isnan(values)
+    if not present.all():
+        values, labels = values[present], None if labels is None else labels[present]
+    places = sampled_places(len(values))
+    sketch = summarise_sample(values[places], None if labels is None else labels[places], lowest_values(values), noise)
+    return sketch.fields(*range_within(values, *sketch.tame))
 
 
 def summarise(x: Array, labels: Array | None = None) -> ColumnSummary:
@@ -90,9 +134,8 @@ def _core_sd(values: Array, resolution: float) -> float:
     return float(width / _CENTRAL_FIFTH_IN_SDS * (1 + 8 / np.sqrt(len(values))))
 
 
-def _tame_range(ordered: Array, scale: float) -> tuple[float, float]:
-    """The range without its wild values, one of which would thin the background and so hide the other outliers."""
+def _tame_limits(ordered: Array, scale: float) -> tuple[float, float]:
     trimmed = min(max(1, len(ordered) // 20), (len(ordered) - 1) // 2)
     low, high = ordered[trimmed], ordered[-1 - trimmed]
     reach = _WILD_SPANS * max(high - low, scale)
-    return ordered[np.searchsorted(ordered, low - reach)], ordered[np.searchsorted(ordered, high + reach, "right") - 1]
+    return low - reach, high + reach

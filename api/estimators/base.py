@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from inlier import encoding, frames
+from inlier import encoding, frames, targets
 from inlier.encoding import Encoded
 from inlier.estimators.fitted import Fitted
 from inlier.estimators.options import Offer, Options, engine_settings, seed_from
@@ -24,7 +24,7 @@ from inlier.labelling import coordinates
 from inlier.models.aliases import Array
 from inlier.models.column_summary import ColumnSummary, summarise
 from inlier.models.story import Story
-from inlier.schema import Schema, plain
+from inlier.schema import Schema
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -57,7 +57,7 @@ class Estimator(Fitted):
 
     def _learn_schema(self, X: Any) -> tuple[Schema, Encoded]:
         frame, named = frames.as_frame(X)
-        _refuse_too_few(len(frame))
+        refuse_too_few(len(frame))
         columns = encoding.learn_columns(frame, self._kinds())
         x, _ = encoding.encode(frame, columns, self._missing_ok)
         x = encoding.set_aside_uninformative(x, columns, self._keeps_redundant_columns())
@@ -94,12 +94,11 @@ class Estimator(Fitted):
 
     def _learn(self, X: Any, y: Any) -> Training:
         schema, table = self._learn_schema(X)
-        _refuse_too_few(table.x.shape[0])
+        refuse_too_few(table.x.shape[0])
         schema = self._learn_target(schema, y, table)
         codes = self._encode_target(schema, y, table)
-        name = y.columns[0] if codes is not None and isinstance(y, pd.DataFrame) else getattr(y, "name", None)
-        if codes is not None and name is not None:
-            schema = replace(schema, target_name=plain(name))
+        if codes is not None:
+            schema = replace(schema, target_name=targets.name_of(y))
         return Training(schema, self._summarise(schema, table.x, codes), table.x, codes, table.index, table.columns)
 
     def _pose(self, training: Training) -> Problem:
@@ -111,12 +110,18 @@ class Estimator(Fitted):
 
     def build(self, X: Any, y: Any = None, explicit: bool = False) -> "pm.Model":
         """The PyMC model for this table: summed out, or with its coins or index as named variables."""
+        frames.refuse_dask(X, f"A PyMC model holds its rows, so build takes no Dask table. {frames.IN_MEMORY}")
         return self._pose(self._learn(X, y)).build(explicit)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit by `method`. If it fails, an earlier fit is left as it was."""
         Options(self, self._offer)  # A wrong argument is refused before a large table is read.
         settings = engine_settings(self, seed_from(self.random_state))
+        if frames.is_dask(X):
+            from inlier.chunked.fitting import fit_partitions
+
+            fit_partitions(self, X, y, settings)
+            return self
         training = self._learn(X, y)
         problem = self._pose(training)
         return self._adopt(training, problem, *self._run(problem, settings))
@@ -153,6 +158,6 @@ class Estimator(Fitted):
         return tags
 
 
-def _refuse_too_few(rows: int) -> None:
+def refuse_too_few(rows: int) -> None:
     if rows < 2:
         raise ValueError(f"Too few rows: the table has {rows} sample{'s' * (rows != 1)}, and a fit needs at least 2.")

@@ -39,19 +39,27 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each true class, averaged over the posterior."""
+        if frames.is_dask(X):
+            return self._lazily("predict_proba", X)
         x = self._encode(X).x
         return judging.average(self._problem.judge, self._draws(), x, None, ["class"])["class"]
 
     def predict_log_proba(self, X: Any) -> Array:
+        if frames.is_dask(X):
+            return self._lazily("predict_log_proba", X)
         return safe_log(self.predict_proba(X))
 
     def predict(self, X: Any) -> Array:
         """The most probable true class."""
+        if frames.is_dask(X):
+            return self._lazily("predict", X)
         chosen = self.predict_proba(X).argmax(1)
         return self.classes_[chosen]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose label is the predicted class."""
+        if frames.is_dask(X):
+            return self._score_partitions(X, y, sample_weight)
         predicted = self.predict(X)
         labels = targets.as_series(y, len(predicted), frames.index_of(X), type(self).__name__)
         right = [plain(label) == guess for label, guess in zip(labels, predicted.tolist(), strict=True)]
@@ -61,6 +69,7 @@ class Classifier(ClassifierMixin, Estimator):
     def suggested_labels_(self) -> Any:
         """For each training row, the most probable true class, given the row and its label."""
         self._need_site("labels")
+        self._need_rows("suggested_labels_", "Call predict(X) and outlier_proba(X, y), which are lazy.", AttributeError)
         return self._labelled(self.classes_[self._blame["class"].argmax(1)], self._training.index)
 
     @property
@@ -78,14 +87,9 @@ class GenerativeClassifier(Classifier):
     """Models p(class) p(row | class), and predicts by Bayes' rule."""
 
     def _story_of(self, options: Options, training: Training, families: list[Family], cells: Any = None) -> Story:
-        classes = len(self._class_sizes(training))
+        classes = len(training.class_sizes)
         weights = ClassWeights(classes, options.hyper)
         return Story(tuple(families), weights, classes, options.on_labels(classes), options.on_rows("rows"), cells)
-
-    @staticmethod
-    def _class_sizes(training: Training) -> Array:
-        assert training.y is not None
-        return np.bincount(training.y, minlength=len(training.schema.classes or ()))
 
     @property
     def class_prior_(self) -> Array:

@@ -23,7 +23,7 @@ class Discriminant(GenerativeClassifier):
     def _tell(self, options: Options, training: Training) -> Story:
         schema, summary = training.schema, training.summary
         box = make_box(self.bounds, schema.names, schema.kept, summary)
-        family = MultivariateNormal(summary, box, options.hyper, self._class_sizes(training), self._shared)
+        family = MultivariateNormal(summary, box, options.hyper, training.class_sizes, self._shared)
         return self._story_of(options, training, [family], on_cells(options, training, family))
 
     @property

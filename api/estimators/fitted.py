@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from inlier import encoding
+from inlier import encoding, frames
 from inlier.encoding import Encoded
 from inlier.estimators.options import seed_from, whole_number
 from inlier.estimators.training import Training
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
 _SIMULATED_CELLS_AT_ONCE = 2_000_000
+_FIT_A_SAMPLE = "Fit a sample of the rows in memory."
 
 
 class Fitted(BaseEstimator, ABC):
@@ -74,7 +75,7 @@ class Fitted(BaseEstimator, ABC):
     @property
     def model_(self) -> "pm.Model":
         """The summed-out PyMC model of the training table."""
-        check_is_fitted(self)
+        self._need_rows("model_", "Call build on a sample of the rows.", AttributeError)
         return self._problem.model
 
     @property
@@ -107,11 +108,31 @@ class Fitted(BaseEstimator, ABC):
                 f"This fit has no outliers at the site {site!r}. Its sites: {', '.join(self._sites) or 'none'}."
             )
 
+    def _need_rows(self, what: str, advice: str, error: type[Exception] = ValueError) -> None:
+        check_is_fitted(self)
+        if not self._training.x.shape[0]:
+            raise error(f"A fit on a Dask table keeps no rows, and {what} needs them. {advice}")
+
+    def _lazily(self, method: str, X: Any, y: Any = None, **options: Any) -> Any:
+        from inlier.chunked.answers import lazily
+
+        return lazily(self, method, X, y, **options)
+
+    def _score_partitions(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        from inlier.chunked.answers import score
+
+        return score(self, X, y, sample_weight)
+
+    def _refuse_dependent_rows(self) -> None:
+        if self._story.rows_are_dependent:
+            raise ValueError(f"Here the rows given compete to be the inlier, so chunks will not do. {frames.IN_MEMORY}")
+
     def _question(self, site: str) -> str:
         return "wrong" if site == "labels" and self._problem.judge.labels else site
 
     def _judged(self, site: str) -> Any:
         self._need_site(site)
+        self._need_rows("this attribute", f"Call outlier_proba(X, y, site={site!r}), which is lazy.", AttributeError)
         problem, question = self._problem, self._question(site)
         known = self._blame
         if question not in known:
@@ -143,6 +164,9 @@ class Fitted(BaseEstimator, ABC):
             raise ValueError("This is a textbook fit (outliers=None), which has no outliers.")
         site = site or self._sites[0]
         self._need_site(site, ValueError)
+        if frames.is_dask(X):
+            self._refuse_dependent_rows()
+            return self._lazily("outlier_proba", X, y if self._story.generates_target else None, site=site)
         story, table = self._problem.judge, self._encode(X)
         if y is None and (site == "labels" or (story.generates_target and not story.class_model)):
             raise ValueError(f"Judging the site {site!r} needs y.")
@@ -155,13 +179,13 @@ class Fitted(BaseEstimator, ABC):
 
     def compute_log_likelihood(self) -> xr.DataTree:
         """Add the group `log_likelihood`, one value a row, to `idata_`, and return that."""
-        check_is_fitted(self)
+        self._need_rows("compute_log_likelihood", _FIT_A_SAMPLE)
         results.add_log_likelihood(self._problem, self.idata_)
         return self.idata_
 
     def sample_posterior_predictive(self, random_state: Any = None) -> xr.DataTree:
         """Add the group `posterior_predictive`, outliers included, to `idata_`, and return that."""
-        check_is_fitted(self)
+        self._need_rows("sample_posterior_predictive", _FIT_A_SAMPLE)
         results.add_predictive(self._problem, self.idata_, self._rng(random_state))
         return self.idata_
 
@@ -175,6 +199,7 @@ class Fitted(BaseEstimator, ABC):
         What the model takes as given, such as predictors and the lengths of texts, comes from the training rows:
         all of them in order, or `n_samples` picked at random.
         """
+        self._need_rows("simulate", _FIT_A_SAMPLE)
         story, rng, trained = self._story, self._rng(random_state), self._problem.x
         draws = self._draws()
         params = draws[rng.integers(len(draws))]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from inlier import frames
 from inlier.bounds import make_box
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Offer, Options, positive
@@ -28,7 +29,7 @@ def on_cells(options: Options, training: Training, family: MultivariateNormal) -
 def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
     schema, summary = training.schema, training.summary
     box = make_box(bounds, schema.names, schema.kept, summary)
-    family = MultivariateNormal(summary, box, options.hyper, np.array([len(training.x)]), scale=scale)
+    family = MultivariateNormal(summary, box, options.hyper, np.array([training.rows]), scale=scale)
     return Story((family,), rows=options.on_rows("rows"), cells=on_cells(options, training, family))
 
 
@@ -91,6 +92,8 @@ class Gaussian(OutlierMixin, Estimator):
 
         With coins on the cells it is the log odds that the row holds no outlier at all, and `offset_` is 0.
         """
+        if frames.is_dask(X):
+            return self._lazily("score_samples", X)
         x = self._encode(X).x
         if self._story.cells:
             return judging.log_odds_of_no_outlier(self._story, self._draws(), x)
@@ -104,9 +107,14 @@ class Gaussian(OutlierMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """1 for a good row, −1 for one that is junk or holds a bad cell."""
+        if frames.is_dask(X):
+            return self._lazily("predict", X)
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows, outliers allowed for."""
+        if frames.is_dask(X):
+            self._refuse_dependent_rows()
+            return self._score_partitions(X)
         x = self._encode(X).x
         return float(judging.log_predictive_density(self._problem.story, self._draws(), x).mean())

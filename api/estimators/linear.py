@@ -51,7 +51,7 @@ class LinearRegression(RegressorMixin, Estimator):
         return summarise_regression(x, y)
 
     def _tell(self, options: Options, training: Training) -> Story:
-        schema, summary, rows = training.schema, training.summary, len(training.x)
+        schema, summary, rows = training.schema, training.summary, training.rows
         response_name = "y" if schema.target_name is None else schema.target_name
         if "rows" in options.sites:
             if isinstance(self.bounds, Mapping) and response_name in self.bounds and response_name in schema.names:
@@ -89,10 +89,14 @@ class LinearRegression(RegressorMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """The expected good response."""
+        if frames.is_dask(X):
+            return self._lazily("predict", X)
         return self._encode(X).x @ self._estimate("coef") + self.intercept_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over all the rows: outliers in `y` count against it."""
+        if frames.is_dask(X):
+            return self._score_partitions(X, y, sample_weight)
         predicted = self.predict(X)
         response = self._encode_target(self._schema, y, Encoded(predicted, frames.index_of(X)))
         return float(r2_score(response, predicted, sample_weight=sample_weight))

@@ -9,6 +9,7 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
+from inlier import frames
 from inlier.estimators.base import Estimator
 from inlier.estimators.gaussian import gaussian_story
 from inlier.estimators.options import Offer, Options, positive, whole_number
@@ -109,4 +110,6 @@ class MeanShift(ClusterMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest mode, measured in bandwidths."""
+        if frames.is_dask(X):
+            return self._lazily("predict", X)
         return self._nearest(self._encode(X).x)

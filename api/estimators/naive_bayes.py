@@ -87,7 +87,7 @@ class NaiveBayes(BaseNaiveBayes):
         return dict(self.kinds or {})
 
     def _tell(self, options: Options, training: Training) -> Story:
-        schema, summary, sizes = training.schema, training.summary, self._class_sizes(training)
+        schema, summary, sizes = training.schema, training.summary, training.class_sizes
         columns, alpha, classes = schema.kept_columns, self._smoothing(), len(sizes)
         kinds = np.array([column.kind for column in columns])
         discrete = [column.name for column in schema.columns if column.levels is not None]

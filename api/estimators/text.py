@@ -50,7 +50,7 @@ class TextNaiveBayes(BaseNaiveBayes):
     def _tell(self, options: Options, training: Training) -> Story:
         if self.bounds is not None:
             raise ValueError(f"{type(self).__name__} takes no bounds: its outliers are drawn from the vocabulary.")
-        words, classes, alpha = training.x.shape[1], len(self._class_sizes(training)), self._smoothing()
+        words, classes, alpha = training.x.shape[1], len(training.class_sizes), self._smoothing()
         if self._presence:
             return self._naive_story(
                 options, training, [BinaryColumns(np.arange(words), "column", classes, alpha)], False

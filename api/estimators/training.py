@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from inlier.models.aliases import Array
@@ -29,6 +30,18 @@ class Training:
         if name not in self.defaults:
             self.defaults[name] = choose()
         return self.defaults[name]
+
+    @property
+    def rows(self) -> int:
+        """A fit on a Dask table keeps no rows in `x` and `y`, and their counts in `defaults`."""
+        return self.defaults.get("rows", self.x.shape[0])
+
+    @property
+    def class_sizes(self) -> Array:
+        if "class_sizes" in self.defaults:
+            return self.defaults["class_sizes"]
+        assert self.y is not None
+        return np.bincount(self.y, minlength=len(self.schema.classes or ()))
 
     @property
     def names(self) -> Any:
