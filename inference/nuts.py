@@ -19,6 +19,13 @@ MAX_WHITENED_SIZE = 1000
 WHITENED_TUNE = 150
 ORDINARY_TUNE = 400
 
+_ONE_RAW_CHAIN: dict[str, Any] = {
+    "chains": 1,
+    "cores": 1,
+    "progress_bar": False,
+    "return_raw_trace": True,
+    "blocking": False,
+}
 _ARVIZ_NAMES = {
     "diverging": "diverging",
     "energy": "energy",
@@ -111,9 +118,10 @@ def _run_chain(
     )
     # A threaded BLAS adds in another order, and the draws would then depend on n_jobs.
     with _thread_pools().limit(limits=1):
-        sampler = nutpie.sample(
-            model, chains=1, cores=1, seed=seed, progress_bar=False, return_raw_trace=True, blocking=False, **settings
-        )
+        try:
+            sampler = nutpie.sample(model, seed=seed, **_ONE_RAW_CHAIN, **settings)
+        except (AttributeError, TypeError) as error:
+            raise ValueError(f"The sampler does not take these settings: {error}.") from error
         try:
             [trace], [statistics] = sampler.wait().get_arrow_trace()
         except KeyboardInterrupt:  # Left to itself, nutpie would return a short chain and the next would begin.

@@ -10,8 +10,8 @@ import xarray as xr
 from inlier.inference.diagnostics import Verdict, diagnose, record
 from inlier.inference.laplace import laplace
 from inlier.inference.nuts import nuts
-from inlier.inference.optimize import Peak, find_peaks
-from inlier.inference.pymc_modes import best_peak, chain_starts, mass_shares, require_finite
+from inlier.inference.optimize import Peak
+from inlier.inference.pymc_modes import best_peak, chain_starts, mass_shares, peaks_of
 from inlier.inference.pymc_objective import FlatModel
 from inlier.inference.pymc_results import at_each_draw, to_datatree
 from inlier.inference.pymc_starts import robust_starts
@@ -69,8 +69,7 @@ def fit_pymc_model(
             objective, starts, whiten_at=centre, draws=draws, chains=chains, rng=rng, n_jobs=n_jobs, **sampler_kwargs
         )
     else:
-        peaks = find_peaks(objective, starts)
-        require_finite(flat, peaks[0])
+        peaks = peaks_of(flat, objective, starts)
         peak = best_peak(flat, objective, peaks)
         if method == "map":
             points, statistics = peak.point[None, None], {"lp": np.array([[peak.value]])}

@@ -1,6 +1,7 @@
 """What to make of the peaks of a PyMC model: which to report, and where to start chains."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -15,6 +16,13 @@ from inlier.models.aliases import Array, Objective
 _NEGLIGIBLE_MASS = 1e-3
 
 
+def peaks_of(flat: FlatModel, objective: Objective, starts: list[Array], **options: Any) -> list[Peak]:
+    """The highest first. None that lies in a spike counts as converged."""
+    peaks = find_peaks(objective, starts, **options)
+    _require_finite(flat, peaks[0])
+    return [replace(peak, converged=False) if _in_spike(flat, objective, peak) else peak for peak in peaks]
+
+
 def best_peak(flat: FlatModel, objective: Objective, peaks: list[Peak]) -> Peak:
     """The highest peak, counting one at the edge of a parameter's range, such as a rate of 0.
 
@@ -25,7 +33,7 @@ def best_peak(flat: FlatModel, objective: Objective, peaks: list[Peak]) -> Peak:
         if peak.converged or not (edge := _at_edge(flat, peak.point)).any():
             return peak
         names = ", ".join(dict.fromkeys(flat.owners[edge]))
-        if np.abs(evaluate(objective, peak.point)[1][edge]).max() < 1e-4:
+        if np.abs(evaluate(objective, peak.point)[1][edge]).max() < 1e-4 and not _in_spike(flat, objective, peak):
             rest = _climb_holding(objective, peak.point, edge)
             if rest.converged:
                 return replace(rest, message=f"The optimiser reached a maximum, with {names} at the edge of its range.")
@@ -52,8 +60,7 @@ def chain_starts(
     flat: FlatModel, objective: Objective, starts: list[Array], *, keep_all: bool
 ) -> tuple[list[Array], Array | None]:
     """Where chains should start, and the point to whiten at if the posterior seems to be a single hill."""
-    peaks = find_peaks(objective, starts, max_iter=300, tolerance=1e-7)
-    require_finite(flat, peaks[0])
+    peaks = peaks_of(flat, objective, starts, max_iter=300, tolerance=1e-7)
     has_mode = peaks[0].converged
     if not has_mode:
         if keep_all:
@@ -69,7 +76,7 @@ def chain_starts(
     return [mode.point for mode in modes], modes[0].point if single_hill else None
 
 
-def require_finite(flat: FlatModel, highest: Peak) -> None:
+def _require_finite(flat: FlatModel, highest: Peak) -> None:
     """Refuse a model that is impossible at every start, naming the terms to blame."""
     if np.isfinite(highest.value):
         return
@@ -91,6 +98,15 @@ def _at_edge(flat: FlatModel, point: Array) -> Array:
             pairs = zip(values, flat.constrain(further), strict=True)
             edge[axis] = all(np.allclose(before, after, rtol=1e-6, atol=1e-5) for before, after in pairs)
     return edge
+
+
+def _in_spike(flat: FlatModel, objective: Objective, peak: Peak) -> bool:
+    """A scale can shrink to the rounding error of the values that it describes, and the climb then stops there."""
+    if not (edge := _at_edge(flat, peak.point)).any():
+        return False
+    further = peak.point + np.sign(peak.point) * edge
+    rounded = peak.point * (1 + 1e-13 * np.random.default_rng(0).uniform(-1, 1, edge.size))
+    return evaluate(objective, further)[0] > peak.value + 0.1 or evaluate(objective, rounded)[0] < peak.value - 1
 
 
 def _out_of_funnel(flat: FlatModel, objective: Objective, point: Array) -> Peak:

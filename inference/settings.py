@@ -1,11 +1,13 @@
 """How a story is to be fitted."""
 
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 METHODS = ("map", "laplace", "nuts")
+_NOT_THE_SAMPLERS = {"draws", "chains", "n_jobs", "cores", "seed", "rng", "random_seed", "blocking", "return_raw_trace"}
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,17 @@ class Settings:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"method must be 'map', 'laplace' or 'nuts', not {self.method!r}.")
-        for name, value in ("draws", self.draws), ("chains", self.chains):
+        if taken := _NOT_THE_SAMPLERS & set(self.sampler_kwargs):
+            raise ValueError(
+                f"sampler_kwargs cannot hold {min(taken)!r}. The draws, chains, n_jobs and seed have arguments "
+                "of their own."
+            )
+        sizes = {"draws": self.draws, "chains": self.chains}
+        for name, value in (sizes | {name: self.sampler_kwargs.get(name, 1) for name in ("tune", "maxdepth")}).items():
             if not isinstance(value, int | np.integer) or value < 1:
                 raise ValueError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+        if not (isinstance(accept := self.sampler_kwargs.get("target_accept", 0.8), Real) and 0 < float(accept) < 1):
+            raise ValueError(f"target_accept must be a number between 0 and 1, not {accept!r}.")
 
     def rng_for_starts(self) -> np.random.Generator:
         """Seeded even without a seed, so that the same table always leads to the same mode."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from inlier.inference import remarks
+from inlier.inference.curvature import evaluate
 from inlier.inference.em import Mode
 from inlier.inference.nuts import nuts
 from inlier.inference.optimize import Peak, find_peaks, hessian
@@ -26,7 +27,10 @@ def sample_by_nuts(
     """Chains start at every mode that matters, so that R-hat tells if they cannot move between them."""
     if posterior.story.rows_are_dependent:
         # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
-        starts, whiten_at, remark = [posterior.point(mode.params) for mode in modes], None, ""
+        points = [posterior.point(mode.params) for mode in modes]
+        heights = np.array([evaluate(posterior, point)[0] for point in points])
+        starts = [points[place] for place in np.flatnonzero(heights >= heights.max() - _RIVAL_LOG_HEIGHT)]
+        whiten_at, remark = None, ""
     else:
         peaks, shares = weigh_peaks(posterior, modes)
         visited = min(settings.chains, max(1, int((shares >= _SHARE_WORTH_A_CHAIN).sum())))

@@ -44,6 +44,13 @@ def builds(monkeypatch):
     return made
 
 
+@pytest.fixture
+def general_pass(monkeypatch):
+    """Logistic regression's two shortcuts would go round a fault that is planted in the shared code."""
+    monkeypatch.setattr("inlier.inference.zoo_nuts.quickest_form", lambda posterior: posterior)
+    monkeypatch.setattr("inlier.inference.posterior.logistic_coin_sums", lambda *args: None)
+
+
 def test_a_sound_model_passes_alike_for_any_number_of_jobs():
     alone, shared = run(), run(n_jobs=2)
     assert not failures(alone)
@@ -71,7 +78,7 @@ def test_one_function_is_built_for_all_replicates(builds):
     assert len(builds) == 1
 
 
-def test_a_missing_jacobian_is_caught(monkeypatch):
+def test_a_missing_jacobian_is_caught(monkeypatch, general_pass):
     sound = Posterior.__call__
     monkeypatch.setattr(Posterior, "__call__", lambda self, point, jacobian=True: sound(self, point, False))
     assert "ranks of label_rate" in failures(run(replicates=60))
@@ -87,7 +94,7 @@ def test_a_prior_that_differs_from_the_simulators_is_caught(monkeypatch):
     assert "ranks of label_rate" in failures(run())
 
 
-def test_e_swapped_with_its_complement_is_caught_and_shown(monkeypatch):
+def test_e_swapped_with_its_complement_is_caught_and_shown(monkeypatch, general_pass):
     value, statistics = Coin.value, Coin.statistics
 
     def swapped_in_numpy(self, params):

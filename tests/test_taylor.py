@@ -82,6 +82,6 @@ def test_a_missing_jacobian_in_the_sampler_is_caught(monkeypatch):
 
 
 def test_an_optimiser_that_stops_where_it_started_is_caught(monkeypatch):
-    monkeypatch.setattr(pymc_fit, "find_peaks", lambda objective, starts: [Peak(starts[0], 0.0, True, "")])
+    monkeypatch.setattr(pymc_fit, "peaks_of", lambda flat, objective, starts: [Peak(starts[0], 0.0, True, "")])
     passed = run(check_maximiser, "Gaussian", seeds=1)
     assert not passed.filter(like="inlier.fit").any() and passed.filter(like="estimator").all()

@@ -1,5 +1,7 @@
 """Fitting a PyMC model that a user wrote, against closed forms and quadrature."""
 
+import warnings
+
 import arviz as az
 import matplotlib
 import matplotlib.pyplot as plt
@@ -228,6 +230,23 @@ def test_nuts_samples_a_hierarchical_model_that_has_no_mode():
     error = az.mcse(idata, var_names=["tau"])["tau"].item()
     assert error < 0.05
     assert idata["posterior/tau"].mean().item() == pytest.approx(weight @ tau / weight.sum(), abs=4 * error)
+
+
+@pytest.mark.filterwarnings("ignore:Not converged")
+def test_a_funnel_that_ends_in_rounding_error_is_not_taken_for_a_mode():
+    rng = np.random.default_rng(0)
+    y = rng.normal(rng.normal(25, 2, 27), 1.4, (4, 27))
+    with pm.Model() as model:
+        size = pm.Normal("size", pm.Normal("typical", 25, 5), pm.HalfNormal("spread", 3), shape=27)
+        pm.Normal("y", size, pm.HalfNormal("noise", 2), observed=y)
+    idata = fit_pymc_model(model, "nuts", draws=200, chains=2, random_seed=0, predictive=False, log_likelihood=False)
+    between = np.sqrt(y.mean(0).var(ddof=1) - y.var(0, ddof=1).mean() / 4)
+    low, high = idata["posterior/spread"].quantile([0.05, 0.95]).values
+    assert low < between < high
+
+    with warnings.catch_warnings(action="ignore"):
+        at_mode = fit_pymc_model(model, "map", random_seed=0)
+    assert at_mode["posterior/spread"].item() > 1 or not at_mode.attrs["converged"]
 
 
 def test_large_groups_wait_to_be_asked_for(monkeypatch):

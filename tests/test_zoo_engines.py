@@ -106,15 +106,16 @@ def test_arviz_works_on_a_nuts_fit(case):
     assert az.loo(tolerant).n_data_points == 60
     assert az.compare({"plain": plain, "tolerant": tolerant}).index[0] == "tolerant"
     rate = "row_rate" if y is None else "cell_rate"
-    for plot, name in (az.plot_trace, rate), (az.plot_rank, rate), (az.plot_ppc_dist, "x"):
-        assert plot(tolerant, var_names=[name], backend="matplotlib").viz["figure"].item().axes
+    for plot in az.plot_trace, az.plot_rank, az.plot_trace_dist, az.plot_forest:
+        assert plot(tolerant, var_names=[rate, "mean"], backend="matplotlib").viz["figure"].item().axes
+    assert az.plot_ppc_dist(tolerant, var_names=["x"], backend="matplotlib").viz["figure"].item().axes
     plt.close("all")
 
 
 def test_short_chains_are_reported_as_not_converged():
-    with pytest.warns(ConvergenceWarning, match="Not converged"):
+    with pytest.warns(ConvergenceWarning, match="Not converged") as caught:
         fitted = inlier.Gaussian(method="nuts", random_state=0, **SHORT).fit(*one_column(30, np.random.default_rng(0)))
-    assert not fitted.converged_
+    assert not fitted.converged_ and caught.pop(ConvergenceWarning).filename == __file__
 
 
 @short_chains_do_not_converge
@@ -125,6 +126,12 @@ def test_two_distant_modes_are_both_visited_and_the_fit_says_it_cannot_weigh_the
     fitted = estimator.fit(np.append(x, x + 40)[:, None])
     assert set(np.ravel(fitted.idata_["posterior"]["mean"] > 20)) == {False, True}
     assert not fitted.converged_
+
+
+def test_no_chain_is_trapped_at_a_one_inlier_mode_that_the_prior_rules_out():
+    x = np.append(np.random.default_rng(0).normal(0, 1, 15), 40)
+    estimator = inlier.Gaussian(process="one-inlier", scale=1, prior={"mean": (0, 3)}, method="nuts", random_state=0)
+    assert estimator.set_params(draws=200).fit(x[:, None]).idata_["posterior"]["mean"].max() < 20
 
 
 @pytest.mark.parametrize("method", ["laplace", "nuts"])

@@ -15,7 +15,7 @@ from inlier.auditing.columns import AuditedColumn, read_columns
 from inlier.auditing.held_out import judge_labels
 from inlier.auditing.labels_in import label_evidence, label_notes, match_probabilities, read_labels
 from inlier.auditing.result import FLAGGED_ABOVE, Audit, Evidence
-from inlier.estimators.options import seed_from
+from inlier.estimators.options import seed_from, workers
 from inlier.frames import as_frame
 from inlier.inference.auditing.cells_and_rows import Judgement, judge_cells_and_rows
 from inlier.inference.auditing.label_pool import judge_from_proba
@@ -116,10 +116,8 @@ def _refuse_size(rows: int, columns: int) -> None:
 @contextmanager
 def _workers(n_jobs: int | None) -> Iterator[None]:
     """Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC."""
-    if not isinstance(n_jobs, int | np.integer | None) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be a whole number other than 0, or None; not {shown(n_jobs)}.")
     # The matrices are small, so BLAS's own threads would only compete with these.
-    with parallel_config("threading", n_jobs=n_jobs or 1), threadpool_limits(1, "blas"):
+    with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"):
         yield
 
 

@@ -70,15 +70,17 @@ def seed_from(random_state: Any) -> int | None:
     )
 
 
-def engine_settings(estimator: Any, seed: int | None) -> Settings:
-    n_jobs, extras = estimator.n_jobs, estimator.sampler_kwargs
+def workers(n_jobs: Any) -> int | None:
     if not isinstance(n_jobs, int | np.integer | None) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, or None; not {shown(n_jobs)}.")
+    return None if n_jobs is None else int(n_jobs)
+
+
+def engine_settings(estimator: Any, seed: int | None) -> Settings:
+    n_jobs, extras = workers(estimator.n_jobs), estimator.sampler_kwargs
     if not isinstance(extras, Mapping | None):
         raise ValueError(f"sampler_kwargs must be a dict or None, not {shown(extras)}.")
-    if taken := {"draws", "chains", "n_jobs"} & set(extras or ()):
-        raise ValueError(f"sampler_kwargs holds {min(taken)!r}, which is an argument of the estimator itself.")
-    return Settings(estimator.method, estimator.draws, estimator.chains, seed, estimator.n_jobs, dict(extras or {}))
+    return Settings(estimator.method, estimator.draws, estimator.chains, seed, n_jobs, dict(extras or {}))
 
 
 class Options:

@@ -86,6 +86,8 @@ def _spoil(good: Array, bad: Array, rate: float, rng: np.random.Generator, whole
 
 def _mirrored(half: Array) -> Array:
     """Predictors whose centre is 0, so that the model's centred intercept is the intercept."""
+    if len(half) > 10_000:  # A long column's median is taken from a sample, which ties keep at 0.
+        half = np.where(np.abs(half) < 0.1, 0.0, half)
     return np.vstack([half, -half])
 
 
