@@ -32,13 +32,13 @@ def _coordinate(values: Any) -> Any:
 def coordinates(story: Story, schema: Schema, index: pd.Index | None, rows: int) -> dict[str, Any]:
     kept = schema.kept_columns
     columns = _coordinate([column.name for column in kept])
-    coords = {"row": np.arange(rows) if index is None else _coordinate(index), "column": columns}
+    coords = {"row": np.arange(rows) if index is None else _coordinate(index), "feature": columns}
     if schema.classes:
         coords["class"] = _coordinate(schema.classes)
     for family in story.families:
         if family.dim:
             coords[family.dim] = columns[family.columns]
-    aliases = {"other_column": "column", "given_class": "class"}
+    aliases = {"other_feature": "feature", "given_class": "class"}
     used = {dim for prior in story.priors.values() for dim in prior.dims}
     coords |= {alias: coords[dim] for alias, dim in aliases.items() if alias in used}
     if any(column.kind == "categorical" for column in kept):

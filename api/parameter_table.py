@@ -66,7 +66,7 @@ def _rate_rows(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], p
         rows.append(_rows(["label_rate"], rates["labels"], shares, prob, note))
     dims = {}
     if isinstance(story.cells, CellCoins) and story.cells.by_column:
-        dims = {coin: family.dim or "column" for coin, family in zip(story.cells.coins, story.families, strict=True)}
+        dims = {coin: family.dim or "feature" for coin, family in zip(story.cells.coins, story.families, strict=True)}
     for coin in story.coins:
         labels = _labels(RATE_NAMES[coin.site], [problem.coords[dim]] if (dim := dims.get(coin)) else [])
         if coin.priors:

@@ -38,7 +38,7 @@ def posterior_group(problem: Problem, draws: Params) -> xr.Dataset:
 
 def data_groups(problem: Problem) -> dict[str, xr.Dataset]:
     """Classes and categories appear as their codes. A sparse x is left out."""
-    x = {} if sparse.issparse(problem.x) else {"x": (("row", "column"), problem.x)}
+    x = {} if sparse.issparse(problem.x) else {"x": (("row", "feature"), problem.x)}
     y = {} if problem.y is None else {"y": (("row",), problem.y)}
     if problem.story.generates_columns:
         return {"observed_data": dataset({**x, **y}, problem.coords)}
@@ -59,10 +59,10 @@ def outliers_group(problem: Problem, tails: Mapping[str, Any]) -> xr.Dataset:
         if sparse.issparse(tails[site]):
             entries = tails[site].tocoo()
             variables[site] = ("entry",), entries.data
-            places = zip(("row", "column"), entries.coords, strict=True)
+            places = zip(("row", "feature"), entries.coords, strict=True)
             stored = {f"entry_{dim}": ("entry", np.asarray(problem.coords[dim])[place]) for dim, place in places}
         else:
-            variables[site] = ("row", "column")[: tails[site].ndim], tails[site]  # type: ignore[assignment]
+            variables[site] = ("row", "feature")[: tails[site].ndim], tails[site]  # type: ignore[assignment]
     return dataset(variables, problem.coords).assign_coords(stored)
 
 
@@ -114,7 +114,7 @@ def add_predictive(problem: Problem, idata: xr.DataTree, rng: np.random.Generato
         x, y = simulate(story, params, template, rng)
         columns += [x] * story.generates_columns
         targets += [y] * story.generates_target
-    drawn = {"x": (("row", "column"), columns), "y": (("row",), targets)}
+    drawn = {"x": (("row", "feature"), columns), "y": (("row",), targets)}
     variables = {name: (dims, np.array(values)) for name, (dims, values) in drawn.items() if values}
     idata["posterior_predictive"] = _sampled(idata, problem, variables)
 

@@ -211,6 +211,6 @@ def test_a_wide_table_offers_map_and_the_explicit_model_and_says_so():
     with pytest.raises(ValueError, match=r"summed-out.*explicit=True"):
         inlier.Gaussian(outliers="cells").build(X)
     idata = inlier.fit(inlier.Gaussian(outliers="cells").build(X, explicit=True), "map", random_seed=0)
-    assert idata["posterior"]["cell_tails"].sel(row=3, column=4).item() == 1
+    assert idata["posterior"]["cell_tails"].sel(row=3, feature=4).item() == 1
     with pytest.raises(ValueError, match=f"at most {MAX_COLUMNS} columns"):
         fit("Gaussian", *table(60, MAX_COLUMNS + 1))

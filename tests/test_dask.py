@@ -58,7 +58,9 @@ def in_chunks(x, y, parts=4):
 def assert_same_fit(lazy, eager, tolerance=1e-5):
     assert lazy.converged_ and lazy.idata_.attrs["verdict"] == eager.idata_.attrs["verdict"]
     assert lazy.describe_priors() == eager.describe_priors()
-    xr.testing.assert_allclose(lazy.idata_["posterior"].dataset, eager.idata_["posterior"].dataset, tolerance, tolerance)
+    xr.testing.assert_allclose(
+        lazy.idata_["posterior"].dataset, eager.idata_["posterior"].dataset, tolerance, tolerance
+    )
     assert list(lazy.rates_) == list(eager.rates_)
     for site, rate in eager.rates_.items():
         np.testing.assert_allclose(lazy.rates_[site], rate, atol=tolerance)

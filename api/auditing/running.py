@@ -28,7 +28,9 @@ LEAST_ROWS = 5
 _LEAST_GROUP = 3
 
 
-def audit(table: Any, label: Any = None, ignore: Any = (), random_state: Any = None, n_jobs: int | None = None) -> Audit:
+def audit(
+    table: Any, label: Any = None, ignore: Any = (), random_state: Any = None, n_jobs: int | None = None
+) -> Audit:
     """Find the wrong labels, junk rows and bad cells of a DataFrame, each with a probability.
 
     `label` names the column of class labels, if there is one, and `ignore` the columns to leave out. ID, constant,

@@ -41,7 +41,7 @@ class LDA(Discriminant):
     true class ~ Categorical(class_weights)
     label      = any class at random with probability label_rate, else the true class
     row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean[true class], covariance)
-    cell       = a uniform draw on its column's bounds with probability cell_rate[column], else the normal's
+    cell       = a uniform draw on its column's bounds with probability cell_rate[feature], else the normal's
     """
 
     _shared = True
@@ -53,7 +53,7 @@ class QDA(Discriminant):
     true class ~ Categorical(class_weights)
     label      = any class at random with probability label_rate, else the true class
     row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean, covariance) of the true class
-    cell       = a uniform draw on its column's bounds with probability cell_rate[column], else the normal's
+    cell       = a uniform draw on its column's bounds with probability cell_rate[feature], else the normal's
     """
 
     _shared = False

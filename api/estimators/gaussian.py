@@ -23,7 +23,7 @@ def on_cells(options: Options, training: Training, family: MultivariateNormal) -
     if "cells" not in options.sites:
         return None
     exact_columns = training.default("exact_columns", lambda: MAX_EXACT_COLUMNS)
-    return CorrelatedCellCoins.of(family, options.coin("cells", {"column": family.width}), exact_columns)
+    return CorrelatedCellCoins.of(family, options.coin("cells", {"feature": family.width}), exact_columns)
 
 
 def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
@@ -42,7 +42,7 @@ class Gaussian(OutlierMixin, Estimator):
 
     With `outliers="cells"` each cell of a normal row has a coin too:
 
-        tails ~ Bernoulli(cell_rate[column])
+        tails ~ Bernoulli(cell_rate[feature])
         cell  ~ uniform on the column's bounds if tails, else as the normal drew it
 
     With `process="one-inlier"` exactly one row is good (eq. 9). `scale`, one standard deviation or one a column,

@@ -84,7 +84,7 @@ class MeanShift(ClusterMixin, Estimator):
         centres = origin + family.scale * modes
         starts = centres[: 1 if settings.method == "map" else settings.chains]
         idata, blame = fit_problem(problem, settings, [{"mean": centre} for centre in starts])
-        idata["clusters"] = results.dataset({"centre": (("cluster", "column"), centres)}, problem.coords)
+        idata["clusters"] = results.dataset({"centre": (("cluster", "feature"), centres)}, problem.coords)
         if not converged:
             record(idata, settings.method, Verdict(False, "Not converged: some of the modes were still moving."))
         return idata, blame

@@ -71,7 +71,7 @@ class NaiveBayes(BaseNaiveBayes):
     """Naive Bayes on normal, binary, categorical and count columns, whose cells may be corrupted.
 
         true class ~ Categorical(class_weights)
-        tails      ~ Bernoulli(cell_rate[column]), for each cell
+        tails      ~ Bernoulli(cell_rate[feature]), for each cell
         cell       ~ the column's background if tails, else the column's distribution in that class    (Minka's eq. 15)
 
     With `process="one-inlier"` exactly one cell of each row is good (eq. 14). Add `background="marginal"`, and the
@@ -96,7 +96,7 @@ class NaiveBayes(BaseNaiveBayes):
         for kind in ("normal", "count", "binary"):
             if not len(places := np.flatnonzero(kinds == kind)):
                 continue
-            dim = "column" if len(places) == len(columns) else f"{kind}_column"
+            dim = "feature" if len(places) == len(columns) else f"{kind}_feature"
             own = summary[places], Box(box.lower[places], box.upper[places]), options.hyper
             if kind == "normal":
                 named[kind] = NormalColumns(places, dim, sizes, *own)

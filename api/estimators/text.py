@@ -53,7 +53,7 @@ class TextNaiveBayes(BaseNaiveBayes):
         words, classes, alpha = training.x.shape[1], len(training.class_sizes), self._smoothing()
         if self._presence:
             return self._naive_story(
-                options, training, [BinaryColumns(np.arange(words), "column", classes, alpha)], False
+                options, training, [BinaryColumns(np.arange(words), "feature", classes, alpha)], False
             )
         if words < 2:
             raise ValueError("MultinomialNB needs at least two words, and X has 1 feature(s).")

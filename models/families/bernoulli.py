@@ -13,7 +13,7 @@ from inlier.models.priors import Beta
 
 
 class BinaryColumns(Family):
-    """presence ~ Beta(alpha, alpha); cell ~ Bernoulli(presence[class, column]). The background is a fair coin."""
+    """presence ~ Beta(alpha, alpha); cell ~ Bernoulli(presence[class, feature]). The background is a fair coin."""
 
     tells_its_rate = False
 

@@ -54,7 +54,7 @@ class CategoricalColumn(_Categorical):
 
     def __init__(self, column: int, name: str, levels: int, classes: int, alpha: float) -> None:
         super().__init__(f"probs_{name}", f"level_{name}", levels, classes, alpha)
-        self.columns, self.dim = np.array([column]), f"column_{name}"
+        self.columns, self.dim = np.array([column]), f"feature_{name}"
 
     def prepare(self, x: Any, y: Array | None) -> Block:
         codes = x[:, self.columns[0]]
@@ -70,8 +70,8 @@ class Tokens(_Categorical):
     """
 
     def __init__(self, words: int, classes: int, alpha: float) -> None:
-        super().__init__("token_probs", "column", words, classes, alpha)
-        self.columns, self.dim = np.arange(words), "column"
+        super().__init__("token_probs", "feature", words, classes, alpha)
+        self.columns, self.dim = np.arange(words), "feature"
 
     def prepare(self, x: Any, y: Array | None) -> Block:
         return self._block(Tally(sparse.csr_array(x), one_column=False))

@@ -52,7 +52,7 @@ class Response(Family):
         centre, spread = self._response.centre, self._response.scale
         slope = spread / predictors.scale
         self.priors = {
-            "coef": hyper.normal("coef", {"column": self.width}, 0.0, _PRIOR_SDS * slope, slope),
+            "coef": hyper.normal("coef", {"feature": self.width}, 0.0, _PRIOR_SDS * slope, slope),
             "centred_intercept": hyper.normal("intercept", {}, centre, _PRIOR_SDS * spread, spread),
         }
         if scale is None:

@@ -34,7 +34,7 @@ class Logistic(ClassModel):
         self._free = "coef" if max_norm is None else "free_coef"
         self._many = classes > 2
         self._label = {"class": classes} if self._many else {}
-        axes = {"column": len(summary.centre)} | self._label
+        axes = {"feature": len(summary.centre)} | self._label
         unit = np.minimum(1 / summary.scale, max_norm or np.inf)
         self.priors = {
             self._free: hyper.normal("coef", axes, 0.0, _COEF_SD / summary.scale, unit, self._many),
@@ -105,5 +105,5 @@ class Logistic(ClassModel):
     def derived(self, params: Params, xp: ModuleType) -> Derived:
         coef = self._coef(params, xp)
         shift = (coef * self._centre[:, None]).sum(-2) if self._many else (coef * self._centre).sum(-1)
-        derived: Derived = {} if self._max_norm is None else {"coef": (("column", *self._label), coef)}
+        derived: Derived = {} if self._max_norm is None else {"coef": (("feature", *self._label), coef)}
         return derived | {"intercept": (tuple(self._label), params["centred_intercept"] - shift)}

@@ -44,9 +44,9 @@ class MultivariateNormal(Family):
         self.columns, self._summary, self.box = np.arange(side), summary, box
         self._classes, self._shared, self.scale = len(class_sizes), shared, scale
         label = {"class": self._classes} if self._classes > 1 else {}
-        self.priors = {"mean": hyper.mean(label | {"column": side}, summary)}
+        self.priors = {"mean": hyper.mean(label | {"feature": side}, summary)}
         if scale is None:
-            axes = ({} if shared else label) | {"column": side, "other_column": side}
+            axes = ({} if shared else label) | {"feature": side, "other_feature": side}
             rows = class_sizes.sum() if shared else class_sizes[:, None]
             self.priors["precision"] = hyper.precision_matrix(axes, summary, rows)
 

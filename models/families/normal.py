@@ -21,7 +21,7 @@ def grid_of(values: Array) -> tuple[Array, Grid]:
 
 
 class NormalColumns(Family):
-    """cell ~ Normal(mean[class, column], scale[class, column])."""
+    """cell ~ Normal(mean[class, feature], scale[class, feature])."""
 
     hidden = ("precision",)
 

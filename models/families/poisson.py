@@ -14,7 +14,7 @@ from inlier.models.robust_starts import rows_of_class
 
 
 class CountColumns(Family):
-    """cell ~ Poisson(count_mean[class, column]). The background is uniform on the whole numbers in the box."""
+    """cell ~ Poisson(count_mean[class, feature]). The background is uniform on the whole numbers in the box."""
 
     def __init__(
         self, columns: Array, dim: str, classes: int, summary: ColumnSummary, box: Box, hyper: Hyperparameters

@@ -123,14 +123,14 @@ class Teller:
             spoilers.append((self._cell_outliers(family, cells), tails))
         if story.rows:
             spoilers.append(self._row_spoiler(story.rows, family.background(cells), cells.row))
-        dims = (*dims, "column")[: observed.ndim]
+        dims = (*dims, "feature")[: observed.ndim]
         return self._observe(family.observed_name + family.suffix, dims, observed, good, spoilers)
 
     def _spoiled_row(self, process: CorrelatedCellCoins, true_class: Tensor, present: Array) -> Tensor:
         """Its cells are drawn together, so their coins act inside the row's distribution. A missing cell has none."""
         family, tails = process.family, process.coin.value(self.params) * np.ones(present.shape[1])
         if self.explicit and present.all():
-            tails = self._tails(process.coin, ("row", "column"), tails)
+            tails = self._tails(process.coin, ("row", "feature"), tails)
         elif self.explicit:
             rows, columns = np.nonzero(present)
             self.model.add_coord("cell", np.arange(len(rows)))
