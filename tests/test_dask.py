@@ -134,7 +134,7 @@ def table():
 
 
 def test_a_frame_has_its_kinds_and_categories_learned_from_all_partitions(table):
-    X, y, lazy_X, lazy_y, eager, lazy = table
+    X, _, lazy_X, lazy_y, eager, lazy = table
     assert_same_fit(lazy, eager, 1e-4)
     assert lazy._schema.columns == eager._schema.columns
     assert list(lazy.set_aside_) == ["id", "constant", "empty", "twin"]
@@ -169,7 +169,8 @@ def test_parquet_files_with_empty_partitions_and_an_index_that_restarts(tmp_path
     whole = dd.read_parquet(tmp_path)
     X, eager = whole[list("abc")], inlier.QDA().fit(frame[list("abc")], frame["y"])
     for target in whole["y"], whole[["y"]], y, list(y), da.from_array(y, 250):
-        assert_same_fit(lazy := inlier.QDA().fit(X, target), eager)
+        lazy = inlier.QDA().fit(X, target)
+        assert_same_fit(lazy, eager)
     judged = whole.assign(guess=lazy.predict(X), wrong=lazy.outlier_proba(X, whole["y"])).compute()
     np.testing.assert_array_equal(judged["guess"], eager.predict(frame[list("abc")]))
     np.testing.assert_allclose(judged["wrong"], eager.label_error_proba_, atol=1e-4)
@@ -206,7 +207,8 @@ def test_the_table_is_never_held_whole():
 def test_the_fit_is_saved_and_pickled_without_rows(table, tmp_path):
     X, _, _, _, eager, lazy = table
     lazy.save(tmp_path / "fit.nc")
-    assert len(pickled := pickle.dumps(lazy)) < len(pickle.dumps(eager)) / 5 and b"dask" not in pickled
+    pickled = pickle.dumps(lazy)
+    assert len(pickled) < len(pickle.dumps(eager)) / 5 and b"dask" not in pickled
     for again in inlier.load(tmp_path / "fit.nc"), pickle.loads(pickled):
         np.testing.assert_array_equal(again.predict_proba(X), lazy.predict_proba(X))
         pd.testing.assert_frame_equal(again.summary(), lazy.summary())

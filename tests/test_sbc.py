@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from pytensor.compile.maker import FunctionMaker
 from scipy import stats
 
 import inlier
@@ -34,14 +33,6 @@ def replicates_of(name, count):
     design = DESIGNS[name]
     explicit = getattr(inlier, name)(**design.options).build(*design.template(), explicit=True)
     return draw_replicates(explicit, count, np.random.default_rng(0))
-
-
-@pytest.fixture
-def builds(monkeypatch):
-    """Grows by one for each PyTensor function that is made."""
-    made, create = [], FunctionMaker.create
-    monkeypatch.setattr(FunctionMaker, "create", lambda *args, **kwargs: made.append(1) or create(*args, **kwargs))
-    return made
 
 
 @pytest.fixture
