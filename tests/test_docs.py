@@ -1,10 +1,13 @@
 """The manual's code runs, and what it names exists."""
 
+import json
 import pkgutil
 import re
 from pathlib import Path
 
 import pytest
+
+import inlier
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "case_studies").rglob("*.md"))]
@@ -41,3 +44,18 @@ def test_each_equation_has_its_function_and_its_test():
         assert callable(pkgutil.resolve_name(f"inlier.{name}"))
     tests = "".join(path.read_text() for path in (ROOT / "tests").glob("test_*.py"))
     assert [name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in tests] == []
+
+
+def test_the_api_page_has_every_public_name():
+    page = (ROOT / "docs/api.md").read_text()
+    assert [name for name in inlier.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+@named(sorted((ROOT / "case_studies").glob("*.ipynb")))
+def test_a_notebook_is_stored_with_clean_outputs_and_uses_only_public_names(page):
+    cells = [cell for cell in json.loads(page.read_text())["cells"] if cell["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell["outputs"]]
+    assert not [output for output in outputs if output["output_type"] == "error" or output.get("name") == "stderr"]
+    code = "".join(line for cell in cells for line in cell["source"])
+    assert set(re.findall(r"\binlier\.(\w+)", code)) <= set(inlier.__all__) and not re.search(r"\._[a-z]", code)
