@@ -21,7 +21,9 @@ DASK_ROWS, DASK_CHUNK = 25_000_000, 250_000
 def case(name, rows):
     if name == "LogisticRegression":
         return inlier.LogisticRegression(), noisy_labels(rows, 0)
-    x, y = spoiled_clusters(rows, 0, cells=name == "NaiveBayes", classes=1 if name == "Gaussian" else 3, columns=COLUMNS)
+    x, y = spoiled_clusters(
+        rows, 0, cells=name == "NaiveBayes", classes=1 if name == "Gaussian" else 3, columns=COLUMNS
+    )
     return getattr(inlier, name)(outliers="cells" if name == "NaiveBayes" else "rows"), (x, y)
 
 
@@ -67,7 +69,9 @@ def main():
         for name in "LogisticRegression", "NaiveBayes", "QDA", "Gaussian":
             cells = [pool.submit(by_map, name, rows).result() for rows in SIZES]
             print(f"| `{name}` | " + " | ".join(cells) + " |", flush=True)
-        print("Logistic regression by NUTS on 100,000 rows:", pool.submit(by_nuts, "LogisticRegression", 100_000).result())
+        print(
+            "Logistic regression by NUTS on 100,000 rows:", pool.submit(by_nuts, "LogisticRegression", 100_000).result()
+        )
         print("Gaussian on Dask,", pool.submit(by_dask).result())
 
 

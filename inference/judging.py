@@ -13,7 +13,7 @@ from inlier.models.log_space import safe_log
 from inlier.models.story import Story
 
 _CELLS_TIMES_DRAWS = 10_000_000
-_LEAST_DRAWS = 200
+_LEAST_DRAWS, _MOST_DRAWS = 200, 1_000
 
 
 def each_draw(story: Story, posterior: Any) -> list[Params]:
@@ -24,7 +24,7 @@ def each_draw(story: Story, posterior: Any) -> list[Params]:
 
 def thinned(draws: list[Params], x: Any) -> list[Params]:
     """Evenly spaced draws, fewer on a large table, where the posterior is narrow and a pass is slow."""
-    wanted = max(_LEAST_DRAWS, _CELLS_TIMES_DRAWS // max(x.size, 1))
+    wanted = np.clip(_CELLS_TIMES_DRAWS // max(x.size, 1), _LEAST_DRAWS, _MOST_DRAWS)
     return draws[:: max(1, len(draws) // wanted)]
 
 

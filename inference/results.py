@@ -1,6 +1,6 @@
 """The groups of a zoo fit's DataTree, with named dims, in the user's units and labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -94,13 +94,14 @@ def predictive_size(problem: Problem, idata: xr.DataTree) -> int:
     return log_likelihood_size(problem, idata) * (problem.x.shape[1] if problem.story.generates_columns else 1)
 
 
-def add_log_likelihood(problem: Problem, idata: xr.DataTree) -> None:
-    """One value a row, named for what it is the likelihood of: x, y or xy."""
+def add_log_likelihood(problem: Problem, idata: xr.DataTree, shortcut: Callable[[], Array] | None = None) -> None:
+    """One value a row, named for what it is the likelihood of: x, y or xy. `shortcut` gives them as (draw, row)."""
     story = problem.story
     if story.rows_are_dependent:
         raise ValueError(DEPENDENT_ROWS)
     _refuse_too_many("The log-likelihood", log_likelihood_size(problem, idata))
-    values = judging.log_likelihood(story, judging.each_draw(story, idata["posterior"]), problem.x, problem.y)
+    draws = judging.each_draw(story, idata["posterior"])
+    values = shortcut() if shortcut else judging.log_likelihood(story, draws, problem.x, problem.y)
     name = "x" * story.generates_columns + "y" * story.generates_target
     idata["log_likelihood"] = _sampled(idata, problem, {name: (("row",), values)})
 

@@ -48,7 +48,7 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
         refuse_unsampleable(story, settings.method)
     posterior = posterior_of(story, problem.x, problem.y)
     modes = find_modes(problem, posterior, settings.rng_for_starts(), starts, settings.n_jobs)
-    statistics, verdict, remark = None, None, ""
+    statistics, verdict, remark, shortcut = None, None, "", None
     if settings.method == "map":
         draws = {name: np.asarray(value)[None, None] for name, value in modes[0].params.items()}
         verdict = verdict_on_mode(story, modes[0], f"MAP converged. {modes[0].message}")
@@ -59,12 +59,12 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
         verdict = verdict_on_mode(story, peaks[0], "Converged to a mode. The draws are a normal approximation there.")
         remark = remarks.on_rivals(shares[1:].sum(), "the draws leave out")
     else:
-        points, statistics, remark = sample_by_nuts(posterior, modes, settings, rng)
+        points, statistics, remark, shortcut = sample_by_nuts(posterior, modes, settings, rng)
         draws = posterior.params(points)
     idata = xr.DataTree.from_dict({"posterior": results.posterior_group(problem, draws)} | results.data_groups(problem))
     if statistics is not None:
         idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
-    blame = complete(problem, idata, settings, rng)
+    blame = complete(problem, idata, settings, rng, shortcut)
     verdict = verdict or diagnose(idata, [name for name in map(str, idata["posterior"]) if name not in story.hidden])
     emptied = ""
     if story.labels and problem.y is not None:
@@ -80,7 +80,9 @@ def with_remarks(verdict: Verdict, story: Story, idata: xr.DataTree, on_engine: 
     return Verdict(verdict.converged, " ".join(filter(None, sentences)))
 
 
-def complete(problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.random.Generator) -> dict[str, Any]:
+def complete(
+    problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.random.Generator, shortcut: Any = None
+) -> dict[str, Any]:
     """Add to a posterior the groups that follow from it, and return the blame."""
     blame = results.blame(problem, judging.each_draw(problem.story, idata["posterior"]))
     idata["outliers"] = results.outliers_group(problem, blame)
@@ -91,7 +93,7 @@ def complete(problem: Problem, idata: xr.DataTree, settings: Settings, rng: np.r
     if problem.story.rows_are_dependent and not settings.log_likelihood:
         idata.attrs["log_likelihood"] = results.DEPENDENT_ROWS
     elif wanted(settings.log_likelihood, results.log_likelihood_size(problem, idata)):
-        results.add_log_likelihood(problem, idata)
+        results.add_log_likelihood(problem, idata, shortcut)
     if wanted(settings.predictive, results.predictive_size(problem, idata)):
         results.add_predictive(problem, idata, rng)
     return blame

@@ -1,6 +1,8 @@
 """From the modes of a story's posterior to its chains."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -12,19 +14,24 @@ from inlier.inference.nuts import nuts
 from inlier.inference.optimize import Peak, find_peaks, hessian
 from inlier.inference.posterior import Posterior
 from inlier.inference.settings import Settings
-from inlier.models.aliases import Array, Objective
-from inlier.models.families.logistic import Logistic
+from inlier.models.aliases import Array
 
 _RIVAL_LOG_HEIGHT = 20.0
 _SHARE_WORTH_A_CHAIN = 0.1
-_LEAST_FIXED_RATE = 1e-30
-"""Under a smaller rate, logistic regression needs log space, which its kernel does without."""
 
 
-def sample_by_nuts(
-    posterior: Posterior, modes: list[Mode], settings: Settings, rng: np.random.Generator
-) -> tuple[Array, dict[str, Array], str]:
+class Chains(NamedTuple):
+    points: Array
+    statistics: dict[str, Array]
+    remark: str = ""
+    log_likelihood: Callable[[], Array] | None = None
+    """A quick way to each draw's and row's, if the kernel has one."""
+
+
+def sample_by_nuts(posterior: Posterior, modes: list[Mode], settings: Settings, rng: np.random.Generator) -> Chains:
     """Chains start at every mode that matters, so that R-hat tells if they cannot move between them."""
+    from inlier.inference.kernels.forms import quickest_form  # Here, so that MAP does not import numba.
+
     if posterior.story.rows_are_dependent:
         # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
         points = [posterior.point(mode.params) for mode in modes]
@@ -38,19 +45,12 @@ def sample_by_nuts(
         remark = remarks.on_rivals(shares[visited:].sum(), "no chain started in")
     options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
     objective = quickest_form(posterior)
-    return *nuts(objective, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
-
-
-def quickest_form(posterior: Posterior) -> Objective:
-    story = posterior.story
-    noisy = "confusion" in story.priors or any(
-        coin.priors or coin.value({}) > _LEAST_FIXED_RATE for coin in story.coins
+    chains = Chains(
+        *nuts(objective, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
     )
-    if isinstance(story.class_model, Logistic) and "coef" in story.priors and noisy:
-        from inlier.inference.logistic_posterior import LogisticPosterior  # Here, so that MAP does not import numba.
-
-        return LogisticPosterior(posterior)
-    return posterior
+    if hasattr(objective, "log_likelihood"):
+        return chains._replace(log_likelihood=partial(objective.log_likelihood, np.concatenate(chains.points)))
+    return chains
 
 
 def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Array]:

@@ -37,8 +37,8 @@ def replicates_of(name, count):
 
 @pytest.fixture
 def general_pass(monkeypatch):
-    """Logistic regression's two shortcuts would go round a fault that is planted in the shared code."""
-    monkeypatch.setattr("inlier.inference.zoo_nuts.quickest_form", lambda posterior: posterior)
+    """The kernels and the fused pass would go round a fault that is planted in the shared code."""
+    monkeypatch.setattr("inlier.inference.kernels.forms.quickest_form", lambda posterior: posterior)
     monkeypatch.setattr("inlier.inference.posterior.logistic_coin_sums", lambda *args: None)
 
 

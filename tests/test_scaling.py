@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_predict
 from zoo import mixed, numbers
 
 import inlier
-from inlier.inference.logistic_kernel import log_posterior
+from inlier.inference.kernels import logistic, normal
 
 pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
 
@@ -74,8 +74,8 @@ def test_em_on_a_cluster_gives_the_fit_of_memory(client, as_frame):
 def test_five_folds_by_nuts_compile_once(builds):
     X, y = numbers(103, np.random.default_rng(0))  # So that the folds differ in size.
     cross_val_predict(inlier.LogisticRegression(**SHORT_NUTS), X, y, cv=5)
-    assert len(log_posterior.signatures) == 1
     cross_val_predict(inlier.NaiveBayes(**SHORT_NUTS), X, y, cv=5)
+    assert len(logistic.log_posterior.signatures) == len(normal.log_posterior.signatures) == 1
     assert not builds
     inlier.fit(inlier.NaiveBayes().build(X, y))
     assert builds, "The counter no longer sees PyTensor's compilations."

@@ -78,8 +78,8 @@ def run(arguments: argparse.Namespace) -> None:
     estimator = _estimator(arguments, {match_column(column, data.X.columns): kind for column, kind in arguments.kind})
     estimator.fit(data.X, data.y)
     suspicion = Suspicion.of_fit(estimator, data.X, data.y)
-    print_report(arguments.model, estimator, data, suspicion)
 
+    # The files come first, so that they are kept when the reader of the report, such as `head`, stops early.
     if paths:
         from inlier.plots.overview import save_overview
 
@@ -87,6 +87,8 @@ def run(arguments: argparse.Namespace) -> None:
             estimator.save(fit_path)
             write_csv(suspicion.table(), probabilities_path)
             save_overview(estimator, data.X, data.y, suspicion, picture_path)
+    print_report(arguments.model, estimator, data, suspicion)
+    if paths:
         print("\nWrote " + ", ".join(map(str, paths)))
 
 

@@ -31,7 +31,7 @@ def fit_replicate(replicate: Replicate, seed: int) -> Fit:
     settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=_SAMPLER)
     posterior = posterior_of(problem.story, problem.x, problem.y)
     modes = find_modes(problem, posterior, settings.rng_for_starts())
-    points, statistics, _ = sample_by_nuts(posterior, modes, settings, rng)
+    points, statistics, *_ = sample_by_nuts(posterior, modes, settings, rng)
     draws = judging.each_draw(problem.story, posterior.params(points))
     quantities = _test_quantities(problem, [replicate.truth, *draws])
     blame = results.blame(problem, draws)

@@ -42,6 +42,7 @@ class MultivariateNormal(Family):
         if side > MAX_COLUMNS:
             raise ValueError(f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {side:,}. Try NaiveBayes.")
         self.columns, self._summary, self.box = np.arange(side), summary, box
+        self.centre = summary.centre
         self._classes, self._shared, self.scale = len(class_sizes), shared, scale
         label = {"class": self._classes} if self._classes > 1 else {}
         self.priors = {"mean": hyper.mean(label | {"feature": side}, summary)}
@@ -59,7 +60,7 @@ class MultivariateNormal(Family):
         return self._summary.noise if self.scale is None else self.scale
 
     def prepare(self, x: Any, y: Array | None) -> Block:
-        values = np.subtract(x.T, self._summary.centre[:, None], order="C")
+        values = np.subtract(x.T, self.centre[:, None], order="C")
         missing = np.isnan(values)
         values[missing] = 0
         return Block((values, find_gaps(missing)), Whole(), (self.box.log_density @ ~missing)[None])
@@ -67,7 +68,7 @@ class MultivariateNormal(Family):
     def table(self, params: Params, values: Any, classes: slice) -> Table:
         values, gaps = values
         side = self.width
-        mean = (params["mean"].reshape(-1, side)[classes] - self._summary.centre)[..., None]
+        mean = (params["mean"].reshape(-1, side)[classes] - self.centre)[..., None]
         precision = self._precision(params)[None if self._shared else classes]
         factor = np.linalg.cholesky(precision)
         table = np.log(factor.diagonal(axis1=1, axis2=2)).sum(1, keepdims=True) - side * LOG_2PI / 2
@@ -91,7 +92,7 @@ class MultivariateNormal(Family):
         present, units = np.ones(values.T.shape, bool), np.outer(self.unit, self.unit)
         for rows, columns in gaps:
             present[rows[:, None], columns] = False
-        mean = params["mean"].reshape(-1, self.width)[classes] - self._summary.centre
+        mean = params["mean"].reshape(-1, self.width)[classes] - self.centre
         residuals = np.clip(np.subtract(values.T, mean[:, None], order="C") / self.unit, -_WILDEST, _WILDEST) * present
         precision = self._precision(params)[None if self._shared else classes] * units
 
@@ -105,7 +106,7 @@ class MultivariateNormal(Family):
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         count, first, second = statistics
         shape, precision = params["mean"].shape, self._precision(params)
-        mean = params["mean"].reshape(first.shape) - self._summary.centre
+        mean = params["mean"].reshape(first.shape) - self.centre
         offset = first - count[:, None] * mean
         curvature = count[:, None, None] * precision
         evidence = {"mean": ((precision @ offset[..., None]).reshape(shape), curvature.reshape(*shape, -1))}
@@ -115,7 +116,7 @@ class MultivariateNormal(Family):
         return evidence
 
     def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
-        centre, unit = self._summary.centre, self.unit
+        centre, unit = self.centre, self.unit
         standard = np.nan_to_num((x - centre) / unit)
         if self.scale is not None:
             return [{"mean": centre + unit * peak} for peak in density_peaks(standard, rng)]
@@ -131,7 +132,7 @@ class MultivariateNormal(Family):
 
     def cellwise_start(self, x: Array, y: Array | None) -> Params:
         """A start that needs no row to be wholly good."""
-        centre, unit = self._summary.centre, self.unit
+        centre, unit = self.centre, self.unit
         standard = (x - centre) / unit
         groups = [standard] if self._classes == 1 else [rows_of_class(standard, y, c) for c in range(self._classes)]
         means, covariances = cellwise_fit(groups, self._shared)

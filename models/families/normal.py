@@ -29,7 +29,8 @@ class NormalColumns(Family):
         self, columns: Array, dim: str, class_sizes: Array, summary: ColumnSummary, box: Box, hyper: Hyperparameters
     ) -> None:
         self.columns, self.dim, self.width = columns, dim, len(columns)
-        self._summary, self._box, self._classes = summary, box, len(class_sizes)
+        self._summary, self.box, self._classes = summary, box, len(class_sizes)
+        self.centre = summary.centre
         axes = {"class": self._classes, dim: len(columns)}
         self.priors = {
             "mean": hyper.mean(axes, summary),
@@ -37,12 +38,12 @@ class NormalColumns(Family):
         }
 
     def prepare(self, x: Any, y: Array | None) -> Block:
-        values, layout = grid_of(x[:, self.columns] - self._summary.centre)
-        return Block(values, layout, self._box.log_density[None, :, None])
+        values, layout = grid_of(x[:, self.columns] - self.centre)
+        return Block(values, layout, self.box.log_density[None, :, None])
 
     def table(self, params: Params, values: Any, classes: slice) -> Table:
         precision = params["precision"][classes, :, None]
-        table = values - (params["mean"][classes] - self._summary.centre)[..., None]
+        table = values - (params["mean"][classes] - self.centre)[..., None]
         table *= table
         table *= -0.5 * precision
         table += 0.5 * (np.log(precision) - LOG_2PI)
@@ -55,13 +56,13 @@ class NormalColumns(Family):
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         count, first, second = statistics
-        mean, precision = params["mean"] - self._summary.centre, params["precision"]
+        mean, precision = params["mean"] - self.centre, params["precision"]
         squares = np.maximum(second - 2 * mean * first + count * mean**2, 0)
         return {"mean": (precision * (first - count * mean), precision * count), "precision": (count / 2, squares / 2)}
 
     def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
         shape = self._classes, len(self.columns)
-        mean, scale = np.tile(self._summary.centre, (self._classes, 1)), np.zeros(shape)
+        mean, scale = np.tile(self.centre, (self._classes, 1)), np.zeros(shape)
         for label in range(self._classes):
             for place, values in enumerate(x[y == label][:, self.columns].T):
                 if len(values := values[~np.isnan(values)]):
@@ -80,10 +81,10 @@ class NormalColumns(Family):
     def background(self, cells: Cells) -> Tensor:
         from inlier.models.pymc_forms.components import uniform_background
 
-        return uniform_background(self._box.lower[cells.column], self._box.upper[cells.column])
+        return uniform_background(self.box.lower[cells.column], self.box.upper[cells.column])
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
         return rng.normal(params["mean"][label, cells.column], params["precision"][label, cells.column] ** -0.5)
 
     def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
-        return rng.uniform(self._box.lower[cells.column], self._box.upper[cells.column])
+        return rng.uniform(self.box.lower[cells.column], self.box.upper[cells.column])

@@ -1,35 +1,20 @@
-"""The inner loop of NUTS for logistic regression. It is compiled once, for every table, and numba caches it on disk.
+"""The log posterior of logistic regression with noisy labels."""
 
-Every loop over rows runs along a one-dimensional view, which is what lets the compiler use vector instructions.
-"""
-
-import numba
 import numpy as np
 
+from inlier.inference.kernels.parts import (
+    LOWEST_EXPONENT,
+    ROWS_PER_BLOCK,
+    compiled,
+    confusion_at,
+    exp,
+    log_product,
+    noise_prior,
+)
 from inlier.models.aliases import Array
 
-ROWS_PER_BLOCK = 256
-"""Few enough that a block is still in the cache when the gradient reads it again."""
-_LOWEST_LOGIT = -150.0
-_LEAST_LIKELIHOOD = 1e-45
-"""Above this, holding logits at their lowest changes nothing but rounding error. Below it a row counts as impossible,
-which takes a noise rate just as small."""
 
-_compiled = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
-
-
-@_compiled
-def _exp(x: float) -> float:
-    """To 12 digits from −150 to 0, as exp(x/1024)¹⁰²⁴. The C library's cannot be vectorised, and is 4 times slower."""
-    t = x / 1024
-    tail = 1 / 720 + t * (1 / 5040 + t * (1 / 40320 + t * (1 / 362880 + t / 3628800)))
-    power = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120 + t * tail)))))
-    for _ in range(10):
-        power *= power
-    return power
-
-
-@_compiled
+@compiled
 def _fill_odds(weights: Array, design: Array, odds: Array, top: Array) -> None:
     """Each class's probability over that of the row's likeliest class. The first class's weights are 0."""
     rows = len(top)
@@ -49,23 +34,10 @@ def _fill_odds(weights: Array, design: Array, odds: Array, top: Array) -> None:
         logits = odds[c]
         for i in range(rows):
             gap = logits[i] - top[i]
-            logits[i] = _exp(_LOWEST_LOGIT if gap < _LOWEST_LOGIT else gap)
+            logits[i] = exp(LOWEST_EXPONENT if gap < LOWEST_EXPONENT else gap)
 
 
-@_compiled
-def _log_product(likelihoods: Array) -> float:
-    """One log serves hundreds of rows."""
-    value, product = 0.0, 1.0
-    for likelihood in likelihoods:
-        if not likelihood > _LEAST_LIKELIHOOD:
-            return -np.inf
-        product *= likelihood
-        if product < 1e-250:
-            value, product = value + np.log(product), 1.0
-    return value + np.log(product)
-
-
-@_compiled
+@compiled
 def _log_likelihood(
     weights: Array, confusion: Array, design: Array, blocks: Array, by_weights: Array, by_confusion: Array
 ) -> float:
@@ -92,7 +64,7 @@ def _log_likelihood(
             total[i] = 1 / total[i]
             likelihoods[i] = joint[i] * total[i]
             joint[i] = 1 / joint[i]
-        value += _log_product(likelihoods)
+        value += log_product(likelihoods)
 
         for c in range(classes):
             chance, own, share = confusion[c, given], odds[c], 0.0
@@ -108,46 +80,7 @@ def _log_likelihood(
     return value
 
 
-@_compiled
-def _confusion(point: Array, noise: Array, classes: int) -> Array:
-    confusion = np.empty((classes, classes))
-    rate = noise[0, 0] if len(point) == 0 else 1 / (1 + np.exp(-point[0]))
-    for true in range(classes):
-        total = 0.0
-        for given in range(classes):
-            if len(point) <= 1:
-                confusion[true, given] = rate / classes + (1 - rate) * (true == given)
-            else:
-                confusion[true, given] = np.exp(point[true * (classes - 1) + given]) if given < classes - 1 else 1.0
-            total += confusion[true, given]
-        for given in range(classes):
-            confusion[true, given] /= total
-    return confusion
-
-
-@_compiled
-def _noise_prior(point: Array, noise: Array, confusion: Array, by_confusion: Array, gradient: Array) -> float:
-    """The log prior of the rate or the confusion matrix, Jacobian included. Fills their part of `gradient`."""
-    classes, value = len(confusion), 0.0
-    if len(point) == 1:
-        a, b, rate, by_rate = noise[0, 0], noise[0, 1], 1 / (1 + np.exp(-point[0])), 0.0
-        for true in range(classes):
-            for given in range(classes):
-                by_rate += by_confusion[true, given] * (1 / classes - (true == given))
-        gradient[0] = (by_rate * rate + a) * (1 - rate) - b * rate
-        return a * point[0] - (a + b) * np.logaddexp(0.0, point[0])
-    for true in range(classes if len(point) else 0):
-        total = 0.0
-        for given in range(classes):
-            total += noise[true, given] + confusion[true, given] * by_confusion[true, given]
-            value += noise[true, given] * np.log(confusion[true, given])
-        for given in range(classes - 1):
-            slope = noise[true, given] + confusion[true, given] * (by_confusion[true, given] - total)
-            gradient[true * (classes - 1) + given] = slope
-    return value
-
-
-@_compiled
+@compiled
 def log_posterior(
     noise: Array, contrasts: Array, terms: Array, design: Array, blocks: Array, origin: Array, root: Array, z: Array
 ) -> tuple[float, Array]:
@@ -170,10 +103,10 @@ def log_posterior(
                 weight += point[first + j * free + f] * contrasts[f, c]
             weights[c, j] = terms[0, j] + terms[1, j] * weight
 
-    confusion = _confusion(point[:first], noise, classes)
+    confusion = confusion_at(point[:first], noise, classes)
     by_weights, by_confusion = np.zeros((classes, width)), np.zeros((classes, classes))
     value = _log_likelihood(weights, confusion, design, blocks, by_weights, by_confusion)
-    value += _noise_prior(point[:first], noise, confusion, by_confusion, gradient)
+    value += noise_prior(point[:first], noise, confusion, by_confusion, gradient)
     for j in range(width):
         for f in range(free):
             place, slope = first + j * free + f, 0.0
