@@ -6,13 +6,24 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 INSTALLED := .venv/.installed
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test lint format install pins
+.PHONY: demo test notebooks benchmarks lint format install pins
 
 demo: $(INSTALLED)
 	$(BIN)/inlier fit gaussian case_studies/data/stars.csv --method nuts --out results/stars
 
 test: $(INSTALLED)
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 $(ARGS)
+
+notebooks: $(INSTALLED)
+	ls case_studies/*.ipynb | $(ONE_THREAD) PATH="$(CURDIR)/$(BIN):$$PATH" xargs -P 2 -n 1 jupyter-execute $(ARGS)
+
+# DDC's package needs an older scikit-learn, and so an environment of its own.
+benchmarks: $(INSTALLED)
+	$(UV) pip install --python $(BIN)/python --constraints constraints.txt --group benchmarks
+	$(UV) venv --allow-existing build/ddc && $(UV) pip install --python build/ddc/bin/python robpy==0.0.6
+	set -e; for name in nuts_speed map_speed first_use growth audit_labels audit_reliability audit_cost \
+		corrupted_cells correlated_cells when_to_sum; do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+	$(BIN)/python benchmarks/audit_cells.py build/ddc/bin/python
 
 # mypy cannot follow the mapping of three folders to one package, so it reads links laid out as the wheel is.
 lint: $(INSTALLED)

@@ -94,8 +94,8 @@ def categories(column: pd.Series) -> tuple[Array, list[Any]]:
     return codes, [plain(value) for value in values]
 
 
-def _count(chosen: Any, weights: Array | None) -> float:
-    return np.count_nonzero(chosen) if weights is None else weights @ np.asarray(chosen)
+def _count(chosen: Any, weights: Array | None) -> int:
+    return int(np.count_nonzero(chosen) if weights is None else weights @ np.asarray(chosen))
 
 
 def _infer_kind(column: pd.Series, weights: Array | None) -> str:

@@ -9,7 +9,9 @@ by the worst bulk ESS of the parameters. Exits with 1 if a peer's posterior is n
 import logging
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 
 import arviz as az
 import by_hand
@@ -32,9 +34,9 @@ MODELS = {
 PEERS = {
     "PyMC, default": {},
     "PyMC, low-rank": {"nuts": {"adaptation": "low_rank"}},
-    "NumPyro, dense mass": {"nuts_sampler": "numpyro", "tune": 500, "nuts": {"dense_mass": True}},
     # One Gibbs sweep evaluates the whole model for each coin, so full chains would take hours.
-    "PyMC, explicit coins": {"chains": 2, "tune": 100, "draws": 100},
+    "PyMC, explicit coins": {"chains": 2, "tune": 100, "draws": 100, "mp_ctx": "fork"},
+    "NumPyro, dense mass": {"nuts_sampler": "numpyro", "tune": 500, "nuts": {"dense_mass": True}},
 }
 
 
@@ -68,21 +70,28 @@ def largest_gap(one, other):
     return max(gaps)
 
 
-def main():
+def compare(name):
     numpyro.set_host_device_count(CHAINS)
     logging.getLogger("pymc").setLevel(logging.ERROR)
-    print("| model | sampler | seconds | worst ESS | inlier's lead | largest gap |\n|---|---|---|---|---|---|")
-    agreed = True
-    for name in sys.argv[1:] or MODELS:
-        table = MODELS[name][1]
-        seconds, ess, posterior = measure(partial(ours, name), table)
-        print(f"| {name} | inlier | {seconds:.1f} | {ess:,.0f} | | |", flush=True)
-        for peer in PEERS:
-            their_seconds, their_ess, their_posterior = measure(partial(theirs, peer, name), table, tune=5, draws=5)
-            lead, gap = their_seconds / their_ess / (seconds / ess), largest_gap(posterior, their_posterior)
-            print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {lead:,.1f}× | {gap:.1f} |", flush=True)
-            agreed &= gap < MOST_STANDARD_ERRORS
-    return 0 if agreed else 1
+    table, agreed = MODELS[name][1], True
+    seconds, ess, posterior = measure(partial(ours, name), table)
+    print(f"| {name} | inlier | {seconds:.1f} | {ess:,.0f} | | |", flush=True)
+    for peer in PEERS:
+        their_seconds, their_ess, their_posterior = measure(partial(theirs, peer, name), table, tune=5, draws=5)
+        lead, gap = their_seconds / their_ess / (seconds / ess), largest_gap(posterior, their_posterior)
+        print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {lead:,.1f}× | {gap:.1f} |", flush=True)
+        agreed &= gap < MOST_STANDARD_ERRORS
+    return agreed
+
+
+def main():
+    print(
+        "| model | sampler | seconds | worst ESS | inlier's lead | largest gap |\n|---|---|---|---|---|---|", flush=True
+    )
+    # A process for each model, with NumPyro last in it: PyMC forks, which is unsafe once JAX has started its threads.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        agreed = list(pool.map(compare, sys.argv[1:] or MODELS))
+    return 0 if all(agreed) else 1
 
 
 if __name__ == "__main__":

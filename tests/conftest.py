@@ -9,3 +9,10 @@ def builds(monkeypatch):
     made, create = [], FunctionMaker.create
     monkeypatch.setattr(FunctionMaker, "create", lambda *args, **kwargs: made.append(1) or create(*args, **kwargs))
     return made
+
+
+@pytest.fixture
+def general_pass(monkeypatch):
+    """The kernels and the fused pass would go round a fault that is planted in the shared code."""
+    monkeypatch.setattr("inlier.inference.kernels.forms.quickest_form", lambda posterior: posterior)
+    monkeypatch.setattr("inlier.inference.posterior.logistic_coin_sums", lambda *args: None)

@@ -35,13 +35,6 @@ def replicates_of(name, count):
     return draw_replicates(explicit, count, np.random.default_rng(0))
 
 
-@pytest.fixture
-def general_pass(monkeypatch):
-    """The kernels and the fused pass would go round a fault that is planted in the shared code."""
-    monkeypatch.setattr("inlier.inference.kernels.forms.quickest_form", lambda posterior: posterior)
-    monkeypatch.setattr("inlier.inference.posterior.logistic_coin_sums", lambda *args: None)
-
-
 def test_a_sound_model_passes_alike_for_any_number_of_jobs():
     alone, shared = run(), run(n_jobs=2)
     assert not failures(alone)

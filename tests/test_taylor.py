@@ -75,7 +75,7 @@ def test_a_background_dropped_from_the_one_inlier_model_is_caught(monkeypatch):
     assert not run(check_exactness, "LogisticRegression", seeds=1).any()
 
 
-def test_a_missing_jacobian_in_the_sampler_is_caught(monkeypatch):
+def test_a_missing_jacobian_in_the_sampler_is_caught(monkeypatch, general_pass):
     sound = Posterior.__call__
     monkeypatch.setattr(Posterior, "__call__", lambda self, point, jacobian=True: sound(self, point, False))
     assert not run(check_nuts, "Gaussian")["posterior: NUTS against quadrature"]

@@ -38,7 +38,7 @@ class Classes(NamedTuple):
     """The labels, and the same recoded over the classes that can be learned."""
 
     given: Array
-    count: int
+    total: int
     learned: Array
     codes: Array
     """Each row's place in `learned`; -1 where the label is blank or lone."""
@@ -115,7 +115,7 @@ def judge_from_scores(
     """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
     size, learned, lone = len(classes.given), classes.learned, classes.lone
     proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
-    counts = np.zeros((classes.count, classes.count))
+    counts = np.zeros((classes.total, classes.total))
     means, variances = np.zeros((2, len(posterior.mass)))
     for rows in np.array_split(np.arange(size), -(-size // classes.rows_at_once)):
         chunk, codes = scores(rows), classes.codes[rows]
@@ -141,9 +141,9 @@ def judge_from_scores(
 def judge_without_models(classes: Classes, rng: np.random.Generator, summary: str) -> JudgedLabels:
     """Nothing can be predicted, so no label is blamed, lone ones aside, and any number may be wrong."""
     given = classes.given
-    first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.count), kind="stable")[:2]
+    first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.total), kind="stable")[:2]
     proba, suggested = 0.5 * classes.lone, np.where(given == first, second, first)
-    counts = np.zeros((classes.count, classes.count))
+    counts = np.zeros((classes.total, classes.total))
     np.add.at(counts, (suggested, given), proba)
     return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary)
 
@@ -165,7 +165,7 @@ def _assemble(
     classes: Classes, proba: Array, suggested: Array, moved: Array, draws: Array, rng: np.random.Generator, summary: str
 ) -> JudgedLabels:
     labelled, lone = classes.given >= 0, classes.lone
-    stayed = np.bincount(classes.given[labelled], 1 - proba[labelled], classes.count)
+    stayed = np.bincount(classes.given[labelled], 1 - proba[labelled], classes.total)
     counts = moved + np.diag(stayed + 1e-9)
     draws = draws + (rng.random((DRAWS, lone.sum())) < proba[lone]).sum(1)
     low, high = np.minimum(np.quantile(draws, [0.05, 0.95]), labelled.sum())
