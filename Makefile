@@ -10,6 +10,7 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_
 
 demo: $(INSTALLED)
 	$(BIN)/inlier fit gaussian case_studies/data/stars.csv --method nuts --out results/stars
+	$(BIN)/inlier audit case_studies/data/topgear.csv --out results/topgear
 
 test: $(INSTALLED)
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 $(ARGS)

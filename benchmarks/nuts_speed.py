@@ -2,8 +2,8 @@
 
 python benchmarks/nuts_speed.py [MODEL ...]
 
-A time is that of a whole fit of a new table, building and compiling included, with warm compile caches. It is divided
-by the worst bulk ESS of the parameters. Exits with 1 if a peer's posterior is not ours.
+A time is that of a whole fit, building and compiling included, with warm compile caches: the best of three, or the
+only one for explicit coins. It is divided by the worst bulk ESS. Exits with 1 if a peer's posterior is not ours.
 """
 
 import logging
@@ -50,12 +50,14 @@ def theirs(peer, name, x, y, **sizes):
         return pm.sample(progressbar=False, random_seed=0, compute_convergence_checks=False, **settings)
 
 
-def measure(sample, table, **brief):
+def measure(sample, table, repeats=3, **brief):
     """A short fit of another table comes first, to warm the caches."""
     sample(*table(0), **brief)
-    data, start = table(1), time.perf_counter()
-    idata = sample(*data)
-    seconds = time.perf_counter() - start
+    data, seconds = table(1), np.inf
+    for _ in range(repeats):
+        start = time.perf_counter()
+        idata = sample(*data)
+        seconds = min(seconds, time.perf_counter() - start)
     posterior = idata["posterior"].to_dataset().drop_vars("tails", errors="ignore")
     return seconds, min(float(ess.min()) for ess in az.ess(posterior).data_vars.values()), posterior
 
@@ -77,7 +79,8 @@ def compare(name):
     seconds, ess, posterior = measure(partial(ours, name), table)
     print(f"| {name} | inlier | {seconds:.1f} | {ess:,.0f} | | |", flush=True)
     for peer in PEERS:
-        their_seconds, their_ess, their_posterior = measure(partial(theirs, peer, name), table, tune=5, draws=5)
+        sample, repeats = partial(theirs, peer, name), 1 if "explicit" in peer else 3
+        their_seconds, their_ess, their_posterior = measure(sample, table, repeats, tune=5, draws=5)
         lead, gap = their_seconds / their_ess / (seconds / ess), largest_gap(posterior, their_posterior)
         print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {lead:,.1f}× | {gap:.1f} |", flush=True)
         agreed &= gap < MOST_STANDARD_ERRORS

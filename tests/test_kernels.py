@@ -8,7 +8,7 @@ import pytest
 import inlier
 from inlier.inference.kernels import logistic, normal
 from inlier.inference.kernels.forms import quickest_form
-from inlier.inference.kernels.parts import exp
+from inlier.inference.kernels.parts import exp, log
 from inlier.inference.modes import posterior_of
 from inlier.models.expectation import Expectation
 
@@ -110,6 +110,8 @@ def test_an_absurd_point_is_impossible_and_raises_nothing(options, coordinate):
     assert compiled(np.full(general.size, coordinate))[0] == -np.inf
 
 
-def test_the_exponential_is_numpys():
+def test_the_exponential_and_the_log_are_numpys():
     values = np.linspace(-150, 150, 1001)
     np.testing.assert_allclose([exp(value) for value in values], np.exp(values), rtol=1e-12)
+    values = np.append(np.linspace(1, 4, 1001), np.geomspace(4, 1e300, 1001))
+    np.testing.assert_allclose([log(value) for value in values], np.log(values), rtol=1e-13)

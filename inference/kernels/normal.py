@@ -12,6 +12,7 @@ from inlier.inference.kernels.parts import (
     compiled,
     confusion_at,
     exp,
+    log,
     log_product,
     noise_prior,
 )
@@ -65,7 +66,7 @@ def _add_flipped_cells(
         if bound > _LARGEST_LOG_PRODUCT or j == len(factor) - 1:
             bound = 0.0
             for i in range(len(term)):
-                term[i] += np.log(product[i])
+                term[i] += log(product[i])
                 product[i] = 1.0
 
 
@@ -75,7 +76,13 @@ def _share_out(terms: Array, live: Array, top: Array, total: Array) -> float:
 
     A row's log total is left as top − log(total).
     """
-    rows = len(top)
+    rows, value = len(top), 0.0
+    if len(live) == 1:
+        term = terms[live[0]]
+        for i in range(rows):
+            value += term[i]
+            top[i], total[i], term[i] = term[i], 1.0, 1.0
+        return value
     for i in range(rows):
         top[i], total[i] = -np.inf, 0.0
     for c in live:
@@ -88,7 +95,6 @@ def _share_out(terms: Array, live: Array, top: Array, total: Array) -> float:
             gap = term[i] - top[i]
             term[i] = 0.0 if gap < LOWEST_EXPONENT else exp(gap)
             total[i] += term[i]
-    value = 0.0
     for i in range(rows):
         total[i] = 1 / total[i]
         value += top[i]
@@ -154,17 +160,17 @@ def _log_likelihood(
                     _add_flipped_cells(whitened[c], factor, present, rates[1:], log_q, heads[c], term)
                 else:
                     _add_cells(whitened[c], factor, present, heads[c], term)
-        junk, start, live[possible] = terms[classes], np.log(chance * rates[0]), classes
-        for i in range(rows):
+        junk, live[possible], junk_rows = terms[classes, : rows if rates[0] > 0 else 0], classes, 0.0
+        start = np.log(chance * rates[0])
+        for i in range(len(junk)):
             junk[i] = start
         for j in range(width):
             density, seen = log_q[j], present[j]
-            for i in range(rows):
+            for i in range(len(junk)):
                 junk[i] += density * seen[i]
-        value += _share_out(terms, live[: possible + 1], by_row[0, block, :rows], by_row[1, block, :rows])
+        value += _share_out(terms, live[: possible + (len(junk) > 0)], by_row[0, block, :rows], by_row[1, block, :rows])
 
-        junk_rows = 0.0
-        for i in range(rows):
+        for i in range(len(junk)):
             junk_rows += junk[i]
         flips[0, 0] += junk_rows
         flips[0, 1] += rows - junk_rows

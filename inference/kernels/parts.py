@@ -11,6 +11,8 @@ LOWEST_EXPONENT = -150.0
 _LEAST_LIKELIHOOD = 1e-45
 """Above this, holding exponents at their lowest changes nothing but rounding error. Below it a row counts as
 impossible, which takes a noise rate just as small."""
+_BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
+_LOG_2 = float(np.log(2))
 
 compiled = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
@@ -24,6 +26,18 @@ def exp(x: float) -> float:
     for _ in range(10):
         power *= power
     return power
+
+
+@compiled
+def log(x: float) -> float:
+    """To 13 digits for finite x from 1 up: the binary exponent, and a series for what is left, which lies near 1."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _BITS_OF_ROOT_HALF) >> 52
+    rest = np.int64(bits - (exponent << 52)).view(np.float64)
+    s = (rest - 1) / (rest + 1)
+    t = s * s
+    series = 1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * (1 / 9 + t * (1 / 11 + t * (1 / 13 + t / 15))))))
+    return np.int32(exponent) * _LOG_2 + 2 * s * series
 
 
 @compiled
