@@ -71,9 +71,12 @@ def _may_run_away(story: Story) -> bool:
 
 def _ascend(posterior: Posterior, params: Params, tolerance: float, max_steps: int) -> Mode:
     """`max_steps` is for EM, whose steps are short."""
-    if is_conjugate(posterior.story):
-        return run_em(posterior, params, tolerance, max_steps)
-    tolerance = _EXACT if _may_run_away(posterior.story) else tolerance
+    if is_conjugate(story := posterior.story):
+        mode = run_em(posterior, params, tolerance, max_steps)
+        if mode.converged or max_steps < _MAX_STEPS or _may_run_away(story) or not story.likelihood_is_exact:
+            return mode
+        params = mode.params  # EM crawls along a ridge, such as that of collinear columns, which a climb can follow.
+    tolerance = _EXACT if _may_run_away(story) else tolerance
     peak = climb(partial(posterior, jacobian=False), posterior.point(params), tolerance=tolerance)
     return Mode(posterior.params(peak.point), peak.value, peak.converged, peak.message)
 

@@ -5,10 +5,13 @@ import xarray as xr
 
 from inlier.inference.problem import Problem
 from inlier.models.aliases import Array, Params
+from inlier.models.priors import Gamma
+from inlier.models.processes import RATE_NAMES
 from inlier.models.story import Story
 
 _SHARE_WORTH_A_WORD = 0.01
-_IMPLAUSIBLE_CELL_RATE = 0.35
+_NOTABLE_RATE, _IMPLAUSIBLE_RATE, _IMPLAUSIBLE_LABEL_RATE = 0.1, 0.35, 0.5
+_COLLAPSED_SCALE = 0.1
 _EMPTIED_SHARE = 0.2
 _LEAST_ROWS_TO_EMPTY = 5
 
@@ -19,18 +22,40 @@ def on_rivals(share: float, neglect: str) -> str:
     return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
 
 
-def on_spikes(idata: xr.DataTree) -> str:
+def on_spikes(story: Story, idata: xr.DataTree) -> str:
     """A normal can shrink onto a value that many cells share, and then calls all the others outliers."""
     if "cell_rate" not in idata["posterior"]:
         return ""
-    rates = idata["posterior"].to_dataset()["cell_rate"]
-    names, means = rates[rates.dims[-1]].values, rates.values.mean((0, 1))
-    if means.max() < _IMPLAUSIBLE_CELL_RATE:
+    posterior = idata["posterior"].to_dataset().mean(("chain", "draw"))
+    rates = posterior["cell_rate"].to_series()
+    suspect = rates >= _IMPLAUSIBLE_RATE
+    if isinstance(prior := story.priors.get("precision"), Gamma) and prior.shape[-1] == len(rates):
+        shrunk = (posterior["precision"].values / prior.unit).max(0) > _COLLAPSED_SCALE**-2
+        suspect |= shrunk & (rates >= _NOTABLE_RATE)
+    if not suspect.any():
         return ""
+    worst = rates[suspect].sort_values(ascending=False)
+    others = ", ".join(f"'{name}'" for name in worst.index[1:6]) + " and more" * (len(worst) > 6)
     return (
-        f"Column '{names[means.argmax()]}' has a cell rate of {means.max():.0%}. Unless it really is that corrupt, "
+        f"Column '{worst.index[0]}' has a cell rate of {worst.iloc[0]:.0%}. Unless it really is that corrupt, "
         "it is far from normal: transform it, or bin it into categories."
-    )
+    ) + f" The same goes for {others}." * bool(others)
+
+
+def on_high_rate(story: Story, idata: xr.DataTree) -> str:
+    """A model of the columns takes whatever does not fit its shape for an error."""
+    for site, limit in ("labels", _IMPLAUSIBLE_LABEL_RATE), ("rows", _IMPLAUSIBLE_RATE):
+        name = RATE_NAMES[site]
+        if (
+            story.generates_columns
+            and name in story.priors
+            and (rate := idata["posterior"][name].mean().item()) > limit
+        ):
+            return (
+                f"The rate on the {site} is {rate:.0%}. Unless they really are that bad, the model does not suit "
+                "these columns: transform them, and compare outliers=None."
+            )
+    return ""
 
 
 def on_floor(story: Story, params: Params) -> str:

@@ -75,7 +75,11 @@ def fit_problem(problem: Problem, settings: Settings, starts: list[Params] | Non
 
 
 def with_remarks(verdict: Verdict, story: Story, idata: xr.DataTree, on_engine: str, on_classes: str) -> Verdict:
-    cautions = remarks.on_spikes(idata), on_classes, remarks.on_certain_tails(story)
+    cautions = (
+        remarks.on_spikes(story, idata),
+        on_classes or remarks.on_high_rate(story, idata),
+        remarks.on_certain_tails(story),
+    )
     sentences = verdict.text.strip(), remarks.on_truncation(story), on_engine, *cautions
     return Verdict(verdict.converged, " ".join(filter(None, sentences)))
 

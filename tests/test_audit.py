@@ -141,6 +141,11 @@ def test_a_rare_category_that_only_looks_like_a_common_one_is_left_alone(common,
     assert misspellings([common, rare], np.array([200, 1]))[0].max() < 0.5
 
 
+def test_a_short_code_that_recurs_is_a_category_and_a_transposition_is_not():
+    proba = misspellings(["GasA", "GasW", "Male", "Mael"], np.array([2885, 27, 2885, 27]))[0]
+    assert proba[1] < 0.5 < proba[3]
+
+
 def test_stand_ins_for_unknown_are_told_from_honest_values():
     rng = np.random.default_rng(0)
     some, pressure = rng.random(800) < 0.06, rng.normal(72, 12, 800).round()
@@ -161,6 +166,46 @@ def test_stand_ins_for_unknown_are_told_from_honest_values():
     audit = inlier.audit(pd.DataFrame({"pressure": unknown[0], "age": rng.normal(50, 10, 800)}), random_state=0)
     assert flagged(audit, "cell") == {(row, "pressure") for row in np.flatnonzero(some)}
     assert "0 seems to stand for unknown" in audit.notes[0]
+
+
+def houses(rng, rows=600):
+    area, built = rng.normal(140, 25, rows).round(), rng.integers(1920, 2010, rows)
+    price = (1000 * area + 800 * (built - 1900)) * rng.lognormal(0, 0.08, rows)
+    return pd.DataFrame({"area": area, "built": built, "price": price.round(-2)})
+
+
+def test_a_column_that_often_repeats_another_is_not_blamed_where_it_does_not():
+    table = houses(rng := np.random.default_rng(0))
+    later = rng.integers(table["built"], 2012)
+    table["garage_built"] = np.where(rng.random(len(table)) < 0.75, table["built"], later)
+    table.loc[5, "garage_built"] = 2207
+    found = flagged(inlier.audit(table, random_state=0), "cell")
+    assert (5, "garage_built") in found and len(found) <= 4
+
+
+def test_rare_zeros_that_a_category_explains_are_honest():
+    table = houses(rng := np.random.default_rng(1))
+    table["cellar"] = np.where(np.arange(len(table)) % 30, rng.choice(["dry", "damp"], len(table)), None)
+    table["cellar_area"] = (table["area"] * rng.normal(0.6, 0.04, len(table))).round() * table["cellar"].notna()
+    assert inlier.audit(table, random_state=0).cell_outlier_proba["cellar_area"].max() < 0.5
+
+
+def test_the_zeros_of_a_small_count_are_not_decimal_slips():
+    table = houses(rng := np.random.default_rng(2))
+    table["baths"] = rng.choice(3, len(table), p=[0.62, 0.37, 0.01])
+    table.loc[:14, "price"] *= 10  # So that slips are the table's usual error.
+    audit = inlier.audit(table, random_state=0)
+    assert audit.cell_outlier_proba["baths"][table["baths"] == 0].max() < 0.1 and not audit.notes
+
+
+@pytest.mark.parametrize(("share", "note", "blamed"), [(0.1, "real pattern", True), (0.45, "separate groups", False)])
+def test_a_flood_of_flags_in_one_column_gets_a_note(share, note, blamed):
+    table = houses(np.random.default_rng(3))
+    other = np.arange(len(table)) < share * len(table)
+    table["plot"] = np.random.default_rng(4).normal(500, 5, len(table)) + 400 * other
+    audit = inlier.audit(table, random_state=0)
+    assert any(note in line and "'plot'" in line for line in audit.notes)
+    assert ((audit.cell_outlier_proba["plot"][other] > 0.5) == blamed).all()
 
 
 def test_a_far_group_is_named_and_not_passed_over():

@@ -212,6 +212,23 @@ def test_both_forms_start_somewhere_possible_and_draw_from_their_priors(explicit
     assert np.isfinite(model.compile_logp(mode=QUICK_MODE)(model.initial_point()))
 
 
+def test_the_verdict_tells_when_the_shape_is_taken_for_errors():
+    rng, y = np.random.default_rng(0), np.arange(600) % 2
+    x = np.column_stack([rng.normal(y), (rng.random(600) < 0.2) * rng.lognormal(7, 0.5, 600).round()])
+    assert "Column '1' has a cell rate of" in inlier.NaiveBayes().fit(x, y).idata_.attrs["verdict"]
+    skewed = rng.lognormal(0, 2.5, (600, 4))
+    assert "The rate on the rows is" in inlier.Gaussian().fit(skewed).idata_.attrs["verdict"]
+    assert inlier.Gaussian().fit(np.log(skewed)).idata_.attrs["verdict"] == "MAP converged."
+
+
+def test_a_regression_on_a_full_set_of_indicators_converges():
+    rng, group = np.random.default_rng(0), np.arange(500) % 6
+    x, y = np.eye(6)[group], group + rng.lognormal(0, 0.6, 500)
+    fit, reduced = (inlier.LinearRegression().fit(x[:, first:], y) for first in (0, 1))
+    assert fit.converged_
+    np.testing.assert_allclose(fit.predict(x), reduced.predict(x[:, 1:]), atol=0.01)
+
+
 @pytest.mark.parametrize("estimator", [inlier.QDA, inlier.NaiveBayes])
 def test_the_verdict_tells_when_a_wild_value_empties_a_class(estimator):
     X, y = load_iris(return_X_y=True)

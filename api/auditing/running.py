@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from inlier.auditing.columns import AuditedColumn, read_columns
 from inlier.auditing.held_out import judge_labels
 from inlier.auditing.labels_in import label_evidence, label_notes, match_probabilities, read_labels
+from inlier.auditing.notes import cell_and_row_notes
 from inlier.auditing.result import FLAGGED_ABOVE, Audit, Evidence
 from inlier.estimators.options import seed_from, workers
 from inlier.frames import as_frame
@@ -25,7 +26,6 @@ from inlier.schema import plain, shown
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
 LEAST_ROWS = 5
-_LEAST_GROUP = 3
 
 
 def audit(
@@ -50,7 +50,7 @@ def audit(
         numbers, codes = _stacked(numeric, len(frame), float), _stacked(categorical, len(frame), int)
         judged = judge_cells_and_rows(numbers, codes, rng, step)
         proba, expected = _by_column(numeric, categorical, judged)
-        notes, of_labels = _stand_in_notes(numeric, judged) + _far_group_notes(frame.index, judged), None
+        notes, of_labels = cell_and_row_notes(numeric, frame.index, judged), None
         if labels:
             # On the repaired table, so that a bad cell does not condemn its label too.
             suspect = np.isnan(numbers) | (judged.number_proba > FLAGGED_ABOVE / 2)
@@ -162,20 +162,3 @@ def _rounded(expected: Array, values: Array) -> Array:
     decimals = 2 - int(np.floor(np.log10(robust_sd(sample - np.median(sample)) or 1.0)))
     as_written = (d for d in range(decimals) if np.isclose(sample, sample.round(d), rtol=1e-12, atol=0).mean() > 0.9)
     return expected.round(next(as_written, decimals)) + 0.0
-
-
-def _stand_in_notes(numeric: list[AuditedColumn], judged: Judgement) -> list[str]:
-    notes = []
-    for column, at in zip(numeric, judged.is_stand_in.T, strict=True):
-        if at.sum() > 1:
-            values = " or ".join(f"{value:.12g}" for value in np.unique(column.values[at])[:3])
-            notes.append(f"In {shown(plain(column.name))}, {values} seems to stand for unknown ({at.sum():,} cells).")
-    return notes
-
-
-def _far_group_notes(index: pd.Index, judged: Judgement) -> list[str]:
-    rows = index[judged.far & (judged.row_proba <= FLAGGED_ABOVE)]
-    if len(rows) < _LEAST_GROUP:
-        return []
-    named = ", ".join(shown(plain(row)) for row in rows[:5]) + ", ..." * (len(rows) > 5)
-    return [f"{len(rows):,} rows lie far from the rest. They may be a real group, and are not flagged: rows {named}."]

@@ -58,7 +58,9 @@ def misspellings(levels: Sequence[Any], counts: Array) -> tuple[Array, Array]:
     for rare in texts:
         for candidate in (place for place in common if counts[place] >= _TIMES_COMMONER * counts[rare]):
             chance = _resemblance(levels[rare], levels[candidate])
-            if chance < _SAME_LETTERS and (crowded or counts[rare] > 2 + 0.02 * counts[candidate]):
+            # Short codes differ by a letter on purpose, as GasA and GasW do.
+            is_code = len(levels[rare]) == len(levels[candidate]) <= 4 and set(levels[rare]) != set(levels[candidate])
+            if chance < _SAME_LETTERS and (crowded or counts[rare] > 2 + 0.02 * counts[candidate] * (not is_code)):
                 chance /= 2
             if chance > proba[rare]:
                 proba[rare], meant[rare] = chance, meant[candidate]

@@ -68,6 +68,7 @@ def weigh_column(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, A
 
     anything = log_student((z / 4) ** 2, 1.0) - np.log(4)
     slipped = np.logaddexp(*(log_margin(x * factor) + np.log(factor / 2) for factor in (10, 0.1)))
+    slipped[x == 0] = -np.inf  # A zero has no point to slip, though its density would say that all zeros had.
     # A t on a log scale would excuse any value. Beyond both the column and the prediction, its tails are cut down.
     reach = np.maximum(_EDGE_OF_THE_MARGIN, np.abs(mean) + 1)
     return -(np.maximum(np.abs(z) - reach, 0) ** 2) / 4, np.array([log_margin(x), slipped, anything])

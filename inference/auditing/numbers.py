@@ -26,16 +26,17 @@ class JudgedNumbers(NamedTuple):
 
 class Numbers:
     """A cell at a spike, such as an honest zero, is never blamed, and informs the others as a category would.
+    One that is `vouched` for is not blamed either, and counts as missing.
 
     A column that is mostly spikes or gaps has too little left to relate to the others, and is judged by itself.
     """
 
-    def __init__(self, numbers: Array, trained: Array) -> None:
+    def __init__(self, numbers: Array, vouched: Array, trained: Array) -> None:
         self._trained, self._columns = trained, [NumericColumn.of(column) for column in numbers.T]
         self._x = np.where(np.isnan(numbers), np.nanmedian(numbers, axis=0), numbers)
         self._z = self._each(lambda column, x: column.warp.forward(x), self._x)
         self._spike_codes = self._each(NumericColumn.spike_codes, numbers)
-        self._judged = ~np.isnan(numbers) & (self._spike_codes < 0)
+        self._judged = ~np.isnan(numbers) & (self._spike_codes < 0) & ~vouched
         step = self._each(lambda column, x: column.resolution * np.exp(column.warp.log_slope(x)), self._x)
         self._rounding = step**2 / 24
         self._joint = joint = np.flatnonzero(self._judged.mean(0) >= _LEAST_SMOOTH_SHARE)

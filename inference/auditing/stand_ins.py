@@ -52,7 +52,7 @@ def _from_outermost_code(ordered: Array) -> Array:
     return ordered[max((first[at] for at in frequent if _CODE.fullmatch(f"{values[at]:.12g}")), default=0) :]
 
 
-def _explained(at: Array, codes: Array) -> bool:
+def explained(at: Array, codes: Array) -> bool:
     """Whether one category, or its absence, goes with these rows, as "no garage" goes with an area of 0."""
     for column in codes.T + 1:
         both, sizes = np.bincount(column[at], minlength=column.max() + 1), np.bincount(column)
@@ -73,7 +73,7 @@ def find_stand_ins(numbers: Array, codes: Array) -> Array:
                 if (edge.detached and edge.gap_in_sds > 2) or negative_alone:
                     proba[direction * column <= direction * edge.value, place] = _SURE
                 ordered = ordered[edge.cells :]
-            if edge and edge.value == 0 and edge.detached and edge.share < 0.6 and not _explained(column == 0, codes):
+            if edge and edge.value == 0 and edge.detached and edge.share < 0.6 and not explained(column == 0, codes):
                 # Many zeros at the foot of a column are more often true, as the amounts of those who have none.
                 if edge.share <= _MOST_ZEROS_ON_THEIR_OWN and edge.gap_in_sds > 0.5:
                     proba[column == 0, place] = _LIKELY
