@@ -10,7 +10,8 @@ from inlier.models.processes import RATE_NAMES
 from inlier.models.story import Story
 
 _SHARE_WORTH_A_WORD = 0.01
-_NOTABLE_RATE, _IMPLAUSIBLE_RATE, _IMPLAUSIBLE_LABEL_RATE = 0.1, 0.35, 0.5
+_NOTABLE_RATE = 0.1
+_IMPLAUSIBLE_RATES = {"cells": 0.35, "labels": 0.5, "rows": 0.3}
 _COLLAPSED_SCALE = 0.1
 _EMPTIED_SHARE = 0.2
 _LEAST_ROWS_TO_EMPTY = 5
@@ -28,7 +29,7 @@ def on_spikes(story: Story, idata: xr.DataTree) -> str:
         return ""
     posterior = idata["posterior"].to_dataset().mean(("chain", "draw"))
     rates = posterior["cell_rate"].to_series()
-    suspect = rates >= _IMPLAUSIBLE_RATE
+    suspect = rates >= _IMPLAUSIBLE_RATES["cells"]
     if isinstance(prior := story.priors.get("precision"), Gamma) and prior.shape[-1] == len(rates):
         shrunk = (posterior["precision"].values / prior.unit).max(0) > _COLLAPSED_SCALE**-2
         suspect |= shrunk & (rates >= _NOTABLE_RATE)
@@ -44,8 +45,8 @@ def on_spikes(story: Story, idata: xr.DataTree) -> str:
 
 def on_high_rate(story: Story, idata: xr.DataTree) -> str:
     """A model of the columns takes whatever does not fit its shape for an error."""
-    for site, limit in ("labels", _IMPLAUSIBLE_LABEL_RATE), ("rows", _IMPLAUSIBLE_RATE):
-        name = RATE_NAMES[site]
+    for site in "labels", "rows":
+        name, limit = RATE_NAMES[site], _IMPLAUSIBLE_RATES[site]
         if (
             story.generates_columns
             and name in story.priors
