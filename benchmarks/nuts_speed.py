@@ -18,6 +18,7 @@ import by_hand
 import numpy as np
 import numpyro
 import pymc as pm
+from joblib.externals.loky import get_reusable_executor
 from speed_tables import BOUND, COEF_SD, MEAN_SD, noisy_labels, spoiled_clusters
 
 import inlier
@@ -76,13 +77,16 @@ def compare(name):
     numpyro.set_host_device_count(CHAINS)
     logging.getLogger("pymc").setLevel(logging.ERROR)
     table, agreed = MODELS[name][1], True
-    seconds, ess, posterior = measure(partial(ours, name), table)
-    print(f"| {name} | inlier | {seconds:.1f} | {ess:,.0f} | | |", flush=True)
+    alone, ess, posterior = measure(partial(ours, name), table)
+    shared = measure(partial(ours, name, n_jobs=2), table)[0]  # The same draws, on as many cores as the peers have.
+    get_reusable_executor(reuse=True).shutdown()
+    print(f"| {name} | inlier, one core; two | {alone:.1f}; {shared:.1f} | {ess:,.0f} | | |", flush=True)
     for peer in PEERS:
         sample, repeats = partial(theirs, peer, name), 1 if "explicit" in peer else 3
         their_seconds, their_ess, their_posterior = measure(sample, table, repeats, tune=5, draws=5)
-        lead, gap = their_seconds / their_ess / (seconds / ess), largest_gap(posterior, their_posterior)
-        print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {lead:,.1f}× | {gap:.1f} |", flush=True)
+        leads = "; ".join(f"{their_seconds / their_ess / (seconds / ess):,.1f}" for seconds in (alone, shared))
+        gap = largest_gap(posterior, their_posterior)
+        print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {leads} | {gap:.1f} |", flush=True)
         agreed &= gap < MOST_STANDARD_ERRORS
     return agreed
 
