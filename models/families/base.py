@@ -85,9 +85,6 @@ class Component(ABC):
 class ClassModel(Component):
     """Gives each row its true class."""
 
-    conditional = False
-    """Whether the class depends on the row's columns, which the model then does not generate."""
-
     @abstractmethod
     def logits(self, params: Params, x: Array, xp: ModuleType) -> Any:
         """Log probabilities up to a constant, as (row, class)."""

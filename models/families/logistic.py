@@ -24,7 +24,6 @@ class Logistic(ClassModel):
     Under `max_norm`, coef is free_coef bent into the ball of that radius.
     """
 
-    conditional = True
     conjugate = False
     hidden = ("centred_intercept", "free_coef")
 
