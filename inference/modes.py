@@ -1,17 +1,17 @@
 """Find the modes of a story's posterior, from several robust starts."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from inlier.inference.curvature import covariance_root
 from inlier.inference.em import Mode, distance, em_step, run_em
 from inlier.inference.optimize import climb
 from inlier.inference.posterior import Posterior
 from inlier.inference.problem import Problem
+from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
 from inlier.models.story import Story
@@ -81,14 +81,8 @@ def _ascend(posterior: Posterior, params: Params, tolerance: float, max_steps: i
     return Mode(posterior.params(peak.point), peak.value, peak.converged, peak.message)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _restart(scout: Posterior, start: Params, tolerance: float) -> Mode:
-    # A threaded BLAS adds in another order, and the mode would then depend on n_jobs.
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         return _ascend(scout, start, tolerance, _ROUGH_STEPS)
 
 
@@ -99,7 +93,7 @@ def _scout(
     story = scout.story
     plain = plain_start(story, x, y)
     robust = robust_starts(story, x, y, plain, rng) if story.processes else []
-    with _thread_pools().limit(limits=1):  # Or restarts in threads of this process would undo each other's limit.
+    with one_thread():  # Or restarts in threads of this process would undo each other's limit.
         modes = Parallel(n_jobs=n_jobs if robust else 1)(
             delayed(_restart)(scout, start, tolerance) for start in [*robust, plain]
         )

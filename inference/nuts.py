@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from rich.console import Console
 from rich.progress import Progress
-from threadpoolctl import ThreadpoolController
 
 from inlier.inference.curvature import covariance_root, evaluate
+from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array, Objective
 
 # Beyond this, the two matrix products in every gradient cost more than whitening saves.
@@ -116,8 +115,7 @@ def _run_chain(
         ["z"],
         make_initial_point_fn=lambda seed: np.zeros(size),
     )
-    # A threaded BLAS adds in another order, and the draws would then depend on n_jobs.
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         try:
             sampler = nutpie.sample(model, seed=seed, **_ONE_RAW_CHAIN, **settings)
         except (AttributeError, TypeError) as error:
@@ -146,9 +144,3 @@ def _in_chain_coordinates(objective: Objective, origin: Array, root: Array | Non
         return float(value), np.ascontiguousarray(gradient, dtype=float) if root is None else gradient @ root
 
     return log_density
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Cached, since finding the loaded libraries takes longer than a short chain."""
-    return ThreadpoolController()

@@ -15,9 +15,9 @@ from inlier.inference.pymc_modes import best_peak, chain_starts, mass_shares, pe
 from inlier.inference.pymc_objective import FlatModel
 from inlier.inference.pymc_results import at_each_draw, to_datatree
 from inlier.inference.pymc_starts import robust_starts
+from inlier.inference.settings import METHODS
 from inlier.models.aliases import Objective
 
-METHODS = ("map", "laplace", "nuts")
 _LEAST_LAPLACE_MASS = 0.9
 
 

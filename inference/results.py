@@ -100,8 +100,10 @@ def add_log_likelihood(problem: Problem, idata: xr.DataTree, shortcut: Callable[
     if story.rows_are_dependent:
         raise ValueError(DEPENDENT_ROWS)
     _refuse_too_many("The log-likelihood", log_likelihood_size(problem, idata))
-    draws = judging.each_draw(story, idata["posterior"])
-    values = shortcut() if shortcut else judging.log_likelihood(story, draws, problem.x, problem.y)
+    if shortcut:
+        values = shortcut()
+    else:
+        values = judging.log_likelihood(story, judging.each_draw(story, idata["posterior"]), problem.x, problem.y)
     name = "x" * story.generates_columns + "y" * story.generates_target
     idata["log_likelihood"] = _sampled(idata, problem, {name: (("row",), values)})
 

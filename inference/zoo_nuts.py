@@ -23,8 +23,8 @@ _SHARE_WORTH_A_CHAIN = 0.1
 class Chains(NamedTuple):
     points: Array
     statistics: dict[str, Array]
-    remark: str = ""
-    log_likelihood: Callable[[], Array] | None = None
+    remark: str
+    log_likelihood: Callable[[], Array] | None
     """A quick way to each draw's and row's, if the kernel has one."""
 
 
@@ -45,12 +45,9 @@ def sample_by_nuts(posterior: Posterior, modes: list[Mode], settings: Settings, 
         remark = remarks.on_rivals(shares[visited:].sum(), "no chain started in")
     options: dict[str, Any] = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
     objective = quickest_form(posterior)
-    chains = Chains(
-        *nuts(objective, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs), remark
-    )
-    if hasattr(objective, "log_likelihood"):
-        return chains._replace(log_likelihood=partial(objective.log_likelihood, np.concatenate(chains.points)))
-    return chains
+    drawn, statistics = nuts(objective, starts, whiten_at=whiten_at, rng=rng, **options, **settings.sampler_kwargs)
+    by_row = partial(objective.log_likelihood, np.concatenate(drawn)) if hasattr(objective, "log_likelihood") else None
+    return Chains(drawn, statistics, remark, by_row)
 
 
 def weigh_peaks(posterior: Posterior, modes: list[Mode]) -> tuple[list[Peak], Array]:
