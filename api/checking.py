@@ -56,7 +56,7 @@ def check_taylor(
     model: type, *, seeds: int | None = None, random_state: Any = None, n_jobs: int | None = None
 ) -> Check:
     """Show, on `seeds` simulated tables, that the summation hack is the limit e → 1 of the model's coin flip."""
-    from inlier.inference.checks import taylor
+    from inlier.inference.checks.taylor import running as taylor
     from inlier.plots.taylor import plot_taylor
 
     kind, seeds = _kind(model), taylor.DEFAULT_SEEDS if seeds is None else seeds
@@ -68,7 +68,7 @@ def check_taylor(
 
 def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n_jobs: int | None = None) -> Check:
     """Simulation-based calibration of NUTS and of the outlier probabilities, on tables drawn from the prior."""
-    from inlier.inference.checks import sbc
+    from inlier.inference.checks.sbc import running as sbc
     from inlier.plots.sbc import plot_sbc
 
     kind = _kind(model)

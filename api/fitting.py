@@ -7,11 +7,12 @@ import pymc as pm
 import xarray as xr
 
 from inlier.estimators.base import seed_from
-from inlier.inference import results, zoo_engines
-from inlier.inference.modes import find_modes, posterior_of
-from inlier.inference.problem import Origin, Problem
-from inlier.inference.pymc_fit import fit_pymc_model
+from inlier.inference.pymc.problem import fit_pymc_model
 from inlier.inference.settings import Settings
+from inlier.inference.zoo import engines as zoo_engines
+from inlier.inference.zoo import results
+from inlier.inference.zoo.modes import find_modes, posterior_of
+from inlier.inference.zoo.problem import Origin, Problem
 from inlier.models.aliases import Params
 from inlier.models.priors import Gamma, Wishart
 

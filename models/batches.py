@@ -8,7 +8,7 @@ from scipy import sparse
 
 from inlier.models.aliases import Array
 from inlier.models.families.base import Block
-from inlier.models.label_processes import Labels
+from inlier.models.processes.uniform_labels import Labels
 from inlier.models.story import Story
 
 _FLOATS_PER_BATCH = 2**16

@@ -8,10 +8,10 @@ import numpy as np
 
 from inlier.models.aliases import Params
 from inlier.models.batches import Batch
-from inlier.models.expectation import Sums
+from inlier.models.e_step import Sums
 from inlier.models.families.logistic import Logistic
-from inlier.models.label_processes import UniformLabels
-from inlier.models.processes import Coin
+from inlier.models.processes.coin import Coin
+from inlier.models.processes.uniform_labels import UniformLabels
 from inlier.models.story import Story
 
 _LEAST_RATE = 1e-100

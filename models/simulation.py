@@ -5,11 +5,11 @@ from scipy import sparse
 from scipy.special import softmax
 
 from inlier.models.aliases import Array, Params
-from inlier.models.cell_processes import CellCoins
-from inlier.models.expectation import Expectation
+from inlier.models.e_step import Expectation
 from inlier.models.families.base import Cells, choose
-from inlier.models.label_processes import Confusion, Labels, UniformLabels
-from inlier.models.processes import Coin, Index
+from inlier.models.processes.cell_coins import CellCoins
+from inlier.models.processes.coin import Coin, Index
+from inlier.models.processes.uniform_labels import Confusion, Labels, UniformLabels
 from inlier.models.story import Story
 
 TAILS_NAMES = {"labels": "label_tails", "rows": "row_tails", "cells": "cell_tails"}

@@ -6,12 +6,12 @@ from types import ModuleType
 from typing import Any
 
 from inlier.models.aliases import Params
-from inlier.models.cell_processes import CellCoins, OneInlierCell
-from inlier.models.correlated_cells import CorrelatedCellCoins
 from inlier.models.families.base import ClassModel, Component, Derived, Family
-from inlier.models.label_processes import Confusion, UniformLabels
 from inlier.models.priors import Prior
-from inlier.models.processes import Coin, Index
+from inlier.models.processes.cell_coins import CellCoins, OneInlierCell
+from inlier.models.processes.coin import Coin, Index
+from inlier.models.processes.correlated_cells import CorrelatedCellCoins
+from inlier.models.processes.uniform_labels import Confusion, UniformLabels
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import pandas as pd
 from pandas.api import types
 
 from inlier.auditing.spelling import misspellings
-from inlier.encoding import LARGEST_VALUE, parse_numbers
 from inlier.models.aliases import Array
+from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
 
 MOST_CATEGORIES = 1_000
 _NOT_A_NUMBER = 0.99

@@ -9,7 +9,7 @@ from inlier.auditing.columns import AuditedColumn, as_categories, without_blanks
 from inlier.auditing.result import LabelEvidence
 from inlier.inference.auditing.label_pool import JudgedLabels
 from inlier.models.aliases import Array
-from inlier.schema import plain, shown
+from inlier.tables.schema import plain, shown
 
 MAX_CLASSES = 100
 _LONE_CLASS_IS_A_SLIP = 0.6

@@ -6,7 +6,7 @@ import pandas as pd
 from inlier.auditing.columns import AuditedColumn
 from inlier.auditing.result import FLAGGED_ABOVE
 from inlier.inference.auditing.cells_and_rows import Judgement
-from inlier.schema import plain, shown
+from inlier.tables.schema import plain, shown
 
 _LEAST_GROUP = 3
 _FLOOD_SHARE, _FLOOD_CELLS = 0.05, 20

@@ -10,8 +10,8 @@ from scipy import special, stats
 
 from inlier.auditing.columns import without_blanks
 from inlier.auditing.result import Evidence
-from inlier.encoding import parse_numbers
 from inlier.models.aliases import Array
+from inlier.tables.encoding import parse_numbers
 
 _SAMPLED_ROWS = 2_000
 _LEVELS = 6

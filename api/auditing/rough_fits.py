@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from inlier.estimators.classifier import Classifier
-from inlier.inference import judging
-from inlier.inference.em import run_em
-from inlier.inference.modes import is_conjugate, plain_start, posterior_of
+from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo.em import run_em
+from inlier.inference.zoo.modes import is_conjugate, plain_start, posterior_of
 from inlier.models.aliases import Array, Params
 
 EM_STEPS = 10
@@ -38,4 +38,4 @@ class RoughFits:
 
     def predict(self, params: Params, x: Array) -> Array:
         """P(true class), as (row, class)."""
-        return np.asarray(judging.average(self._story, [params], x[:, self._kept], None, ["class"])["class"])
+        return np.asarray(responsibilities.average(self._story, [params], x[:, self._kept], None, ["class"])["class"])

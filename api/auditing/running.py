@@ -17,12 +17,12 @@ from inlier.auditing.labels_in import label_evidence, label_notes, match_probabi
 from inlier.auditing.notes import cell_and_row_notes
 from inlier.auditing.result import FLAGGED_ABOVE, Audit, Evidence
 from inlier.estimators.options import seed_from, workers
-from inlier.frames import as_frame
 from inlier.inference.auditing.cells_and_rows import Judgement, judge_cells_and_rows
 from inlier.inference.auditing.label_pool import judge_from_proba
 from inlier.models.aliases import Array
-from inlier.models.column_summary import robust_sd
-from inlier.schema import plain, shown
+from inlier.models.priors.column_summary import robust_sd
+from inlier.tables.frames import as_frame
+from inlier.tables.schema import plain, shown
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
 LEAST_ROWS = 5

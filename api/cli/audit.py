@@ -30,8 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
     from inlier.auditing.report import write_report
     from inlier.cli.audit_output import print_summary, write_findings
     from inlier.cli.writing import require_writable, staged
-    from inlier.reading import match_column
-    from inlier.reading.errors import quoted
+    from inlier.tables.reading import match_column
+    from inlier.tables.reading.errors import quoted
 
     if arguments.jobs == 0:
         raise ValueError("--jobs must not be 0; use -1 for one thread a core")

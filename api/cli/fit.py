@@ -64,8 +64,8 @@ def run(arguments: argparse.Namespace) -> None:
     from inlier.cli.fit_report import print_report
     from inlier.cli.training_data import training_data
     from inlier.cli.writing import require_writable, staged, write_csv
-    from inlier.reading import match_column
-    from inlier.suspicion import Suspicion
+    from inlier.plots.suspicion import Suspicion
+    from inlier.tables.reading import match_column
 
     _require_columns_named(arguments)
     paths = [arguments.out / name for name in (FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE)] if arguments.out else []

@@ -8,8 +8,8 @@ import pandas as pd
 
 from inlier.cli.terminal import print_columns, show
 from inlier.cli.training_data import TrainingData
+from inlier.plots.suspicion import Suspicion
 from inlier.printable import printable
-from inlier.suspicion import Suspicion
 
 _INTERVAL = 0.9
 _MOST_LINES = 10

@@ -6,9 +6,9 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import NoReturn
 
+from inlier import __version__
 from inlier.cli import audit, check, fit, predict
 from inlier.printable import printable
 
@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="inlier", description="Audit and model tables that are partly wrong.", allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"inlier {version('pymc-inlier')}")
+    parser.add_argument("--version", action="version", version=f"inlier {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         command.add_command(commands)

@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.base import is_classifier, is_clusterer, is_regressor
 
 from inlier.cli.training_data import documents
-from inlier.reading import match_column
-from inlier.reading.errors import quoted
-from inlier.reading.names import matching_columns
-from inlier.suspicion import Suspicion, cells_or_words
+from inlier.plots.suspicion import Suspicion, cells_or_words
+from inlier.tables.reading import match_column
+from inlier.tables.reading.errors import quoted
+from inlier.tables.reading.names import matching_columns
 
 
 def columns_as_written(estimator: Any) -> list[str]:

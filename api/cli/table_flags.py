@@ -21,7 +21,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = ()) -> "pd.DataFrame":
-    from inlier.reading import ReadOptions, read_table
+    from inlier.tables.reading import ReadOptions, read_table
 
     options = ReadOptions(
         encoding=arguments.encoding,

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from inlier.cli.zoo import ZOO
-from inlier.reading import match_column
-from inlier.reading.errors import quoted
-from inlier.reading.names import listed
+from inlier.tables.reading import match_column
+from inlier.tables.reading.errors import quoted
+from inlier.tables.reading.names import listed
 
 _MOST_DECIMAL_CLASSES = 20  # Half-star ratings are classes; measurements are not.
 

@@ -11,20 +11,20 @@ import pandas as pd
 import xarray as xr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from inlier import encoding, frames, targets
-from inlier.encoding import Encoded
 from inlier.estimators.fitted import Fitted
 from inlier.estimators.options import Offer, Options, engine_settings, seed_from
-from inlier.estimators.training import Training
-from inlier.inference import judging
-from inlier.inference.problem import Problem
 from inlier.inference.settings import Settings
-from inlier.inference.zoo_engines import fit_problem
-from inlier.labelling import coordinates
+from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo.engines import fit_problem
+from inlier.inference.zoo.problem import Problem
 from inlier.models.aliases import Array
-from inlier.models.column_summary import ColumnSummary, summarise
+from inlier.models.priors.column_summary import ColumnSummary, summarise
 from inlier.models.story import Story
-from inlier.schema import Schema
+from inlier.tables import encoding, frames, targets
+from inlier.tables.encoding import Encoded
+from inlier.tables.labelling import coordinates
+from inlier.tables.schema import Schema
+from inlier.tables.training import Training
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -118,7 +118,7 @@ class Estimator(Fitted):
         Options(self, self._offer)  # A wrong argument is refused before a large table is read.
         settings = engine_settings(self, seed_from(self.random_state))
         if frames.is_dask(X):
-            from inlier.chunked.fitting import fit_partitions
+            from inlier.tables.chunked.fitting import fit_partitions
 
             fit_partitions(self, X, y, settings)
             return self
@@ -136,7 +136,7 @@ class Estimator(Fitted):
         # A copy of its own, so that thinning or editing `idata_` cannot change the predictions.
         self._posterior, self._blame = idata["posterior"].to_dataset().copy(deep=True), deepcopy(blame)
         numbers: list[Any] = list(range(self._posterior.sizes["chain"] * self._posterior.sizes["draw"]))
-        self._judging_draws = training.default("judging_draws", lambda: judging.thinned(numbers, problem.x))
+        self._judging_draws = training.default("judging_draws", lambda: responsibilities.thinned(numbers, problem.x))
         self.idata_ = idata
         self.converged_ = bool(idata.attrs["converged"])
         self.n_features_in_ = 1 if training.schema.from_text else len(training.schema.columns)
@@ -147,7 +147,7 @@ class Estimator(Fitted):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit, with its training data, to one netCDF file that `inlier.load` and ArviZ open."""
-        from inlier.saving import save
+        from inlier.persistence.netcdf import save
 
         check_is_fitted(self)
         save(self, path)

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from inlier import frames, targets
-from inlier.encoding import Encoded
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options
-from inlier.estimators.training import Training
-from inlier.inference import judging
+from inlier.inference.zoo import responsibilities
 from inlier.models.aliases import Array
 from inlier.models.families.base import Family
 from inlier.models.families.class_weights import ClassWeights
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
-from inlier.schema import Schema, plain
+from inlier.tables import frames, targets
+from inlier.tables.encoding import Encoded
+from inlier.tables.schema import Schema, plain
+from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -42,7 +42,7 @@ class Classifier(ClassifierMixin, Estimator):
         if frames.is_dask(X):
             return self._lazily("predict_proba", X)
         x = self._encode(X).x
-        return judging.average(self._problem.judge, self._draws(), x, None, ["class"])["class"]
+        return responsibilities.average(self._problem.judge, self._draws(), x, None, ["class"])["class"]
 
     def predict_log_proba(self, X: Any) -> Array:
         if frames.is_dask(X):

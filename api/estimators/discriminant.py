@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from inlier.bounds import make_box
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.gaussian import on_cells
 from inlier.estimators.options import Offer, Options
-from inlier.estimators.training import Training
 from inlier.models.aliases import Array
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.story import Story
+from inlier.tables.bounds import make_box
+from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -11,19 +11,19 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from inlier import encoding, frames
-from inlier.encoding import Encoded
 from inlier.estimators.options import seed_from, whole_number
-from inlier.estimators.training import Training
-from inlier.inference import judging, results
-from inlier.inference.problem import Problem
-from inlier.labelling import labelled
+from inlier.estimators.parameter_table import parameter_table, site_rates
+from inlier.inference.zoo import responsibilities, results
+from inlier.inference.zoo.problem import Problem
 from inlier.models.aliases import Array, Params
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
-from inlier.parameter_table import parameter_table, site_rates
-from inlier.schema import Schema, shown
-from inlier.word_counts import as_texts
+from inlier.tables import encoding, frames
+from inlier.tables.encoding import Encoded
+from inlier.tables.labelling import labelled
+from inlier.tables.schema import Schema, shown
+from inlier.tables.training import Training
+from inlier.tables.word_counts import as_texts
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -69,7 +69,7 @@ class Fitted(BaseEstimator, ABC):
         return self._posterior[name].values.mean((0, 1))
 
     def _draws(self) -> list[Params]:
-        draws = judging.each_draw(self._problem.story, self._posterior)
+        draws = responsibilities.each_draw(self._problem.story, self._posterior)
         return [draws[number] for number in self._judging_draws]
 
     @property
@@ -114,12 +114,12 @@ class Fitted(BaseEstimator, ABC):
             raise error(f"A fit on a Dask table keeps no rows, and {what} needs them. {advice}")
 
     def _lazily(self, method: str, X: Any, y: Any = None, **options: Any) -> Any:
-        from inlier.chunked.answers import lazily
+        from inlier.tables.chunked.answers import lazily
 
         return lazily(self, method, X, y, **options)
 
     def _score_partitions(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        from inlier.chunked.answers import score
+        from inlier.tables.chunked.answers import score
 
         return score(self, X, y, sample_weight)
 
@@ -136,7 +136,7 @@ class Fitted(BaseEstimator, ABC):
         problem, question = self._problem, self._question(site)
         known = self._blame
         if question not in known:
-            known = judging.average(problem.judge, self._draws(), problem.x, problem.y, [question])
+            known = responsibilities.average(problem.judge, self._draws(), problem.x, problem.y, [question])
         return self._labelled(known[question].copy(), self._training.index)
 
     def _labelled(self, values: Any, index: pd.Index | None) -> Any:
@@ -172,7 +172,7 @@ class Fitted(BaseEstimator, ABC):
             raise ValueError(f"Judging the site {site!r} needs y.")
         target = None if y is None else self._encode_target(self._schema, y, table)
         question = self._question(site)
-        proba = judging.average(story, self._draws(), table.x, target, [question])[question]
+        proba = responsibilities.average(story, self._draws(), table.x, target, [question])[question]
         if site == "cells" and table.unseen is not None:
             proba[table.unseen] = 1.0
         return self._labelled(proba, table.index)

@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from inlier import frames
-from inlier.bounds import make_box
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Offer, Options, positive
-from inlier.estimators.training import Training
-from inlier.inference import judging
+from inlier.inference.zoo import responsibilities
 from inlier.models.aliases import Array
-from inlier.models.correlated_cells import MAX_EXACT_COLUMNS, CorrelatedCellCoins
 from inlier.models.families.base import Box
 from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.processes.correlated_cells import MAX_EXACT_COLUMNS, CorrelatedCellCoins
 from inlier.models.story import Story
+from inlier.tables import frames
+from inlier.tables.bounds import make_box
+from inlier.tables.training import Training
 
 
 def on_cells(options: Options, training: Training, family: MultivariateNormal) -> CorrelatedCellCoins | None:
@@ -96,9 +96,9 @@ class Gaussian(OutlierMixin, Estimator):
             return self._lazily("score_samples", X)
         x = self._encode(X).x
         if self._story.cells:
-            return judging.log_odds_of_no_outlier(self._story, self._draws(), x)
+            return responsibilities.log_odds_of_no_outlier(self._story, self._draws(), x)
         box: Box = self._family.box
-        log_density = judging.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
+        log_density = responsibilities.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
         return log_density + np.isnan(x) @ box.log_density
 
     def decision_function(self, X: Any) -> Array:
@@ -117,4 +117,4 @@ class Gaussian(OutlierMixin, Estimator):
             self._refuse_dependent_rows()
             return self._score_partitions(X)
         x = self._encode(X).x
-        return float(judging.log_predictive_density(self._problem.story, self._draws(), x).mean())
+        return float(responsibilities.log_predictive_density(self._problem.story, self._draws(), x).mean())

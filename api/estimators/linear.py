@@ -8,20 +8,20 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from inlier import encoding, frames, targets
-from inlier.bounds import make_box
-from inlier.encoding import Encoded
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Offer, Options, positive
-from inlier.estimators.training import Training
 from inlier.models.aliases import Array
-from inlier.models.cell_processes import CellCoins
-from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Box
 from inlier.models.families.linear import Response, summarise_regression
 from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
-from inlier.schema import Schema
+from inlier.tables import encoding, frames, targets
+from inlier.tables.bounds import make_box
+from inlier.tables.encoding import Encoded
+from inlier.tables.schema import Schema
+from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -7,12 +7,12 @@ import numpy as np
 
 from inlier.estimators.classifier import Classifier
 from inlier.estimators.options import Offer, Options, positive
-from inlier.estimators.training import Training
 from inlier.models.aliases import Array
-from inlier.models.column_summary import ColumnSummary, summarise
 from inlier.models.families.logistic import Logistic
+from inlier.models.priors.column_summary import ColumnSummary, summarise
 from inlier.models.story import Story
-from inlier.schema import Schema
+from inlier.tables.schema import Schema
+from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

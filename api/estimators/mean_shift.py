@@ -9,19 +9,19 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
-from inlier import frames
 from inlier.estimators.base import Estimator
 from inlier.estimators.gaussian import gaussian_story
 from inlier.estimators.options import Offer, Options, positive, whole_number
-from inlier.estimators.training import Training
-from inlier.inference import results
-from inlier.inference.diagnostics import Verdict, record
-from inlier.inference.mean_shift import extract_clusters, nearest
-from inlier.inference.problem import Problem
+from inlier.inference.optimize.mean_shift import extract_clusters, nearest
+from inlier.inference.sampling.diagnostics import Verdict, record
 from inlier.inference.settings import Settings
-from inlier.inference.zoo_engines import fit_problem
+from inlier.inference.zoo import results
+from inlier.inference.zoo.engines import fit_problem
+from inlier.inference.zoo.problem import Problem
 from inlier.models.aliases import Array
 from inlier.models.story import Story
+from inlier.tables import frames
+from inlier.tables.training import Training
 
 _ROWS_FOR_BANDWIDTH = 500
 _NEIGHBOUR_SHARE = 0.2

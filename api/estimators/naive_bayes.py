@@ -7,20 +7,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from inlier.bounds import make_box
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.options import Offer, Options
-from inlier.estimators.training import Training
-from inlier.labelling import identifiers
 from inlier.models.aliases import Array
-from inlier.models.cell_processes import CellCoins, OneInlierCell
 from inlier.models.families.base import Box, Family
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import CategoricalColumn
 from inlier.models.families.normal import NormalColumns
 from inlier.models.families.poisson import CountColumns
+from inlier.models.processes.cell_coins import CellCoins, OneInlierCell
 from inlier.models.story import Story
-from inlier.schema import shown
+from inlier.tables.bounds import make_box
+from inlier.tables.labelling import identifiers
+from inlier.tables.schema import shown
+from inlier.tables.training import Training
 
 UNIDENTIFIED_RATE = 0.05
 """Used where the data cannot tell the rate: on discrete cells, and after training by plain counts."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.settings import Settings
-from inlier.models.hyperparameters import Axes, Hyperparameters
-from inlier.models.label_processes import Confusion, UniformLabels
-from inlier.models.processes import RATE_NAMES, Coin, Index
-from inlier.schema import shown
+from inlier.models.priors.hyperparameters import Axes, Hyperparameters
+from inlier.models.processes.coin import RATE_NAMES, Coin, Index
+from inlier.models.processes.uniform_labels import Confusion, UniformLabels
+from inlier.tables.schema import shown
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from inlier.encoding import Encoded
 from inlier.estimators.naive_bayes import BaseNaiveBayes
 from inlier.estimators.options import Options
-from inlier.estimators.training import Training
 from inlier.models.aliases import Array
-from inlier.models.column_summary import ColumnSummary, summarise
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import Tokens
 from inlier.models.log_space import safe_log
+from inlier.models.priors.column_summary import ColumnSummary, summarise
 from inlier.models.story import Story
-from inlier.schema import Schema
-from inlier.word_counts import as_presence, as_tokens, count_words, learn_words, read_counts
+from inlier.tables.encoding import Encoded
+from inlier.tables.schema import Schema
+from inlier.tables.training import Training
+from inlier.tables.word_counts import as_presence, as_tokens, count_words, learn_words, read_counts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from inlier.plots.by_row import plot_by_row
 from inlier.plots.cells import plot_cells
 from inlier.plots.outliers import MEANINGS, plot_outliers
 from inlier.plots.parameters import plot_parameters
-from inlier.suspicion import Suspicion
+from inlier.plots.suspicion import Suspicion
 
 type Panel = Callable[..., object]
 

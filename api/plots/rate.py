@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from inlier.estimators.base import Estimator
-from inlier.inference import judging
+from inlier.inference.zoo import responsibilities
 from inlier.models.aliases import Array
-from inlier.models.label_processes import Confusion
-from inlier.models.processes import RATE_NAMES
+from inlier.models.processes.coin import RATE_NAMES
+from inlier.models.processes.uniform_labels import Confusion
 from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.plots.subject import fitted, need_site
 
@@ -82,7 +82,9 @@ def _prior(fit: Estimator, site: str) -> Any:
 def _draws(fit: Estimator, site: str) -> Array:
     if not _is_confusion(fit, site):
         return fit._posterior[RATE_NAMES[site]].values.ravel()
-    return judging.wrong_share(fit._story, fit._draws(), fit._problem.x, fit._problem.y, np.random.default_rng(0))
+    return responsibilities.wrong_share(
+        fit._story, fit._draws(), fit._problem.x, fit._problem.y, np.random.default_rng(0)
+    )
 
 
 def _draw_one(ax: Axes, rate: pd.Series, prior: Any, draws: Array | None, label: str) -> None:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier.auditing.result import Audit
 from inlier.estimators.base import Estimator
-from inlier.schema import plain, shown
+from inlier.tables.schema import plain, shown
 
 _PROBABILITIES = {"labels": "label_error_proba", "rows": "row_outlier_proba", "cells": "cell_outlier_proba"}
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from inlier.models.aliases import Array
-from inlier.models.missing_cells import Gaps
+from inlier.models.families.missing_cells import Gaps
 
 ROW_DOF = 8.0
 """Rows are Student-t, so that one which is unusual all over does not have each of its cells blamed."""

@@ -6,8 +6,8 @@ from scipy.special import expit, logit
 from inlier.inference.auditing.cell_coins import log_student
 from inlier.inference.auditing.warping import straight_warp
 from inlier.models.aliases import Array
-from inlier.models.column_summary import robust_sd
 from inlier.models.log_space import normalise
+from inlier.models.priors.column_summary import robust_sd
 
 _PRIOR_RATE = 0.005
 _PRIOR_ROWS = 200

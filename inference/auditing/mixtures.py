@@ -8,8 +8,8 @@ from joblib import Parallel, delayed
 from inlier.inference.auditing.conditionals import ROW_DOF, chunks, condition, log_multivariate_t
 from inlier.inference.auditing.screening import Screen, moments, regularised
 from inlier.models.aliases import Array
+from inlier.models.families.missing_cells import find_gaps
 from inlier.models.log_space import normalise
-from inlier.models.missing_cells import find_gaps
 
 _FOLDS = 5
 _EM_STEPS = 6

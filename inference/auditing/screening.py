@@ -12,7 +12,7 @@ from scipy.special import expit, logit, softmax
 from inlier.inference.auditing.conditionals import ROW_DOF, chunks, condition, log_multivariate_t
 from inlier.inference.auditing.junk_rows import log_scrambled_density, scrambled_rate
 from inlier.models.aliases import Array
-from inlier.models.missing_cells import find_gaps
+from inlier.models.families.missing_cells import find_gaps
 
 _HIDE_BEYOND = 3.2
 _WILD = 5.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier.models.aliases import Array
-from inlier.models.column_summary import robust_sd
+from inlier.models.priors.column_summary import robust_sd
 
 _CODE = re.compile(r"-1|-9|-?(9{2,}[89]?|8{3,}|7{3,})(\.9+)?")
 _LEAST_BEYOND_THE_GAP = 6

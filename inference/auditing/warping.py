@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from inlier.models.aliases import Array
-from inlier.models.column_summary import robust_sd
+from inlier.models.priors.column_summary import robust_sd
 
 _WORTH_BENDING = 0.5
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.layouts import Layout
+from inlier.models.families.layouts import Layout
 from inlier.models.priors import Prior
 
 type Statistics = tuple[Array, ...]

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.families.base import Block, Cells, Family, Statistics, Table
-from inlier.models.layouts import Presence
+from inlier.models.families.layouts import Presence
 from inlier.models.log_space import safe_log
 from inlier.models.priors import Beta
 

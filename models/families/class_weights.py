@@ -7,9 +7,9 @@ import numpy as np
 
 from inlier.models.aliases import Array, Params
 from inlier.models.families.base import Block, ClassModel, Statistics, Table
-from inlier.models.hyperparameters import Hyperparameters
-from inlier.models.layouts import Whole
+from inlier.models.families.layouts import Whole
 from inlier.models.log_space import safe_log
+from inlier.models.priors.hyperparameters import Hyperparameters
 
 
 class ClassWeights(ClassModel):

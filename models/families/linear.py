@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.column_summary import ColumnSummary, summarise, summarise_column
 from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
-from inlier.models.hyperparameters import Hyperparameters
-from inlier.models.layouts import Whole
+from inlier.models.families.layouts import Whole
+from inlier.models.families.robust_starts import trimmed_lines
 from inlier.models.log_space import LOG_2PI
-from inlier.models.robust_starts import trimmed_lines
+from inlier.models.priors.column_summary import ColumnSummary, summarise, summarise_column
+from inlier.models.priors.hyperparameters import Hyperparameters
 
 _PRIOR_SDS = 10.0
 _STARTS = 3
@@ -119,7 +119,7 @@ class Response(Family):
         return pm.Normal.dist(self._mean(params, cells), self._precision(params) ** -0.5)
 
     def background(self, cells: Cells) -> Tensor:
-        from inlier.models.pymc_forms.components import uniform_background
+        from inlier.models.distributions.components import uniform_background
 
         return uniform_background(self._box.lower, self._box.upper)
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from inlier.models.aliases import Array, Params
-from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Block, ClassModel, Derived, Statistics, Table
-from inlier.models.hyperparameters import Hyperparameters
-from inlier.models.layouts import Whole
+from inlier.models.families.layouts import Whole
+from inlier.models.families.robust_starts import rows_of_class
 from inlier.models.log_space import normalise
-from inlier.models.robust_starts import rows_of_class
+from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.hyperparameters import Hyperparameters
 
 _COEF_SD = 2.5
 _RANDOM_STARTS = 2

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.cell_patterns import Deviations
-from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
-from inlier.models.hyperparameters import Hyperparameters
-from inlier.models.layouts import Whole
+from inlier.models.families.layouts import Whole
+from inlier.models.families.missing_cells import fill_gaps, find_gaps
+from inlier.models.families.robust_starts import cellwise_fit, core_fits, density_peaks, rows_of_class
 from inlier.models.log_space import LOG_2PI
-from inlier.models.missing_cells import fill_gaps, find_gaps
-from inlier.models.robust_starts import cellwise_fit, core_fits, density_peaks, rows_of_class
+from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.hyperparameters import Hyperparameters
+from inlier.models.processes.cell_patterns import Deviations
 
 MAX_COLUMNS = 1_000
 _WILDEST = 1e60
@@ -151,7 +151,7 @@ class MultivariateNormal(Family):
         cells.x[:] = np.where(cells.present, values, np.nan)
 
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
-        from inlier.models.pymc_forms.components import normal_with_gaps
+        from inlier.models.distributions.components import normal_with_gaps
 
         return normal_with_gaps(*self.mean_and_covariance(params, label), cells.present)
 
@@ -161,7 +161,7 @@ class MultivariateNormal(Family):
         return mean, covariance if self._shared else covariance[label]
 
     def background(self, cells: Cells) -> Tensor:
-        from inlier.models.pymc_forms.components import box_background
+        from inlier.models.distributions.components import box_background
 
         return box_background(self.box.lower, self.box.upper, cells.present)
 

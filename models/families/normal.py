@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.column_summary import ColumnSummary, robust_sd
 from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
-from inlier.models.hyperparameters import Hyperparameters
-from inlier.models.layouts import Grid
+from inlier.models.families.layouts import Grid
 from inlier.models.log_space import LOG_2PI
+from inlier.models.priors.column_summary import ColumnSummary, robust_sd
+from inlier.models.priors.hyperparameters import Hyperparameters
 
 
 def grid_of(values: Array) -> tuple[Array, Grid]:
@@ -79,7 +79,7 @@ class NormalColumns(Family):
         return pm.Normal.dist(params["mean"][label, cells.column], params["precision"][label, cells.column] ** -0.5)
 
     def background(self, cells: Cells) -> Tensor:
-        from inlier.models.pymc_forms.components import uniform_background
+        from inlier.models.distributions.components import uniform_background
 
         return uniform_background(self.box.lower[cells.column], self.box.upper[cells.column])
 

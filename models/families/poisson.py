@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import gammaln
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.column_summary import ColumnSummary
 from inlier.models.families.base import Block, Box, Cells, Family, Statistics, Table
 from inlier.models.families.normal import grid_of
-from inlier.models.hyperparameters import Hyperparameters
-from inlier.models.robust_starts import rows_of_class
+from inlier.models.families.robust_starts import rows_of_class
+from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.hyperparameters import Hyperparameters
 
 
 class CountColumns(Family):
@@ -50,7 +50,7 @@ class CountColumns(Family):
         return pm.Poisson.dist(params["count_mean"][label, cells.column])
 
     def background(self, cells: Cells) -> Tensor:
-        from inlier.models.pymc_forms.components import count_background
+        from inlier.models.distributions.components import count_background
 
         return count_background(self._lowest[cells.column], self._highest[cells.column])
 

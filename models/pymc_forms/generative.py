@@ -7,14 +7,14 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.cell_processes import CellCoins
-from inlier.models.correlated_cells import CorrelatedCellCoins
-from inlier.models.distributions import CoinFlip, OneInlier
+from inlier.models.distributions.components import softmax_categorical
+from inlier.models.distributions.contaminated import CoinFlip, OneInlier
+from inlier.models.distributions.spoiled_normal import spoiled_normal
 from inlier.models.families.base import Cells, Family
-from inlier.models.label_processes import Confusion
-from inlier.models.processes import Coin, Index
-from inlier.models.pymc_forms.components import softmax_categorical
-from inlier.models.pymc_forms.spoiled_normal import spoiled_normal
+from inlier.models.processes.cell_coins import CellCoins
+from inlier.models.processes.coin import Coin, Index
+from inlier.models.processes.correlated_cells import CorrelatedCellCoins
+from inlier.models.processes.uniform_labels import Confusion
 from inlier.models.simulation import TAILS_NAMES, slot_table
 from inlier.models.story import Story
 

@@ -7,12 +7,12 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.cell_processes import CellCoins
+from inlier.models.distributions.marginals import coin_flip_logp
+from inlier.models.distributions.spoiled_normal import spoiled_normal
 from inlier.models.families.base import Cells, Family
-from inlier.models.label_processes import Confusion
-from inlier.models.marginals import coin_flip_logp
-from inlier.models.processes import Coin
-from inlier.models.pymc_forms.spoiled_normal import spoiled_normal
+from inlier.models.processes.cell_coins import CellCoins
+from inlier.models.processes.coin import Coin
+from inlier.models.processes.uniform_labels import Confusion
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
 

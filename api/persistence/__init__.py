@@ -1,0 +1,1 @@
+"""What a fit leaves behind: its record, as a netCDF file or inside a pickle."""

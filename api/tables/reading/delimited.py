@@ -1,0 +1,72 @@
+"""CSV and TSV: from bytes to rows of text."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import clevercsv
+import webencodings
+
+from inlier.tables.reading.errors import TableError, quoted
+from inlier.tables.reading.grid import Grid
+from inlier.tables.reading.limits import LIMITS, require_within_limits
+from inlier.tables.reading.options import ReadOptions
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?:\r\n|\r|\n)')
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 100_000
+
+
+def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -> tuple[Grid, str]:
+    """The file's cells, and the separator between them."""
+    text = _decode(content, options.encoding)
+    separator = options.separator
+    # A spreadsheet obeys this line and hides it, so it is not a row.
+    if declared := _EXCEL_SEPARATOR_LINE.match(text):
+        separator, text = separator or declared[1], text[declared.end() :]
+    separator = separator or _sniff_separator(text) or usual_separator
+    # Counting is quick, so that a file far past the limits is refused before it is parsed.
+    if '"' not in text:
+        require_within_limits(rows=text.count("\n"), cells=text.count(separator))
+    return Grid(_rows(text, separator)), separator
+
+
+def _decode(content: bytes, encoding: str) -> str:
+    try:
+        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+        return webencodings.decode(content, codec, errors="strict")[0]
+    except LookupError:
+        raise TableError(f"there is no encoding {quoted(encoding)}; try utf-8, cp1252 or utf-16") from None
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        raise TableError(
+            f"line {line} is not {error.encoding} text (byte 0x{error.object[error.start]:02x}); "
+            "name the file's encoding, such as --encoding cp1252 for Excel in western Europe and the Americas"
+        ) from None
+
+
+def _sniff_separator(text: str) -> str | None:
+    lines = io.StringIO(text[:_SAMPLE_CHARACTERS].replace("\0", ""), newline=None)
+    sample = "".join(islice(lines, _SAMPLE_LINES))
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    return dialect.delimiter if dialect and dialect.delimiter in _SEPARATORS else None
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(LIMITS["bytes"])  # The default is shorter than some documents.
+    lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
+    # Strict, or one stray quote would swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    lines_read = 0
+    try:
+        for row in reader:
+            lines_read = reader.line_num
+            yield row
+    except csv.Error:
+        raise TableError(
+            f'line {lines_read + 1} has a cell that opens with " and does not end with one; '
+            "put the whole cell in quotes, and double any quote inside it"
+        ) from None

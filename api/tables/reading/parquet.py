@@ -1,0 +1,39 @@
+"""Parquet: from bytes to columns."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from inlier.tables.reading.errors import TableError, quoted
+from inlier.tables.reading.grid import tidy
+from inlier.tables.reading.limits import require_within_limits
+from inlier.tables.reading.names import distinct_names
+
+
+def read_parquet(content: bytes) -> dict[str, pa.Array]:
+    """Each column by name: numbers as floats, all else as text."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        about = file.metadata
+        require_within_limits(
+            bytes=sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)),
+            rows=about.num_rows,
+            columns=about.num_columns,
+            cells=about.num_rows * about.num_columns,
+        )
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise TableError(f"it is not a Parquet file that can be read ({error})") from None
+    # pandas stores an unnamed index as a column of this name.
+    header = {at: name for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")}
+    return {name: _plain(name, table.column(at)) for at, name in distinct_names(header).items()}
+
+
+def _plain(name: str, column: pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column.cast(pa.float64(), safe=False).combine_chunks()
+    try:
+        cells = tidy(column.cast(pa.large_string()).combine_chunks())
+    except pa.ArrowException:
+        raise TableError(f"column {quoted(name)} holds {column.type}, not numbers or text; drop it first") from None
+    return pc.if_else(pc.equal(cells, ""), None, cells)

@@ -1,0 +1,104 @@
+"""From a file to a DataFrame whose index is the row number that a spreadsheet shows."""
+
+import gzip
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from inlier.tables.reading.delimited import read_delimited
+from inlier.tables.reading.errors import TableError
+from inlier.tables.reading.layout import find_table
+from inlier.tables.reading.limits import LIMITS, require_within_limits
+from inlier.tables.reading.names import matching_columns
+from inlier.tables.reading.numbers import Column, decimal_mark
+from inlier.tables.reading.options import ReadOptions
+from inlier.tables.reading.parquet import read_parquet
+from inlier.tables.reading.workbook import read_workbook
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PARQUET = {".parquet", ".pq"}
+
+
+def read_table(path: str | Path, options: ReadOptions | None = None, as_written: Iterable[str] = ()) -> pd.DataFrame:
+    """Read CSV, TSV, a workbook or Parquet, gzipped or not.
+
+    Columns come back as integers, floats, booleans or text, with NaN for missing cells. A column of mostly
+    numbers with some words among them holds objects: floats, and those words. Columns named in `as_written`,
+    such as class labels, keep their spelling ("007", "1.10") unless they hold plain integers.
+
+    Whatever is skipped or renamed is told in a warning. A file that could be read two ways raises `TableError`.
+    """
+    path = Path(path)
+    options = options or ReadOptions()
+    try:
+        columns, rows, point_is_usual = _read_columns(path, options)
+        verbatim = {match for name in as_written for match in matching_columns(name, columns)}
+        parsed = {name: cells for name, cells in columns.items() if isinstance(cells, Column) and name not in verbatim}
+        decimal = options.decimal or decimal_mark(parsed, rows, point_is_usual)
+    except TableError as error:
+        raise TableError(f"{path}: {error}") from None
+    index = pd.Index(rows, name="row")
+    values = {name: _values(name, column, decimal, name in verbatim) for name, column in columns.items()}
+    return pd.DataFrame(values, index=index, copy=False)
+
+
+def _read_columns(path: Path, options: ReadOptions) -> tuple[Mapping[str, Column | np.ndarray], np.ndarray, bool]:
+    """The columns, their row numbers, and whether 1.234 in such a file is surely a little over one."""
+    content = _read_bytes(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _PARQUET:
+        arrays = read_parquet(content)
+        length = max(map(len, arrays.values()), default=0)
+        if not length:
+            raise TableError("there are no rows of data")
+        columns = {
+            name: cells.to_numpy(zero_copy_only=False) if pa.types.is_floating(cells.type) else Column(cells)
+            for name, cells in arrays.items()
+        }
+        return columns, np.arange(2, length + 2), True
+    if suffix in _WORKBOOKS:
+        return *find_table(read_workbook(content, options), options.header_row), True
+    grid, separator = read_delimited(content, options, "\t" if suffix == ".tsv" else ",")
+    return *find_table(grid, options.header_row), separator == ","
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        require_within_limits(bytes=path.stat().st_size)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(LIMITS["bytes"] + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise TableError(f"it is not a whole gzip file ({error})") from None
+    except OSError as error:
+        raise TableError(error.strerror) from None
+    require_within_limits(bytes=len(content))
+    return content
+
+
+def _values(name: str, column: Column | np.ndarray, decimal: str, as_written: bool) -> np.ndarray:
+    if isinstance(column, np.ndarray):
+        return _integers_if_whole(column)
+    if column.cells.null_count == len(column.cells):
+        return np.full(len(column.cells), np.nan)
+    if _all_match(column.cells, r"-?(0|[1-9]\d{0,14})(\.0{1,2})?") if as_written else column.is_numeric:
+        return _integers_if_whole(column.numbers(name, "." if as_written else decimal))
+    if not as_written and _all_match(column.cells, "(?i:true|false)"):
+        values = pc.equal(pc.utf8_lower(column.cells), "true").to_numpy(zero_copy_only=False)
+    else:
+        values = column.cells.to_numpy(zero_copy_only=False)
+    return np.where(pd.isna(values), np.nan, values) if column.cells.null_count else values
+
+
+def _all_match(cells: pa.Array, pattern: str) -> bool:
+    return pc.all(pc.match_substring_regex(cells, f"^{pattern}$")).as_py()
+
+
+def _integers_if_whole(values: np.ndarray) -> np.ndarray:
+    if values.dtype == float and (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
+        return values.astype(np.int64)
+    return values

@@ -1,0 +1,49 @@
+"""What an estimator learns of its table before any parameter is fitted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inlier.models.aliases import Array
+from inlier.models.priors.column_summary import ColumnSummary
+from inlier.tables.schema import Schema
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a story is told from. It is saved with the fit, so a later release tells the same story."""
+
+    schema: Schema
+    summary: ColumnSummary
+    x: Any
+    y: Array | None
+    index: pd.Index | None
+    columns: pd.Index | None
+    """`index` and `columns` are the table's own, if it has them."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+
+    def default(self, name: str, choose: Callable[[], Any]) -> Any:
+        """A default that predictions depend on. It is chosen once, and a saved fit keeps it if `choose` changes."""
+        if name not in self.defaults:
+            self.defaults[name] = choose()
+        return self.defaults[name]
+
+    @property
+    def rows(self) -> int:
+        """A fit on a Dask table keeps no rows in `x` and `y`, and their counts in `defaults`."""
+        return self.defaults.get("rows", self.x.shape[0])
+
+    @property
+    def class_sizes(self) -> Array:
+        if "class_sizes" in self.defaults:
+            return self.defaults["class_sizes"]
+        assert self.y is not None
+        return np.bincount(self.y, minlength=len(self.schema.classes or ()))
+
+    @property
+    def names(self) -> Any:
+        """One for each of the schema's columns, as the user wrote it."""
+        return self.schema.names if self.columns is None or self.schema.from_text else self.columns

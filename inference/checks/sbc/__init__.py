@@ -1,0 +1,1 @@
+"""Simulation-based calibration of NUTS and of the outlier probabilities."""

@@ -1,0 +1,71 @@
+"""Fit one replicate by NUTS, and place the truth among the draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.inference.checks.sbc.simulation import Replicate
+from inlier.inference.settings import Settings
+from inlier.inference.zoo import responsibilities, results
+from inlier.inference.zoo.modes import find_modes, posterior_of
+from inlier.inference.zoo.problem import Problem
+from inlier.inference.zoo.zoo_nuts import sample_by_nuts
+from inlier.models.aliases import Array, Params
+from inlier.models.priors import Dirichlet, Prior, Wishart
+
+DRAWS = 50
+# Chains start in the bulk, already whitened, so a short warm-up serves. It is most of a replicate's cost.
+_SAMPLER = {"tune": 40, "progressbar": False}
+
+
+class Fit(NamedTuple):
+    ranks: dict[str, float]
+    """Of the truth among the draws, for each test quantity. Uniform on (0, 1) if the posterior is right."""
+    judged: dict[str, tuple[Array, Array]]
+    """For each site, the entries' outlier probabilities and whether they were outliers."""
+    divergences: int
+
+
+def fit_replicate(replicate: Replicate, seed: int) -> Fit:
+    problem, rng = replicate.problem, np.random.default_rng(seed)
+    settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=_SAMPLER)
+    posterior = posterior_of(problem.story, problem.x, problem.y)
+    modes = find_modes(problem, posterior, settings.rng_for_starts())
+    points, statistics, *_ = sample_by_nuts(posterior, modes, settings, rng)
+    draws = responsibilities.each_draw(problem.story, posterior.params(points))
+    quantities = _test_quantities(problem, [replicate.truth, *draws])
+    blame = results.blame(problem, draws)
+    return Fit(
+        {name: fractional_rank(values[0], values[1:], rng) for name, values in quantities.items()},
+        {site: (blame[site][coins.places], coins.tails) for site, coins in replicate.coins.items()},
+        int(statistics["diverging"].sum()),
+    )
+
+
+def fractional_rank(truth: float, chain: Array, rng: np.random.Generator) -> float:
+    """Thinned to about its ESS, since correlated draws push ranks outwards. The jitter makes the rank continuous."""
+    from arviz_stats.base import array_stats
+
+    ess = np.nan_to_num(array_stats.ess(chain[None], method="bulk"), nan=1.0)
+    kept = chain[:: int(np.ceil(len(chain) / ess))]
+    return float(((kept < truth).sum() + rng.random()) / (len(kept) + 1))
+
+
+def _test_quantities(problem: Problem, draws: list[Params]) -> dict[str, Array]:
+    """Draws from the prior rank every parameter uniformly too. Only the log-likelihood shows that data were used."""
+    quantities = {"log-likelihood": responsibilities.log_likelihood(problem.story, draws, problem.x, problem.y).sum(1)}
+    for name, prior in problem.story.priors.items():
+        values = np.stack([draw[name] for draw in draws], axis=-1)
+        for index in _free_entries(prior):
+            quantities[f"{name}{list(index) or ''}"] = values[index]
+    return quantities
+
+
+def _free_entries(prior: Prior) -> list[tuple[int, ...]]:
+    """Without the entries whose rank repeats or mirrors another's."""
+    entries = list(np.ndindex(prior.shape))
+    if isinstance(prior, Wishart):
+        return [index for index in entries if index[-1] <= index[-2]]
+    if isinstance(prior, Dirichlet) and prior.shape[-1] == 2:
+        return [index for index in entries if index[-1] == 0]
+    return entries

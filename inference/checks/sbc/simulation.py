@@ -1,0 +1,65 @@
+"""Draw parameters, coins and tables from the prior of the explicit PyMC model."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from inlier.inference.zoo.problem import Problem
+from inlier.models.aliases import Array, Params
+from inlier.models.families.categorical import Tokens
+from inlier.models.processes.uniform_labels import Confusion
+from inlier.models.simulation import TAILS_NAMES
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+class Coins(NamedTuple):
+    """How the coins of one site fell, and the index of each into that site's outlier probabilities."""
+
+    tails: Array
+    places: Any = slice(None)
+
+
+class Replicate(NamedTuple):
+    problem: Problem
+    truth: Params
+    coins: dict[str, Coins]
+
+
+def draw_replicates(explicit: "pm.Model", count: int, rng: np.random.Generator) -> list[Replicate]:
+    from inlier.models.distributions.graph import quick_function, without_compiler
+
+    variables = explicit.basic_RVs
+    names = [variable.name for variable in variables]
+    draw = quick_function([], variables, random_seed=int(rng.integers(2**31)))
+    with without_compiler():
+        draws = [dict(zip(names, draw(), strict=True)) for _ in range(count)]
+    return [_as_replicate(explicit.inlier_origin.problem, drawn) for drawn in draws]
+
+
+def _as_replicate(template: Problem, drawn: dict[str, Array]) -> Replicate:
+    story = template.story
+    x = template.x.toarray() if sparse.issparse(template.x) else template.x.copy()
+    y: Any = drawn["y"].copy() if story.generates_target else None
+    listed = [family.list_cells(x, np.ones(x.shape, bool)) for family in story.families]
+    cell_coins = []
+    for family, cells in zip(story.families, listed, strict=True):
+        values = drawn[family.observed_name + family.suffix]
+        family.write(cells, y, values if family.dim is None else values.ravel())
+        if "cells" in story.processes:
+            # A token is judged in the column of the word that it turned out to be.
+            columns = values if isinstance(family, Tokens) else family.columns[cells.column]
+            cell_coins.append((drawn[TAILS_NAMES["cells"] + family.suffix].ravel(), cells.row, columns))
+    coins = {}
+    for site, process in story.processes.items():
+        if site == "cells":
+            tails, rows, columns = map(np.concatenate, zip(*cell_coins, strict=True))
+            coins[site] = Coins(tails, (rows, columns))
+        else:
+            coins[site] = Coins(
+                drawn["true_class"] != y if isinstance(process, Confusion) else drawn[TAILS_NAMES[site]]
+            )
+    return Replicate(replace(template, x=x, y=y, _model=None), {name: drawn[name] for name in story.priors}, coins)

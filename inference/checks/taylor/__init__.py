@@ -1,0 +1,1 @@
+"""The summation hack as the coin flip's limit, claim by claim."""

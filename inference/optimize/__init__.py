@@ -1,0 +1,1 @@
+"""Maxima and curvature of any objective."""

@@ -1,0 +1,200 @@
+"""Find the maxima of an objective, whatever its scale: L-BFGS, then Newton's method if that was not enough."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from inlier.inference.optimize.curvature import (
+    RELATIVE_STEP,
+    SMALLEST_EIGENVALUE,
+    coordinate_scales,
+    evaluate,
+    hessian,
+    hessian_and_steps,
+    rounding_error,
+)
+from inlier.inference.optimize.lbfgs import Ascent, Position, negligible_gradient
+from inlier.models.aliases import Array, Objective
+
+__all__ = ["RUNS_AWAY", "Peak", "climb", "distinct_peaks", "find_peaks", "hessian"]
+
+MAX_NEWTON_SIZE = 300
+_MAX_ROUNDS = 12
+
+REACHED = "The optimiser reached a maximum."
+RUNS_AWAY = (
+    "There is no finite maximum: the fit keeps improving as a parameter grows without limit or nears the edge of "
+    "its range. A proper prior or a bound on the parameters gives it one."
+)
+IMPOSSIBLE_START = "The log density or its gradient is not finite at the starting point."
+FLAT = "The log density is flat around the starting point, so there is no slope to climb. Start nearer the data."
+STALLED = "The optimiser stalled where the slope is not zero. The log density may have a kink or an edge there."
+
+
+@dataclass(frozen=True)
+class Peak:
+    """Where a climb ended, the objective there, and in plain words whether that is a maximum."""
+
+    point: Array
+    value: float
+    converged: bool
+    message: str
+
+
+def climb(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance: float = 1e-9) -> Peak:
+    """Maximise the objective from one start, to a relative `tolerance` in the point.
+
+    Each round runs L-BFGS. If that does not settle, the curvature is measured, and serves both for Newton steps
+    and to rescale the next round.
+    """
+    origin = np.array(start, dtype=float)
+    here = Position.at(objective, origin)
+    if not np.isfinite(here.value):
+        return Peak(origin, -np.inf, False, IMPOSSIBLE_START)
+
+    def ending(message: str) -> Peak:
+        return Peak(here.point, here.value, message == REACHED, message)
+
+    basis, remaining = np.ones(origin.size), max_iter
+    for attempt in range(_MAX_ROUNDS):
+        ascent = Ascent(objective, here, basis, origin, tolerance)
+        ascent.run(min(remaining, 100 * 2**attempt))
+        here, remaining = ascent.here, remaining - ascent.iterations
+        if ascent.settled:
+            return ending(REACHED)
+        if _rises_for_ever(objective, here, here.point - origin) or _rises_for_ever(objective, here, here.point):
+            return ending(RUNS_AWAY)
+        if remaining <= 0:
+            return ending(f"The optimiser was still climbing after {max_iter} iterations.")
+
+        if origin.size > MAX_NEWTON_SIZE:
+            basis = coordinate_scales(objective, here.point)
+            nudge = 10 * tolerance * np.maximum(np.abs(here.point), np.minimum(basis, 1))
+            negligible = negligible_gradient(objective, here, nudge)
+            if negligible.any() and (np.abs(here.gradient) <= negligible).all():
+                return ending(REACHED)
+        elif (quadratic := _Quadratic.around(objective, here.point)) is not None:
+            here, verdict = _polish(objective, here, quadratic, origin)
+            if verdict is not None:
+                return ending(verdict)
+            basis = quadratic.basis
+        if here is ascent.start and (attempt > 0 or not here.gradient.any()):
+            break
+    return ending(STALLED if here.gradient.any() else FLAT)
+
+
+def find_peaks(
+    objective: Objective, starts: Iterable[Array], *, max_iter: int = 2000, tolerance: float = 1e-9
+) -> list[Peak]:
+    """Climb from every start, and return the distinct endings, highest first. Check each one's `converged`."""
+    peaks = [climb(objective, start, max_iter=max_iter, tolerance=tolerance) for start in starts]
+    return distinct_peaks(objective, peaks, tolerance=tolerance)
+
+
+def distinct_peaks(objective: Objective, peaks: Iterable[Peak], *, tolerance: float = 1e-9) -> list[Peak]:
+    """One of each peak, highest first. Impossible starts are dropped, unless there is nothing else."""
+    kept: list[Peak] = []
+    for peak in sorted(peaks, key=lambda peak: -peak.value):
+        if kept and not np.isfinite(peak.value):
+            break
+        twin = next((i for i, other in enumerate(kept) if _coincide(objective, peak, other, tolerance)), None)
+        if twin is None:
+            kept.append(peak)
+        elif peak.converged and not kept[twin].converged:
+            kept[twin] = peak
+    return kept
+
+
+@dataclass(frozen=True)
+class _Quadratic:
+    """−Hessian, scaled to a unit diagonal by `scale` and diagonalised. `steps` are the differencing steps."""
+
+    scale: Array
+    eigenvalues: Array
+    eigenvectors: Array
+    steps: Array
+
+    @classmethod
+    def around(cls, objective: Objective, point: Array) -> "_Quadratic | None":
+        matrix, steps = hessian_and_steps(objective, point)
+        bends = np.abs(np.diag(matrix)) * steps**2
+        if not (np.isfinite(matrix).all() and bends.any()):
+            return None
+        scale = steps / np.sqrt(np.where(bends > 0, bends, bends.max()))
+        eigenvalues, eigenvectors = np.linalg.eigh(-scale[:, None] * matrix * scale)
+        return cls(scale, eigenvalues, eigenvectors, steps)
+
+    @property
+    def root(self) -> Array:
+        """R such that R Rᵀ · gradient is Newton's step, turned uphill where the curvature has the wrong sign."""
+        return self.scale[:, None] * self.eigenvectors / np.sqrt(np.abs(self.eigenvalues) + SMALLEST_EIGENVALUE)
+
+    @property
+    def basis(self) -> Array:
+        """The root, sized so that a unit step is moderate in every coordinate."""
+        root = self.root
+        return root / (RELATIVE_STEP * np.abs(root) / self.steps[:, None]).max()
+
+    def level_part(self, direction: Array) -> Array:
+        """The part of a direction along which there is no curvature."""
+        level = self.eigenvectors[:, np.abs(self.eigenvalues) < 100 * SMALLEST_EIGENVALUE]
+        return self.scale * (level @ (level.T @ (direction / self.scale)))
+
+
+def _polish(objective: Objective, here: Position, quadratic: _Quadratic, origin: Array) -> tuple[Position, str | None]:
+    """Newton steps, judged by the gradient that they leave. Returns a closing message, or None to climb on."""
+    if quadratic.eigenvalues[0] < -1e-5:  # A saddle or a valley floor, where the gradient may give no lead.
+        away = quadratic.scale * quadratic.eigenvectors[:, 0]
+        away *= np.copysign(100 / np.abs(away / quadratic.steps).max(), away @ here.gradient)
+        moved = Position.at(objective, here.point + away)
+        return (moved if moved.value >= here.value - rounding_error(here.value) else here), None
+
+    root = quadratic.root
+    for _ in range(10):
+        slope = here.gradient @ root
+        step = root @ slope
+        moved = Position.at(objective, here.point + step)
+        tiny = (np.abs(step) <= quadratic.steps).all()
+        no_worse = np.isfinite(moved.value) and (tiny or moved.value >= here.value - rounding_error(here.value))
+        if not (no_worse and np.linalg.norm(moved.gradient @ root) < 0.9 * np.linalg.norm(slope)):
+            break
+        here = moved
+        if (np.abs(step) <= 1e-6 * quadratic.steps).all():
+            break
+
+    travel = here.point - origin
+    if not tiny:
+        onward = step * (max(np.abs(travel).max(), 1) / np.abs(step).max())
+        if _rises_for_ever(objective, here, onward):
+            return here, RUNS_AWAY
+    if _rises_for_ever(objective, here, quadratic.level_part(travel)):
+        return here, RUNS_AWAY
+    return here, REACHED if tiny else None
+
+
+def _rises_for_ever(objective: Objective, here: Position, direction: Array) -> bool:
+    """Whether the objective is lower behind, and never falls however far one goes ahead."""
+    if not direction.any():
+        return False
+    risen = here.value - evaluate(objective, here.point - direction)[0]
+    if risen <= 100 * rounding_error(here.value):
+        return False
+    nearer = here.value
+    for distance in (0.1, 1, 10):
+        value, gradient = evaluate(objective, here.point + distance * direction)
+        slack = rounding_error(value) + min(1e-9 * abs(value), 1e-6 * risen)
+        if not np.isfinite(value) or value < nearer - slack or gradient @ direction < -slack:
+            return False
+        nearer = value
+    return True
+
+
+def _coincide(objective: Objective, one: Peak, other: Peak, tolerance: float) -> bool:
+    """Whether two climbs ended at one point, or on one level ridge."""
+    gap = other.point - one.point
+    if (np.abs(gap) <= 1e3 * tolerance * (np.abs(one.point) + 1e-2)).all():
+        return True
+    noise = 10 * rounding_error(one.value)
+    # Off centre, since symmetry may put a third peak midway.
+    return abs(one.value - other.value) <= noise and evaluate(objective, one.point + 0.38 * gap)[0] >= one.value - noise

@@ -1,0 +1,1 @@
+"""Any PyMC model as a problem. Importing anything here imports PyMC."""

@@ -1,0 +1,117 @@
+"""From unconstrained draws of a PyMC model to a labelled DataTree."""
+
+import logging
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pymc as pm
+import xarray as xr
+from arviz_base import dict_to_dataset
+from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants, find_observations
+
+from inlier.inference.pymc.flat_model import FlatModel
+from inlier.models.aliases import Array, Tensor
+from inlier.models.distributions.contaminated import outlier_proba
+from inlier.models.distributions.graph import QUICK_MODE, without_compiler
+
+MAX_AUTOMATIC_VALUES = 5_000_000
+_CHUNK_VALUES = 200_000
+
+
+def to_datatree(
+    flat: FlatModel,
+    points: Array,
+    sample_stats: Mapping[str, Array],
+    *,
+    log_likelihood: bool | None,
+    predictive: bool | None,
+    rng: np.random.Generator,
+) -> xr.DataTree:
+    """Label points of shape (chain, draw, size). Groups left at None are added when they are small."""
+    model = flat.model
+    n_values = points.shape[0] * points.shape[1] * _count_observed(model)
+    small = 0 < n_values <= MAX_AUTOMATIC_VALUES
+    dependent = [observation for observation in flat.observations if observation.is_one_inlier]
+    pointwise = [rv for rv in model.observed_RVs if not any(rv in observation.rvs for observation in dependent)]
+
+    variables = model.free_RVs + model.deterministics
+    posterior = dict(zip((rv.name for rv in variables), model.replace_rvs_by_values(variables), strict=True))
+    tree = {
+        "posterior": _label(model, at_each_draw(flat, posterior, points)),
+        "sample_stats": dict_to_dataset(dict(sample_stats)),
+        "observed_data": _label(model, find_observations(model), sampled=False),
+        "constant_data": _label(model, find_constants(model), sampled=False),
+        "outliers": _label(model, _mean_outlier_proba(flat, points), sampled=False),
+    }
+    if pointwise and (small if log_likelihood is None else log_likelihood):
+        logps = dict(zip((rv.name for rv in pointwise), model.logp(pointwise, sum=False), strict=True))
+        tree["log_likelihood"] = _label(model, at_each_draw(flat, logps, points))
+    idata = xr.DataTree.from_dict({name: group for name, group in tree.items() if group.data_vars})
+
+    if dependent:
+        idata.attrs["log_likelihood_note"] = (
+            f"There is no pointwise log-likelihood for {', '.join(observation.name for observation in dependent)}: "
+            "with exactly one inlier the entries are dependent, so az.loo and az.compare do not apply."
+        )
+    if model.observed_RVs and (small if predictive is None else predictive):
+        idata["posterior_predictive"] = xr.DataTree(_posterior_predictive(model, idata, rng))
+    return idata
+
+
+def at_each_draw(flat: FlatModel, expressions: Mapping[str, Tensor], points: Array) -> dict[str, Array]:
+    """Expressions of the value variables at points of shape (chain, draw, size)."""
+    by_expression = zip(*_in_chunks(flat, list(expressions.values()), points), strict=True)
+    return {
+        name: np.concatenate(chunks).reshape(points.shape[:2] + chunks[0].shape[1:])
+        for name, chunks in zip(expressions, by_expression, strict=True)
+    }
+
+
+def _mean_outlier_proba(flat: FlatModel, points: Array) -> dict[str, Array]:
+    """A running mean, so that no array of all draws by all entries is ever held."""
+    if not flat.observations:
+        return {}
+    names = [observation.name for observation in flat.observations]
+    expressions = [outlier_proba(observation.dist, observation.value) for observation in flat.observations]
+    totals, counts = dict.fromkeys(names, np.zeros(())), dict.fromkeys(names, np.zeros(()))
+    for chunk in _in_chunks(flat, expressions, points):
+        for name, proba in zip(names, chunk, strict=True):
+            # A Laplace draw may make an entry impossible under both components, and then has no opinion on it.
+            totals[name] = totals[name] + np.nansum(proba, axis=0)
+            counts[name] = counts[name] + (~np.isnan(proba)).sum(axis=0)
+    return {name: np.asarray(totals[name] / counts[name]) for name in names}
+
+
+def _in_chunks(flat: FlatModel, expressions: list[Tensor], points: Array) -> Iterator[list[Array]]:
+    rows = points.reshape(-1, points.shape[-1])
+    if len(rows) == 1:
+        return iter([[np.asarray(value)[None] for value in flat.function(expressions)(rows[0])]])
+    function = flat.batch_function(expressions)
+    length = max(_CHUNK_VALUES // (_count_observed(flat.model) + rows.shape[1]), 1)
+    return (function(rows[start : start + length]) for start in range(0, len(rows), length))
+
+
+def _count_observed(model: pm.Model) -> int:
+    return sum(np.size(values) for values in find_observations(model).values())
+
+
+def _posterior_predictive(model: pm.Model, idata: xr.DataTree, rng: np.random.Generator) -> xr.Dataset:
+    logger = logging.getLogger("pymc.sampling.forward")
+    level = logger.level
+    logger.setLevel(logging.WARNING)  # Its "Sampling: [y]" would read as if the fit had begun again.
+    try:
+        with without_compiler():
+            drawn = pm.sample_posterior_predictive(
+                idata, model=model, random_seed=rng, progressbar=False, compile_kwargs={"mode": QUICK_MODE}
+            )
+    finally:
+        logger.setLevel(level)
+    return drawn["posterior_predictive"].to_dataset()
+
+
+def _label(model: pm.Model, arrays: Mapping[str, Array], *, sampled: bool = True) -> xr.Dataset:
+    """Name the axes as the model does. A value for each entry has the leading axes of its variable."""
+    coords, dims = coords_and_dims_for_inferencedata(model)
+    sample_dims = ["chain", "draw"] if sampled else []
+    dims = {name: dims.get(name, [])[: np.ndim(array) - len(sample_dims)] for name, array in arrays.items()}
+    return dict_to_dataset(dict(arrays), coords=coords, dims=dims, sample_dims=sample_dims, inference_library=pm)

@@ -1,0 +1,1 @@
+"""NUTS and Laplace on any objective, and the diagnosis of their draws."""

@@ -1,0 +1,27 @@
+"""The Laplace approximation: a normal distribution with the posterior's mode and curvature."""
+
+import numpy as np
+
+from inlier.inference.optimize.curvature import covariance_root
+from inlier.inference.optimize.maximise import Peak
+from inlier.models.aliases import Array, Objective
+
+MAX_SIZE = 5000
+
+
+def laplace(objective: Objective, peak: Peak | Array, *, draws: int, chains: int, rng: np.random.Generator) -> Array:
+    """Independent draws, of shape (chain, draw, size), around a peak of the unconstrained log density."""
+    mode = peak.point if isinstance(peak, Peak) else np.asarray(peak, dtype=float)
+    if mode.size > MAX_SIZE:
+        raise ValueError(
+            f"The Laplace approximation needs a full covariance matrix, and {mode.size:,} parameters are too many "
+            f"for that (the limit is {MAX_SIZE:,}). Use method='map' or method='nuts'."
+        )
+    root = covariance_root(objective, mode)
+    if root is None:
+        raise ValueError(
+            "The Laplace approximation does not exist here: the log posterior does not curve downward in every "
+            "direction at the best point found. A parameter may be unidentified or have no finite mode. "
+            "Use a tighter prior, or method='nuts'."
+        )
+    return mode + rng.standard_normal((chains, draws, mode.size)) @ root.T

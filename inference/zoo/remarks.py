@@ -1,0 +1,94 @@
+"""Sentences for the verdict of a zoo fit that may mislead. Each is empty if there is nothing to say."""
+
+import numpy as np
+import xarray as xr
+
+from inlier.inference.zoo.problem import Problem
+from inlier.models.aliases import Array, Params
+from inlier.models.priors import Gamma
+from inlier.models.processes.coin import RATE_NAMES
+from inlier.models.story import Story
+
+_SHARE_WORTH_A_WORD = 0.01
+_NOTABLE_RATE = 0.1
+_IMPLAUSIBLE_RATES = {"cells": 0.35, "labels": 0.5, "rows": 0.3}
+_COLLAPSED_SCALE = 0.1
+_EMPTIED_SHARE = 0.2
+_LEAST_ROWS_TO_EMPTY = 5
+
+
+def on_rivals(share: float, neglect: str) -> str:
+    if share < _SHARE_WORTH_A_WORD:
+        return ""
+    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
+
+
+def on_spikes(story: Story, idata: xr.DataTree) -> str:
+    """A normal can shrink onto a value that many cells share, and then calls all the others outliers."""
+    if "cell_rate" not in idata["posterior"]:
+        return ""
+    posterior = idata["posterior"].to_dataset().mean(("chain", "draw"))
+    rates = posterior["cell_rate"].to_series()
+    suspect = rates >= _IMPLAUSIBLE_RATES["cells"]
+    if isinstance(prior := story.priors.get("precision"), Gamma) and prior.shape[-1] == len(rates):
+        shrunk = (posterior["precision"].values / prior.unit).max(0) > _COLLAPSED_SCALE**-2
+        suspect |= shrunk & (rates >= _NOTABLE_RATE)
+    if not suspect.any():
+        return ""
+    worst = rates[suspect].sort_values(ascending=False)
+    others = ", ".join(f"'{name}'" for name in worst.index[1:6]) + " and more" * (len(worst) > 6)
+    return (
+        f"Column '{worst.index[0]}' has a cell rate of {worst.iloc[0]:.0%}. Unless it really is that corrupt, "
+        "it is far from normal: transform it, or bin it into categories."
+    ) + f" The same goes for {others}." * bool(others)
+
+
+def on_high_rate(story: Story, idata: xr.DataTree) -> str:
+    """A model of the columns takes whatever does not fit its shape for an error."""
+    for site in "labels", "rows":
+        name, limit = RATE_NAMES[site], _IMPLAUSIBLE_RATES[site]
+        if (
+            story.generates_columns
+            and name in story.priors
+            and (rate := idata["posterior"][name].mean().item()) > limit
+        ):
+            return (
+                f"The rate on the {site} is {rate:.0%}. Unless they really are that bad, the model does not suit "
+                "these columns: transform them, and compare outliers=None."
+            )
+    return ""
+
+
+def on_floor(story: Story, params: Params) -> str:
+    if not any(prior.on_floor(params[name]) for name, prior in story.priors.items()):
+        return ""
+    return (
+        "A scale has shrunk to its floor, onto tied or too few rows, and the likelihood would rise further below it. "
+        "That scale is not an estimate: use prior='weak'."
+    )
+
+
+def on_emptied_class(problem: Problem, given: Array, kept: Array) -> str:
+    """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are blamed."""
+    story = problem.story
+    if not (story.labels and story.families) or story.rows or story.cells:
+        return ""
+    emptied = np.flatnonzero((given >= _LEAST_ROWS_TO_EMPTY) & (kept < _EMPTIED_SHARE * given))
+    if not emptied.size:
+        return ""
+    code = emptied[0]
+    return (
+        f"Class '{problem.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
+        f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame: "
+        "compare outliers=('labels', 'rows')."
+    )
+
+
+def on_certain_tails(story: Story) -> str:
+    if any(coin.rate == 1 for coin in story.coins):
+        return "At a rate of exactly 1 every entry is an outlier, so the data say nothing of the good ones."
+    return ""
+
+
+def on_truncation(story: Story) -> str:
+    return "" if story.likelihood_is_exact else "The sum over the cells' coins is approximate at this many columns."

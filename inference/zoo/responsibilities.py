@@ -1,0 +1,127 @@
+"""Average over posterior draws what a story says of each row. Only one batch of one draw is held at a time."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from inlier.models.aliases import Array, Params
+from inlier.models.batches import batches
+from inlier.models.e_step import Expectation
+from inlier.models.log_space import safe_log
+from inlier.models.story import Story
+
+_CELLS_TIMES_DRAWS = 10_000_000
+_LEAST_DRAWS, _MOST_DRAWS = 200, 1_000
+
+
+def each_draw(story: Story, posterior: Any) -> list[Params]:
+    """The free parameters at each draw, from arrays that begin (chain, draw)."""
+    flat = {name: np.asarray(posterior[name]).reshape(-1, *prior.shape) for name, prior in story.priors.items()}
+    return [dict(zip(flat, values, strict=True)) for values in zip(*flat.values(), strict=True)]
+
+
+def thinned(draws: list[Params], x: Any) -> list[Params]:
+    """Evenly spaced draws, fewer on a large table, where the posterior is narrow and a pass is slow."""
+    wanted = np.clip(_CELLS_TIMES_DRAWS // max(x.size, 1), _LEAST_DRAWS, _MOST_DRAWS)
+    return draws[:: max(1, len(draws) // wanted)]
+
+
+def expectations(story: Story, draws: list[Params], x: Any, y: Array | None) -> Iterator[tuple[int, Expectation]]:
+    for batch in batches(story, x, y, by_class=not sparse.issparse(x)):
+        for number, params in enumerate(draws):
+            with np.errstate(divide="ignore", under="ignore"):
+                yield number, Expectation(story, params, batch)
+
+
+def _label_tails(expectation: Expectation) -> Array:
+    """A confusion matrix has no coin: there an outlier is a wrong label."""
+    tails = expectation.mixed_labels.tails
+    return expectation.wrong_label() if tails is None else tails
+
+
+def _cell_tails(expectation: Expectation) -> Any:
+    parts = zip(expectation.story.families, expectation.cell_tails(expectation.sound), strict=True)
+    judged = [(family.columns, tails) for family, tails in parts if tails is not None]
+    if len(judged) == 1:
+        return judged[0][1]
+    return np.hstack([tails for _, tails in judged])[:, np.argsort(np.concatenate([columns for columns, _ in judged]))]
+
+
+def _site_tails(story: Story, site: str) -> Callable[[Expectation], Any]:
+    process = story.processes[site]
+    if process is story.labels:
+        return _label_tails
+    return _cell_tails if process is story.cells else lambda e: (e.membership * e.row_tails()).sum(0)
+
+
+def average(story: Story, draws: list[Params], x: Any, y: Array | None, wanted: Collection[str]) -> dict[str, Any]:
+    """Rows come first in each result. `wanted` may hold any site, for P(tails), and "wrong" and "class"."""
+    questions: dict[str, Callable[[Expectation], Any]] = {
+        "wrong": Expectation.wrong_label,
+        "class": lambda expectation: expectation.membership.T,
+    }
+    questions |= {site: _site_tails(story, site) for site in story.processes}
+    totals: dict[str, list[Any]] = {name: [] for name in wanted}
+    order = []
+    for number, expectation in expectations(story, draws, x, y) if wanted else ():
+        if number == 0:
+            order.append(expectation.batch.rows)
+        for name, parts in totals.items():
+            answer = questions[name](expectation)
+            if number == 0:
+                parts.append(answer.copy())
+            elif sparse.issparse(answer):
+                parts[-1].data += answer.data
+            else:
+                parts[-1] += answer
+    return {name: _gathered(parts, order, x, len(draws)) for name, parts in totals.items()}
+
+
+def _gathered(parts: list[Any], order: list[Any], x: Any, draws: int) -> Any:
+    if sparse.issparse(x) and sparse.issparse(parts[0]):
+        return sparse.vstack(parts, format="csr") / draws
+    result = np.empty((x.shape[0], *parts[0].shape[1:]))
+    for rows, part in zip(order, parts, strict=True):
+        result[rows] = (part.toarray() if sparse.issparse(part) else part) / draws
+    return np.minimum(result, 1, out=result)
+
+
+def log_likelihood(story: Story, draws: list[Params], x: Any, y: Array | None) -> Array:
+    """As (draw, row)."""
+    result = np.empty((len(draws), x.shape[0]))
+    for number, expectation in expectations(story, draws, x, y):
+        result[number, expectation.batch.rows] = expectation.log_likelihood
+    return result
+
+
+def log_predictive_density(story: Story, draws: list[Params], x: Any) -> Array:
+    """The log of each row's density, averaged over the draws."""
+    result = np.full(x.shape[0], -np.inf)
+    for _, expectation in expectations(story, draws, x, None):
+        rows = expectation.batch.rows
+        result[rows] = np.logaddexp(result[rows], expectation.log_likelihood)
+    return result - np.log(len(draws))
+
+
+def log_odds_of_no_outlier(story: Story, draws: list[Params], x: Array) -> Array:
+    """That none of a row's coins is tails, neither its own nor a cell's, in a model without classes."""
+    present, log_clean = ~np.isnan(x), np.full(len(x), -np.inf)
+    for _, expectation in expectations(story.textbook(), draws, x, None):
+        rows, log_joint = expectation.batch.rows, expectation.log_likelihood
+        for coin in story.coins:
+            log_heads = safe_log(1 - coin.value(expectation.params))
+            log_joint = log_joint + ((present[rows] * log_heads).sum(1) if coin.site == "cells" else log_heads)
+        log_clean[rows] = np.logaddexp(log_clean[rows], log_joint)
+    log_share = np.minimum(log_clean - np.log(len(draws)) - log_predictive_density(story, draws, x), -1e-15)
+    return log_share - np.log(-np.expm1(log_share))
+
+
+def wrong_share(story: Story, draws: list[Params], x: Any, y: Array | None, rng: np.random.Generator) -> Array:
+    """One draw of the share of wrong labels in the table for each draw of the parameters."""
+    counts = np.zeros(len(draws))
+    for number, expectation in expectations(story, draws, x, y):
+        wrong = expectation.wrong_label()
+        counts[number] += (rng.random(len(wrong)) < wrong).sum()
+    return counts / x.shape[0]

@@ -1,0 +1,43 @@
+"""The gamma prior, for precisions and the means of counts."""
+
+from typing import Any
+
+import numpy as np
+
+from inlier.models.aliases import Array
+from inlier.models.log_space import safe_log
+from inlier.models.priors.base import NEAR_FLOOR, Prior, brief
+
+
+class Gamma(Prior):
+    """Positive values, flat up to `ceiling` if `rate` is 0. Evidence: (s, r) in a log-likelihood s·log(v) − r·v."""
+
+    def __init__(
+        self, dims: tuple[str, ...], shape: tuple[int, ...], a: Any, rate: Any, unit: Any, ceiling: Any = np.inf
+    ) -> None:
+        self.dims, self.shape, self.flat = dims, shape, not np.any(rate)
+        self.a, self.rate, self.unit, self.ceiling = (np.asarray(v, float) for v in (a, rate, unit, ceiling))
+
+    def constrain(self, point: Array) -> Array:
+        return self.unit * np.exp(point).reshape(point.shape[:-1] + self.shape)
+
+    def unconstrain(self, value: Array) -> Array:
+        return np.ravel(safe_log(value / self.unit))
+
+    def term(self, point: Array, value: Array, evidence: Any, jacobian: bool) -> tuple[float, Array]:
+        power = self.a - (not jacobian)
+        log_density = (power * point.reshape(self.shape) - self.rate * value).sum()
+        return float(log_density), np.ravel(evidence[0] + power - (evidence[1] + self.rate) * value)
+
+    def mode(self, value: Array, evidence: Any) -> Array:
+        power, rate = evidence[0] + (self.a - 1), np.maximum(evidence[1] + self.rate, 1e-200)
+        return self.clip(power / rate)
+
+    def clip(self, value: Array) -> Array:
+        return np.asarray(np.clip(value, 1e-200 * self.unit, self.ceiling))
+
+    def on_floor(self, value: Array) -> bool:
+        return bool((value * NEAR_FLOOR > self.ceiling).any())
+
+    def __str__(self) -> str:
+        return "Flat" if self.flat else f"Gamma(shape={brief(self.a)}, rate={brief(self.rate)})"
