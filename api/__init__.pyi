@@ -15,9 +15,9 @@ from .estimators.naive_bayes import NaiveBayes as NaiveBayes
 from .estimators.text import BernoulliNB as BernoulliNB
 from .estimators.text import MultinomialNB as MultinomialNB
 from .fitting import fit as fit
+from .loading import load as load
 from .models.distributions.contaminated import CoinFlip as CoinFlip
 from .models.distributions.contaminated import OneInlier as OneInlier
-from .persistence.netcdf import load as load
 from .plots.cells import plot_cells as plot_cells
 from .plots.confusion import plot_confusion as plot_confusion
 from .plots.outliers import plot_outliers as plot_outliers

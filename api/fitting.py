@@ -1,18 +1,20 @@
 """`inlier.fit`: any PyMC model, the zoo's own among them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import xarray as xr
 
-from inlier.estimators.base import seed_from
-from inlier.inference.pymc.problem import fit_pymc_model
+from inlier.estimators.options import seed_from
+from inlier.inference import driver
+from inlier.inference.pymc.problem import Initvals, PyMCProblem
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import engines as zoo_engines
 from inlier.inference.zoo import results
+from inlier.inference.zoo.built_model import ZooModel
 from inlier.inference.zoo.modes import find_modes, posterior_of
-from inlier.inference.zoo.problem import Origin, Problem
+from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Params
 from inlier.models.priors import Gamma, Wishart
 
@@ -42,44 +44,35 @@ def fit(
     model = pm.modelcontext(model)
     seed = seed_from(random_seed)
     settings = Settings(method, draws, chains, seed, n_jobs, sampler_kwargs, log_likelihood, predictive)
-    origin: Origin | None = getattr(model, "inlier_origin", None)
-    untouched = origin is not None and origin.names == set(model.named_vars)
-    if origin is None or (origin.explicit and not untouched):
-        return _fit_graph(model, settings, initvals, extras=True)
-    problem, rng = origin.problem, np.random.default_rng(seed)
-    if method != "map":
-        zoo_engines.refuse_unsampleable(problem.story, method)
-    if untouched and (method != "map" or not problem.story.likelihood_is_exact) and initvals is None:
-        idata = zoo_engines.fit_problem(problem, settings).idata
+    if isinstance(model, ZooModel) and (model.is_as_built or not model.origin.explicit):
+        return _fit_built(model, settings, initvals)
+    return driver.fit(PyMCProblem(model, initvals), settings).idata
+
+
+def _fit_built(model: ZooModel, settings: Settings, initvals: Initvals) -> xr.DataTree:
+    """MAP goes through the graph, which makes it a check on the zoo's own. So does a model that the user added to."""
+    problem, explicit, _ = model.origin
+    assert isinstance(problem, ZooProblem)
+    rng, sampled = np.random.default_rng(settings.seed), settings.method != "map"
+    if model.is_as_built and (sampled or not problem.story.likelihood_is_exact) and initvals is None:
+        idata = driver.fit(problem, settings).idata
     else:
-        graph = problem.model if origin.explicit else model
+        if sampled:
+            problem.refuse_unsampleable(settings.method)
         smoothed = [name for name, prior in problem.story.priors.items() if prior.smoothed]
-        idata = _fit_graph(graph, settings, initvals or _robust_starts(problem, settings), False, smoothed)
+        graph = PyMCProblem(
+            problem.model if explicit else model, initvals or _robust_starts(problem, settings), smoothed
+        )
+        idata = driver.fit(graph, replace(settings, log_likelihood=False, predictive=False)).idata
         for name, group in results.data_groups(problem).items():
             idata[name] = group
-        zoo_engines.complete(problem, idata, settings, rng)
-    if origin.explicit:
+        problem.complete(idata, settings, rng)
+    if explicit:
         results.add_latents(problem, idata, model.named_vars_to_dims, rng)
     return idata
 
 
-def _fit_graph(model: pm.Model, settings: Settings, initvals: Any, extras: bool, smoothed: Any = ()) -> xr.DataTree:
-    return fit_pymc_model(
-        model,
-        settings.method,
-        draws=settings.draws,
-        chains=settings.chains,
-        random_seed=settings.seed,
-        n_jobs=settings.n_jobs,
-        initvals=initvals,
-        smoothed=smoothed,
-        log_likelihood=settings.log_likelihood if extras else False,
-        predictive=settings.predictive if extras else False,
-        **settings.sampler_kwargs,
-    )
-
-
-def _robust_starts(problem: Problem, settings: Settings) -> list[Params]:
+def _robust_starts(problem: ZooProblem, settings: Settings) -> list[Params]:
     posterior = posterior_of(problem.story, problem.x, problem.y)
     starts = []
     for mode in find_modes(problem, posterior, settings.rng_for_starts()):

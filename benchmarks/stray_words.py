@@ -31,7 +31,7 @@ def main() -> None:
         inlier.BernoulliNB(alpha=0.01, training="counts", background="uniform"),
     ]:
         print(f"{model.fit(x[~test], y[~test]).score(x[test], y[test]):.3f}  {model}", flush=True)
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    print(f"Mode memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,10 @@ class Settings:
         if not (isinstance(accept := self.sampler_kwargs.get("target_accept", 0.8), Real) and 0 < float(accept) < 1):
             raise ValueError(f"target_accept must be a number between 0 and 1, not {accept!r}.")
 
+    def wants(self, choice: bool | None, small: bool) -> bool:
+        """Whether to add the group for which `choice` is the setting."""
+        return self.method != "map" and small if choice is None else choice
+
     def rng_for_starts(self) -> np.random.Generator:
         """Seeded even without a seed, so that the same table always leads to the same mode."""
         return np.random.default_rng(self.seed or 0)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from inlier.models.aliases import Array
 from inlier.models.families.base import Block
-from inlier.models.processes.uniform_labels import Labels
+from inlier.models.processes.base import Labels
 from inlier.models.story import Story
 
 _FLOATS_PER_BATCH = 2**16
@@ -32,8 +32,8 @@ def batches(story: Story, x: Any, y: Array | None, by_class: bool = True) -> Ite
     count = x.shape[0]
     width = sum(component.width for component in story.components)
     size = count if story.rows_are_dependent else max(_LEAST_ROWS, _FLOATS_PER_BATCH // (width * story.classes))
-    if story.correlated_cells:
-        size = story.correlated_cells.rows_per_batch(story.classes)
+    if story.cells:
+        size = story.cells.rows_per_batch(story.classes) or size
     if sparse.issparse(x):  # Its tables are as wide as the vocabulary, however few rows they serve.
         size = max(size, x.shape[1])
     own_class_only = story.families and story.classes > 1 and not story.labels and not story.marginal_background

@@ -3,15 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any
 
 from inlier.models.aliases import Params
 from inlier.models.families.base import ClassModel, Component, Derived, Family
 from inlier.models.priors import Prior
-from inlier.models.processes.cell_coins import CellCoins, OneInlierCell
-from inlier.models.processes.coin import Coin, Index
-from inlier.models.processes.correlated_cells import CorrelatedCellCoins
-from inlier.models.processes.uniform_labels import Confusion, UniformLabels
+from inlier.models.processes.base import CellProcess, LabelProcess, Process, Rate, RowProcess
 
 
 @dataclass(frozen=True)
@@ -28,42 +24,39 @@ class Story:
     families: tuple[Family, ...] = ()
     class_model: ClassModel | None = None
     classes: int = 1
-    labels: UniformLabels | Confusion | None = None
-    rows: Coin | Index | None = None
-    cells: CellCoins | OneInlierCell | None = None
+    labels: LabelProcess | None = None
+    rows: RowProcess | None = None
+    cells: CellProcess | None = None
 
     @cached_property
     def components(self) -> tuple[Component, ...]:
         return (*self.families, self.class_model) if self.class_model else self.families
 
     @cached_property
-    def processes(self) -> dict[str, Any]:
+    def processes(self) -> dict[str, Process]:
         """By site."""
         return {process.site: process for process in (self.labels, self.rows, self.cells) if process}
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
-        parts = *self.processes.values(), *self.components
+        parts: tuple[Process | Component, ...] = *self.processes.values(), *self.components
         return {name: prior for part in parts for name, prior in part.priors.items()}
 
     @cached_property
-    def coins(self) -> list[Coin]:
-        on_labels = self.labels.process if isinstance(self.labels, UniformLabels) else None
-        on_cells = self.cells.coins if isinstance(self.cells, CellCoins) else ()
-        return [coin for coin in (on_labels, self.rows, *on_cells) if isinstance(coin, Coin)]
+    def coins(self) -> list[Rate]:
+        return [coin for process in self.processes.values() for coin in process.coins]
 
     @cached_property
-    def correlated_cells(self) -> CorrelatedCellCoins | None:
-        """The cells' process, if its coins have to be summed out together."""
-        return self.cells if isinstance(self.cells, CorrelatedCellCoins) else None
-
-    @property
     def likelihood_is_exact(self) -> bool:
-        return self.correlated_cells is None or self.correlated_cells.exact
+        return all(process.exact for process in self.processes.values())
 
-    @property
+    def refuse_if_approximate(self, what: str) -> None:
+        for process in self.processes.values():
+            process.refuse_if_approximate(what)
+
+    @cached_property
     def rows_are_dependent(self) -> bool:
-        return isinstance(self.labels.process if isinstance(self.labels, UniformLabels) else self.rows, Index)
+        return any(process.couples_rows for process in self.processes.values())
 
     @property
     def generates_columns(self) -> bool:

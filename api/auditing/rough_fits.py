@@ -1,6 +1,6 @@
 """Quick MAP fits of a zoo classifier to several subsets of one table.
 
-An estimator's own `fit` climbs from many starts, to nine digits. Predictions that are to be pooled need one start and
+An estimator's own `fit` tries many starts, to nine digits. Predictions that are to be pooled need one start and
 about two digits, which costs a small fraction of that.
 """
 
@@ -8,19 +8,19 @@ import numpy as np
 from scipy.optimize import minimize
 
 from inlier.estimators.classifier import Classifier
-from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo import averaging
 from inlier.inference.zoo.em import run_em
 from inlier.inference.zoo.modes import is_conjugate, plain_start, posterior_of
 from inlier.models.aliases import Array, Params
 
 EM_STEPS = 10
-CLIMBING_STEPS = 60
+OPTIMISER_STEPS = 60
 
 
 class RoughFits:
     def __init__(self, estimator: Classifier, x: Array, labels: Array) -> None:
-        training = estimator._learn(x, labels)
-        self._story, self._kept = estimator._pose(training).story, training.schema.kept
+        training = estimator._encoder().learn(x, labels)
+        self._story, self._kept = estimator._make_problem(training).story, training.schema.kept
 
     def fit(self, x: Array, labels: Array) -> Params:
         x = x[:, self._kept]
@@ -32,10 +32,10 @@ class RoughFits:
             value, gradient = posterior(point, jacobian=False)
             return -value, -gradient
 
-        options = {"maxiter": CLIMBING_STEPS, "ftol": 1e-5}
+        options = {"maxiter": OPTIMISER_STEPS, "ftol": 1e-5}
         found = minimize(loss, posterior.point(start), jac=True, method="L-BFGS-B", options=options)
         return posterior.params(found.x)
 
     def predict(self, params: Params, x: Array) -> Array:
         """P(true class), as (row, class)."""
-        return np.asarray(responsibilities.average(self._story, [params], x[:, self._kept], None, ["class"])["class"])
+        return np.asarray(averaging.average(self._story, [params], x[:, self._kept], None, ["class"])["class"])

@@ -9,29 +9,22 @@ from sklearn.base import ClassifierMixin
 
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options
-from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Family
 from inlier.models.families.class_weights import ClassWeights
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
 from inlier.tables import frames, targets
-from inlier.tables.encoding import Encoded
-from inlier.tables.schema import Schema, plain
+from inlier.tables.encoder import Encoder
+from inlier.tables.schema import plain
 from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, Estimator):
-    def _series(self, y: Any, table: Encoded) -> pd.Series:
-        return targets.as_series(y, table.x.shape[0], table.index, type(self).__name__)
-
-    def _learn_target(self, schema: Schema, y: Any, table: Encoded) -> Schema:
-        classes = targets.learn_classes(self._series(y, table))
-        return replace(schema, classes=[plain(label) for label in classes], class_dtype=classes.dtype.str)
-
-    def _encode_target(self, schema: Schema, y: Any, table: Encoded) -> Array:
-        return targets.label_codes(self._series(y, table), schema)
+    def _encoder(self) -> Encoder:
+        return Encoder(type(self).__name__, "class")
 
     @property
     def classes_(self) -> Array:
@@ -42,7 +35,7 @@ class Classifier(ClassifierMixin, Estimator):
         if frames.is_dask(X):
             return self._lazily("predict_proba", X)
         x = self._encode(X).x
-        return responsibilities.average(self._problem.judge, self._draws(), x, None, ["class"])["class"]
+        return averaging.average(self._problem.predictive, self._draws(), x, None, ["class"])["class"]
 
     def predict_log_proba(self, X: Any) -> Array:
         if frames.is_dask(X):
@@ -70,7 +63,7 @@ class Classifier(ClassifierMixin, Estimator):
         """For each training row, the most probable true class, given the row and its label."""
         self._need_site("labels")
         self._need_rows("suggested_labels_", "Call predict(X) and outlier_proba(X, y), which are lazy.", AttributeError)
-        return self._labelled(self.classes_[self._blame["class"].argmax(1)], self._training.index)
+        return self._labelled(self.classes_[self._responsibilities["class"].argmax(1)], self._training.index)
 
     @property
     def confusion_(self) -> pd.DataFrame:
@@ -85,6 +78,9 @@ class Classifier(ClassifierMixin, Estimator):
 @dataclass(kw_only=True, eq=False, repr=False)
 class GenerativeClassifier(Classifier):
     """Models p(class) p(row | class), and predicts by Bayes' rule."""
+
+    def _encoder(self) -> Encoder:
+        return replace(super()._encoder(), by_class=True)
 
     def _story_of(self, options: Options, training: Training, families: list[Family], cells: Any = None) -> Story:
         classes = len(training.class_sizes)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.gaussian import on_cells
-from inlier.estimators.options import Offer, Options
+from inlier.estimators.options import Options, Supported
 from inlier.models.aliases import Array
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.story import Story
@@ -17,10 +17,10 @@ from inlier.tables.training import Training
 class Discriminant(GenerativeClassifier):
     outliers: Any = "labels"
 
-    _offer: ClassVar[Offer] = Offer(("labels", "rows", "cells"), confusion=True)
+    _supported: ClassVar[Supported] = Supported(("labels", "rows", "cells"), confusion=True)
     _shared: ClassVar[bool]
 
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         schema, summary = training.schema, training.summary
         box = make_box(self.bounds, schema.names, schema.kept, summary)
         family = MultivariateNormal(summary, box, options.hyper, training.class_sizes, self._shared)

@@ -1,6 +1,7 @@
 """What a fitted model of the zoo answers. It reads no argument, so `set_params` cannot change a fit."""
 
-from abc import ABC, abstractmethod
+from abc import ABC
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -9,16 +10,18 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inlier.estimators.options import seed_from, whole_number
-from inlier.estimators.parameter_table import parameter_table, site_rates
-from inlier.inference.zoo import responsibilities, results
-from inlier.inference.zoo.problem import Problem
+from inlier.estimators.parameter_table import parameter_table
+from inlier.inference.zoo import averaging, results
+from inlier.inference.zoo.problem import ZooProblem
+from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
 from inlier.tables import encoding, frames
+from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
 from inlier.tables.labelling import labelled
 from inlier.tables.schema import Schema, shown
@@ -33,22 +36,32 @@ _FIT_A_SAMPLE = "Fit a sample of the rows in memory."
 
 
 class Fitted(BaseEstimator, ABC):
+    """The private attributes below are all that a fit sets beside public ones, and a pickle rebuilds them."""
+
     idata_: xr.DataTree
     _training: Training
-    _problem: Problem
+    _problem: ZooProblem
+    _fitted_encoder: Encoder
     _posterior: xr.Dataset
-    _judging_draws: list[int]
+    _averaged_draws: list[int]
     """Thinned as for the training table, so that a row's result does not depend on its company."""
-    _blame: dict[str, Any]
+    _responsibilities: dict[str, Any]
     _sites: tuple[str, ...]
     _fitted_params: dict[str, Any]
 
-    @abstractmethod
     def _encode(self, X: Any) -> Encoded:
         """New rows, in the form of the training rows."""
+        schema = self._schema
+        frame, named = frames.as_frame(X)
+        self._check_columns(frame.columns if named else None, frame.shape[1])
+        return self._fitted_encoder.encode(frame, schema, named)
 
-    def _encode_target(self, schema: Schema, y: Any, table: Encoded) -> Array | None:
-        return None
+    def _check_columns(self, columns: pd.Index | None, width: int) -> None:
+        if columns is not None and self._training.columns is not None:
+            frames.refuse_other_columns(columns, self._training.columns)
+        else:
+            header = pd.DataFrame(np.empty((0, width)), columns=frames.feature_names(columns))
+            validate_data(self, header, reset=False, skip_check_array=True)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_problem")
@@ -56,7 +69,7 @@ class Fitted(BaseEstimator, ABC):
     @property
     def _story(self) -> Story:
         check_is_fitted(self)
-        return self._problem.judge
+        return self._problem.predictive
 
     @property
     def _schema(self) -> Schema:
@@ -69,8 +82,8 @@ class Fitted(BaseEstimator, ABC):
         return self._posterior[name].values.mean((0, 1))
 
     def _draws(self) -> list[Params]:
-        draws = responsibilities.each_draw(self._problem.story, self._posterior)
-        return [draws[number] for number in self._judging_draws]
+        draws = averaging.each_draw(self._problem.story, self._posterior)
+        return [draws[number] for number in self._averaged_draws]
 
     @property
     def model_(self) -> "pm.Model":
@@ -93,7 +106,7 @@ class Fitted(BaseEstimator, ABC):
     def rates_(self) -> dict[str, Any]:
         """The outlier rate by site. For cells it is one a column, except in the text models."""
         check_is_fitted(self)
-        rates = site_rates(self._problem, self._posterior, self._blame)
+        rates = site_rates(self._problem, self._posterior, self._responsibilities)
         if np.ndim(rates.get("cells", 0)):
             rates["cells"] = self._by_column(self._schema.widen(rates["cells"]))
         return {site: rates[site] for site in self._sites}
@@ -116,27 +129,46 @@ class Fitted(BaseEstimator, ABC):
     def _lazily(self, method: str, X: Any, y: Any = None, **options: Any) -> Any:
         from inlier.tables.chunked.answers import lazily
 
-        return lazily(self, method, X, y, **options)
+        light, partitions = self._for_partitions(X, y)
+        return lazily(light, method, partitions, **options)
 
     def _score_partitions(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         from inlier.tables.chunked.answers import score
 
-        return score(self, X, y, sample_weight)
+        if sample_weight is not None:
+            raise ValueError("score takes no sample_weight with a Dask table.")
+        return score(*self._for_partitions(X, y))
+
+    def _for_partitions(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """A copy without the training rows, which is light to send and which a later `fit` cannot change."""
+        from inlier.tables.chunked.partitions import Partitions
+
+        check_is_fitted(self)
+        partitions, light = Partitions(X, y), object.__new__(type(self))
+        if not self._schema.from_text:
+            self._check_columns(partitions.columns, partitions.width)
+        light.__dict__.update({name: value for name, value in vars(self).items() if name not in ("idata_", "labels_")})
+        # The names are checked once, here. In the copy they are those that the partitions come with.
+        columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
+        light._training = self._training.without_rows(columns)
+        light._problem = replace(self._problem, x=light._training.x, y=None, coords={})
+        light._responsibilities = {f"rate_{site}": np.array([e]) for site, e in self.rates_.items() if not np.ndim(e)}
+        return light, partitions
 
     def _refuse_dependent_rows(self) -> None:
         if self._story.rows_are_dependent:
             raise ValueError(f"Here the rows given compete to be the inlier, so chunks will not do. {frames.IN_MEMORY}")
 
     def _question(self, site: str) -> str:
-        return "wrong" if site == "labels" and self._problem.judge.labels else site
+        return "wrong" if site == "labels" and self._problem.predictive.labels else site
 
-    def _judged(self, site: str) -> Any:
+    def _training_proba(self, site: str) -> Any:
         self._need_site(site)
         self._need_rows("this attribute", f"Call outlier_proba(X, y, site={site!r}), which is lazy.", AttributeError)
         problem, question = self._problem, self._question(site)
-        known = self._blame
+        known = self._responsibilities
         if question not in known:
-            known = responsibilities.average(problem.judge, self._draws(), problem.x, problem.y, [question])
+            known = averaging.average(problem.predictive, self._draws(), problem.x, problem.y, [question])
         return self._labelled(known[question].copy(), self._training.index)
 
     def _labelled(self, values: Any, index: pd.Index | None) -> Any:
@@ -145,17 +177,17 @@ class Fitted(BaseEstimator, ABC):
     @property
     def label_error_proba_(self) -> Any:
         """For each training row, the probability that its label or response is wrong."""
-        return self._judged("labels")
+        return self._training_proba("labels")
 
     @property
     def row_outlier_proba_(self) -> Any:
         """For each training row, the probability that it is junk."""
-        return self._judged("rows")
+        return self._training_proba("rows")
 
     @property
     def cell_outlier_proba_(self) -> Any:
         """For each training cell, the probability that it is an outlier; 0 if it is missing or set aside."""
-        return self._judged("cells")
+        return self._training_proba("cells")
 
     def outlier_proba(self, X: Any, y: Any = None, site: str | None = None) -> Any:
         """Judge any rows as the `*_proba_` attributes judge the training rows. `site` defaults to the first fitted."""
@@ -167,12 +199,12 @@ class Fitted(BaseEstimator, ABC):
         if frames.is_dask(X):
             self._refuse_dependent_rows()
             return self._lazily("outlier_proba", X, y if self._story.generates_target else None, site=site)
-        story, table = self._problem.judge, self._encode(X)
+        story, table = self._problem.predictive, self._encode(X)
         if y is None and (site == "labels" or (story.generates_target and not story.class_model)):
             raise ValueError(f"Judging the site {site!r} needs y.")
-        target = None if y is None else self._encode_target(self._schema, y, table)
+        target = None if y is None else self._fitted_encoder.encode_target(self._schema, y, table)
         question = self._question(site)
-        proba = responsibilities.average(story, self._draws(), table.x, target, [question])[question]
+        proba = averaging.average(story, self._draws(), table.x, target, [question])[question]
         if site == "cells" and table.unseen is not None:
             proba[table.unseen] = 1.0
         return self._labelled(proba, table.index)
@@ -232,7 +264,7 @@ class Fitted(BaseEstimator, ABC):
         """The fitted model's priors and fixed rates, one a line, in the table's units."""
         story = self._story
         lines = [f"{name}{list(p.dims) if p.dims else ''} ~ {p}".replace("'", "") for name, p in story.priors.items()]
-        fixed = {f"{coin.name} = {coin.rate:g} (fixed)": None for coin in story.coins if not coin.priors}
+        fixed = {f"{coin.name} = {coin.value({}):g} (fixed)": None for coin in story.coins if not coin.priors}
         return "\n".join([*lines, *fixed])
 
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
@@ -240,4 +272,4 @@ class Fitted(BaseEstimator, ABC):
         check_is_fitted(self)
         if not (isinstance(prob, Real) and 0 < float(prob) < 1):
             raise ValueError(f"prob must lie between 0 and 1, not {shown(prob)}.")
-        return parameter_table(self._problem, self._posterior, self._blame, prob)
+        return parameter_table(self._problem, self._posterior, self._responsibilities, prob)

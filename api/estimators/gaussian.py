@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from inlier.estimators.base import Estimator
-from inlier.estimators.options import Offer, Options, positive
-from inlier.inference.zoo import responsibilities
+from inlier.estimators.options import Options, Supported, positive
+from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
 from inlier.models.families.multivariate_normal import MultivariateNormal
@@ -16,6 +16,7 @@ from inlier.models.processes.correlated_cells import MAX_EXACT_COLUMNS, Correlat
 from inlier.models.story import Story
 from inlier.tables import frames
 from inlier.tables.bounds import make_box
+from inlier.tables.encoder import Encoder
 from inlier.tables.training import Training
 
 
@@ -52,12 +53,12 @@ class Gaussian(OutlierMixin, Estimator):
     outliers: Any = "rows"
     scale: Any = None
 
-    _offer: ClassVar[Offer] = Offer(("rows", "cells"), one_inlier_site="rows")
+    _supported: ClassVar[Supported] = Supported(("rows", "cells"), one_inlier_site="rows")
 
-    def _keeps_redundant_columns(self) -> bool:
-        return self.scale is not None
+    def _encoder(self) -> Encoder:
+        return Encoder(type(self).__name__, keeps_redundant=self.scale is not None)
 
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         scale = positive("scale", self.scale, (len(training.schema.columns),))
         if scale is not None:
             scale = scale[training.schema.kept]
@@ -96,9 +97,9 @@ class Gaussian(OutlierMixin, Estimator):
             return self._lazily("score_samples", X)
         x = self._encode(X).x
         if self._story.cells:
-            return responsibilities.log_odds_of_no_outlier(self._story, self._draws(), x)
+            return averaging.log_odds_of_no_outlier(self._story, self._draws(), x)
         box: Box = self._family.box
-        log_density = responsibilities.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
+        log_density = averaging.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
         return log_density + np.isnan(x) @ box.log_density
 
     def decision_function(self, X: Any) -> Array:
@@ -117,4 +118,4 @@ class Gaussian(OutlierMixin, Estimator):
             self._refuse_dependent_rows()
             return self._score_partitions(X)
         x = self._encode(X).x
-        return float(responsibilities.log_predictive_density(self._problem.story, self._draws(), x).mean())
+        return float(averaging.log_predictive_density(self._problem.story, self._draws(), x).mean())

@@ -9,18 +9,17 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from inlier.estimators.base import Estimator
-from inlier.estimators.options import Offer, Options, positive
+from inlier.estimators.options import Options, Supported, positive
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
-from inlier.models.families.linear import Response, summarise_regression
+from inlier.models.families.linear import Response
 from inlier.models.families.multivariate_normal import MultivariateNormal
-from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
-from inlier.tables import encoding, frames, targets
+from inlier.tables import frames
 from inlier.tables.bounds import make_box
+from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
-from inlier.tables.schema import Schema
 from inlier.tables.training import Training
 
 
@@ -39,18 +38,13 @@ class LinearRegression(RegressorMixin, Estimator):
     outliers: Any = "labels"
     scale: float | None = None
 
-    _offer: ClassVar[Offer] = Offer(("labels", "rows"), one_inlier_site="labels")
+    _supported: ClassVar[Supported] = Supported(("labels", "rows"), one_inlier_site="labels")
     _missing_ok: ClassVar[bool] = False
 
-    def _encode_target(self, schema: Schema, y: Any, table: Encoded) -> Array:
-        response = targets.as_series(y, len(table.x), table.index, type(self).__name__)
-        return encoding.to_numbers(response, missing_ok=False).copy()
+    def _encoder(self) -> Encoder:
+        return Encoder(type(self).__name__, "number", missing_ok=False)
 
-    def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
-        assert y is not None
-        return summarise_regression(x, y)
-
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         schema, summary, rows = training.schema, training.summary, training.rows
         response_name = "y" if schema.target_name is None else schema.target_name
         if "rows" in options.sites:
@@ -98,5 +92,5 @@ class LinearRegression(RegressorMixin, Estimator):
         if frames.is_dask(X):
             return self._score_partitions(X, y, sample_weight)
         predicted = self.predict(X)
-        response = self._encode_target(self._schema, y, Encoded(predicted, frames.index_of(X)))
+        response = self._fitted_encoder.encode_target(self._schema, y, Encoded(predicted, frames.index_of(X)))
         return float(r2_score(response, predicted, sample_weight=sample_weight))

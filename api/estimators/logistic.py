@@ -1,17 +1,16 @@
 """Logistic regression with wrong labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from inlier.estimators.classifier import Classifier
-from inlier.estimators.options import Offer, Options, positive
+from inlier.estimators.options import Options, Supported, positive
 from inlier.models.aliases import Array
 from inlier.models.families.logistic import Logistic
-from inlier.models.priors.column_summary import ColumnSummary, summarise
 from inlier.models.story import Story
-from inlier.tables.schema import Schema
+from inlier.tables.encoder import Encoder
 from inlier.tables.training import Training
 
 
@@ -30,13 +29,13 @@ class LogisticRegression(Classifier):
     outliers: Any = "labels"
     max_norm: float | None = None
 
-    _offer: ClassVar[Offer] = Offer(("labels",), one_inlier_site="labels", confusion=True)
+    _supported: ClassVar[Supported] = Supported(("labels",), one_inlier_site="labels", confusion=True)
     _missing_ok: ClassVar[bool] = False
 
-    def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
-        return summarise(x)
+    def _encoder(self) -> Encoder:
+        return replace(super()._encoder(), missing_ok=False)
 
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         if self.bounds is not None:
             raise ValueError("LogisticRegression takes no bounds: its outliers are drawn from the classes.")
         classes = len(training.schema.classes or ())

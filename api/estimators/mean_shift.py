@@ -11,16 +11,16 @@ from sklearn.base import ClusterMixin
 
 from inlier.estimators.base import Estimator
 from inlier.estimators.gaussian import gaussian_story
-from inlier.estimators.options import Offer, Options, positive, whole_number
-from inlier.inference.optimize.mean_shift import extract_clusters, nearest
-from inlier.inference.sampling.diagnostics import Verdict, record
+from inlier.estimators.options import Options, Supported, positive, whole_number
+from inlier.inference.interface import Results
+from inlier.inference.optimize.mean_shift import nearest
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import results
-from inlier.inference.zoo.engines import fit_problem
-from inlier.inference.zoo.problem import Problem
+from inlier.inference.zoo.clusters import fit_clusters
+from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array
 from inlier.models.story import Story
 from inlier.tables import frames
+from inlier.tables.encoder import Encoder
 from inlier.tables.training import Training
 
 _ROWS_FOR_BANDWIDTH = 500
@@ -48,7 +48,7 @@ class MeanShift(ClusterMixin, Estimator):
         row    ~ MvNormal(mean, bandwidth²) for the inlier, uniform on the bounds for the others    (Minka's eq. 9)
 
     The likelihood of `mean` is the kernel density estimate, and EM on it is mean shift (eq. 10). `bandwidth` is one
-    standard deviation or one a column. At most `max_seeds` rows start a climb, and a mode that is the nearest one
+    standard deviation or one a column. At most `max_seeds` rows start a search, and a mode that is the nearest one
     for less than `min_share` of the rows is not a cluster.
     """
 
@@ -59,12 +59,12 @@ class MeanShift(ClusterMixin, Estimator):
     max_seeds: int = 200
     min_share: float = 0.01
 
-    _offer: ClassVar[Offer] = Offer((), one_inlier_site="rows", textbook=False)
+    _supported: ClassVar[Supported] = Supported((), one_inlier_site="rows", textbook=False)
 
-    def _keeps_redundant_columns(self) -> bool:
-        return self.bandwidth is not None
+    def _encoder(self) -> Encoder:
+        return Encoder(type(self).__name__, keeps_redundant=self.bandwidth is not None)
 
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         whole_number("max_seeds", self.max_seeds)
         if not (isinstance(self.min_share, Real) and 0 <= float(self.min_share) <= 1):
             raise ValueError(f"min_share must be a number from 0 to 1, not {self.min_share!r}.")
@@ -75,25 +75,22 @@ class MeanShift(ClusterMixin, Estimator):
             bandwidth = given[training.schema.kept]
         return gaussian_story(options, training, self.bounds, bandwidth)
 
-    def _run(self, problem: Problem, settings: Settings) -> tuple[xr.DataTree, dict[str, Any]]:
-        family: Any = problem.story.families[0]
-        origin = np.nanmedian(problem.x, axis=0)
-        log_background = family.box.log_density + np.log(family.scale)
-        standard, rng = (problem.x - origin) / family.scale, settings.rng_for_starts()
-        modes, converged = extract_clusters(standard, log_background, self.max_seeds, self.min_share, rng)
-        centres = origin + family.scale * modes
-        starts = centres[: 1 if settings.method == "map" else settings.chains]
-        idata, blame = fit_problem(problem, settings, [{"mean": centre} for centre in starts])
-        idata["clusters"] = results.dataset({"centre": (("cluster", "feature"), centres)}, problem.coords)
-        if not converged:
-            record(idata, settings.method, Verdict(False, "Not converged: some of the modes were still moving."))
-        return idata, blame
+    def _run(self, problem: ZooProblem, settings: Settings) -> Results:
+        return fit_clusters(problem, settings, self.max_seeds, self.min_share)
 
-    def _adopt(self, training: Training, problem: Problem, idata: xr.DataTree, blame: dict[str, Any]) -> Any:
-        family: Any = problem.story.families[0]
-        self._centres, self._bandwidth = np.array(idata["clusters/centre"]), family.scale
-        self.labels_ = self._nearest(training.x)
-        return super()._adopt(training, problem, idata, blame)
+    def _publish(self, idata: xr.DataTree) -> None:
+        self._training.default("centres", lambda: np.array(idata["clusters/centre"]))
+        self.labels_ = self._nearest(self._training.x)
+        super()._publish(idata)
+
+    @property
+    def _centres(self) -> Array:
+        return self._training.defaults["centres"]
+
+    @property
+    def _bandwidth(self) -> Array:
+        family: Any = self._story.families[0]
+        return family.scale
 
     def _nearest(self, x: Array) -> Array:
         return nearest(x / self._bandwidth, self._centres / self._bandwidth)

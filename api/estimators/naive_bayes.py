@@ -8,16 +8,19 @@ from typing import Any, ClassVar
 import numpy as np
 
 from inlier.estimators.classifier import GenerativeClassifier
-from inlier.estimators.options import Offer, Options
+from inlier.estimators.options import Options, Supported
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box, Family
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import CategoricalColumn
 from inlier.models.families.normal import NormalColumns
 from inlier.models.families.poisson import CountColumns
-from inlier.models.processes.cell_coins import CellCoins, OneInlierCell
+from inlier.models.processes.base import CellProcess
+from inlier.models.processes.cell_coins import CellCoins
+from inlier.models.processes.one_inlier_cell import OneInlierCell
 from inlier.models.story import Story
 from inlier.tables.bounds import make_box
+from inlier.tables.encoder import Encoder
 from inlier.tables.labelling import identifiers
 from inlier.tables.schema import shown
 from inlier.tables.training import Training
@@ -32,7 +35,9 @@ class BaseNaiveBayes(GenerativeClassifier):
     alpha: float = 1.0
     training: str = "em"
 
-    _offer: ClassVar[Offer] = Offer(("cells", "labels", "rows"), one_inlier_site="cells", confusion=True, marginal=True)
+    _supported: ClassVar[Supported] = Supported(
+        ("cells", "labels", "rows"), one_inlier_site="cells", confusion=True, marginal=True
+    )
 
     def _smoothing(self) -> float:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
@@ -47,7 +52,7 @@ class BaseNaiveBayes(GenerativeClassifier):
                 f"training={self.training!r} is not offered with outliers={self.outliers!r}. "
                 "Offered: training='em' with any outliers; training='counts' with outliers='cells' or None."
             )
-        cells: CellCoins | OneInlierCell | None = None
+        cells: CellProcess | None = None
         if "cells" in options.sites and options.one_inlier:
             cells = OneInlierCell(options.marginal)
         elif "cells" in options.sites:
@@ -55,15 +60,12 @@ class BaseNaiveBayes(GenerativeClassifier):
             fixed = training.default("unidentified_rate", lambda: UNIDENTIFIED_RATE)
             coins = (
                 options.coin(
-                    "cells", {str(f.dim): len(f.columns)}, f.suffix, None if learns and f.tells_its_rate else fixed
+                    "cells", {str(f.dim): len(f.columns)}, f.suffix, None if learns and f.identifies_rate else fixed
                 )
                 for f in families
             )
             cells = CellCoins("cells", tuple(coins), options.marginal, by_column)
         return self._story_of(options, training, families, cells)
-
-    def _trained_story(self, story: Story) -> Story:
-        return replace(story, cells=None) if self.training == "counts" else story
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -81,12 +83,12 @@ class NaiveBayes(BaseNaiveBayes):
 
     kinds: Mapping[Any, str] | None = None
 
-    def _kinds(self) -> dict[Any, str]:
+    def _encoder(self) -> Encoder:
         if not isinstance(self.kinds, Mapping | None):
             raise ValueError(f"kinds must be a dict from column to kind, not {shown(self.kinds)}.")
-        return dict(self.kinds or {})
+        return replace(super()._encoder(), kinds=dict(self.kinds or {}))
 
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         schema, summary, sizes = training.schema, training.summary, training.class_sizes
         columns, alpha, classes = schema.kept_columns, self._smoothing(), len(sizes)
         kinds = np.array([column.kind for column in columns])

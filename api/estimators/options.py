@@ -9,13 +9,17 @@ import numpy as np
 
 from inlier.inference.settings import Settings
 from inlier.models.priors.hyperparameters import Axes, Hyperparameters
-from inlier.models.processes.coin import RATE_NAMES, Coin, Index
-from inlier.models.processes.uniform_labels import Confusion, UniformLabels
+from inlier.models.processes.base import RATE_NAMES, LabelProcess, RowProcess
+from inlier.models.processes.coin import Coin
+from inlier.models.processes.confusion import Confusion
+from inlier.models.processes.index import Index
+from inlier.models.processes.uniform_labels import UniformLabels
+from inlier.tables.frames import IN_MEMORY
 from inlier.tables.schema import shown
 
 
 @dataclass(frozen=True)
-class Offer:
+class Supported:
     """The combinations that one estimator takes."""
 
     coin_sites: tuple[str, ...]
@@ -84,25 +88,27 @@ def engine_settings(estimator: Any, seed: int | None) -> Settings:
 
 
 class Options:
-    def __init__(self, estimator: Any, offer: Offer) -> None:
+    def __init__(self, estimator: Any, supported: Supported) -> None:
         outliers = estimator.outliers
         named = () if outliers is None else outliers if isinstance(outliers, tuple | list) else (outliers,)
         self.sites: tuple[str, ...] = tuple(dict.fromkeys(map(str, named)))
         self.one_inlier = estimator.process == "one-inlier"
         self.confusion = estimator.label_noise == "confusion"
+        self.trains_by_counts = getattr(estimator, "training", None) == "counts"
+        self._name = type(estimator).__name__
         self.marginal = estimator.background == "marginal"
-        if refused := self._not_offered(estimator, offer):
-            raise ValueError(f"{type(estimator).__name__} does not offer {refused}. It offers: {offer}.")
+        if refused := self._not_offered(estimator, supported):
+            raise ValueError(f"{type(estimator).__name__} does not offer {refused}. It offers: {supported}.")
         self._rates = self._fixed_rates(estimator.rate)
         if not isinstance(estimator.prior, str | Mapping):
             raise ValueError(f"prior must be 'weak', 'flat' or a dict, not {shown(estimator.prior)}.")
         self.hyper = Hyperparameters(estimator.prior, tolerant=bool(self.sites))
 
-    def _not_offered(self, estimator: Any, offer: Offer) -> str | None:
+    def _not_offered(self, estimator: Any, supported: Supported) -> str | None:
         choices = {
             "process": ("coin-flip", "one-inlier"),
-            "label_noise": ("uniform", "confusion")[: 1 + offer.confusion],
-            "background": ("uniform", "marginal")[: 1 + offer.marginal],
+            "label_noise": ("uniform", "confusion")[: 1 + supported.confusion],
+            "background": ("uniform", "marginal")[: 1 + supported.marginal],
         }
         for name, known in choices.items():
             if getattr(estimator, name) not in known:
@@ -111,9 +117,11 @@ class Options:
         if self.confusion and (self.one_inlier or "labels" not in self.sites):
             return f"label_noise='confusion' for {pairing}"
         if not self.sites:
-            return None if offer.textbook else "outliers=None"
+            return None if supported.textbook else "outliers=None"
         offered = (
-            self.sites == (offer.one_inlier_site,) if self.one_inlier else set(self.sites) <= set(offer.coin_sites)
+            self.sites == (supported.one_inlier_site,)
+            if self.one_inlier
+            else set(self.sites) <= set(supported.coin_sites)
         )
         return None if offered else pairing
 
@@ -135,19 +143,30 @@ class Options:
                 )
         return {site: float(value) for site, value in rates.items() if value is not None}
 
+    def refuse_unchunkable(self, method: str) -> None:
+        if self.one_inlier and set(self.sites) - {"cells"}:
+            raise ValueError(
+                f"The rows of this one-inlier {self._name} compete with each other, so it cannot take a "
+                f"Dask table chunk by chunk. {IN_MEMORY}"
+            )
+        if method != "map":
+            raise ValueError(
+                f"method={method!r} needs too many passes for a Dask table, which takes method='map'. {IN_MEMORY}"
+            )
+
     def coin(self, site: str, axes: Axes | None = None, suffix: str = "", default: float | None = None) -> Coin:
         """Its rate is the user's, else `default`, else learned."""
         if (rate := self._rates.get(site, default)) is not None:
             return Coin(site, rate, suffix)
         return Coin(site, self.hyper.rate(RATE_NAMES[site], axes or {}), suffix)
 
-    def on_rows(self, site: str) -> Coin | Index | None:
+    def on_rows(self, site: str) -> RowProcess | None:
         """The process at a site that has one entry a row."""
         if site not in self.sites:
             return None
         return Index(site) if self.one_inlier else self.coin(site)
 
-    def on_labels(self, classes: int) -> UniformLabels | Confusion | None:
+    def on_labels(self, classes: int) -> LabelProcess | None:
         if self.confusion:
             return Confusion(self.hyper.confusion(classes))
         return UniformLabels(process) if (process := self.on_rows("labels")) else None

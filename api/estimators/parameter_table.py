@@ -7,36 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from inlier.inference.zoo import responsibilities
-from inlier.inference.zoo.chunks import count_inlier_cells
-from inlier.inference.zoo.problem import Problem
+from inlier.inference.zoo import averaging
+from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.rate_intervals import approximate_draws
+from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
-from inlier.models.processes.cell_coins import CellCoins, OneInlierCell
-from inlier.models.processes.coin import RATE_NAMES
-from inlier.models.processes.uniform_labels import Confusion
-
-
-def site_rates(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any]) -> dict[str, Any]:
-    """Where there is no coin, the share of entries that are outliers stands for its rate."""
-    story, x = problem.judge, problem.x
-    means = {name: posterior[name].values.mean((0, 1)) for coin in story.coins for name in coin.priors}
-    rates: dict[str, Any] = {coin.site: float(coin.value(means)) for coin in story.coins if coin.site != "cells"}
-    if not x.shape[0]:  # What needs the rows was worked out while they were at hand.
-        rates |= {site: blame[f"rate_{site}"].item() for site in story.processes if f"rate_{site}" in blame}
-    elif story.rows_are_dependent:
-        rates = dict.fromkeys(story.processes, 1 - 1 / x.shape[0])
-    elif isinstance(story.labels, Confusion):
-        rates["labels"] = float(blame["wrong"].mean())
-    elif isinstance(story.cells, OneInlierCell):
-        inliers, cells = count_inlier_cells(story, x)
-        rates["cells"] = 1 - inliers / max(cells, 1.0)
-    if isinstance(story.cells, CellCoins) and story.cells.site == "cells":
-        by_column = np.zeros(x.shape[1])
-        for family, coin in zip(story.families, story.cells.coins, strict=True):
-            by_column[family.columns] = coin.value(means) if coin else 0.0
-        rates["cells"] = by_column if story.cells.by_column else float(by_column[0])
-    return rates
+from inlier.models.processes.base import RATE_NAMES
 
 
 def _rows(labels: list[str], estimate: Any, draws: Array | None, prob: float, note: str) -> pd.DataFrame:
@@ -52,35 +28,36 @@ def _labels(name: str, axes: list[Any]) -> list[str]:
     return [f"{name}[{', '.join(map(str, place))}]" for place in product(*axes)] if axes else [name]
 
 
-def _rate_rows(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], prob: float) -> list[pd.DataFrame]:
-    story, rng = problem.judge, np.random.default_rng(0)
-    draws: list[Params] = responsibilities.each_draw(problem.story, posterior)
+def _rate_rows(
+    problem: BoundStory, posterior: xr.Dataset, responsibilities: dict[str, Any], prob: float
+) -> list[pd.DataFrame]:
+    story, rng = problem.predictive, np.random.default_rng(0)
+    draws: list[Params] = averaging.each_draw(problem.story, posterior)
     has_rows = problem.x.shape[0] > 0
     note = "no interval from a Dask table" if not has_rows else "approximate" if len(draws) == 1 else ""
     if note and has_rows and any(process.priors for process in story.processes.values()):
         draws = approximate_draws(problem, draws[0], rng)
-    rows, rates = [], site_rates(problem, posterior, blame)
-    if isinstance(story.labels, Confusion):
-        few = responsibilities.thinned(draws, problem.x)
-        shares = responsibilities.wrong_share(story, few, problem.x, problem.y, rng) if has_rows else None
-        rows.append(_rows(["label_rate"], rates["labels"], shares, prob, note))
-    dims = {}
-    if isinstance(story.cells, CellCoins) and story.cells.by_column:
-        dims = {coin: family.dim or "feature" for coin, family in zip(story.cells.coins, story.families, strict=True)}
-    for coin in story.coins:
-        labels = _labels(RATE_NAMES[coin.site], [problem.coords[dim]] if (dim := dims.get(coin)) else [])
-        if coin.priors:
-            values = np.array([draw[coin.name] for draw in draws]) if has_rows else None
-            rows.append(_rows(labels, posterior[coin.name].values.mean((0, 1)), values, prob, note))
-        else:
-            rows.append(_rows(labels, coin.rate, None, prob, "fixed"))
-    if story.rows_are_dependent or isinstance(story.cells, OneInlierCell):
-        rows += [_rows([RATE_NAMES[site]], rate, None, prob, "fixed") for site, rate in rates.items()]
+    rows, rates = [], site_rates(problem, posterior, responsibilities)
+    for site, process in story.processes.items():
+        if not process.coins:
+            few, shares = averaging.thinned(draws, problem.x), None
+            if process.priors and has_rows:
+                shares = averaging.outlier_shares(story, site, few, problem.x, problem.y, rng)
+            rows.append(_rows([RATE_NAMES[site]], rates[site], shares, prob, note if process.priors else "fixed"))
+        for coin, dim in zip(process.coins, process.rate_dims(story.families), strict=True):
+            labels = _labels(RATE_NAMES[site], [problem.coords[dim]] if dim else [])
+            if coin.priors:
+                values = np.array([draw[coin.name] for draw in draws]) if has_rows else None
+                rows.append(_rows(labels, posterior[coin.name].values.mean((0, 1)), values, prob, note))
+            else:
+                rows.append(_rows(labels, coin.value({}), None, prob, "fixed"))
     return rows
 
 
-def parameter_table(problem: Problem, posterior: xr.Dataset, blame: dict[str, Any], prob: float) -> pd.DataFrame:
-    rows = _rate_rows(problem, posterior, blame, prob)
+def parameter_table(
+    problem: BoundStory, posterior: xr.Dataset, responsibilities: dict[str, Any], prob: float
+) -> pd.DataFrame:
+    rows = _rate_rows(problem, posterior, responsibilities, prob)
     skipped = problem.story.hidden | {coin.name for coin in problem.story.coins}
     for name, variable in posterior.data_vars.items():
         if name not in skipped:

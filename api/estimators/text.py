@@ -1,6 +1,6 @@
 """Naive Bayes for words: present or absent, or counted. Sparse input is never made dense."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,12 +12,11 @@ from inlier.models.aliases import Array
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import Tokens
 from inlier.models.log_space import safe_log
-from inlier.models.priors.column_summary import ColumnSummary, summarise
 from inlier.models.story import Story
+from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
-from inlier.tables.schema import Schema
 from inlier.tables.training import Training
-from inlier.tables.word_counts import as_presence, as_tokens, count_words, learn_words, read_counts
+from inlier.tables.word_counts import count_words, read_counts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -26,28 +25,21 @@ class TextNaiveBayes(BaseNaiveBayes):
 
     _presence: ClassVar[bool]
 
-    def _learn_schema(self, X: Any) -> tuple[Schema, Encoded]:
-        schema, table = learn_words(X)
-        return schema, self._as_modelled(table)
+    def _encoder(self) -> Encoder:
+        return replace(super()._encoder(), words="presence" if self._presence else "counts")
 
     def _encode(self, X: Any) -> Encoded:
         schema = self._schema
         if schema.from_text:
-            return self._as_modelled(count_words(X, schema))
+            return self._fitted_encoder.as_modelled(count_words(X, schema))
         if isinstance(X, pd.DataFrame):  # A wrong column is a clearer complaint than any about its cells.
             self._check_columns(X.columns, X.shape[1])
         table = read_counts(X)
         if not isinstance(X, pd.DataFrame):
             self._check_columns(table.columns, table.x.shape[1])
-        return self._as_modelled(table)
+        return self._fitted_encoder.as_modelled(table)
 
-    def _as_modelled(self, table: Encoded) -> Encoded:
-        return as_presence(table) if self._presence else as_tokens(table, type(self).__name__)
-
-    def _summarise(self, schema: Schema, x: Any, y: Array | None) -> ColumnSummary:
-        return summarise(np.empty((0, 0)))
-
-    def _tell(self, options: Options, training: Training) -> Story:
+    def _make_story(self, options: Options, training: Training) -> Story:
         if self.bounds is not None:
             raise ValueError(f"{type(self).__name__} takes no bounds: its outliers are drawn from the vocabulary.")
         words, classes, alpha = training.x.shape[1], len(training.class_sizes), self._smoothing()

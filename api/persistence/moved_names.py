@@ -8,15 +8,16 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
-    "inlier.estimators.training": "inlier.tables.training",
-    "inlier.inference.problem": "inlier.inference.zoo.problem",
-    "inlier.models.cell_processes": "inlier.models.processes.cell_coins",
-    "inlier.models.column_summary": "inlier.models.priors.column_summary",
-    "inlier.models.correlated_cells": "inlier.models.processes.correlated_cells",
-    "inlier.models.label_processes": "inlier.models.processes.uniform_labels",
-    "inlier.saving": "inlier.persistence.netcdf",
-    "inlier.schema": "inlier.tables.schema",
+    "inlier.estimators.training": ["inlier.tables.training.Training"],
+    "inlier.inference.problem": ["Problem"],
+    "inlier.models.cell_processes": ["CellCoins", "OneInlierCell"],
+    "inlier.models.column_summary": ["inlier.models.priors.column_summary.ColumnSummary"],
+    "inlier.models.correlated_cells": ["CorrelatedCellCoins"],
+    "inlier.models.label_processes": ["Confusion", "UniformLabels"],
+    "inlier.saving": ["inlier.loading.load"],
+    "inlier.schema": ["inlier.tables.schema.Column", "inlier.tables.schema.Schema"],
 }
+"""By former module. A bare name has no successor, and unpickles as a holder of its attributes."""
 
 
 class _MovedModules(MetaPathFinder, Loader):
@@ -24,8 +25,9 @@ class _MovedModules(MetaPathFinder, Loader):
         return ModuleSpec(name, self) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        home = vars(import_module(MOVED[module.__name__]))
-        vars(module).update({name: value for name, value in home.items() if not name.startswith("__")})
+        for place in MOVED[module.__name__]:
+            home, _, name = place.rpartition(".")
+            setattr(module, name, getattr(import_module(home), name) if home else type(name, (), {}))
 
 
 def install() -> None:

@@ -1,7 +1,10 @@
 """One netCDF file a fit: the groups of its DataTree, and a group `inlier` with what rebuilds the estimator."""
 
+import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +12,22 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from inlier.estimators.base import Estimator
-from inlier.persistence.record import rebuild, record
+from inlier.persistence.json_forms import pack, unpack
+from inlier.persistence.record import FORMAT_VERSION, Record, refuse_newer
 
-FORMAT_VERSION = 1
 _VERSION_ATTRIBUTE = "inlier_format"
 _GROUP = "inlier"
 
 
-def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
+def write_fit(record: Record, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
     target = Path(path).resolve()  # So that a link is written through, and not replaced.
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {os.fspath(path)}: the folder {target.parent} does not exist.")
     if target.is_dir():
         raise IsADirectoryError(f"Cannot save to {os.fspath(path)}: it is a folder.")
-    tree = estimator.idata_.copy()
-    tree["posterior"] = estimator._posterior
-    tree[_GROUP] = record(estimator)
+    tree = idata.copy()
+    tree["posterior"] = record.posterior
+    tree[_GROUP] = _as_dataset(record)
     tree.attrs = tree.attrs | {_VERSION_ATTRIBUTE: FORMAT_VERSION}
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".inlier-") as folder:
         draft = Path(folder, "fit.nc")
@@ -35,20 +37,39 @@ def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
         draft.replace(target)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read back an estimator that `save` wrote. The file holds data only: nothing in it is run."""
-    name = os.fspath(path)
-    _check_version(name)
-    try:
+def read_fit(name: str) -> tuple[Record, xr.DataTree]:
+    version = _read_version(name)
+    with reporting_damage(name):
         tree = xr.load_datatree(name, engine="h5netcdf")
-        recorded = tree[_GROUP].to_dataset()
+        arrays = {str(key): variable.values for key, variable in tree[_GROUP].data_vars.items()}
         del tree[_GROUP], tree.attrs[_VERSION_ATTRIBUTE]
-        return rebuild(recorded, tree)
+        header = _converted(json.loads(arrays.pop("header").tobytes()), unpack)
+        return Record.from_parts(version, header, arrays, tree["posterior"].to_dataset()), tree
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except (OSError, RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
         raise ValueError(f"{name} is a damaged inlier fit ({error!r}).") from error
 
 
-def _check_version(name: str) -> None:
+def _as_dataset(record: Record) -> xr.Dataset:
+    header, arrays = record.parts()
+    arrays["header"] = np.frombuffer(json.dumps(_converted(header, pack)).encode(), np.uint8)
+    return xr.Dataset({key: ([f"{key}_{axis}" for axis in range(v.ndim)], v) for key, v in arrays.items()})
+
+
+def _converted(header: dict[str, Any], convert: Any) -> dict[str, Any]:
+    """To or from JSON, for the parts of the header that it cannot hold as they are."""
+    priors = {name: {key: convert(v) for key, v in own.items()} for name, own in header["priors"].items()}
+    return (
+        header | {key: convert(header[key]) for key in ("params", "index", "columns", "defaults")} | {"priors": priors}
+    )
+
+
+def _read_version(name: str) -> int:
     """Reads one attribute, since a foreign file may be huge and a newer one laid out in any way."""
     if not Path(name).is_file():
         raise FileNotFoundError(f"There is no file {name}.")
@@ -61,8 +82,5 @@ def _check_version(name: str) -> None:
         raise ValueError(f"{name} is not a saved inlier fit, or it is truncated or damaged.") from error
     if version.shape != (1,) or version.dtype.kind not in "iu":
         raise ValueError(f"{name} is a netCDF or HDF5 file, but not a fit saved by inlier.")
-    if version[0] > FORMAT_VERSION:
-        raise ValueError(
-            f"{name} has format version {version[0]}, from a newer inlier; this one reads up to "
-            f"{FORMAT_VERSION}. Upgrade pymc-inlier."
-        )
+    refuse_newer(version[0], name)
+    return int(version[0])

@@ -8,10 +8,9 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from inlier.estimators.base import Estimator
-from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
-from inlier.models.processes.coin import RATE_NAMES
-from inlier.models.processes.uniform_labels import Confusion
+from inlier.models.processes.base import RATE_NAMES
 from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.plots.subject import fitted, need_site
 
@@ -40,14 +39,12 @@ def plot_rate(fit: Any, *, site: str | None = None, ax: Axes | None = None) -> A
     else:
         ax = axes_or_new(ax, 7, 4)
         _draw_one(ax, rates.iloc[0], prior, _draws(fit, site) if sampled else None, label)
-    ax.set_xlabel("share of labels that are wrong" if _is_confusion(fit, site) else f"outlier rate of the {site}")
+    ax.set_xlabel(
+        f"outlier rate of the {site}" if fit._story.processes[site].coins else f"share of {site} that are wrong"
+    )
     ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")
     legend_below(ax, 1)
     return ax
-
-
-def _is_confusion(fit: Estimator, site: str) -> bool:
-    return isinstance(fit._story.processes[site], Confusion)
 
 
 def _learned_site(fit: Estimator, site: str | None) -> str:
@@ -60,31 +57,21 @@ def _learned_site(fit: Estimator, site: str | None) -> str:
         return learned[0]
     if not fit._story.coins:
         raise ValueError("A one-inlier fit has no rate: all entries but one are outliers.")
-    fixed = next(coin.rate for coin in fit._story.coins if coin.site == sites[0])
+    fixed = next(coin.value({}) for coin in fit._story.coins if coin.site == sites[0])
     raise ValueError(f"The rate of the {sites[0]} is fixed at {fixed:g}, so it has no prior or posterior to draw.")
 
 
 def _prior(fit: Estimator, site: str) -> Any:
     """As a distribution of SciPy's."""
-    prior: Any = next(iter(fit._story.processes[site].priors.values()))
-    if not _is_confusion(fit, site):
-        return stats.beta(prior.a, prior.b)
-    # Each class's error is a Beta. This one has the mean and variance of their average, weighted by the given labels.
-    concentration = np.broadcast_to(prior.concentration, prior.shape)
-    right = np.diagonal(concentration)
-    errors = stats.beta(concentration.sum(1) - right, right)
-    shares = np.bincount(np.asarray(fit._training.y), minlength=len(right)) / fit._training.x.shape[0]
-    mean, variance = shares @ errors.mean(), shares**2 @ errors.var()
-    size = mean * (1 - mean) / variance - 1
-    return stats.beta(mean * size, (1 - mean) * size)
+    sizes = fit._training.class_sizes if fit._schema.classes else np.ones(1)
+    return stats.beta(*fit._story.processes[site].rate_prior(sizes / sizes.sum()))
 
 
 def _draws(fit: Estimator, site: str) -> Array:
-    if not _is_confusion(fit, site):
+    if fit._story.processes[site].coins:
         return fit._posterior[RATE_NAMES[site]].values.ravel()
-    return responsibilities.wrong_share(
-        fit._story, fit._draws(), fit._problem.x, fit._problem.y, np.random.default_rng(0)
-    )
+    problem = fit._problem
+    return averaging.outlier_shares(fit._story, site, fit._draws(), problem.x, problem.y, np.random.default_rng(0))
 
 
 def _draw_one(ax: Axes, rate: pd.Series, prior: Any, draws: Array | None, label: str) -> None:

@@ -1,7 +1,7 @@
 """What an estimator learns of its table before any parameter is fitted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from inlier.tables.schema import Schema
 
 @dataclass(frozen=True)
 class Training:
-    """All that a story is told from. It is saved with the fit, so a later release tells the same story."""
+    """All that a story is made from. It is saved with the fit, so a later release makes the same story."""
 
     schema: Schema
     summary: ColumnSummary
@@ -42,6 +42,12 @@ class Training:
             return self.defaults["class_sizes"]
         assert self.y is not None
         return np.bincount(self.y, minlength=len(self.schema.classes or ()))
+
+    def without_rows(self, columns: pd.Index) -> "Training":
+        """As a fit on a Dask table has it."""
+        counts = {"rows": self.rows} | ({"class_sizes": self.class_sizes} if self.schema.classes else {})
+        no_x = np.empty((0, self.x.shape[1]))
+        return replace(self, x=no_x, y=None, index=None, columns=columns, defaults=self.defaults | counts)
 
     @property
     def names(self) -> Any:

@@ -17,7 +17,7 @@ from inlier.inference.optimize.curvature import (
 from inlier.inference.optimize.lbfgs import Ascent, Position, negligible_gradient
 from inlier.models.aliases import Array, Objective
 
-__all__ = ["RUNS_AWAY", "Peak", "climb", "distinct_peaks", "find_peaks", "hessian"]
+__all__ = ["RUNS_AWAY", "Mode", "distinct_maxima", "find_maxima", "hessian", "maximise"]
 
 MAX_NEWTON_SIZE = 300
 _MAX_ROUNDS = 12
@@ -28,13 +28,13 @@ RUNS_AWAY = (
     "its range. A proper prior or a bound on the parameters gives it one."
 )
 IMPOSSIBLE_START = "The log density or its gradient is not finite at the starting point."
-FLAT = "The log density is flat around the starting point, so there is no slope to climb. Start nearer the data."
+FLAT = "The log density is flat around the starting point, so there is no slope to follow. Start nearer the data."
 STALLED = "The optimiser stalled where the slope is not zero. The log density may have a kink or an edge there."
 
 
 @dataclass(frozen=True)
-class Peak:
-    """Where a climb ended, the objective there, and in plain words whether that is a maximum."""
+class Mode:
+    """Where the optimiser ended, the objective there, and in plain words whether that is a maximum."""
 
     point: Array
     value: float
@@ -42,7 +42,7 @@ class Peak:
     message: str
 
 
-def climb(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance: float = 1e-9) -> Peak:
+def maximise(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance: float = 1e-9) -> Mode:
     """Maximise the objective from one start, to a relative `tolerance` in the point.
 
     Each round runs L-BFGS. If that does not settle, the curvature is measured, and serves both for Newton steps
@@ -51,10 +51,10 @@ def climb(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance
     origin = np.array(start, dtype=float)
     here = Position.at(objective, origin)
     if not np.isfinite(here.value):
-        return Peak(origin, -np.inf, False, IMPOSSIBLE_START)
+        return Mode(origin, -np.inf, False, IMPOSSIBLE_START)
 
-    def ending(message: str) -> Peak:
-        return Peak(here.point, here.value, message == REACHED, message)
+    def ending(message: str) -> Mode:
+        return Mode(here.point, here.value, message == REACHED, message)
 
     basis, remaining = np.ones(origin.size), max_iter
     for attempt in range(_MAX_ROUNDS):
@@ -66,7 +66,7 @@ def climb(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance
         if _rises_for_ever(objective, here, here.point - origin) or _rises_for_ever(objective, here, here.point):
             return ending(RUNS_AWAY)
         if remaining <= 0:
-            return ending(f"The optimiser was still climbing after {max_iter} iterations.")
+            return ending(f"The optimiser was still moving after {max_iter} iterations.")
 
         if origin.size > MAX_NEWTON_SIZE:
             basis = coordinate_scales(objective, here.point)
@@ -84,25 +84,25 @@ def climb(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance
     return ending(STALLED if here.gradient.any() else FLAT)
 
 
-def find_peaks(
+def find_maxima(
     objective: Objective, starts: Iterable[Array], *, max_iter: int = 2000, tolerance: float = 1e-9
-) -> list[Peak]:
-    """Climb from every start, and return the distinct endings, highest first. Check each one's `converged`."""
-    peaks = [climb(objective, start, max_iter=max_iter, tolerance=tolerance) for start in starts]
-    return distinct_peaks(objective, peaks, tolerance=tolerance)
+) -> list[Mode]:
+    """Maximise from every start, and return the distinct endings, highest first. Check each one's `converged`."""
+    modes = [maximise(objective, start, max_iter=max_iter, tolerance=tolerance) for start in starts]
+    return distinct_maxima(objective, modes, tolerance=tolerance)
 
 
-def distinct_peaks(objective: Objective, peaks: Iterable[Peak], *, tolerance: float = 1e-9) -> list[Peak]:
-    """One of each peak, highest first. Impossible starts are dropped, unless there is nothing else."""
-    kept: list[Peak] = []
-    for peak in sorted(peaks, key=lambda peak: -peak.value):
-        if kept and not np.isfinite(peak.value):
+def distinct_maxima(objective: Objective, modes: Iterable[Mode], *, tolerance: float = 1e-9) -> list[Mode]:
+    """One of each mode, highest first. Impossible starts are dropped, unless there is nothing else."""
+    kept: list[Mode] = []
+    for mode in sorted(modes, key=lambda mode: -mode.value):
+        if kept and not np.isfinite(mode.value):
             break
-        twin = next((i for i, other in enumerate(kept) if _coincide(objective, peak, other, tolerance)), None)
+        twin = next((i for i, other in enumerate(kept) if _coincide(objective, mode, other, tolerance)), None)
         if twin is None:
-            kept.append(peak)
-        elif peak.converged and not kept[twin].converged:
-            kept[twin] = peak
+            kept.append(mode)
+        elif mode.converged and not kept[twin].converged:
+            kept[twin] = mode
     return kept
 
 
@@ -143,7 +143,7 @@ class _Quadratic:
 
 
 def _polish(objective: Objective, here: Position, quadratic: _Quadratic, origin: Array) -> tuple[Position, str | None]:
-    """Newton steps, judged by the gradient that they leave. Returns a closing message, or None to climb on."""
+    """Newton steps, judged by the gradient that they leave. Returns a closing message, or None to go on."""
     if quadratic.eigenvalues[0] < -1e-5:  # A saddle or a valley floor, where the gradient may give no lead.
         away = quadratic.scale * quadratic.eigenvectors[:, 0]
         away *= np.copysign(100 / np.abs(away / quadratic.steps).max(), away @ here.gradient)
@@ -190,11 +190,11 @@ def _rises_for_ever(objective: Objective, here: Position, direction: Array) -> b
     return True
 
 
-def _coincide(objective: Objective, one: Peak, other: Peak, tolerance: float) -> bool:
-    """Whether two climbs ended at one point, or on one level ridge."""
+def _coincide(objective: Objective, one: Mode, other: Mode, tolerance: float) -> bool:
+    """Whether two runs ended at one point, or on one level ridge."""
     gap = other.point - one.point
     if (np.abs(gap) <= 1e3 * tolerance * (np.abs(one.point) + 1e-2)).all():
         return True
     noise = 10 * rounding_error(one.value)
-    # Off centre, since symmetry may put a third peak midway.
+    # Off centre, since symmetry may put a third mode midway.
     return abs(one.value - other.value) <= noise and evaluate(objective, one.point + 0.38 * gap)[0] >= one.value - noise

@@ -67,7 +67,7 @@ def _distinct(points: Array, radius: float) -> Array:
     return keep
 
 
-def _climb_all(kernel: Kernel, points: Array, tolerance: float) -> Clusters:
+def _shift_to_modes(kernel: Kernel, points: Array, tolerance: float) -> Clusters:
     arrived = []
     for _ in range(_MAX_STEPS):
         once, _ = kernel.shift(points)
@@ -95,12 +95,12 @@ def extract_clusters(
     A mode is passed over if it would claim less than `min_share` of the rows, or, unless that is 0, a lone row.
     """
     kernel, filled = Kernel(x, log_background), np.nan_to_num(x)
-    rough = _climb_all(kernel, _seeds(filled, max_seeds, rng), tolerance=1e-4).modes
+    rough = _shift_to_modes(kernel, _seeds(filled, max_seeds, rng), tolerance=1e-4).modes
     rough = rough[np.argsort(-kernel.shift(rough)[1], kind="stable")]
     rough = rough[_distinct(rough, _SAME_MODE)]
     claimed = np.bincount(nearest(x, rough), minlength=len(rough))
     kept = rough[(claimed >= (max(min_share * len(x), 2) if min_share else 0)) | (np.arange(len(rough)) == 0)]
-    modes, converged = _climb_all(kernel, kept, tolerance=1e-9 * max(1.0, np.abs(kept).max()))
+    modes, converged = _shift_to_modes(kernel, kept, tolerance=1e-9 * max(1.0, np.abs(kept).max()))
     modes = modes[np.argsort(-kernel.shift(modes)[1], kind="stable")]
     return Clusters(modes[_distinct(modes, _SAME_MODE)], converged)
 

@@ -1,108 +1,75 @@
-"""Fit any PyMC model with continuous parameters by MAP, Laplace or NUTS."""
+"""Any PyMC model with continuous parameters, as a problem for the driver."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import xarray as xr
 
-from inlier.inference.optimize.maximise import Peak
+from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.pymc.flat_model import FlatModel
-from inlier.inference.pymc.modes import best_peak, chain_starts, mass_shares, peaks_of
+from inlier.inference.pymc.modes import best_mode, funnel_mouths, modes_of
 from inlier.inference.pymc.results import at_each_draw, to_datatree
 from inlier.inference.pymc.starts import robust_starts
-from inlier.inference.sampling.diagnostics import Verdict, diagnose, record
-from inlier.inference.sampling.laplace import laplace
-from inlier.inference.sampling.nuts import nuts
-from inlier.inference.settings import METHODS
-from inlier.models.aliases import Objective
+from inlier.inference.settings import Settings
+from inlier.models.aliases import Array
 
-_LEAST_LAPLACE_MASS = 0.9
+type Initvals = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 
-def fit_pymc_model(
-    model: pm.Model,
-    method: str,
-    *,
-    draws: int = 1000,
-    chains: int = 4,
-    random_seed: int | np.random.Generator | None = None,
-    n_jobs: int | None = None,
-    initvals: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
-    smoothed: Collection[str] = (),
-    log_likelihood: bool | None = None,
-    predictive: bool | None = None,
-    **sampler_kwargs: Any,
-) -> xr.DataTree:
-    """The posterior, each entry's outlier probability, and a verdict on convergence in `attrs`.
+class PyMCProblem(Problem):
+    """`initvals` replace the automatic starts.
 
-    Parameters
-    ----------
-    method
-        "map" is the mode of the density as the model states it, with no Jacobian term, as one chain of one draw.
-        "laplace" is a normal distribution at the mode in unconstrained coordinates, Jacobian included.
-    initvals
-        Constrained values by variable name, or a list of several such starts. They replace the automatic starts.
-    smoothed
-        Free variables whose Jacobian term MAP keeps. For a Beta or Dirichlet variable that turns the estimate
-        count + alpha − 1 into count + alpha.
-    log_likelihood, predictive
-        Whether to add these groups. By default they follow NUTS and Laplace, up to five million values each.
-    sampler_kwargs
-        For NUTS: `tune`, `target_accept`, `progressbar`, and whatever else `nutpie.sample` takes.
+    MAP keeps the Jacobian terms of the `smoothed` variables. For a Beta or a Dirichlet that turns the estimate
+    count + alpha − 1 into count + alpha.
     """
-    _check_arguments(method, draws, chains, sampler_kwargs)
-    flat = FlatModel(model)
-    flat.check_names(smoothed, "smoothed")
-    rng = np.random.default_rng(random_seed)
-    given = [initvals] if isinstance(initvals, Mapping) else initvals or []
-    starts = [flat.point(values) for values in given] or robust_starts(flat, rng)
-    free = [rv.name for rv in model.free_RVs]
-    logp = flat.logp(smoothed if method == "map" else free)
-    objective = flat.objective(logp, native=method == "nuts")
 
-    verdict = None
-    if method == "nuts":
-        starts, centre = chain_starts(flat, objective, starts, keep_all=bool(given))
-        points, statistics = nuts(
-            objective, starts, whiten_at=centre, draws=draws, chains=chains, rng=rng, n_jobs=n_jobs, **sampler_kwargs
+    def __init__(self, model: pm.Model, initvals: Initvals = None, smoothed: Collection[str] = ()) -> None:
+        self._flat, self._smoothed = FlatModel(model), smoothed
+        self._free = [rv.name for rv in model.free_RVs]
+        given = [initvals] if isinstance(initvals, Mapping) else initvals or []
+        self._given = [self._flat.point(values) for values in given]
+
+    def _starts(self, settings: Settings, rng: np.random.Generator) -> list[Array]:
+        if settings.method != "nuts" and (unused := sorted(settings.sampler_kwargs.keys() - {"progressbar"})):
+            raise TypeError(f"method={settings.method!r} does not take {', '.join(unused)}.")
+        return self._given or robust_starts(self._flat, rng)
+
+    def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
+        flat, starts = self._flat, self._starts(settings, rng)
+        objective = flat.objective(flat.logp(self._smoothed))
+        mode = best_mode(flat, objective, modes_of(flat, objective, starts))
+        results = self._results(mode.point[None, None], {"lp": np.array([[mode.value]])}, settings, rng)
+        return Optimum(mode.converged, mode.message, results)
+
+    def target(self, settings: Settings, rng: np.random.Generator) -> Target:
+        flat, starts = self._flat, self._starts(settings, rng)
+        density = flat.objective(flat.logp(self._free), native=settings.method == "nuts")
+        if settings.method == "laplace":
+            modes = modes_of(flat, density, starts)
+            best = best_mode(flat, density, modes)
+            return Target(
+                density, [best, *(mode for mode in modes if best.converged and mode.converged and mode is not best)]
+            )
+        modes, chosen = modes_of(flat, density, starts, max_iter=300, tolerance=1e-7), bool(self._given)
+        if not modes[0].converged:
+            return Target(density, funnel_mouths(flat, density, modes, self._given), False, chosen)
+        regular = not any(observation.is_one_inlier for observation in flat.observations)
+        return Target(density, [mode for mode in modes if mode.converged], regular, chosen)
+
+    def results(
+        self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
+    ) -> Results:
+        statistics = statistics or at_each_draw(self._flat, {"lp": self._flat.logp(self._free)}, points)
+        return self._results(points, statistics, settings, rng)
+
+    def _results(
+        self, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
+    ) -> Results:
+        idata = to_datatree(self._flat, points, statistics, settings, rng)
+        names = ", ".join(observation.name for observation in self._flat.observations if observation.is_one_inlier)
+        dependent = (
+            f"There is no pointwise log-likelihood for {names}: "
+            "with exactly one inlier the entries are dependent, so az.loo and az.compare do not apply."
         )
-    else:
-        peaks = peaks_of(flat, objective, starts)
-        peak = best_peak(flat, objective, peaks)
-        if method == "map":
-            points, statistics = peak.point[None, None], {"lp": np.array([[peak.value]])}
-            verdict = Verdict(peak.converged, peak.message)
-            log_likelihood, predictive = bool(log_likelihood), bool(predictive)
-        else:
-            points = laplace(objective, peak, draws=draws, chains=chains, rng=rng)
-            statistics = at_each_draw(flat, {"lp": logp}, points)
-            verdict = _judge_laplace(objective, peak, peaks)
-
-    idata = to_datatree(flat, points, statistics, log_likelihood=log_likelihood, predictive=predictive, rng=rng)
-    record(idata, method, verdict or diagnose(idata, free))
-    return idata
-
-
-def _judge_laplace(objective: Objective, peak: Peak, peaks: list[Peak]) -> Verdict:
-    if not peak.converged:
-        return Verdict(False, peak.message)
-    others = [other for other in peaks if other.converged and other is not peak]
-    share = mass_shares(objective, [peak, *others])[0]
-    if share < _LEAST_LAPLACE_MASS:
-        return Verdict(
-            False,
-            f"The posterior has several modes, and the Laplace approximation covers only the highest, which holds "
-            f"about {share:.0%} of the mass found. Use method='nuts'.",
-        )
-    return Verdict(True, f"{peak.message} The draws come from a normal approximation there.")
-
-
-def _check_arguments(method: str, draws: int, chains: int, sampler_kwargs: Mapping[str, Any]) -> None:
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
-    if method != "map" and min(draws, chains) < 1:
-        raise ValueError(f"draws and chains must be at least 1, not {draws} and {chains}.")
-    if method != "nuts" and (unused := sorted(sampler_kwargs.keys() - {"progressbar"})):
-        raise TypeError(f"method={method!r} does not take {', '.join(unused)}.")
+        return Results(idata, diagnosed=self._free, dependent=dependent if names else "")

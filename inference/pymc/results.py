@@ -10,6 +10,7 @@ from arviz_base import dict_to_dataset
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants, find_observations
 
 from inlier.inference.pymc.flat_model import FlatModel
+from inlier.inference.settings import Settings
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.contaminated import outlier_proba
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
@@ -22,9 +23,7 @@ def to_datatree(
     flat: FlatModel,
     points: Array,
     sample_stats: Mapping[str, Array],
-    *,
-    log_likelihood: bool | None,
-    predictive: bool | None,
+    settings: Settings,
     rng: np.random.Generator,
 ) -> xr.DataTree:
     """Label points of shape (chain, draw, size). Groups left at None are added when they are small."""
@@ -43,17 +42,12 @@ def to_datatree(
         "constant_data": _label(model, find_constants(model), sampled=False),
         "outliers": _label(model, _mean_outlier_proba(flat, points), sampled=False),
     }
-    if pointwise and (small if log_likelihood is None else log_likelihood):
+    if pointwise and settings.wants(settings.log_likelihood, small):
         logps = dict(zip((rv.name for rv in pointwise), model.logp(pointwise, sum=False), strict=True))
         tree["log_likelihood"] = _label(model, at_each_draw(flat, logps, points))
     idata = xr.DataTree.from_dict({name: group for name, group in tree.items() if group.data_vars})
 
-    if dependent:
-        idata.attrs["log_likelihood_note"] = (
-            f"There is no pointwise log-likelihood for {', '.join(observation.name for observation in dependent)}: "
-            "with exactly one inlier the entries are dependent, so az.loo and az.compare do not apply."
-        )
-    if model.observed_RVs and (small if predictive is None else predictive):
+    if model.observed_RVs and settings.wants(settings.predictive, small):
         idata["posterior_predictive"] = xr.DataTree(_posterior_predictive(model, idata, rng))
     return idata
 

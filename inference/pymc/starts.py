@@ -11,7 +11,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from inlier.inference.optimize.maximise import climb
+from inlier.inference.optimize.maximise import maximise
 from inlier.inference.pymc.flat_model import FlatModel, Observation
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.contaminated import ContaminatedRV
@@ -37,7 +37,7 @@ def robust_starts(flat: FlatModel, rng: np.random.Generator) -> list[Array]:
     def fit_rows(chosen: list[Array], start: Array) -> Array:
         # A subset weighs as much as the whole table, or else the prior would keep it from the data.
         fixed = tuple(rows * (rows.size / max(rows.sum(), 1)) for rows in chosen)
-        return climb(replace(objective, fixed=fixed), start, max_iter=100, tolerance=1e-6).point
+        return maximise(replace(objective, fixed=fixed), start, max_iter=100, tolerance=1e-6).point
 
     score_rows = flat.function(row_logps)
     lengths = [len(scores) for scores in score_rows(initial)]

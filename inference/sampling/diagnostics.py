@@ -28,6 +28,9 @@ class Verdict:
     converged: bool
     text: str
 
+    def followed_by(self, *sentences: str) -> "Verdict":
+        return Verdict(self.converged, " ".join(filter(None, (self.text, *sentences))))
+
 
 class _Entry(NamedTuple):
     label: str

@@ -3,15 +3,13 @@
 import numpy as np
 
 from inlier.inference.optimize.curvature import covariance_root
-from inlier.inference.optimize.maximise import Peak
 from inlier.models.aliases import Array, Objective
 
 MAX_SIZE = 5000
 
 
-def laplace(objective: Objective, peak: Peak | Array, *, draws: int, chains: int, rng: np.random.Generator) -> Array:
-    """Independent draws, of shape (chain, draw, size), around a peak of the unconstrained log density."""
-    mode = peak.point if isinstance(peak, Peak) else np.asarray(peak, dtype=float)
+def laplace(objective: Objective, mode: Array, *, draws: int, chains: int, rng: np.random.Generator) -> Array:
+    """Independent draws, of shape (chain, draw, size), around a mode of the unconstrained log density."""
     if mode.size > MAX_SIZE:
         raise ValueError(
             f"The Laplace approximation needs a full covariance matrix, and {mode.size:,} parameters are too many "

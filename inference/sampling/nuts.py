@@ -54,8 +54,6 @@ def nuts(
     where the curvature at that point is the identity, which leaves little to tune. The map is linear, so it changes
     the speed and not the distribution. `sampler_kwargs` are `tune`, `progressbar` and those of `nutpie.sample`.
     """
-    if draws < 1 or chains < 1:
-        raise ValueError(f"draws and chains must be at least 1, not {draws} and {chains}.")
     root = None
     if whiten_at is not None and len(whiten_at) <= MAX_WHITENED_SIZE:
         root = covariance_root(objective, whiten_at)

@@ -12,7 +12,7 @@ _STALLED_CYCLES = 10
 _LEAST_RISE_OF_A_BOUND = 1e-3
 
 
-class Mode(NamedTuple):
+class Estimate(NamedTuple):
     params: Params
     value: float
     """The log posterior, up to a constant and with no Jacobian."""
@@ -71,7 +71,7 @@ def _try_step(posterior: Posterior, point: Array) -> Step | None:
         return None
 
 
-def run_em(posterior: Posterior, params: Params, tolerance: float, max_steps: int) -> Mode:
+def run_em(posterior: Posterior, params: Params, tolerance: float, max_steps: int) -> Estimate:
     """Stops on the size of a step, not on the gain, which vanishes as the rate nears 1 however far the mode is."""
     values: list[float] = []
     for step in em_path(posterior, params):
@@ -82,7 +82,7 @@ def run_em(posterior: Posterior, params: Params, tolerance: float, max_steps: in
             # A truncated sum jumps a little when a row's patterns change, so EM can circle its top for ever.
             stalled = max(values[-_STALLED_CYCLES:]) < max(values[:-_STALLED_CYCLES]) + _LEAST_RISE_OF_A_BOUND
         if step.size < tolerance or stalled:
-            return Mode(step.after, step.value, True)
+            return Estimate(step.after, step.value, True)
         if len(values) >= max_steps:
             break
-    return Mode(step.after, step.value, False, f"EM was still moving after {max_steps:,} steps")
+    return Estimate(step.after, step.value, False, f"EM was still moving after {max_steps:,} steps")

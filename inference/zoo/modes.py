@@ -7,11 +7,11 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from inlier.inference.optimize.curvature import covariance_root
-from inlier.inference.optimize.maximise import climb
+from inlier.inference.optimize.maximise import maximise
 from inlier.inference.threads import one_thread
-from inlier.inference.zoo.em import Mode, distance, em_step, run_em
+from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.em import Estimate, distance, em_step, run_em
 from inlier.inference.zoo.posterior import Posterior
-from inlier.inference.zoo.problem import Problem
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
 from inlier.models.story import Story
@@ -38,8 +38,8 @@ def posterior_of(story: Story, x: Any, y: Array | None) -> Posterior:
 def plain_start(story: Story, x: Any, y: Array | None) -> Params:
     """Near the fit that ignores outliers, with the processes' parameters at modest values."""
     plain = {name: prior.initial() for name, prior in story.priors.items()}
-    if "confusion" in plain:
-        plain["confusion"] = 0.9 * np.eye(story.classes) + 0.1 / story.classes
+    for process in story.processes.values():
+        plain |= process.initial()
     if is_conjugate(story):
         textbook = posterior_of(story.textbook(), x, y)
         for _ in range(2):
@@ -49,10 +49,8 @@ def plain_start(story: Story, x: Any, y: Array | None) -> Params:
 
 def robust_starts(story: Story, x: Any, y: Array | None, plain: Params, rng: np.random.Generator) -> list[Params]:
     """The components' own starts side by side, with `plain` for the parameters that they leave open."""
-    if cells := story.correlated_cells:
-        # The family's own starts need many rows that are wholly good, and are worth their cost only against junk rows.
-        by_row = cells.family.starts(x, y, rng) if story.rows else []
-        return [plain | start for start in (cells.family.cellwise_start(x, y), *by_row)]
+    if story.cells and (chosen := story.cells.starts(x, y, story.rows is not None, rng)):
+        return [plain | start for start in chosen]
     own = [starts for component in story.components if (starts := component.starts(x, y, rng))]
     return [
         plain | {name: value for starts in own for name, value in starts[min(number, len(starts) - 1)].items()}
@@ -65,72 +63,79 @@ def is_conjugate(story: Story) -> bool:
 
 
 def _may_run_away(story: Story) -> bool:
-    """A loose climb could then take a slope without end for a maximum."""
+    """A loose run could then take a slope without end for a maximum."""
     return any(prior.flat for prior in story.priors.values())
 
 
-def _ascend(posterior: Posterior, params: Params, tolerance: float, max_steps: int) -> Mode:
+def _optimise(posterior: Posterior, params: Params, tolerance: float, max_steps: int) -> Estimate:
     """`max_steps` is for EM, whose steps are short."""
     if is_conjugate(story := posterior.story):
         mode = run_em(posterior, params, tolerance, max_steps)
         if mode.converged or max_steps < _MAX_STEPS or _may_run_away(story) or not story.likelihood_is_exact:
             return mode
-        params = mode.params  # EM crawls along a ridge, such as that of collinear columns, which a climb can follow.
+        params = mode.params  # EM crawls along a ridge, such as that of collinear columns, which L-BFGS can follow.
     tolerance = _EXACT if _may_run_away(story) else tolerance
-    peak = climb(partial(posterior, jacobian=False), posterior.point(params), tolerance=tolerance)
-    return Mode(posterior.params(peak.point), peak.value, peak.converged, peak.message)
+    found = maximise(partial(posterior, jacobian=False), posterior.point(params), tolerance=tolerance)
+    return Estimate(posterior.params(found.point), found.value, found.converged, found.message)
 
 
-def _restart(scout: Posterior, start: Params, tolerance: float) -> Mode:
+def _restart(subsample: Posterior, start: Params, tolerance: float) -> Estimate:
     with one_thread():
-        return _ascend(scout, start, tolerance, _ROUGH_STEPS)
+        return _optimise(subsample, start, tolerance, _ROUGH_STEPS)
 
 
-def _scout(
-    scout: Posterior, x: Any, y: Array | None, rng: np.random.Generator, tolerance: float, n_jobs: int | None
-) -> tuple[list[Mode], str]:
+def _try_starts(
+    subsample: Posterior, x: Any, y: Array | None, rng: np.random.Generator, tolerance: float, n_jobs: int | None
+) -> tuple[list[Estimate], str]:
     """Distinct modes, the chosen one first, and a remark if that is not the highest."""
-    story = scout.story
+    story = subsample.story
     plain = plain_start(story, x, y)
     robust = robust_starts(story, x, y, plain, rng) if story.processes else []
     with one_thread():  # Or restarts in threads of this process would undo each other's limit.
         modes = Parallel(n_jobs=n_jobs if robust else 1)(
-            delayed(_restart)(scout, start, tolerance) for start in [*robust, plain]
+            delayed(_restart)(subsample, start, tolerance) for start in [*robust, plain]
         )
     eligible = len(modes) if all(part.trusts_plain_fit for part in story.components) else max(len(robust), 1)
     modes[:eligible] = sorted(modes[:eligible], key=lambda mode: -mode.value)
-    return _distinct(scout, modes), _PASSED_OVER if modes[-1].value > modes[0].value + 1 else ""
+    return _distinct(subsample, modes), _PASSED_OVER if modes[-1].value > modes[0].value + 1 else ""
 
 
-def _distinct(posterior: Posterior, found: list[Mode]) -> list[Mode]:
-    modes: list[Mode] = []
+def _distinct(posterior: Posterior, found: list[Estimate]) -> list[Estimate]:
+    modes: list[Estimate] = []
     for mode in found:
         if all(distance(posterior, mode.params, other.params) > 0.05 for other in modes):
             modes.append(mode)
     return modes
 
 
-def _climb_whitened(posterior: Posterior, scout: Posterior, rough: Mode) -> Mode | None:
-    """A climb in the scout's standard errors, which takes half the passes. None unless it reaches a maximum."""
-    if is_conjugate(scout.story) or _may_run_away(scout.story) or not rough.converged or scout.size > _MOST_WHITENED:
+def _maximise_whitened(posterior: Posterior, subsample: Posterior, rough: Estimate) -> Estimate | None:
+    """L-BFGS in the subsample's standard errors, which takes half the passes. None unless it reaches a maximum."""
+    if (
+        is_conjugate(subsample.story)
+        or _may_run_away(subsample.story)
+        or not rough.converged
+        or subsample.size > _MOST_WHITENED
+    ):
         return None
-    start, ones = scout.point(rough.params), np.ones(scout.size)
-    if (root := covariance_root(partial(scout, jacobian=False), start)) is None:
+    start, ones = subsample.point(rough.params), np.ones(subsample.size)
+    if (root := covariance_root(partial(subsample, jacobian=False), start)) is None:
         return None
 
     def whitened(z: Array) -> tuple[float, Array]:
         value, gradient = posterior(start + root @ (z - ones), jacobian=False)
         return value, gradient @ root
 
-    peak = climb(whitened, ones, max_iter=_ROUGH_STEPS, tolerance=_IN_STANDARD_ERRORS)  # It is relative to z.
-    return Mode(posterior.params(start + root @ (peak.point - ones)), peak.value, True) if peak.converged else None
+    found = maximise(whitened, ones, max_iter=_ROUGH_STEPS, tolerance=_IN_STANDARD_ERRORS)  # It is relative to z.
+    return (
+        Estimate(posterior.params(start + root @ (found.point - ones)), found.value, True) if found.converged else None
+    )
 
 
-def _with_remark(mode: Mode, remark: str) -> Mode:
+def _with_remark(mode: Estimate, remark: str) -> Estimate:
     return mode._replace(message=remark) if mode.converged else mode
 
 
-def scouting_chances(story: Story, rows: int, class_sizes: Array | None) -> Array:
+def subsample_chances(story: Story, rows: int, class_sizes: Array | None) -> Array:
     """A row's chance, by class if there are any, to be among the few thousand that the starts are tried on."""
     chance = _ROWS_FOR_STARTS / rows if rows > 2 * _ROWS_FOR_STARTS else 1.0
     if story.class_model and class_sizes is not None:
@@ -138,38 +143,40 @@ def scouting_chances(story: Story, rows: int, class_sizes: Array | None) -> Arra
     return np.array(chance)
 
 
-def scouting_rows(chances: Array, rows: int, y: Array | None, rng: np.random.Generator) -> Array:
+def subsample_rows(chances: Array, rows: int, y: Array | None, rng: np.random.Generator) -> Array:
     return np.flatnonzero(rng.random(rows) < (chances[y] if chances.ndim else chances))
 
 
 def find_modes_from_sample(
     posterior: Posterior, x: Array, y: Array | None, rng: np.random.Generator, n_jobs: int | None
-) -> list[Mode]:
+) -> list[Estimate]:
     """The starts are tried on the rows `x`, and only the best is run to convergence on all of `posterior`'s."""
-    scout = posterior_of(posterior.story, x, y)
-    modes, remark = _scout(scout, x, y, rng, _ROUGH, n_jobs)
-    best = _climb_whitened(posterior, scout, modes[0]) or _ascend(posterior, modes[0].params, _CLOSE, _MAX_STEPS)
+    subsample = posterior_of(posterior.story, x, y)
+    modes, remark = _try_starts(subsample, x, y, rng, _ROUGH, n_jobs)
+    best = _maximise_whitened(posterior, subsample, modes[0]) or _optimise(
+        posterior, modes[0].params, _CLOSE, _MAX_STEPS
+    )
     return [_with_remark(best, remark), *modes[1:]]
 
 
 def find_modes(
-    problem: Problem,
+    bound: BoundStory,
     posterior: Posterior,
     rng: np.random.Generator,
     starts: list[Params] | None = None,
     n_jobs: int | None = None,
-) -> list[Mode]:
+) -> list[Estimate]:
     """Distinct modes, the best first. Only that one is run to convergence on all the rows."""
-    story, x, y = problem.story, problem.x, problem.y
+    story, x, y = bound.story, bound.x, bound.y
     if starts is not None:
-        modes, remark = _distinct(posterior, [Mode(start, np.nan, False) for start in starts]), ""
+        modes, remark = _distinct(posterior, [Estimate(start, np.nan, False) for start in starts]), ""
     elif x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray):
         class_sizes = np.bincount(y) if story.class_model and y is not None else None
-        rows = scouting_rows(scouting_chances(story, len(x), class_sizes), len(x), y, rng)
+        rows = subsample_rows(subsample_chances(story, len(x), class_sizes), len(x), y, rng)
         return find_modes_from_sample(posterior, x[rows], None if y is None else y[rows], rng, n_jobs)
     else:
-        modes, remark = _scout(posterior, x, y, rng, _ROUGH if is_conjugate(story) else _EXACT, n_jobs)
+        modes, remark = _try_starts(posterior, x, y, rng, _ROUGH if is_conjugate(story) else _EXACT, n_jobs)
     if is_conjugate(story) or starts:
         tolerance = _CLOSE if posterior.size > _MANY_PARAMETERS else _EXACT
-        modes[0] = _ascend(posterior, modes[0].params, tolerance, _MAX_STEPS)
+        modes[0] = _optimise(posterior, modes[0].params, tolerance, _MAX_STEPS)
     return [_with_remark(modes[0], remark), *modes[1:]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import Batch
-from inlier.models.e_step import Expectation, Sums
+from inlier.models.e_step import EStep, Sums
 from inlier.models.logistic_shortcut import logistic_coin_sums
 from inlier.models.priors import Normal
 from inlier.models.story import Story
@@ -23,8 +23,8 @@ def batch_sums(story: Story, params: Params, batch: Batch) -> tuple[float, Sums]
     with np.errstate(all="ignore"):
         if fused := logistic_coin_sums(story, params, batch):
             return fused
-        expectation = Expectation(story, params, batch, training=True)
-        return float(expectation.log_likelihood.sum()), expectation.sums()
+        e_step = EStep(story, params, batch, training=True)
+        return float(e_step.log_likelihood.sum()), e_step.sums()
 
 
 class Posterior:

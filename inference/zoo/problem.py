@@ -1,47 +1,116 @@
-"""A story of the zoo together with the table that it is to explain."""
+"""A story and its table, as a problem for the driver."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-from inlier.models.aliases import Array
-from inlier.models.story import Story
+import numpy as np
+import xarray as xr
+
+from inlier.inference.interface import Optimum, Problem, Results, Target
+from inlier.inference.optimize.curvature import evaluate
+from inlier.inference.optimize.maximise import Mode, find_maxima
+from inlier.inference.settings import Settings
+from inlier.inference.zoo import remarks, results
+from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.modes import find_modes, posterior_of
+from inlier.inference.zoo.posterior import Posterior
+from inlier.models.aliases import Array, Params
 
 if TYPE_CHECKING:
-    import pymc as pm
+    from inlier.inference.zoo.built_model import ZooModel
+
+MAX_SAMPLED_PARAMETERS = 2_000
 
 
 @dataclass
-class Problem:
-    story: Story
-    """What is fitted."""
-    judge: Story
-    """What predicts and blames. It differs from `story` only when training is by plain counts."""
-    x: Any
-    y: Array | None
-    coords: dict[str, Any]
-    _model: Any = field(default=None, repr=False)
+class ZooProblem(BoundStory, Problem):
+    starts: list[Params] | None = field(default=None, kw_only=True)
+    """In place of the robust starts."""
 
-    def build(self, explicit: bool) -> "pm.Model":
-        from inlier.models.pymc_forms.assembly import assemble
+    def build(self, explicit: bool) -> "ZooModel":
+        from inlier.inference.zoo.built_model import ZooModel
 
-        model = assemble(self.story, self.x, self.y, self.coords, explicit)
-        model.inlier_origin = Origin(self, explicit, frozenset(model.named_vars))
-        return model
+        return ZooModel.of(self, explicit)
 
-    @property
-    def model(self) -> "pm.Model":
+    @cached_property
+    def model(self) -> "ZooModel":
         """The summed-out form, built once and on first use, since it needs PyMC."""
-        if self._model is None:
-            self._model = self.build(explicit=False)
-        return self._model
+        return self.build(explicit=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_model": None}
+        return {name: value for name, value in vars(self).items() if name != "model"}
 
+    def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
+        posterior = posterior_of(self.story, self.x, self.y)
+        best = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)[0]
+        draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
+        done = self.complete(self._labelled(draws), settings, rng)
+        cautions = remarks.on_floor(self.story, best.params), *done.cautions
+        return Optimum(best.converged, best.message, done._replace(cautions=cautions))
 
-class Origin(NamedTuple):
-    """Left on a built model, so that `inlier.fit` knows its story and whether the user has added to it."""
+    def target(self, settings: Settings, rng: np.random.Generator) -> Target:
+        self.refuse_unsampleable(settings.method)
+        posterior = posterior_of(self.story, self.x, self.y)
+        estimates = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)
+        points = [posterior.point(estimate.params) for estimate in estimates]
+        if settings.method == "laplace":
+            return Target(posterior, find_maxima(posterior, points))
+        if self.story.rows_are_dependent:
+            # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
+            modes = [Mode(point, evaluate(posterior, point)[0], True, "") for point in points]
+            return Target(posterior, modes, regular=False)
+        from inlier.inference.zoo.kernels import forms  # Here, so that only NUTS imports numba.
 
-    problem: Problem
-    explicit: bool
-    names: frozenset[str]
+        return Target(forms.quickest_form(posterior), find_maxima(posterior, points))
+
+    def results(
+        self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
+    ) -> Results:
+        idata = self._labelled(Posterior(self.story, ()).params(points))
+        if statistics:
+            idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
+        by_kernel = getattr(target.density, "log_likelihood", None)
+        return self.complete(idata, settings, rng, by_kernel and partial(by_kernel, np.concatenate(points)))
+
+    def advice(self) -> str:
+        unbounded_weights = self.story.class_model and "coef" in self.story.priors and self.story.priors["coef"].flat
+        return "Here, set max_norm or use prior='weak'." if unbounded_weights else ""
+
+    def refuse_unsampleable(self, method: str) -> None:
+        story = self.story
+        story.refuse_if_approximate(f"method={method!r}")
+        # The one-inlier Gaussian is the exception: under a flat prior its posterior is the kernel density estimate.
+        kernel_density = story.rows_are_dependent and list(story.priors) == ["mean"]
+        if story.processes and any(prior.flat for prior in story.priors.values()) and not kernel_density:
+            raise ValueError(
+                f"Under prior='flat' this posterior is improper, since the likelihood never falls to 0, so "
+                f"method={method!r} has nothing to approximate. Use method='map' or prior='weak'."
+            )
+        if (size := sum(prior.size for prior in story.priors.values())) > MAX_SAMPLED_PARAMETERS:
+            raise ValueError(
+                f"This model has {size:,} parameters, too large for method={method!r}, whose limit is "
+                f"{MAX_SAMPLED_PARAMETERS:,}. Use method='map', or fewer columns."
+            )
+
+    def _labelled(self, draws: Params) -> xr.DataTree:
+        return xr.DataTree.from_dict({"posterior": results.posterior_group(self, draws)} | results.data_groups(self))
+
+    def complete(
+        self, idata: xr.DataTree, settings: Settings, rng: np.random.Generator, shortcut: Any = None
+    ) -> Results:
+        """Add to a posterior the groups that follow from it. `shortcut` is a quick way to the log-likelihoods."""
+        story = self.story
+        responsibilities = results.responsibilities(self, idata)
+        idata["outliers"] = results.outliers_group(self, responsibilities)
+        dependent = results.DEPENDENT_ROWS if story.rows_are_dependent else ""
+        small = not dependent and results.log_likelihood_size(self, idata) <= results.SMALL
+        if settings.wants(settings.log_likelihood, small):
+            results.add_log_likelihood(self, idata, shortcut)
+        if settings.wants(settings.predictive, results.predictive_size(self, idata) <= results.SMALL):
+            results.add_predictive(self, idata, rng)
+        class_totals = None
+        if story.labels and self.y is not None:
+            class_totals = np.bincount(self.y, minlength=story.classes), responsibilities["class"].sum(0)
+        diagnosed = [name for name in map(str, idata["posterior"]) if name not in story.hidden]
+        return Results(idata, responsibilities, diagnosed, remarks.cautions(self, idata, class_totals), dependent)

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from inlier.inference.optimize.maximise import climb, hessian
+from inlier.inference.optimize.maximise import hessian, maximise
+from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.modes import posterior_of
-from inlier.inference.zoo.problem import Problem
 from inlier.models.aliases import Array, Params
 
 _DRAWS = 1_000
 _MAX_HESSIAN_WORK = 3e8
 
 
-def approximate_draws(problem: Problem, mode: Params, rng: np.random.Generator) -> list[Params]:
+def approximate_draws(bound: BoundStory, mode: Params, rng: np.random.Generator) -> list[Params]:
     """A normal approximation for the processes' parameters, in their unconstrained coordinates.
 
     It allows for the uncertainty in the other parameters. In a model too large for that they are held at the
     mode, and the spread comes out too small.
     """
-    story = problem.story
-    posterior = posterior_of(story, problem.x, problem.y)
+    story = bound.story
+    posterior = posterior_of(story, bound.x, bound.y)
     priors = {name: prior for process in story.processes.values() for name, prior in process.priors.items()}
     own = sum(prior.size for prior in priors.values())  # They come first in a point.
     point = posterior.point(mode)
@@ -28,8 +28,8 @@ def approximate_draws(problem: Problem, mode: Params, rng: np.random.Generator) 
         return value, gradient[: len(head)]
 
     # A flat prior can leave a rate at 0 or 1, where its logit has no curvature. The Jacobian brings it back.
-    point[:own] = climb(with_head, np.clip(point[:own], -12, 12)).point
-    work = posterior.size * max(problem.x.size * story.classes, posterior.size**2 / 20)
+    point[:own] = maximise(with_head, np.clip(point[:own], -12, 12)).point
+    work = posterior.size * max(bound.x.size * story.classes, posterior.size**2 / 20)
     affordable = work <= _MAX_HESSIAN_WORK and story.likelihood_is_exact
     curvature = -hessian(with_head, point if affordable else point[:own])
     if np.linalg.eigvalsh(curvature).min() <= 0:

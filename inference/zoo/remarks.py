@@ -3,13 +3,12 @@
 import numpy as np
 import xarray as xr
 
-from inlier.inference.zoo.problem import Problem
+from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array, Params
 from inlier.models.priors import Gamma
-from inlier.models.processes.coin import RATE_NAMES
+from inlier.models.processes.base import RATE_NAMES
 from inlier.models.story import Story
 
-_SHARE_WORTH_A_WORD = 0.01
 _NOTABLE_RATE = 0.1
 _IMPLAUSIBLE_RATES = {"cells": 0.35, "labels": 0.5, "rows": 0.3}
 _COLLAPSED_SCALE = 0.1
@@ -17,10 +16,16 @@ _EMPTIED_SHARE = 0.2
 _LEAST_ROWS_TO_EMPTY = 5
 
 
-def on_rivals(share: float, neglect: str) -> str:
-    if share < _SHARE_WORTH_A_WORD:
-        return ""
-    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
+def cautions(bound: BoundStory, idata: xr.DataTree, class_totals: tuple[Array, Array] | None) -> list[str]:
+    """Under label noise, `class_totals` has each class's rows as they were given, and as the fit sees them."""
+    story = bound.story
+    emptied = on_emptied_class(bound, *class_totals) if class_totals else ""
+    return [
+        on_truncation(story),
+        on_spikes(story, idata),
+        emptied or on_high_rate(story, idata),
+        on_certain_tails(story),
+    ]
 
 
 def on_spikes(story: Story, idata: xr.DataTree) -> str:
@@ -68,9 +73,9 @@ def on_floor(story: Story, params: Params) -> str:
     )
 
 
-def on_emptied_class(problem: Problem, given: Array, kept: Array) -> str:
-    """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are blamed."""
-    story = problem.story
+def on_emptied_class(bound: BoundStory, given: Array, kept: Array) -> str:
+    """If only labels can be wrong, a wild row may take a class for itself, and the class's own rows are flagged."""
+    story = bound.story
     if not (story.labels and story.families) or story.rows or story.cells:
         return ""
     emptied = np.flatnonzero((given >= _LEAST_ROWS_TO_EMPTY) & (kept < _EMPTIED_SHARE * given))
@@ -78,14 +83,14 @@ def on_emptied_class(problem: Problem, given: Array, kept: Array) -> str:
         return ""
     code = emptied[0]
     return (
-        f"Class '{problem.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
+        f"Class '{bound.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
         f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame: "
         "compare outliers=('labels', 'rows')."
     )
 
 
 def on_certain_tails(story: Story) -> str:
-    if any(coin.rate == 1 for coin in story.coins):
+    if any(not coin.priors and coin.value({}) == 1 for coin in story.coins):
         return "At a rate of exactly 1 every entry is an outlier, so the data say nothing of the good ones."
     return ""
 

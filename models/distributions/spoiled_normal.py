@@ -1,17 +1,22 @@
 """A multivariate normal row, some of whose cells are replaced by draws from a box."""
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Tensor
-from inlier.models.families.base import Box
 from inlier.models.log_space import LOG_2PI
-from inlier.models.processes.cell_patterns import every_pattern
 
 
-def spoiled_normal(mean: Tensor, covariance: Tensor, box: Box, present: Array, tails: Tensor, summed: bool) -> Tensor:
-    """`tails` holds each cell's coin, or if `summed` each column's rate. Missing cells are left out of the density."""
+def spoiled_normal(
+    mean: Tensor, covariance: Tensor, box: Any, present: Array, tails: Tensor, patterns: Array | None
+) -> Tensor:
+    """`tails` holds each cell's coin, or each column's rate if the density is to sum over `patterns` of kept cells.
+
+    Missing cells are left out of the density.
+    """
     side = present.shape[1]
 
     def dist(mean: Tensor, covariance: Tensor, present: Tensor, tails: Tensor, size: Tensor) -> Tensor:
@@ -24,7 +29,8 @@ def spoiled_normal(mean: Tensor, covariance: Tensor, box: Box, present: Array, t
         return spoiled + _marginal_logp(value - mean, covariance, present * (1 - tails))
 
     def over_patterns(value: Tensor, mean: Tensor, covariance: Tensor, present: Tensor, rate: Tensor) -> Tensor:
-        kept, present, rate = every_pattern(side), present[..., None, :], rate[..., None, :]
+        kept: Any = patterns
+        present, rate = present[..., None, :], rate[..., None, :]
         # A missing cell has no coin: it is dropped from every pattern that counts.
         log_heads = pt.where(present, pt.log1p(-rate), -np.inf)
         log_tails = pt.where(present, pt.log(rate) + box.log_density, 0.0)
@@ -37,7 +43,7 @@ def spoiled_normal(mean: Tensor, covariance: Tensor, box: Box, present: Array, t
         present.astype(float),
         pt.as_tensor(tails).astype("float64") * np.ones(side),
         dist=dist,
-        logp=over_patterns if summed else given_coins,
+        logp=given_coins if patterns is None else over_patterns,
         signature="(k),(k,k),(k),(k)->(k)",
         class_name="SpoiledMvNormal",
     )

@@ -99,7 +99,7 @@ class Family(Component):
     suffix = ""
     """Tells its variables from those of the model's other families."""
     observed_name = "x"
-    tells_its_rate = True
+    identifies_rate = True
     """False where a mixture of the family and its background is again in the family."""
 
     def multiplicity(self, x: Any, present: Array) -> Any:

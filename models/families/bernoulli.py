@@ -15,7 +15,7 @@ from inlier.models.priors import Beta
 class BinaryColumns(Family):
     """presence ~ Beta(alpha, alpha); cell ~ Bernoulli(presence[class, feature]). The background is a fair coin."""
 
-    tells_its_rate = False
+    identifies_rate = False
 
     def __init__(self, columns: Array, dim: str, classes: int, alpha: float) -> None:
         self.columns, self.dim = columns, dim

@@ -13,7 +13,7 @@ from inlier.models.priors import Dirichlet
 
 
 class _Categorical(Family):
-    tells_its_rate = False
+    identifies_rate = False
 
     def __init__(self, name: str, level_dim: str, levels: int, classes: int, alpha: float) -> None:
         self._name, self._levels = name, levels

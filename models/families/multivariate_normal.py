@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,24 @@ from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
 from inlier.models.families.layouts import Whole
 from inlier.models.families.missing_cells import fill_gaps, find_gaps
-from inlier.models.families.robust_starts import cellwise_fit, core_fits, density_peaks, rows_of_class
+from inlier.models.families.robust_starts import cellwise_fit, core_fits, densest_rows, rows_of_class
 from inlier.models.log_space import LOG_2PI
 from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.priors.hyperparameters import Hyperparameters
-from inlier.models.processes.cell_patterns import Deviations
 
 MAX_COLUMNS = 1_000
 _WILDEST = 1e60
+
+
+class Deviations(NamedTuple):
+    """Rows about their classes' means, in units in which the precision is of modest size."""
+
+    residuals: Array
+    """As (class, row, column), with 0 in the missing cells."""
+    precision: Array
+    """One matrix a class, or one for all."""
+    present: Array
+    """As (row, column)."""
 
 
 class MultivariateNormal(Family):
@@ -119,7 +129,7 @@ class MultivariateNormal(Family):
         centre, unit = self.centre, self.unit
         standard = np.nan_to_num((x - centre) / unit)
         if self.scale is not None:
-            return [{"mean": centre + unit * peak} for peak in density_peaks(standard, rng)]
+            return [{"mean": centre + unit * peak} for peak in densest_rows(standard, rng)]
         groups = [standard] if self._classes == 1 else [rows_of_class(standard, y, c) for c in range(self._classes)]
         starts = []
         for fits in zip(*(core_fits(group, rng) for group in groups), strict=True):

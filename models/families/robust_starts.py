@@ -11,7 +11,7 @@ from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
 
 _CANDIDATES = 200
-_PEAKS = 8
+_DENSEST_ROWS = 8
 _ELEMENTAL_FITS = 500
 _REFINED_FITS = 10
 _PASSING_SDS = 3.0
@@ -29,14 +29,14 @@ def _distances_from_candidates(x: Array, rng: np.random.Generator) -> tuple[Arra
     return candidates, cdist(candidates, x, "sqeuclidean")
 
 
-def density_peaks(x: Array, rng: np.random.Generator) -> list[Array]:
+def densest_rows(x: Array, rng: np.random.Generator) -> list[Array]:
     """The rows where a unit normal kernel finds the most mass, no two of them close."""
     candidates, distances = _distances_from_candidates(x, rng)
     peaks: list[Array] = []
     for candidate in candidates[np.argsort(-np.exp(-distances / 2).sum(1), kind="stable")]:
         if all(((candidate - peak) ** 2).sum() > 2.25 for peak in peaks):
             peaks.append(candidate)
-            if len(peaks) == _PEAKS:
+            if len(peaks) == _DENSEST_ROWS:
                 break
     return peaks
 

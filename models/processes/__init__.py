@@ -1,5 +1,6 @@
-"""How data get spoiled: one file a process."""
+"""How data get spoiled: the interface of each site in `base`, and one file a process."""
 
-from inlier.models.processes.coin import Coin, Index
+from inlier.models.processes.coin import Coin
+from inlier.models.processes.index import Index
 
 __all__ = ["Coin", "Index"]

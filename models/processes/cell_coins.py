@@ -1,73 +1,94 @@
-"""Processes on the cells within a row: from each family's table to one log-likelihood a (class, row)."""
+"""A coin for each cell, where the cells of a row are independent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from inlier.models.aliases import Array, Params
-from inlier.models.families.layouts import Layout
-from inlier.models.log_space import normalise
-from inlier.models.priors import Prior
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.families.base import Cells, Family
+from inlier.models.processes.base import (
+    Builder,
+    CellPosterior,
+    CellProcess,
+    FamilyDraws,
+    FamilyTable,
+    Latents,
+    MixedCells,
+    Rate,
+)
 from inlier.models.processes.coin import Coin
 
 
-class MixedCells(NamedTuple):
-    """For each family, P(a cell is an inlier | class) is its row's factor times its entry's. None stands for 1."""
-
-    log_likelihood: Array
-    entry_factors: Sequence[Array | None]
-    row_factors: Sequence[Array | None]
-
-
 @dataclass(frozen=True)
-class CellCoins:
-    """A coin for each cell (eq. 15). `coins` has one a family, or None for a family whose cells are trusted."""
+class CellCoins(CellProcess):
+    """A coin for each cell (eq. 15)."""
 
     site: str
-    coins: tuple[Coin | None, ...]
+    by_family: tuple[Coin | None, ...]
+    """None for a family whose cells are trusted."""
     marginal: bool = False
-    """Whether an outlier comes from the column's margin over the classes, and not from its uniform background."""
     by_column: bool = False
     """Whether the rates are reported column by column."""
 
     @property
-    def priors(self) -> dict[str, Prior]:
-        return {name: prior for coin in self.coins if coin for name, prior in coin.priors.items()}
+    def coins(self) -> Sequence[Rate]:
+        return [coin for coin in self.by_family if coin]
 
-    def mix(self, params: Params, tables: list[Array], backgrounds: list[Any], layouts: list[Layout]) -> MixedCells:
+    def rate(self, params: Params, families: Sequence[Family]) -> Any:
+        if not self.by_column:
+            return float(np.ravel(self.coins[0].value(params))[0])
+        rates = np.zeros(sum(len(family.columns) for family in families))
+        for family, coin in zip(families, self.by_family, strict=True):
+            rates[family.columns] = coin.value(params) if coin else 0.0
+        return rates
+
+    def rate_dims(self, families: Sequence[Family]) -> list[str | None]:
+        pairs = zip(families, self.by_family, strict=True)
+        return [(family.dim or "feature") if self.by_column else None for family, coin in pairs if coin]
+
+    def mix(self, params: Params, tables: Sequence[FamilyTable], backgrounds: Sequence[Any]) -> MixedCells:
         total: Any = 0.0
         factors = []
-        for coin, table, background, layout in zip(self.coins, tables, backgrounds, layouts, strict=True):
-            table, heads = coin.mix(params, table, background) if coin else (table, None)
-            total = total + layout.total(table)
+        for coin, table, background in zip(self.by_family, tables, backgrounds, strict=True):
+            logs, heads = coin.mix(params, table.logs, background) if coin else (table.logs, None)
+            total = total + table.layout.total(logs)
             factors.append(heads)
         return MixedCells(total, factors, [None] * len(factors))
 
+    def statistics(self, number: int, reach: Array, heads: Array) -> dict[str, Any]:
+        return coin.statistics(reach, heads) if (coin := self.by_family[number]) else {}
 
-@dataclass(frozen=True)
-class OneInlierCell:
-    """One cell of each row is the inlier (eq. 14). With the marginal background this is eq. 18-22."""
+    def prior_tails(self, params: Params, number: int) -> Array | None:
+        return coin.value(params) if (coin := self.by_family[number]) else None
 
-    marginal: bool = False
-    site = "cells"
+    def flip(
+        self, params: Params, families: Sequence[Family], listed: Sequence[Cells], rng: np.random.Generator
+    ) -> list[Array]:
+        rates = [coin.value(params) if coin else np.zeros(()) for coin in self.by_family]
+        return [rng.random(len(c.row)) < (e[c.column] if e.ndim else e) for c, e in zip(listed, rates, strict=True)]
 
-    @property
-    def priors(self) -> dict[str, Prior]:
-        return {}
+    def draw_latents(
+        self, posterior: CellPosterior, families: Sequence[Family], listed: Sequence[Cells], rng: np.random.Generator
+    ) -> Latents:
+        latents: Latents = {}
+        for coin, tails in zip(self.by_family, posterior.tails(), strict=True):
+            latents |= coin.draw_latents(tails, rng) if coin and tails is not None else {}
+        return latents
 
-    def mix(self, params: Params, tables: list[Array], backgrounds: list[Any], layouts: list[Layout]) -> MixedCells:
-        log_background, cells = np.zeros(1), np.zeros(1)
-        ratios, shifts, log_sums = [], [], []
-        for table, background, layout in zip(tables, backgrounds, layouts, strict=True):
-            ratio, shift = layout.exponentiate(table - background)
-            ratios.append(ratio)
-            shifts.append(shift)
-            log_sums.append(np.log(np.maximum(layout.total(ratio), 0)) + shift)
-            log_background = log_background + layout.total(np.broadcast_to(background, table[:1].shape))
-            cells = cells + layout.total(np.ones_like(table[:1]))
-        log_sum, _ = normalise(np.maximum(log_sums, -1e300))
-        log_mean = np.where(cells > 0, log_sum - np.log(np.where(cells > 0, cells, 1)), 0.0)
-        row_factors = [np.exp(np.minimum(shift - log_sum, 600)) * (cells > 0) for shift in shifts]
-        return MixedCells(log_background + log_mean, ratios, row_factors)
+    def wrap(self, builder: Builder, draws: FamilyDraws) -> Tensor:
+        from inlier.models.distributions import CoinFlip
+
+        good = draws.good(builder.params)
+        if not (coin := self.by_family[draws.number]):
+            return good
+        rate = coin.value(builder.params)
+        tails = coin.variable(builder, rate[draws.cells.column] if rate.ndim else rate, draws.dims)
+        return CoinFlip.dist(good, draws.background(), rate=tails)
+
+    def logp(self, params: Params, tables: Sequence[tuple[Tensor, Tensor, Any]], classes: int) -> Tensor:
+        return sum(
+            ((coin.logp(params, log_p, log_q) if coin else log_p) * count).sum(-1)
+            for coin, (log_p, log_q, count) in zip(self.by_family, tables, strict=True)
+        )

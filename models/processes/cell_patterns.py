@@ -5,29 +5,18 @@ A pattern *drops* the cells that are tails or missing, and scores the others by 
 
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from inlier.models.aliases import Array
 from inlier.models.families.base import choose
+from inlier.models.families.multivariate_normal import Deviations
 from inlier.models.log_space import LOG_2PI
 
 IMPOSSIBLE = -1e200
 """Stands for log 0, and can be multiplied by 0."""
 _LEAST_GAIN = 1e-6
 _MOVES_PER_COLUMN = 3
-
-
-class Deviations(NamedTuple):
-    """Rows about their classes' means, in units in which the precision is of modest size."""
-
-    residuals: Array
-    """As (class, row, column), with 0 in the missing cells."""
-    precision: Array
-    """One matrix a class, or one for all."""
-    present: Array
-    """As (row, column)."""
 
 
 class PatternSum(ABC):
@@ -182,12 +171,12 @@ class NearbyPatterns(PatternSum):
         return np.hstack([np.zeros((len(rows), 1)), singles, pairs])
 
     def _search(self) -> Array:
-        """Climb by single flips, and by a pair where none helps. Returns the gains around the patterns reached."""
+        """Ascend by single flips, and by a pair where none helps. Returns the gains around the patterns reached."""
         side = self._shape[2]
         unsettled = np.arange(len(self._dropped))
         gains = np.empty((len(unsettled), 1 + side + len(self._pairs[0])))
         for rounds_left in reversed(range(side)):
-            self._climb(unsettled)
+            self._flip_greedily(unsettled)
             gains[unsettled] = found = self._gains(unsettled)
             pairs = found[:, 1 + side :]
             moving = pairs.max(1, initial=0) > _LEAST_GAIN
@@ -198,7 +187,7 @@ class NearbyPatterns(PatternSum):
                 self._flip(unsettled, columns[best])
         return gains
 
-    def _climb(self, rows: Array) -> None:
+    def _flip_greedily(self, rows: Array) -> None:
         for _ in range(_MOVES_PER_COLUMN * self._shape[2]):
             gains, _ = self._single_gains(rows)
             moving = gains.max(1) > _LEAST_GAIN

@@ -1,30 +1,24 @@
-"""The two ways in which data get spoiled. A process sees only log-likelihoods, and knows no family."""
+"""A coin for each entry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from inlier.models.aliases import Array, Params
-from inlier.models.log_space import add_pair, normalise
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.log_space import add_pair
 from inlier.models.priors import Beta, Prior
-
-RATE_NAMES = {"labels": "label_rate", "rows": "row_rate", "cells": "cell_rate"}
-
-
-class Mixed(NamedTuple):
-    """The log-likelihood with the latent summed out, and each entry's probability of being an inlier."""
-
-    log_likelihood: Array
-    heads: Array
+from inlier.models.processes.base import RATE_NAMES, TAILS_NAMES, Builder, Latents, Mixed, Rate, RowProcess
 
 
 @dataclass(frozen=True)
-class Coin:
-    """Each entry flips a coin: tails, with probability `rate`, draws it from the background (eq. 3, 11, 15)."""
+class Coin(RowProcess):
+    """Each entry flips a coin: tails, with probability `chance`, draws it from the background (eq. 3, 11, 15)."""
 
     site: str
-    rate: Beta | float
+    chance: Beta | float
+    """The rate's prior, or the fixed rate."""
     suffix: str = ""
 
     @property
@@ -32,11 +26,19 @@ class Coin:
         return RATE_NAMES[self.site] + self.suffix
 
     @property
+    def tails_name(self) -> str:
+        return TAILS_NAMES[self.site] + self.suffix
+
+    @property
+    def coins(self) -> Sequence[Rate]:
+        return (self,)
+
+    @property
     def priors(self) -> dict[str, Prior]:
-        return {self.name: self.rate} if isinstance(self.rate, Beta) else {}
+        return {self.name: self.chance} if isinstance(self.chance, Beta) else {}
 
     def value(self, params: Params) -> Any:
-        return params[self.name] if isinstance(self.rate, Beta) else np.float64(self.rate)
+        return params[self.name] if isinstance(self.chance, Beta) else np.float64(self.chance)
 
     def mix(self, params: Params, log_p: Array, log_q: Any) -> Mixed:
         rate = self.value(params)[..., None]
@@ -47,31 +49,33 @@ class Coin:
         return np.minimum(np.exp(log_q + np.log(self.value(params)) - mixed.log_likelihood), 1.0)
 
     def statistics(self, reach: Array, heads: Array) -> dict[str, Any]:
-        """Evidence on the rate, from the weight on each (class, ..., row) entry and the part of it that is heads."""
-        if not isinstance(self.rate, Beta):
+        if not self.priors:
             return {}
         kept = heads.sum((0, -1))
         return {self.name: (reach.sum((0, -1)) - kept, kept)}
 
+    def flip(self, params: Params, rows: int, rng: np.random.Generator) -> Array:
+        return rng.random(rows) < self.value(params)
 
-@dataclass(frozen=True)
-class Index:
-    """One row, picked at random, is the inlier. All the others come from the background (eq. 5-7, 9)."""
+    def draw_latents(self, tails: Array, rng: np.random.Generator) -> Latents:
+        return {self.tails_name: (rng.random(tails.shape) < tails).astype(np.int8)}
 
-    site: str
+    def variable(self, builder: Builder, rate: Any, dims: tuple[str, ...]) -> Tensor:
+        """The coins. Summed out, their rate takes their place, which is right only if no two draws share one."""
+        import pymc as pm
+        import pytensor.tensor as pt
 
-    @property
-    def priors(self) -> dict[str, Prior]:
-        return {}
+        if not builder.explicit:
+            return pt.as_tensor(rate)
+        return builder.once(self.tails_name, lambda: pm.Bernoulli(self.tails_name, rate, dims=dims))
 
-    def mix(self, params: Params, log_p: Array, log_q: Any) -> Mixed:
-        """The rows are dependent, so only the sum of the log-likelihood over them has a meaning."""
-        rows = log_p.shape[-1]
-        log_sum, heads = normalise((log_p - log_q).T)
-        return Mixed(np.broadcast_to(log_q + (log_sum[..., None] - np.log(rows)) / rows, log_p.shape), heads.T)
+    def wrap(self, builder: Builder, good: Tensor, bad: Tensor, row: Array) -> Tensor:
+        from inlier.models.distributions import CoinFlip
 
-    def tails(self, params: Params, log_q: Any, mixed: Mixed) -> Array:
-        return 1 - mixed.heads
+        tails = self.variable(builder, self.value(builder.params), ("row",))
+        return CoinFlip.dist(good, bad, rate=tails[row] if tails.ndim else tails)
 
-    def statistics(self, reach: Array, heads: Array) -> dict[str, Any]:
-        return {}
+    def logp(self, params: Params, log_p: Tensor, log_q: Tensor) -> Tensor:
+        from inlier.models.distributions.marginals import coin_flip_logp
+
+        return coin_flip_logp(log_p, log_q, self.value(params))

@@ -1,63 +1,42 @@
-"""Processes on class labels: from the joint of each row with each true class, to the likelihood of its given label."""
+"""Labels that are replaced by any class at random."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from inlier.models.aliases import Array, Params
-from inlier.models.log_space import normalise, safe_log
-from inlier.models.priors import Dirichlet, Prior
-from inlier.models.processes.coin import Coin, Index
-
-
-class Labels(NamedTuple):
-    """The given labels, and where each lies in a flattened (class, row) table."""
-
-    codes: Array
-    positions: Array
-
-    @classmethod
-    def of(cls, codes: Array) -> "Labels":
-        return cls(codes, codes * len(codes) + np.arange(len(codes)))
-
-    def scattered(self, values: Any, classes: int) -> Array:
-        table = np.zeros(classes * len(self.codes))
-        table[self.positions] = values
-        return table.reshape(classes, -1)
-
-
-class MixedLabels(NamedTuple):
-    log_likelihood: Array
-    membership: Array
-    """P(true class | row, given label), as (class, row)."""
-    statistics: dict[str, Any]
-    tails: Array | None = None
-
-
-def trust_labels(joint: Array, labels: Labels | None) -> MixedLabels:
-    """No label noise. Rows without labels get their class posterior (eq. 17)."""
-    if len(joint) == 1:
-        return MixedLabels(joint[0], np.ones(joint.shape), {})
-    if labels is None:
-        return MixedLabels(*normalise(joint), {})
-    return MixedLabels(joint.take(labels.positions), labels.scattered(1.0, len(joint)), {})
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.log_space import normalise
+from inlier.models.priors import Prior
+from inlier.models.processes.base import Builder, LabelProcess, Labels, Latents, MixedLabels, Rate, RowProcess
 
 
 @dataclass(frozen=True)
-class UniformLabels:
+class UniformLabels(LabelProcess):
     """An outlying label is drawn uniformly, so one time in C it is the true one all the same (eq. 3, 5-7)."""
 
-    process: Coin | Index
-    site = "labels"
+    process: RowProcess
+    """Picks the outlying labels."""
+
+    @property
+    def couples_rows(self) -> bool:  # type: ignore[override]
+        return self.process.couples_rows
+
+    @property
+    def coins(self) -> Sequence[Rate]:
+        return self.process.coins
 
     @property
     def priors(self) -> dict[str, Prior]:
         return self.process.priors
 
+    def count_outliers(self, cells: Callable[[], Array], outlier_proba: Callable[[], Array]) -> tuple[float, float]:
+        return self.process.count_outliers(cells, outlier_proba)
+
     def mix(self, params: Params, joint: Array, labels: Labels, heads_only: bool) -> MixedLabels:
-        """`heads_only` is for training where `joint` is p(c|x), which sums to 1 and so learns nothing from tails."""
         classes = len(joint)
+        # p(c|x) sums to 1 whatever its parameters, and so learns nothing from tails.
         log_total, posterior = (0.0, None) if heads_only else normalise(joint)
         log_q = log_total - np.log(classes)
         mixed = self.process.mix(params, joint.take(labels.positions), log_q)
@@ -68,19 +47,34 @@ class UniformLabels:
         tails = self.process.tails(params, log_q, mixed)
         return MixedLabels(mixed.log_likelihood, membership + tails * posterior, statistics, tails)
 
+    def spoil(self, params: Params, true: Array, classes: int, rng: np.random.Generator) -> Array:
+        return np.where(self.process.flip(params, len(true), rng), rng.integers(classes, size=len(true)), true)
 
-@dataclass(frozen=True)
-class Confusion:
-    """The given label is drawn from the true class's row of a confusion matrix."""
+    def draw_latents(
+        self, mixed: MixedLabels, labels: Labels, true: Array, generative: bool, rng: np.random.Generator
+    ) -> Latents:
+        assert mixed.tails is not None
+        if not generative:
+            return self.process.draw_latents(mixed.tails, rng)
+        wrong = labels.wrong(mixed.membership)
+        tails = np.where(true == labels.codes, (mixed.tails - wrong) / np.maximum(1 - wrong, 1e-300), 1)
+        return {"true_class": true} | self.process.draw_latents(tails, rng)
 
-    prior: Dirichlet
-    site = "labels"
+    def observe(self, builder: Builder, logits: Tensor, y: Any, classes: int, generative: bool) -> Tensor | None:
+        import pymc as pm
 
-    @property
-    def priors(self) -> dict[str, Prior]:
-        return {"confusion": self.prior}
+        from inlier.models.distributions.components import softmax_categorical
 
-    def mix(self, params: Params, joint: Array, labels: Labels, heads_only: bool) -> MixedLabels:
-        log_likelihood, membership = normalise(joint + safe_log(params["confusion"]).take(labels.codes, axis=1))
-        counts = membership @ labels.scattered(1.0, len(joint)).T
-        return MixedLabels(log_likelihood, membership, {"confusion": counts})
+        true_class, good = None, softmax_categorical(logits)
+        if builder.explicit and generative:
+            true_class = pm.Categorical("true_class", logit_p=logits, dims="row", initval=y)
+            good = pm.DiracDelta.dist(true_class)
+        given = self.process.wrap(builder, good, pm.DiscreteUniform.dist(0, classes - 1), np.arange(len(y)))
+        builder.observe("y", given, y, ("row",))
+        return true_class
+
+    def logp(self, params: Params, joint: Tensor, given: Tensor, classes: int) -> Tensor:
+        import pytensor.tensor as pt
+
+        any_label = pt.logsumexp(joint, axis=0) - np.log(classes)
+        return self.process.logp(params, joint[given, pt.arange(given.shape[0])], any_label)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from inlier.models.aliases import Array
 from inlier.models.families.categorical import Tokens
-from inlier.models.pymc_forms.generative import Teller
+from inlier.models.pymc_forms.generative import ModelBuilder
 from inlier.models.pymc_forms.joint import observe_rows
 from inlier.models.pymc_forms.parameters import declare_parameters
 from inlier.models.story import Story
@@ -16,25 +16,24 @@ from inlier.models.story import Story
 MAX_DENSIFIED_CELLS = 20_000_000
 
 
-def assemble(story: Story, x: Any, y: Array | None, coords: dict[str, Any], explicit: bool) -> pm.Model:
-    """Missing cells are observed as 0, and left out of the logp."""
+def assemble(model: pm.Model, story: Story, x: Any, y: Array | None, explicit: bool) -> None:
+    """Fill an empty model that has the coordinates. Missing cells are observed as 0, and left out of the logp."""
     _refuse_unwritable(story, x, explicit)
     x = x.toarray() if sparse.issparse(x) else x
     present = ~np.isnan(x)
     x = np.where(present, x, 0.0)
-    with pm.Model(coords=coords) as model:
+    with model:
         params = declare_parameters(story)
         if explicit or len(story.components) == 1:
-            Teller(story, params, explicit).tell(x, present, y)
+            ModelBuilder(story, params, explicit).add_data(x, present, y)
         else:
             assert y is not None
             observe_rows(story, params, x, present, y)
-    return model
 
 
 def _refuse_unwritable(story: Story, x: Any, explicit: bool) -> None:
-    if story.correlated_cells and not explicit:
-        story.correlated_cells.refuse_if_approximate("The summed-out PyMC model")
+    if not explicit:
+        story.refuse_if_approximate("The summed-out PyMC model")
     cells = x.shape[0] * x.shape[1] if sparse.issparse(x) else 0
     if explicit and any(isinstance(family, Tokens) for family in story.families):
         counts = x.data if sparse.issparse(x) else x

@@ -7,12 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.distributions.marginals import coin_flip_logp
-from inlier.models.distributions.spoiled_normal import spoiled_normal
 from inlier.models.families.base import Cells, Family
-from inlier.models.processes.cell_coins import CellCoins
-from inlier.models.processes.coin import Coin
-from inlier.models.processes.uniform_labels import Confusion
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
 
@@ -48,7 +43,9 @@ def observe_rows(story: Story, params: Params, x: Array, present: Array, y: Arra
     )
 
 
-def _tables(story: Story, family: Family, params: Params, x: Tensor, present: Array, y: Tensor) -> tuple[Tensor, ...]:
+def _tables(
+    story: Story, family: Family, params: Params, x: Tensor, present: Array, y: Tensor
+) -> tuple[Tensor, Tensor, Any]:
     """log p and log q, as (class, row, cell), and how many draws each (row, cell) stands for."""
     rows, labels = np.arange(len(present)), np.arange(story.classes)
     if family.dim is None:
@@ -57,17 +54,17 @@ def _tables(story: Story, family: Family, params: Params, x: Tensor, present: Ar
         cells = Cells(rows[:, None], np.arange(len(family.columns)), x, present)
         labels, count = labels[:, None, None], family.multiplicity(x, present)
     logs, value = [], pt.as_tensor(family.read(cells, y))
-    if process := story.correlated_cells:
-        mean, covariance = process.family.mean_and_covariance(params, labels)
-        good = spoiled_normal(mean, covariance, process.family.box, present, process.coin.value(params), summed=True)
-    else:
-        good = family.distribution(params, labels, cells)
+    good = (
+        story.cells.distribution(family, params, labels, cells)
+        if story.cells
+        else family.distribution(params, labels, cells)
+    )
     for dist in good, family.background(cells):
         log = pm.logp(dist, value.astype(dist.dtype), warn_rvs=False)
         log = pt.atleast_Nd(log[..., None] if family.dim is None else log, n=3)
         # A vocabulary is the same for every row, which PyTensor must be told before it will broadcast.
         logs.append(pt.specify_broadcastable(log, 1) if family.dim and value.ndim == 1 else log)
-    return *logs, count
+    return logs[0], logs[1], count
 
 
 def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor) -> Tensor:
@@ -76,32 +73,15 @@ def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor
     log_junk = sum((log_q * count).sum(-1) for _, log_q, count in tables)
     if story.marginal_background:
         tables = [(p, pt.logsumexp(p + log_weights[:, None, None], axis=0, keepdims=True), n) for p, _, n in tables]
-    log_features = _sum_out_cells(story, params, tables)
-    if isinstance(story.rows, Coin):
-        log_features = coin_flip_logp(log_features, log_junk, story.rows.value(params))
+    if story.cells:
+        log_features = story.cells.logp(params, tables, story.classes)
+    else:
+        log_features = sum((log_p * count).sum(-1) for log_p, _, count in tables)
+    if story.rows:
+        log_features = story.rows.logp(params, log_features, log_junk)
     if not story.class_model:
         return log_features[0]
     joint, given = log_features + log_weights[:, None], y.astype("int64")
-    if isinstance(story.labels, Confusion):
-        return pt.logsumexp(joint + pt.log(params["confusion"])[:, given], axis=0)
-    trusted = joint[given, pt.arange(len(present))]
-    if story.labels is None:
-        return trusted
-    assert isinstance(story.labels.process, Coin)
-    any_label = pt.logsumexp(joint, axis=0) - np.log(story.classes)
-    return coin_flip_logp(trusted, any_label, story.labels.process.value(params))
-
-
-def _sum_out_cells(story: Story, params: Params, tables: list[tuple[Tensor, ...]]) -> Tensor:
-    if story.cells is None or isinstance(story.cells, CellCoins):
-        coins = story.cells.coins if story.cells and not story.correlated_cells else [None] * len(tables)
-        return sum(
-            ((coin_flip_logp(log_p, log_q, coin.value(params)) if coin else log_p) * count).sum(-1)
-            for coin, (log_p, log_q, count) in zip(coins, tables, strict=True)
-        )
-    cells = sum(pt.sum(count, axis=-1) for _, _, count in tables)
-    log_ratios = [log_p - log_q + pt.log(pt.as_tensor(count).astype("float64")) for log_p, log_q, count in tables]
-    # A row without cells gets one with ratio 1, and so says nothing.
-    stand_in = pt.zeros((story.classes, 1, 1)) + pt.switch(pt.eq(cells, 0), 0.0, -np.inf)[:, None]
-    log_sum = pt.logsumexp(pt.concatenate([*log_ratios, stand_in], axis=-1), axis=-1)
-    return sum((log_q * count).sum(-1) for _, log_q, count in tables) + log_sum - pt.log(pt.maximum(cells, 1.0))
+    if story.labels:
+        return story.labels.logp(params, joint, given, story.classes)
+    return joint[given, pt.arange(len(present))]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from inlier.inference.optimize.maximise import RUNS_AWAY, climb, find_peaks, hessian
+from inlier.inference.optimize.maximise import RUNS_AWAY, find_maxima, hessian, maximise
 from inlier.inference.sampling.diagnostics import Verdict, diagnose, record
 from inlier.inference.sampling.laplace import MAX_SIZE, laplace
 from inlier.inference.sampling.nuts import nuts
@@ -66,9 +66,9 @@ def test_climb_follows_a_signal_of_one_part_in_a_hundred_million(start):
         return np.log(mixture).sum(), np.array([(p / mixture) @ (DATA - mu)])
 
     expected = optimize.brentq(lambda mu: objective(mu)[1][0], 4, 6, xtol=1e-14)
-    peak = climb(objective, np.array([start]))
-    assert peak.converged
-    assert peak.point[0] == pytest.approx(expected, abs=1e-8)
+    mode = maximise(objective, np.array([start]))
+    assert mode.converged
+    assert mode.point[0] == pytest.approx(expected, abs=1e-8)
 
 
 @settings(deadline=None, derandomize=True, database=None, max_examples=40)
@@ -81,9 +81,9 @@ def test_climb_and_hessian_are_indifferent_to_units(exponents, objective_exponen
         value, gradient = student(centre, widths)(x)
         return unit * value, unit * gradient
 
-    peak = climb(objective, widths * [-4, 2, 1])
-    assert peak.converged
-    np.testing.assert_allclose(peak.point / widths, centre / widths, atol=1e-6)
+    mode = maximise(objective, widths * [-4, 2, 1])
+    assert mode.converged
+    np.testing.assert_allclose(mode.point / widths, centre / widths, atol=1e-6)
     unitless = hessian(objective, centre) * np.outer(widths, widths) / unit
     np.testing.assert_allclose(unitless, -6 * np.linalg.inv(CORRELATION), rtol=5e-3)
 
@@ -95,22 +95,22 @@ def test_climb_rescales_more_coordinates_than_newton_can_take():
         z = x / widths - 2
         return -np.logaddexp(z, -z).sum() - z @ z / 2, -(np.tanh(z) + z) / widths
 
-    peak = climb(objective, np.zeros(1000))
-    assert peak.converged
-    np.testing.assert_allclose(peak.point / widths, 2, rtol=1e-6)
+    mode = maximise(objective, np.zeros(1000))
+    assert mode.converged
+    np.testing.assert_allclose(mode.point / widths, 2, rtol=1e-6)
 
 
 @pytest.mark.parametrize("start", [1e-9, 0.5, 400.0])
 def test_climb_backs_away_from_impossible_regions(start):
-    peak = climb(lambda x: (2 * np.log(x[0]) - 1000 * x[0], 2 / x - 1000), np.array([start]))
-    assert peak.converged
-    assert peak.point[0] == pytest.approx(0.002, rel=1e-6)
+    mode = maximise(lambda x: (2 * np.log(x[0]) - 1000 * x[0], 2 / x - 1000), np.array([start]))
+    assert mode.converged
+    assert mode.point[0] == pytest.approx(0.002, rel=1e-6)
 
 
 def test_a_steep_start_does_not_end_the_climb_early():
-    peak = climb(lambda x: (3 * x[0] - np.exp(x[0]), 3 - np.exp(x)), np.array([100.0]))
-    assert peak.converged
-    assert peak.point[0] == pytest.approx(np.log(3), abs=1e-8)
+    mode = maximise(lambda x: (3 * x[0] - np.exp(x[0]), 3 - np.exp(x)), np.array([100.0]))
+    assert mode.converged
+    assert mode.point[0] == pytest.approx(np.log(3), abs=1e-8)
 
 
 def test_climb_adds_few_gradients_to_plain_lbfgs():
@@ -118,14 +118,14 @@ def test_climb_adds_few_gradients_to_plain_lbfgs():
     X = rng.normal(size=(20_000, 10))
     y = rng.random(len(X)) < special.expit(X @ rng.normal(size=10))
     objective, calls = logistic(X, y), []
-    peak = climb(lambda w: calls.append(w) or objective(w), np.zeros(10))
+    mode = maximise(lambda w: calls.append(w) or objective(w), np.zeros(10))
     plain = optimize.minimize(
         lambda w: tuple(-part for part in objective(w)), np.zeros(10), jac=True, method="L-BFGS-B", tol=1e-14
     )
     reference = optimize.root(lambda w: objective(w)[1], plain.x, tol=1e-13).x
 
-    assert peak.converged
-    np.testing.assert_allclose(peak.point, reference, atol=1e-8)
+    assert mode.converged
+    np.testing.assert_allclose(mode.point, reference, atol=1e-8)
     assert len(calls) <= plain.nfev + 8
 
 
@@ -144,47 +144,47 @@ def test_a_run_away_is_reported(case, seed):
         p = special.expit((2 * y - 1) * (X @ w))
         return np.log(p.sum()), ((2 * y - 1) * p * (1 - p)) @ X / p.sum()
 
-    peak = climb(total if case == "sum" else logistic(X, y), rng.normal(size=3) / 3)
-    assert (peak.converged, peak.message) == (False, RUNS_AWAY)
+    mode = maximise(total if case == "sum" else logistic(X, y), rng.normal(size=3) / 3)
+    assert (mode.converged, mode.message) == (False, RUNS_AWAY)
 
 
 def test_a_level_ridge_is_one_maximum():
     def ridge(x):
         return -7 - (x.sum() - 3) ** 2, np.full(2, -2 * (x.sum() - 3))
 
-    [peak] = find_peaks(ridge, [np.zeros(2), np.array([9.0, -1.0])])
-    assert peak.converged
-    assert peak.point.sum() == pytest.approx(3)
+    [mode] = find_maxima(ridge, [np.zeros(2), np.array([9.0, -1.0])])
+    assert mode.converged
+    assert mode.point.sum() == pytest.approx(3)
 
 
 def test_climb_leaves_a_saddle():
     def objective(x):
         return -((x[0] ** 2 - 1) ** 2) - 9 * x[1] ** 2, np.array([-4 * x[0] * (x[0] ** 2 - 1), -18 * x[1]])
 
-    np.testing.assert_allclose(np.abs(climb(objective, np.zeros(2)).point), [1, 0], atol=1e-8)
+    np.testing.assert_allclose(np.abs(maximise(objective, np.zeros(2)).point), [1, 0], atol=1e-8)
 
 
 def test_failed_climbs_say_why():
     def rosenbrock(x):
         return -optimize.rosen(x), -optimize.rosen_der(x)
 
-    for peak, reason in [
-        (climb(lambda x: (np.nan, x), np.zeros(2)), "not finite"),
-        (climb(lambda x: (-3.0, 0 * x), np.ones(2)), "flat"),
-        (climb(rosenbrock, np.full(4, -2.0), max_iter=3), "after 3 iterations"),
+    for mode, reason in [
+        (maximise(lambda x: (np.nan, x), np.zeros(2)), "not finite"),
+        (maximise(lambda x: (-3.0, 0 * x), np.ones(2)), "flat"),
+        (maximise(rosenbrock, np.full(4, -2.0), max_iter=3), "after 3 iterations"),
     ]:
-        assert not peak.converged
-        assert reason in peak.message
+        assert not mode.converged
+        assert reason in mode.message
 
 
 def test_find_peaks_returns_each_once_highest_first():
-    peaks = find_peaks(two_bumps, np.array([[-7.0], [5.0], [-5.5], [8.0], [np.nan]]))
-    np.testing.assert_allclose([peak.point[0] for peak in peaks], [6, -6])
+    modes = find_maxima(two_bumps, np.array([[-7.0], [5.0], [-5.5], [8.0], [np.nan]]))
+    np.testing.assert_allclose([mode.point[0] for mode in modes], [6, -6])
 
 
 def test_engines_import_no_heavy_library_until_they_need_it():
     script = (
-        "import sys; from inlier.inference import diagnostics, laplace, nuts, optimize;"
+        "import sys; from inlier.inference import driver;"
         "sys.exit(', '.join({'pymc', 'pytensor', 'nutpie', 'arviz', 'arviz_stats'} & set(sys.modules)) or 0)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -194,7 +194,9 @@ def test_engines_import_no_heavy_library_until_they_need_it():
 def test_laplace_is_exact_for_a_normal():
     widths = np.array([1e-3, 1, 1e3])
     objective = normal(widths, CORRELATION * np.outer(widths, widths))
-    points = laplace(objective, climb(objective, np.zeros(3)), draws=5000, chains=2, rng=np.random.default_rng(0))
+    points = laplace(
+        objective, maximise(objective, np.zeros(3)).point, draws=5000, chains=2, rng=np.random.default_rng(0)
+    )
     assert points.shape == (2, 5000, 3)
     unitless = points.reshape(-1, 3) / widths
     np.testing.assert_allclose(unitless.mean(axis=0), 1, atol=4 / np.sqrt(10_000))
@@ -219,7 +221,7 @@ def test_nuts_draws_from_a_skewed_correlated_density(whiten):
         u = mixing @ x
         return shapes @ u - np.exp(u).sum(), (shapes - np.exp(u)) @ mixing
 
-    mode = climb(objective, np.zeros(2)).point
+    mode = maximise(objective, np.zeros(2)).point
     points, statistics = nuts(
         objective, [mode], whiten_at=mode if whiten else None, draws=1000, chains=2, rng=np.random.default_rng(1)
     )
@@ -269,7 +271,7 @@ def test_progress_is_shown_only_at_a_terminal(monkeypatch, capsys, terminal, wan
 
 
 def test_chains_in_separate_modes_are_reported():
-    starts = [peak.point for peak in find_peaks(two_bumps, np.array([[-4.0], [4.0]]))]
+    starts = [mode.point for mode in find_maxima(two_bumps, np.array([[-4.0], [4.0]]))]
     points, statistics = nuts(two_bumps, starts, whiten_at=starts[0], draws=100, chains=2, rng=np.random.default_rng(0))
     verdict = diagnose(as_tree(points, **statistics))
     assert not verdict.converged

@@ -11,10 +11,10 @@ from scipy import sparse
 from scipy.special import logsumexp, softmax
 from zoo import ZOO, over
 
-from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo import averaging
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.batches import single_batch
-from inlier.models.e_step import Expectation
+from inlier.models.e_step import EStep
 from inlier.models.simulation import draw_latents, simulate
 
 
@@ -51,7 +51,7 @@ def cell_table(estimator, tails_of):
     total, count = np.zeros(x.shape), np.zeros(x.shape)
     for family in story.families:
         cells = family.list_cells(x, ~np.isnan(x))
-        place = np.nonzero(~np.isnan(x)) if story.correlated_cells else (cells.row, family.columns[cells.column])
+        place = np.nonzero(~np.isnan(x)) if family.dim is None else (cells.row, family.columns[cells.column])
         np.add.at(total, place, np.ravel(tails_of(family, cells)))
         np.add.at(count, place, 1)
     return total / np.maximum(count, 1)
@@ -69,7 +69,7 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
         unconstrained(model, params)
     )
     assert logsumexp(logps) == pytest.approx(summed_out, abs=1e-9)
-    assert responsibilities.log_likelihood(problem.story, [params], problem.x, problem.y).sum() == pytest.approx(
+    assert averaging.log_likelihood(problem.story, [params], problem.x, problem.y).sum() == pytest.approx(
         of_data, abs=1e-9
     )
 
@@ -107,8 +107,8 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
     rng = np.random.default_rng(0)
     surprise = {flattened(state): -logp for state, logp in zip(states, logps, strict=True)}
     with np.errstate(divide="ignore"):
-        expectation = Expectation(problem.story, params, single_batch(problem.story, dense, problem.y))
-        draws = [draw_latents(expectation, listed, rng) for _ in range(400)]
+        e_step = EStep(problem.story, params, single_batch(problem.story, dense, problem.y))
+        draws = [draw_latents(e_step, listed, rng) for _ in range(400)]
     assert set(draws[0]) == names
     drawn = np.array([surprise[flattened(state)] for state in draws])
     weights, possible = softmax(logps), np.where(np.isfinite(logps), -logps, 0)

@@ -1,8 +1,6 @@
 """What a fit says of the rows of a Dask table: lazy predictions, and scores that are summed over partitions."""
 
 import operator
-from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import is_regressor
-from sklearn.utils.validation import check_is_fitted
 
 from inlier.models.aliases import Array
 from inlier.tables import frames
@@ -18,14 +15,13 @@ from inlier.tables.chunked.partitions import Partitions
 from inlier.tables.encoding import Encoded
 
 
-def lazily(fit: Any, method: str, X: Any, y: Any = None, **options: Any) -> Any:
+def lazily(fit: Any, method: str, partitions: Partitions, **options: Any) -> Any:
     """What `method` gives, partitioned as X is: an array for an array, else a Series or DataFrame on its index."""
-    fit, partitions = _prepared(fit, X, y)
     ask = partial(_ask, fit, method, options)
     # One made-up row tells the result's type, and has a wrong argument refused now rather than on a worker.
     schema, width = fit._schema, partitions.width
     row = pd.DataFrame([["text"]] if schema.from_text else np.zeros((1, width)), columns=partitions.columns)
-    example = ask(row, None if y is None else (schema.classes or [0.0])[:1])
+    example = ask(row, None if partitions.y is None else (schema.classes or [0.0])[:1])
     if sparse.issparse(example):
         raise ValueError("The cells of raw text are judged in a sparse matrix. Pass one partition at a time.")
     if partitions.columns is None:
@@ -37,10 +33,7 @@ def lazily(fit: Any, method: str, X: Any, y: Any = None, **options: Any) -> Any:
     return partitions.as_frame(partial(_on_index, ask, meta), meta)
 
 
-def score(fit: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-    if sample_weight is not None:
-        raise ValueError("score takes no sample_weight with a Dask table.")
-    fit, partitions = _prepared(fit, X, y)
+def score(fit: Any, partitions: Partitions) -> float:
     parts = partitions.fold(partial(_score_parts, fit), operator.add)
     frames.refuse_empty((len(parts), 1))
     sizes, scores, means, variances = np.array(parts).T
@@ -49,24 +42,6 @@ def score(fit: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         return float(mean(scores))
     variance = mean(variances + (means - mean(means)) ** 2)
     return float(1 - mean(scores) / variance if variance else not mean(scores))
-
-
-def _prepared(fit: Any, X: Any, y: Any) -> tuple[Any, Partitions]:
-    """A copy without the training rows, which is light to send and which a later `fit` cannot change."""
-    check_is_fitted(fit)
-    partitions, light = Partitions(X, y), copy(fit)
-    if not fit._schema.from_text:
-        fit._check_columns(partitions.columns, partitions.width)
-    # The names are checked once, here. In the copy they are those that the partitions come with.
-    columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
-    rates = {f"rate_{site}": np.array([rate]) for site, rate in fit.rates_.items() if not np.ndim(rate)}
-    no_x = np.empty((0, fit._training.x.shape[1]))
-    light._training = replace(fit._training, x=no_x, y=None, index=None, columns=columns)
-    light._problem = replace(fit._problem, x=no_x, y=None, coords={}, _model=None)
-    light._blame = rates
-    for name in "idata_", "labels_":
-        light.__dict__.pop(name, None)
-    return light, partitions
 
 
 def _ask(fit: Any, method: str, options: dict[str, Any], frame: pd.DataFrame, y: Any) -> Any:
@@ -93,5 +68,5 @@ def _score_parts(fit: Any, frame: pd.DataFrame, y: Any) -> list[tuple[float, ...
     if not is_regressor(fit):
         return [(len(frame), fit.score(frame, y), 0.0, 0.0)]
     predicted = fit.predict(frame)
-    response = fit._encode_target(fit._schema, y, Encoded(predicted, frame.index))
+    response = fit._fitted_encoder.encode_target(fit._schema, y, Encoded(predicted, frame.index))
     return [(len(frame), np.mean((response - predicted) ** 2), response.mean(), response.var())]

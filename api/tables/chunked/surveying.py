@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from sklearn.base import is_classifier
 
-from inlier.estimators.base import Estimator, refuse_too_few
 from inlier.models.aliases import Array
 from inlier.tables import encoding, frames, targets
 from inlier.tables.chunked.partitions import Partitions
-from inlier.tables.encoding import Encoded
+from inlier.tables.encoder import Encoder, refuse_too_few, with_classes
 from inlier.tables.schema import Column, Schema, plain, shown
 
 MAX_CATEGORIES = 100_000
@@ -44,13 +42,13 @@ class Survey(NamedTuple):
     target: Tally | None
 
 
-def learn_schema(estimator: Estimator, partitions: Partitions) -> tuple[Schema, Array]:
+def learn_schema(encoder: Encoder, partitions: Partitions) -> tuple[Schema, Array]:
     """The schema before any uninformative column is set aside, and the rows in each partition."""
     names = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
     frames.refuse_repeated_names(names)
-    if (kinds := estimator._kinds()) is not None:
+    if (kinds := encoder.kinds) is not None:
         encoding.check_kinds(names, kinds)
-    work = partial(_survey, type(estimator).__name__, kinds, is_classifier(estimator))
+    work = partial(_survey, encoder.owner, kinds, encoder.target == "class")
     survey = partitions.fold(work, _join)
     refuse_too_few(sum(survey.sizes))
     if kinds is None:
@@ -58,8 +56,7 @@ def learn_schema(estimator: Estimator, partitions: Partitions) -> tuple[Schema, 
     else:
         schema = Schema([_describe(survey.columns[place], kinds.get(name)) for place, name in enumerate(names)])
     if survey.target:
-        labels = survey.target.values
-        schema = estimator._learn_target(schema, labels, Encoded(np.empty((len(labels), 0))))
+        schema = with_classes(schema, survey.target.values)
     return schema, np.array(survey.sizes)
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier.inference.checks.sbc.simulation import Replicate
+from inlier.inference.driver import run_chains
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import responsibilities, results
-from inlier.inference.zoo.modes import find_modes, posterior_of
-from inlier.inference.zoo.problem import Problem
-from inlier.inference.zoo.zoo_nuts import sample_by_nuts
+from inlier.inference.zoo import averaging, results
+from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.posterior import Posterior
 from inlier.models.aliases import Array, Params
 from inlier.models.priors import Dirichlet, Prior, Wishart
 
@@ -29,15 +29,14 @@ class Fit(NamedTuple):
 def fit_replicate(replicate: Replicate, seed: int) -> Fit:
     problem, rng = replicate.problem, np.random.default_rng(seed)
     settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=_SAMPLER)
-    posterior = posterior_of(problem.story, problem.x, problem.y)
-    modes = find_modes(problem, posterior, settings.rng_for_starts())
-    points, statistics, *_ = sample_by_nuts(posterior, modes, settings, rng)
-    draws = responsibilities.each_draw(problem.story, posterior.params(points))
+    points, statistics, _ = run_chains(problem.target(settings, rng), settings, rng)
+    posterior = Posterior(problem.story, ()).params(points)
+    draws = averaging.each_draw(problem.story, posterior)
     quantities = _test_quantities(problem, [replicate.truth, *draws])
-    blame = results.blame(problem, draws)
+    tails = results.responsibilities(problem, {"posterior": posterior})
     return Fit(
         {name: fractional_rank(values[0], values[1:], rng) for name, values in quantities.items()},
-        {site: (blame[site][coins.places], coins.tails) for site, coins in replicate.coins.items()},
+        {site: (tails[site][coins.places], coins.tails) for site, coins in replicate.coins.items()},
         int(statistics["diverging"].sum()),
     )
 
@@ -51,9 +50,9 @@ def fractional_rank(truth: float, chain: Array, rng: np.random.Generator) -> flo
     return float(((kept < truth).sum() + rng.random()) / (len(kept) + 1))
 
 
-def _test_quantities(problem: Problem, draws: list[Params]) -> dict[str, Array]:
+def _test_quantities(problem: BoundStory, draws: list[Params]) -> dict[str, Array]:
     """Draws from the prior rank every parameter uniformly too. Only the log-likelihood shows that data were used."""
-    quantities = {"log-likelihood": responsibilities.log_likelihood(problem.story, draws, problem.x, problem.y).sum(1)}
+    quantities = {"log-likelihood": averaging.log_likelihood(problem.story, draws, problem.x, problem.y).sum(1)}
     for name, prior in problem.story.priors.items():
         values = np.stack([draw[name] for draw in draws], axis=-1)
         for index in _free_entries(prior):

@@ -1,19 +1,14 @@
 """Draw parameters, coins and tables from the prior of the explicit PyMC model."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from inlier.inference.zoo.problem import Problem
+from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array, Params
 from inlier.models.families.categorical import Tokens
-from inlier.models.processes.uniform_labels import Confusion
-from inlier.models.simulation import TAILS_NAMES
-
-if TYPE_CHECKING:
-    import pymc as pm
 
 
 class Coins(NamedTuple):
@@ -24,12 +19,12 @@ class Coins(NamedTuple):
 
 
 class Replicate(NamedTuple):
-    problem: Problem
+    problem: ZooProblem
     truth: Params
     coins: dict[str, Coins]
 
 
-def draw_replicates(explicit: "pm.Model", count: int, rng: np.random.Generator) -> list[Replicate]:
+def draw_replicates(explicit: Any, count: int, rng: np.random.Generator) -> list[Replicate]:
     from inlier.models.distributions.graph import quick_function, without_compiler
 
     variables = explicit.basic_RVs
@@ -37,10 +32,10 @@ def draw_replicates(explicit: "pm.Model", count: int, rng: np.random.Generator) 
     draw = quick_function([], variables, random_seed=int(rng.integers(2**31)))
     with without_compiler():
         draws = [dict(zip(names, draw(), strict=True)) for _ in range(count)]
-    return [_as_replicate(explicit.inlier_origin.problem, drawn) for drawn in draws]
+    return [_as_replicate(explicit.origin.bound, drawn) for drawn in draws]
 
 
-def _as_replicate(template: Problem, drawn: dict[str, Array]) -> Replicate:
+def _as_replicate(template: ZooProblem, drawn: dict[str, Array]) -> Replicate:
     story = template.story
     x = template.x.toarray() if sparse.issparse(template.x) else template.x.copy()
     y: Any = drawn["y"].copy() if story.generates_target else None
@@ -52,14 +47,14 @@ def _as_replicate(template: Problem, drawn: dict[str, Array]) -> Replicate:
         if "cells" in story.processes:
             # A token is judged in the column of the word that it turned out to be.
             columns = values if isinstance(family, Tokens) else family.columns[cells.column]
-            cell_coins.append((drawn[TAILS_NAMES["cells"] + family.suffix].ravel(), cells.row, columns))
+            cell_coins.append(
+                (story.processes["cells"].true_outliers(drawn, family.suffix).ravel(), cells.row, columns)
+            )
     coins = {}
     for site, process in story.processes.items():
         if site == "cells":
             tails, rows, columns = map(np.concatenate, zip(*cell_coins, strict=True))
             coins[site] = Coins(tails, (rows, columns))
         else:
-            coins[site] = Coins(
-                drawn["true_class"] != y if isinstance(process, Confusion) else drawn[TAILS_NAMES[site]]
-            )
-    return Replicate(replace(template, x=x, y=y, _model=None), {name: drawn[name] for name in story.priors}, coins)
+            coins[site] = Coins(process.true_outliers(drawn))
+    return Replicate(replace(template, x=x, y=y), {name: drawn[name] for name in story.priors}, coins)

@@ -17,7 +17,8 @@ from inlier.models.families.normal import NormalColumns
 from inlier.models.priors import Beta, Normal, Wishart
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.processes.coin import Coin
-from inlier.models.processes.uniform_labels import Confusion
+from inlier.models.processes.confusion import Confusion
+from inlier.models.processes.uniform_labels import UniformLabels
 from inlier.models.story import Story
 
 # Past these two, a kernel's odds could overflow.
@@ -62,11 +63,20 @@ class CompiledNormal(Compiled):
 
 def quickest_form(posterior: Posterior) -> Objective:
     story = posterior.story
-    if story.rows_are_dependent or not all(coin.priors or coin.value({}) > _LEAST_FIXED_RATE for coin in story.coins):
+    if not _knows_processes(story) or not all(
+        coin.priors or coin.value({}) > _LEAST_FIXED_RATE for coin in story.coins
+    ):
         return posterior
     if isinstance(story.class_model, Logistic):
         return _logistic(posterior) if "coef" in story.priors and story.labels else posterior
     return _normal(posterior) or posterior
+
+
+def _knows_processes(story: Story) -> bool:
+    """By exact type, since a subclass may tell another story."""
+    on_labels = story.labels.process if type(story.labels) is UniformLabels else story.labels
+    pairs = (on_labels, (Coin, Confusion)), (story.rows, (Coin,)), (story.cells, (CellCoins,))
+    return all(process is None or type(process) in known for process, known in pairs)
 
 
 def _logistic(general: Posterior) -> Compiled:
@@ -86,7 +96,7 @@ def _normal(general: Posterior) -> Compiled | None:
         if story.cells or family.width > _WIDEST_COVARIANCE or any(block.values[1] for block in own):
             return None
         values = [block.values[0] for block in own]
-    elif isinstance(family, NormalColumns) and isinstance(story.cells, CellCoins | None):
+    elif isinstance(family, NormalColumns):
         values = [block.values for block in own]
     else:
         return None
@@ -101,7 +111,7 @@ def _normal(general: Posterior) -> Compiled | None:
         for part, mask in zip(values, masks, strict=True)
     ]
     table, blocks, slots = _blocks_by_label(general, pairs)
-    on_cells = story.cells.coins * family.width if isinstance(story.cells, CellCoins) else ()
+    on_cells = [*story.cells.coins] * family.width if story.cells else []
     coins = np.array([_coin(coin) for coin in (story.rows, *on_cells)])
     by_class = story.classes, family.width
     locations = _stacked(by_class, (mean.mean - family.centre) / mean.unit, (mean.unit / mean.sd) ** 2)
@@ -117,14 +127,14 @@ def _stacked(shape: tuple[int, ...], *parts: Any) -> Array:
 
 
 def _coin(coin: Any) -> tuple[float, float]:
-    rate = coin.rate if isinstance(coin, Coin) else 0.0
+    rate = coin.chance if coin else 0.0
     return (rate.a, rate.b) if isinstance(rate, Beta) else (0.0, rate)
 
 
 def _noise(story: Story) -> Array:
     if isinstance(story.labels, Confusion):
         return story.labels.prior.concentration
-    a, b = _coin(story.labels and story.labels.process)
+    a, b = _coin(story.labels and story.labels.coins[0])
     return np.array([[a, b] if a else [b]], dtype=float)
 
 

@@ -161,6 +161,6 @@ def test_bad_questions_to_a_fit():
     ],
 )
 def test_limits_are_refused_before_any_fitting(kind, options, shape, classes, limit, monkeypatch):
-    monkeypatch.setattr("inlier.inference.zoo.engines.find_modes", None)
+    monkeypatch.setattr("inlier.inference.zoo.problem.find_modes", None)
     with refused(limit):
         make(kind, **options).fit(np.random.default_rng(0).random(shape), np.arange(shape[0]) % classes)

@@ -20,7 +20,7 @@ from zoo import ZOO, mixed, numbers, one_of_each_kind, over
 
 import inlier
 from inlier.persistence.json_forms import pack, unpack
-from inlier.persistence.netcdf import FORMAT_VERSION
+from inlier.persistence.record import FORMAT_VERSION
 
 pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
 
@@ -58,7 +58,7 @@ def change_every_default(monkeypatch):
     monkeypatch.setattr("inlier.models.priors.column_summary._BOX_SDS", 50.0)
     monkeypatch.setattr("inlier.estimators.naive_bayes.UNIDENTIFIED_RATE", 0.4)
     monkeypatch.setattr("inlier.estimators.mean_shift._NEIGHBOUR_SHARE", 0.9)
-    monkeypatch.setattr("inlier.inference.zoo.responsibilities.thinned", lambda draws, x: draws[:1])
+    monkeypatch.setattr("inlier.inference.zoo.averaging.thinned", lambda draws, x: draws[:1])
 
 
 @over(one_of_each_kind())

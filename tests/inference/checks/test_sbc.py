@@ -54,7 +54,9 @@ def test_every_other_family_is_calibrated_when_they_are_pooled():
 
 def test_every_estimator_with_a_coin_has_a_design():
     public = [getattr(inlier, name) for name in inlier.__all__]
-    assert set(DESIGNS) == {kind.__name__ for kind in public if hasattr(kind, "_offer") and kind._offer.coin_sites}
+    assert set(DESIGNS) == {
+        kind.__name__ for kind in public if hasattr(kind, "_supported") and kind._supported.coin_sites
+    }
 
 
 def test_one_function_is_built_for_all_replicates(builds):
@@ -95,11 +97,13 @@ def test_e_swapped_with_its_complement_is_caught_and_shown(monkeypatch, general_
 def test_a_sampler_that_ignores_the_data_is_caught_by_the_log_likelihood(monkeypatch):
     from_prior = [replicate.truth for replicate in replicates_of("Gaussian", 500)]
 
-    def draw_from_prior(posterior, modes, settings, rng):
+    posterior = Posterior(replicates_of("Gaussian", 1)[0].problem.story, ())
+
+    def draw_from_prior(target, settings, rng):
         points = [posterior.point(from_prior[place]) for place in rng.choice(len(from_prior), settings.draws)]
         return np.array([points]), {"diverging": np.zeros(1)}, ""
 
-    monkeypatch.setattr(sbc_fitting, "sample_by_nuts", draw_from_prior)
+    monkeypatch.setattr(sbc_fitting, "run_chains", draw_from_prior)
     assert "ranks of log-likelihood" in failures(run(inlier.Gaussian))
 
 

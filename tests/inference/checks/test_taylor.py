@@ -13,8 +13,8 @@ from inlier.inference.checks.taylor.posteriors import check_mixture, check_nuts
 from inlier.inference.checks.taylor.running import SCENARIOS
 from inlier.inference.checks.taylor.subject import Subject
 from inlier.inference.checks.taylor.value import check_value
-from inlier.inference.optimize.maximise import Peak
-from inlier.inference.pymc import problem as pymc_fit
+from inlier.inference.optimize.maximise import Mode
+from inlier.inference.pymc import problem as pymc_problem
 from inlier.inference.zoo.posterior import Posterior
 from inlier.models.distributions import marginals
 
@@ -82,6 +82,6 @@ def test_a_missing_jacobian_in_the_sampler_is_caught(monkeypatch, general_pass):
 
 
 def test_an_optimiser_that_stops_where_it_started_is_caught(monkeypatch):
-    monkeypatch.setattr(pymc_fit, "peaks_of", lambda flat, objective, starts: [Peak(starts[0], 0.0, True, "")])
+    monkeypatch.setattr(pymc_problem, "modes_of", lambda flat, objective, starts: [Mode(starts[0], 0.0, True, "")])
     passed = run(check_maximiser, "Gaussian", seeds=1)
     assert not passed.filter(like="inlier.fit").any() and passed.filter(like="estimator").all()

@@ -12,8 +12,11 @@ import xarray as xr
 from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
+import inlier
+from inlier.inference import driver
 from inlier.inference.pymc import results as pymc_results
-from inlier.inference.pymc.problem import fit_pymc_model
+from inlier.inference.pymc.problem import PyMCProblem
+from inlier.inference.settings import Settings
 from inlier.models.distributions.contaminated import CoinFlip, OneInlier
 
 matplotlib.use("Agg")
@@ -45,12 +48,12 @@ def two_mode_model():
 
 @pytest.fixture(scope="module")
 def sampled():
-    return fit_pymc_model(location_model(), "nuts", chains=2, random_seed=0)
+    return inlier.fit(location_model(), "nuts", chains=2, random_seed=0)
 
 
 @pytest.fixture(scope="module")
 def approximated():
-    return fit_pymc_model(location_model(), "laplace", draws=300, chains=2, random_seed=0)
+    return inlier.fit(location_model(), "laplace", draws=300, chains=2, random_seed=0)
 
 
 def test_nuts_matches_quadrature(sampled):
@@ -100,14 +103,14 @@ def test_arviz_reads_the_fit(sampled, approximated):
 
 @pytest.mark.parametrize(("smoothed", "expected"), [((), 8 / 13), (["p"], 9 / 15)])
 def test_map_has_a_jacobian_only_where_asked(smoothed, expected):
-    idata = fit_pymc_model(binomial_model(), "map", smoothed=smoothed, random_seed=0)
+    idata = driver.fit(PyMCProblem(binomial_model(), smoothed=smoothed), Settings(seed=0)).idata
     np.testing.assert_allclose(idata["posterior/p"], [[expected]], rtol=1e-8)
     assert idata.attrs["converged"] == 1
     assert set(idata.children) == {"posterior", "sample_stats", "observed_data"}
 
 
 def test_laplace_is_centred_on_the_mode_with_the_jacobian():
-    idata = fit_pymc_model(binomial_model(), "laplace", chains=2, random_seed=0, predictive=False)
+    idata = inlier.fit(binomial_model(), "laplace", chains=2, random_seed=0, predictive=False)
     log_odds, sd = special.logit(idata["posterior/p"].values), np.sqrt(1 / 9 + 1 / 6)
     assert log_odds.mean() == pytest.approx(np.log(9 / 6), abs=4 * sd / np.sqrt(2000))
     assert log_odds.std() == pytest.approx(sd, abs=4 * sd / np.sqrt(4000))
@@ -122,7 +125,7 @@ def test_draws_of_structured_variables_are_evaluated_in_chunks(monkeypatch):
         pm.Deterministic("constant", pm.math.ones(3))
         rate = pm.Dirichlet("shares", [2, 8, 8])[0]
         CoinFlip("y", pm.MvNormal.dist(np.zeros(2), chol=root), pm.Uniform.dist(-10, 10), rate=rate, observed=rows)
-    idata = fit_pymc_model(model, "laplace", draws=20, chains=2, initvals={"shares": [0.2, 0.4, 0.4]}, random_seed=0)
+    idata = inlier.fit(model, "laplace", draws=20, chains=2, initvals={"shares": [0.2, 0.4, 0.4]}, random_seed=0)
 
     e = idata["posterior/shares"].values.reshape(40, 3)[:, :1]
     covariances = idata["posterior/covariance"].values.reshape(40, 2, 2)
@@ -139,7 +142,7 @@ def test_map_crosses_the_plateau_to_the_maximum_likelihood_line():
     with pm.Model() as model:
         good = pm.Normal.dist(pm.Flat("intercept") + pm.Flat("slope") * x, pm.HalfFlat("sigma"))
         CoinFlip("y", good, pm.Uniform.dist(-5000, 5000), rate=pm.Uniform("e"), observed=y)
-    idata = fit_pymc_model(model, "map", random_seed=0)
+    idata = inlier.fit(model, "map", random_seed=0)
 
     def loss(theta):
         intercept, slope, sigma, e = theta
@@ -157,7 +160,7 @@ def test_multivariate_rows_get_one_probability_each():
     with pm.Model(coords={"row": range(22), "column": ["u", "v"]}) as model:
         good = pm.MvNormal.dist(pm.Flat("mu", dims="column"), np.eye(2))
         CoinFlip("y", good, pm.Uniform.dist(-500, 500), rate=0.1, observed=rows, dims=("row", "column"))
-    idata = fit_pymc_model(model, "map", random_seed=0, log_likelihood=True)
+    idata = inlier.fit(model, "map", random_seed=0, log_likelihood=True)
     np.testing.assert_allclose(idata["posterior/mu"].squeeze(), rows[:20].mean(axis=0), atol=1e-4)
     assert idata["outliers/y"].dims == ("row",)
     assert idata["log_likelihood/y"].dims == ("chain", "draw", "row")
@@ -169,7 +172,7 @@ def test_missing_entries_are_imputed_and_the_rest_judged():
     with pm.Model() as model:
         good = pm.CustomDist.dist(pm.Flat("mu"), dist=lambda mu, size: mu + pm.Normal.dist(size=size))
         CoinFlip("y", good, pm.Normal.dist(0, 1000), rate=0.1, observed=np.array([1.0, np.nan, 2.0, 3.0, 90.0]))
-    idata = fit_pymc_model(model, "map", random_seed=0)
+    idata = inlier.fit(model, "map", random_seed=0)
     assert idata["posterior/mu"].item() == pytest.approx(2, abs=1e-3)
     np.testing.assert_allclose(idata["outliers/y"], [0, 0, 0, 0, 1], atol=1e-3)
 
@@ -177,7 +180,7 @@ def test_missing_entries_are_imputed_and_the_rest_judged():
 def test_map_follows_a_rate_near_one_to_the_mean_shift_mode():
     with pm.Model() as model:
         CoinFlip("y", pm.Normal.dist(pm.Flat("mu")), pm.Uniform.dist(-50, 50), rate=1 - 1e-8, observed=Y)
-    idata = fit_pymc_model(model, "map", initvals={"mu": -1.0})
+    idata = inlier.fit(model, "map", initvals={"mu": -1.0})
     expected = optimize.brentq(lambda mu: stats.norm.pdf(Y - mu) @ (Y - mu), 2, 4, xtol=1e-12)
     assert idata["posterior/mu"].item() == pytest.approx(expected, abs=1e-6)
     assert idata.attrs["converged"] == 1
@@ -187,7 +190,7 @@ def test_a_rate_of_zero_is_a_maximum_but_a_run_away_is_not():
     with pm.Model() as clean:
         good = pm.Normal.dist(pm.Flat("mu"))
         CoinFlip("y", good, pm.Uniform.dist(-50, 50), rate=pm.Beta("e", 1, 9), observed=Y[:9])
-    idata = fit_pymc_model(clean, "map", random_seed=0)
+    idata = inlier.fit(clean, "map", random_seed=0)
     assert idata["posterior/e"].item() < 1e-6
     assert idata["posterior/mu"].item() == pytest.approx(Y[:9].mean())
     assert "e at the edge" in idata.attrs["verdict"]
@@ -196,12 +199,12 @@ def test_a_rate_of_zero_is_a_maximum_but_a_run_away_is_not():
     with pm.Model() as separable:
         pm.Bernoulli("y", logit_p=pm.Flat("w") * np.array([-2, -1, 1, 3]), observed=[0, 0, 1, 1])
     with pytest.warns(ConvergenceWarning, match="no finite maximum"):
-        assert fit_pymc_model(separable, "map", random_seed=0).attrs["converged"] == 0
+        assert inlier.fit(separable, "map", random_seed=0).attrs["converged"] == 0
 
 
 def test_initvals_replace_the_automatic_starts():
     def fitted(initvals):
-        return fit_pymc_model(two_mode_model(), "map", initvals=initvals, random_seed=0)
+        return inlier.fit(two_mode_model(), "map", initvals=initvals, random_seed=0)
 
     automatic = fitted(None)
     np.testing.assert_allclose(automatic["outliers/y"], [1, 0.5, 0.5], atol=0.01)
@@ -212,7 +215,7 @@ def test_initvals_replace_the_automatic_starts():
 @pytest.mark.parametrize("method", ["nuts", "laplace"])
 def test_a_second_mode_is_never_passed_over_in_silence(method):
     with pytest.warns(ConvergenceWarning, match="several modes"):
-        idata = fit_pymc_model(two_mode_model(), method, draws=100, chains=2, random_seed=0)
+        idata = inlier.fit(two_mode_model(), method, draws=100, chains=2, random_seed=0)
     assert idata.attrs["converged"] == 0
     assert "log_likelihood" not in idata.children
     assert "dependent" in idata.attrs["log_likelihood_note"]
@@ -223,7 +226,7 @@ def test_nuts_samples_a_hierarchical_model_that_has_no_mode():
     y = np.array([-4.5, -2.7, -1.1, 0.2, 1.4, 2.5, 4.3, -3.4])
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("theta", 0, pm.HalfNormal("tau", 1), shape=8), 1, observed=y)
-    idata = fit_pymc_model(model, "nuts", chains=2, random_seed=0, target_accept=0.95, predictive=False)
+    idata = inlier.fit(model, "nuts", chains=2, random_seed=0, target_accept=0.95, predictive=False)
 
     tau = np.linspace(0, 8, 2001)
     weight = stats.norm.pdf(tau) * stats.norm(0, np.hypot(1, tau)).pdf(y[:, None]).prod(axis=0)
@@ -239,21 +242,21 @@ def test_a_funnel_that_ends_in_rounding_error_is_not_taken_for_a_mode():
     with pm.Model() as model:
         size = pm.Normal("size", pm.Normal("typical", 25, 5), pm.HalfNormal("spread", 3), shape=27)
         pm.Normal("y", size, pm.HalfNormal("noise", 2), observed=y)
-    idata = fit_pymc_model(model, "nuts", draws=200, chains=2, random_seed=0, predictive=False, log_likelihood=False)
+    idata = inlier.fit(model, "nuts", draws=200, chains=2, random_seed=0, predictive=False, log_likelihood=False)
     between = np.sqrt(y.mean(0).var(ddof=1) - y.var(0, ddof=1).mean() / 4)
     low, high = idata["posterior/spread"].quantile([0.05, 0.95]).values
     assert low < between < high
 
     with warnings.catch_warnings(action="ignore"):
-        at_mode = fit_pymc_model(model, "map", random_seed=0)
+        at_mode = inlier.fit(model, "map", random_seed=0)
     assert at_mode["posterior/spread"].item() > 1 or not at_mode.attrs["converged"]
 
 
 def test_large_groups_wait_to_be_asked_for(monkeypatch):
     monkeypatch.setattr(pymc_results, "MAX_AUTOMATIC_VALUES", 19)
     options = {"draws": 10, "chains": 2, "random_seed": 3}
-    unasked = fit_pymc_model(binomial_model(), "laplace", **options)
-    asked = fit_pymc_model(binomial_model(), "laplace", log_likelihood=True, predictive=True, **options)
+    unasked = inlier.fit(binomial_model(), "laplace", **options)
+    asked = inlier.fit(binomial_model(), "laplace", log_likelihood=True, predictive=True, **options)
     assert set(asked.children) - set(unasked.children) == {"log_likelihood", "posterior_predictive"}
     np.testing.assert_array_equal(asked["posterior/p"], unasked["posterior/p"])
 
@@ -264,18 +267,18 @@ def test_discrete_free_variables_are_refused_by_name(method):
         tails = pm.Bernoulli("tails", 0.1, shape=12)
         CoinFlip("y", pm.Normal.dist(pm.Normal("mu")), pm.Normal.dist(0, 50), rate=tails, observed=Y)
     with pytest.raises(ValueError, match=r"discrete free variables \(tails\).*pm.sample"):
-        fit_pymc_model(model, method)
+        inlier.fit(model, method)
 
 
 def test_mistakes_are_named():
     model = binomial_model()
-    with pytest.raises(ValueError, match="method must be one of"):
-        fit_pymc_model(model, "advi")
+    with pytest.raises(ValueError, match="method must be"):
+        inlier.fit(model, "advi")
     with pytest.raises(ValueError, match=r"initvals names \['q'\]"):
-        fit_pymc_model(model, "map", initvals={"q": 0.5})
-    with pytest.raises(TypeError, match="does not take seed"):
-        fit_pymc_model(model, "map", seed=0)
+        inlier.fit(model, "map", initvals={"q": 0.5})
+    with pytest.raises(TypeError, match="does not take tune"):
+        inlier.fit(model, "map", tune=10)
     with model:
         pm.Exponential("wait", model["p"], observed=-1.0)
     with pytest.raises(ValueError, match="log density of wait is not finite"):
-        fit_pymc_model(model, "map")
+        inlier.fit(model, "map")

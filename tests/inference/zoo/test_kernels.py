@@ -10,7 +10,7 @@ from inlier.inference.zoo.kernels import logistic, normal
 from inlier.inference.zoo.kernels.forms import quickest_form
 from inlier.inference.zoo.kernels.parts import exp, log
 from inlier.inference.zoo.modes import posterior_of
-from inlier.models.e_step import Expectation
+from inlier.models.e_step import EStep
 
 
 def posteriors(classes, rows=700, wild=False, kind="LogisticRegression", gaps=False, repeats=1, **options):
@@ -19,7 +19,7 @@ def posteriors(classes, rows=700, wild=False, kind="LogisticRegression", gaps=Fa
     x[0, 0] = 1e6 if wild else x[0, 0]
     x[rng.random(x.shape) < 0.2 * gaps] = np.nan
     estimator = getattr(inlier, kind)(**options)
-    problem = estimator._pose(estimator._learn(x, y))
+    problem = estimator._make_problem(estimator._encoder().learn(x, y))
     general = posterior_of(problem.story, problem.x, problem.y)
     return general, quickest_form(general), rng
 
@@ -84,7 +84,7 @@ def test_the_normal_kernel_is_the_general_posterior_up_to_a_constant(options):
     by_row = np.empty(options.get("rows", 700))
     for batch in general.batches:
         with np.errstate(divide="ignore"):
-            by_row[batch.rows] = Expectation(general.story, general.params(point), batch).log_likelihood
+            by_row[batch.rows] = EStep(general.story, general.params(point), batch).log_likelihood
     np.testing.assert_allclose(compiled.log_likelihood(point[None])[0], by_row, 1e-8, 1e-8)
 
 

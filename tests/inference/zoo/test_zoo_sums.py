@@ -48,7 +48,7 @@ def test_em_for_the_posterior_average_recovers_what_plain_counts_miss():
     error = 3 * np.sqrt(0.25 / (0.4 * len(y)))
     assert np.abs(np.exp(by_em.feature_log_prob_) - presence).max() < 4 * error
     assert np.abs(np.exp(by_counts.feature_log_prob_) - presence).max() > 20 * error
-    scores = [fit._problem.judge for fit in (by_em, by_counts)]
+    scores = [fit._problem.predictive for fit in (by_em, by_counts)]
     likelihoods = [
         posterior_of(story, X * 1.0, y).expect(fit._draws()[0])[0]
         for story, fit in zip(scores, (by_em, by_counts), strict=True)

@@ -10,10 +10,10 @@ from scipy.special import expit, logsumexp
 from sklearn.datasets import load_wine
 
 import inlier
-from inlier.inference.zoo import responsibilities
+from inlier.inference.zoo import averaging
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.batches import single_batch
-from inlier.models.e_step import Expectation
+from inlier.models.e_step import EStep
 from inlier.models.processes.correlated_cells import MAX_COLUMNS
 from inlier.models.simulation import draw_latents
 
@@ -94,7 +94,7 @@ def test_each_sum_is_that_of_its_patterns_at_six_columns(truncated, truncate):
     if truncated:
         truncate()
     fitted = fit("Gaussian", X, bounds=BOUNDS)
-    log_likelihood = responsibilities.log_likelihood(fitted._story, fitted._draws(), X, None)[0]
+    log_likelihood = averaging.log_likelihood(fitted._story, fitted._draws(), X, None)[0]
     for row, found, proba in zip(X[:30], log_likelihood, fitted.cell_outlier_proba_, strict=False):
         patterns, terms = enumerated(fitted, row)
         if truncated:
@@ -108,7 +108,7 @@ def test_the_truncated_sum_is_a_close_lower_bound_at_six_columns(truncate):
     whole = fit("Gaussian", X, bounds=BOUNDS)
     truncate()
     part = fit("Gaussian", X, bounds=BOUNDS)
-    exact, bound = (responsibilities.log_likelihood(f._story, whole._draws(), X, None)[0] for f in (whole, part))
+    exact, bound = (averaging.log_likelihood(f._story, whole._draws(), X, None)[0] for f in (whole, part))
     assert (bound < exact + 1e-9).all() and 0 < (exact - bound).mean() < 0.002
     assert np.abs(part.cell_outlier_proba_ - whole.cell_outlier_proba_).mean() < 0.001
     # The approximation must cost far less than the sampling error.
@@ -133,7 +133,7 @@ def test_either_of_two_cells_that_disagree_is_drawn_as_the_bad_one_but_seldom_bo
     fitted, row = fit("Gaussian", X), np.full(columns, np.nan)
     row[:2] = 1, -1
     batch = single_batch(fitted._story, np.tile(row, (2000, 1)), None)
-    coins = draw_latents(Expectation(fitted._story, fitted._draws()[0], batch), [], np.random.default_rng(0))
+    coins = draw_latents(EStep(fitted._story, fitted._draws()[0], batch), [], np.random.default_rng(0))
     coins, proba = coins["cell_tails"].reshape(-1, 2), fitted.outlier_proba(row[None])[0, :2]
     assert (np.abs(proba - 0.5) < 0.3).all() and coins.any(1).all() and coins.all(1).mean() < 0.05
     np.testing.assert_allclose(coins.mean(0), proba, atol=4.5 * np.sqrt(0.25 / len(coins)))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
-from inlier.models.e_step import Expectation
+from inlier.models.e_step import EStep
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
 
@@ -28,28 +28,30 @@ def thinned(draws: list[Params], x: Any) -> list[Params]:
     return draws[:: max(1, len(draws) // wanted)]
 
 
-def expectations(story: Story, draws: list[Params], x: Any, y: Array | None) -> Iterator[tuple[int, Expectation]]:
+def e_steps(story: Story, draws: list[Params], x: Any, y: Array | None) -> Iterator[tuple[int, EStep]]:
     for batch in batches(story, x, y, by_class=not sparse.issparse(x)):
         for number, params in enumerate(draws):
             with np.errstate(divide="ignore", under="ignore"):
-                yield number, Expectation(story, params, batch)
+                yield number, EStep(story, params, batch)
 
 
-def _label_tails(expectation: Expectation) -> Array:
+def _label_tails(e_step: EStep) -> Array:
     """A confusion matrix has no coin: there an outlier is a wrong label."""
-    tails = expectation.mixed_labels.tails
-    return expectation.wrong_label() if tails is None else tails
+    tails = e_step.mixed_labels.tails
+    return e_step.wrong_label() if tails is None else tails
 
 
-def _cell_tails(expectation: Expectation) -> Any:
-    parts = zip(expectation.story.families, expectation.cell_tails(expectation.sound), strict=True)
-    judged = [(family.columns, tails) for family, tails in parts if tails is not None]
-    if len(judged) == 1:
-        return judged[0][1]
-    return np.hstack([tails for _, tails in judged])[:, np.argsort(np.concatenate([columns for columns, _ in judged]))]
+def _cell_tails(e_step: EStep) -> Any:
+    parts = zip(e_step.story.families, e_step.cell_tails(e_step.sound), strict=True)
+    flipped = [(family.columns, tails) for family, tails in parts if tails is not None]
+    if len(flipped) == 1:
+        return flipped[0][1]
+    return np.hstack([tails for _, tails in flipped])[
+        :, np.argsort(np.concatenate([columns for columns, _ in flipped]))
+    ]
 
 
-def _site_tails(story: Story, site: str) -> Callable[[Expectation], Any]:
+def _site_tails(story: Story, site: str) -> Callable[[EStep], Any]:
     process = story.processes[site]
     if process is story.labels:
         return _label_tails
@@ -58,18 +60,18 @@ def _site_tails(story: Story, site: str) -> Callable[[Expectation], Any]:
 
 def average(story: Story, draws: list[Params], x: Any, y: Array | None, wanted: Collection[str]) -> dict[str, Any]:
     """Rows come first in each result. `wanted` may hold any site, for P(tails), and "wrong" and "class"."""
-    questions: dict[str, Callable[[Expectation], Any]] = {
-        "wrong": Expectation.wrong_label,
-        "class": lambda expectation: expectation.membership.T,
+    questions: dict[str, Callable[[EStep], Any]] = {
+        "wrong": EStep.wrong_label,
+        "class": lambda e_step: e_step.membership.T,
     }
     questions |= {site: _site_tails(story, site) for site in story.processes}
     totals: dict[str, list[Any]] = {name: [] for name in wanted}
     order = []
-    for number, expectation in expectations(story, draws, x, y) if wanted else ():
+    for number, e_step in e_steps(story, draws, x, y) if wanted else ():
         if number == 0:
-            order.append(expectation.batch.rows)
+            order.append(e_step.batch.rows)
         for name, parts in totals.items():
-            answer = questions[name](expectation)
+            answer = questions[name](e_step)
             if number == 0:
                 parts.append(answer.copy())
             elif sparse.issparse(answer):
@@ -91,37 +93,41 @@ def _gathered(parts: list[Any], order: list[Any], x: Any, draws: int) -> Any:
 def log_likelihood(story: Story, draws: list[Params], x: Any, y: Array | None) -> Array:
     """As (draw, row)."""
     result = np.empty((len(draws), x.shape[0]))
-    for number, expectation in expectations(story, draws, x, y):
-        result[number, expectation.batch.rows] = expectation.log_likelihood
+    for number, e_step in e_steps(story, draws, x, y):
+        result[number, e_step.batch.rows] = e_step.log_likelihood
     return result
 
 
 def log_predictive_density(story: Story, draws: list[Params], x: Any) -> Array:
     """The log of each row's density, averaged over the draws."""
     result = np.full(x.shape[0], -np.inf)
-    for _, expectation in expectations(story, draws, x, None):
-        rows = expectation.batch.rows
-        result[rows] = np.logaddexp(result[rows], expectation.log_likelihood)
+    for _, e_step in e_steps(story, draws, x, None):
+        rows = e_step.batch.rows
+        result[rows] = np.logaddexp(result[rows], e_step.log_likelihood)
     return result - np.log(len(draws))
 
 
 def log_odds_of_no_outlier(story: Story, draws: list[Params], x: Array) -> Array:
     """That none of a row's coins is tails, neither its own nor a cell's, in a model without classes."""
     present, log_clean = ~np.isnan(x), np.full(len(x), -np.inf)
-    for _, expectation in expectations(story.textbook(), draws, x, None):
-        rows, log_joint = expectation.batch.rows, expectation.log_likelihood
+    for _, e_step in e_steps(story.textbook(), draws, x, None):
+        rows, log_joint = e_step.batch.rows, e_step.log_likelihood
         for coin in story.coins:
-            log_heads = safe_log(1 - coin.value(expectation.params))
+            log_heads = safe_log(1 - coin.value(e_step.params))
             log_joint = log_joint + ((present[rows] * log_heads).sum(1) if coin.site == "cells" else log_heads)
         log_clean[rows] = np.logaddexp(log_clean[rows], log_joint)
     log_share = np.minimum(log_clean - np.log(len(draws)) - log_predictive_density(story, draws, x), -1e-15)
     return log_share - np.log(-np.expm1(log_share))
 
 
-def wrong_share(story: Story, draws: list[Params], x: Any, y: Array | None, rng: np.random.Generator) -> Array:
-    """One draw of the share of wrong labels in the table for each draw of the parameters."""
-    counts = np.zeros(len(draws))
-    for number, expectation in expectations(story, draws, x, y):
-        wrong = expectation.wrong_label()
-        counts[number] += (rng.random(len(wrong)) < wrong).sum()
-    return counts / x.shape[0]
+def outlier_shares(
+    story: Story, site: str, draws: list[Params], x: Any, y: Array | None, rng: np.random.Generator
+) -> Array:
+    """One draw of the share of the site's entries that are outliers, for each draw of the parameters."""
+    counts, entries, question = np.zeros(len(draws)), np.zeros(len(draws)), _site_tails(story, site)
+    for number, e_step in e_steps(story, draws, x, y):
+        tails = question(e_step)
+        tails = tails.data if sparse.issparse(tails) else tails
+        counts[number] += (rng.random(tails.shape) < tails).sum()
+        entries[number] += tails.size
+    return counts / entries

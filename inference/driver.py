@@ -1,0 +1,124 @@
+"""From modes to draws to a verdict, for any problem and any method."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from inlier.inference.interface import Problem, Results, Target
+from inlier.inference.optimize.curvature import covariance_root
+from inlier.inference.optimize.maximise import REACHED, Mode
+from inlier.inference.sampling.diagnostics import Verdict, diagnose, record
+from inlier.inference.sampling.laplace import laplace
+from inlier.inference.sampling.nuts import nuts
+from inlier.inference.settings import Settings
+from inlier.models.aliases import Array
+
+SHARE_THAT_COUNTS = 0.1
+"""Other modes with this much of the mass get chains of their own, and leave a Laplace fit not converged."""
+SHARE_WORTH_A_WORD = 0.01
+_NEGLIGIBLE_LOG_HEIGHT = 20.0
+_MOST_WEIGHED = 2_000
+"""With more parameters, modes are weighed by their heights alone."""
+
+
+class Chains(NamedTuple):
+    points: Array
+    statistics: dict[str, Array]
+    unvisited: float
+    """The share of the mass around modes that no chain started in."""
+
+
+def fit(problem: Problem, settings: Settings) -> Results:
+    """Run `settings.method`, and record the verdict in the attributes of the result's `idata`."""
+    rng = np.random.default_rng(settings.seed)
+    engine = {"map": _by_map, "laplace": _by_laplace, "nuts": _by_nuts}[settings.method]
+    results, verdict = engine(problem, settings, rng)
+    if results.dependent:
+        # Release 0.1.0 used either key, depending on who wrote the model.
+        results.idata.attrs.update(log_likelihood_note=results.dependent, log_likelihood=results.dependent)
+    record(results.idata, settings.method, verdict.followed_by(*results.cautions))
+    return results
+
+
+def _by_map(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
+    converged, message, results = problem.optimise(settings, rng)
+    return results, _on_optimiser(problem, converged, message, "MAP converged.")
+
+
+def _by_laplace(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
+    target = problem.target(settings, rng)
+    [mode, *_], shares = weigh_modes(target)
+    points = laplace(target.density, mode.point, draws=settings.draws, chains=settings.chains, rng=rng)
+    success = "Converged to a mode. The draws are a normal approximation there."
+    verdict, left_out = _on_optimiser(problem, mode.converged, mode.message, success), shares[1:].sum()
+    if verdict.converged and left_out >= SHARE_THAT_COUNTS:
+        verdict = Verdict(
+            False,
+            "Not converged: the posterior has several modes, and the Laplace approximation covers only one, which "
+            f"holds about {shares[0]:.0%} of the mass found. Use method='nuts'.",
+        )
+    else:
+        verdict = verdict.followed_by(_on_other_modes(left_out, "the draws leave out"))
+    return problem.results(target, points, {}, settings, rng), verdict
+
+
+def _by_nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
+    target = problem.target(settings, rng)
+    chains = run_chains(target, settings, rng)
+    results = problem.results(target, chains.points, chains.statistics, settings, rng)
+    verdict = diagnose(results.idata, results.diagnosed)
+    return results, verdict.followed_by(_on_other_modes(chains.unvisited, "no chain started in"))
+
+
+def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> Chains:
+    """Chains start at every mode that counts, so that R-hat tells if they cannot move between them."""
+    modes, whiten_at, unvisited = target.modes, None, 0.0
+    if target.regular:
+        modes, shares = weigh_modes(target)
+        counted = len(modes) if target.start_at_all else max(1, int((shares >= SHARE_THAT_COUNTS).sum()))
+        visited = min(settings.chains, counted)
+        modes, whiten_at, unvisited = modes[:visited], modes[0].point, shares[visited:].sum()
+    elif not target.start_at_all:
+        modes = _high_enough(modes)
+    points, statistics = nuts(
+        target.density,
+        [mode.point for mode in modes],
+        whiten_at=whiten_at,
+        draws=settings.draws,
+        chains=settings.chains,
+        rng=rng,
+        n_jobs=settings.n_jobs,
+        **settings.sampler_kwargs,
+    )
+    return Chains(points, statistics, unvisited)
+
+
+def weigh_modes(target: Target) -> tuple[list[Mode], Array]:
+    """The modes, heaviest first, with their shares of the posterior by Laplace's estimate."""
+    modes = target.modes if target.start_at_all else _high_enough(target.modes)
+    log_mass = np.array([mode.value for mode in modes])
+    if len(modes) > 1 and modes[0].point.size <= _MOST_WEIGHED:
+        roots = [covariance_root(target.density, mode.point) for mode in modes]
+        volumes = np.array([np.nan if root is None else np.log(np.diag(root)).sum() for root in roots])
+        if not np.isnan(volumes).all():  # A mode without a curvature is taken to be as narrow as any.
+            log_mass += np.nan_to_num(volumes, nan=np.nanmin(volumes))
+    order = np.argsort(-log_mass, kind="stable")
+    return [modes[place] for place in order], softmax(log_mass[order])
+
+
+def _high_enough(modes: list[Mode]) -> list[Mode]:
+    highest = max(mode.value for mode in modes)
+    return [mode for mode in modes if mode.value >= highest - _NEGLIGIBLE_LOG_HEIGHT]
+
+
+def _on_optimiser(problem: Problem, converged: bool, message: str, success: str) -> Verdict:
+    if converged:
+        return Verdict(True, success).followed_by("" if message == REACHED else message)
+    return Verdict(False, f"Not converged: {message.rstrip('.')}.").followed_by(problem.advice())
+
+
+def _on_other_modes(share: float, neglect: str) -> str:
+    if share < SHARE_WORTH_A_WORD:
+        return ""
+    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."

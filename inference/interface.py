@@ -1,0 +1,68 @@
+"""What the driver needs of a problem. `zoo.problem` and `pymc.problem` are the two implementations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from inlier.inference.optimize.maximise import Mode
+from inlier.inference.settings import Settings
+from inlier.models.aliases import Array, Objective
+
+
+class Target(NamedTuple):
+    """What Laplace and NUTS work on."""
+
+    density: Objective
+    """The log posterior in unconstrained coordinates, Jacobian included."""
+    modes: list[Mode]
+    """Of that density, the highest first."""
+    regular: bool = True
+    """Whether the curvature at a mode describes the mass around it. It does not in a funnel, or under one inlier."""
+    start_at_all: bool = False
+    """Whether the user chose the starts, so that each of their modes gets a chain."""
+
+
+class Results(NamedTuple):
+    """The labelled draws, and what the verdict is to say of them."""
+
+    idata: xr.DataTree
+    responsibilities: Mapping[str, Any] = {}
+    """The training rows' probabilities, for an estimator to keep."""
+    diagnosed: Sequence[str] = ()
+    """The variables whose chains decide convergence."""
+    cautions: Sequence[str] = ()
+    dependent: str = ""
+    """Why some observations have no pointwise log-likelihood, if any lack one."""
+
+
+class Optimum(NamedTuple):
+    """A MAP fit."""
+
+    converged: bool
+    message: str
+    results: Results
+
+
+class Problem(ABC):
+    """A model with its data."""
+
+    @abstractmethod
+    def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
+        """The mode of the density as the model states it, with no Jacobian, as one chain of one draw."""
+
+    @abstractmethod
+    def target(self, settings: Settings, rng: np.random.Generator) -> Target:
+        """Raises if `settings.method` cannot be used on this problem."""
+
+    @abstractmethod
+    def results(
+        self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
+    ) -> Results:
+        """From points of shape (chain, draw, size), and the sampler's statistics if there was a sampler."""
+
+    def advice(self) -> str:
+        """What to try if the optimiser did not converge."""
+        return ""
