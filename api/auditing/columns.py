@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from inlier.auditing.spelling import misspellings
+from inlier.inference.auditing.rules.spelling import misspellings
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
 
@@ -55,7 +56,9 @@ def as_categories(column: pd.Series) -> AuditedColumn:
     codes, distinct = pd.factorize(column)
     levels = list(distinct)
     proba, meant = misspellings(levels, np.bincount(codes[codes >= 0], minlength=len(levels)))
-    kept, corrected = np.unique(np.where(proba > 0.5, meant, np.arange(len(levels))), return_inverse=True)
+    kept, corrected = np.unique(
+        np.where(proba > SETTINGS.flagged_above, meant, np.arange(len(levels))), return_inverse=True
+    )
     faults = np.append(proba, 0)[codes]
     return AuditedColumn(column.name, np.append(corrected, -1)[codes], [levels[place] for place in kept], faults)
 

@@ -5,34 +5,39 @@ from collections.abc import Callable
 
 import numpy as np
 
-from inlier.auditing.label_features import Features, Views
-from inlier.auditing.label_models import MODELS, HeldOut
-from inlier.inference.auditing.label_noise import fit_noise
-from inlier.inference.auditing.label_pool import Classes, JudgedLabels, judge_from_scores, judge_without_models
+from inlier.auditing.predictors.label_features import Features, Views
+from inlier.auditing.predictors.label_models import MODELS, HeldOut
+from inlier.inference.auditing.coins.label_noise import fit_noise
+from inlier.inference.auditing.coins.labels import (
+    LabelClasses,
+    LabelPosterior,
+    posterior_from_scores,
+    posterior_without_models,
+)
 from inlier.models.aliases import Array
 
 
-def judge_labels(
+def label_posterior(
     numbers: Array, codes: Array, labels: Array, classes: int, rng: np.random.Generator, step: Callable[[str], None]
-) -> JudgedLabels:
+) -> LabelPosterior:
     """`numbers` has no missing cell; -1 marks a missing category in `codes`, and a blank in `labels`."""
     # The base models' warnings are about fits that the user never sees, and the pool discounts a poor one.
     with warnings.catch_warnings(action="ignore"):
-        return _judge(numbers, codes, Classes.of(labels, classes), rng, step)
+        return _pooled(numbers, codes, LabelClasses.of(labels, classes), rng, step)
 
 
-def _judge(
-    numbers: Array, codes: Array, known: Classes, rng: np.random.Generator, step: Callable[[str], None]
-) -> JudgedLabels:
+def _pooled(
+    numbers: Array, codes: Array, known: LabelClasses, rng: np.random.Generator, step: Callable[[str], None]
+) -> LabelPosterior:
     if len(known.learned) < 2:
-        return judge_without_models(known, rng, "Too few classes have enough rows to compare.")
+        return posterior_without_models(known, rng, "Too few classes have enough rows to compare.")
     sample = known.sample(rng)
     features = Features(numbers[sample], codes[sample])
     if features.empty:
-        return judge_without_models(known, rng, "No column varies, so nothing predicts the labels.")
+        return posterior_without_models(known, rng, "No column varies, so nothing predicts the labels.")
     models = _fit_models(features.views(numbers[sample], codes[sample]), known.codes[sample], rng, step)
     if not models:
-        return judge_without_models(known, rng, "No model could be fitted to these columns.")
+        return posterior_without_models(known, rng, "No model could be fitted to these columns.")
     step("pooling the predictions")
     inside = np.concatenate([model.inside for model in models.values()])
     places = np.full(len(known.given), -1)
@@ -48,7 +53,7 @@ def _judge(
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
     posterior = fit_noise(inside, known.codes[sample])
-    return judge_from_scores(known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.")
+    return posterior_from_scores(known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.")
 
 
 def _fit_models(

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.columns import AuditedColumn, as_categories, without_blanks
-from inlier.auditing.result import LabelEvidence
-from inlier.inference.auditing.label_pool import JudgedLabels
+from inlier.auditing.evidence import LabelEvidence
+from inlier.inference.auditing.coins.labels import LabelPosterior
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.tables.schema import plain, shown
 
@@ -69,14 +70,14 @@ def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[AuditedColum
     )
 
 
-def label_evidence(given: pd.Series, labels: AuditedColumn, judged: JudgedLabels, sound_row: Any) -> LabelEvidence:
+def label_evidence(given: pd.Series, labels: AuditedColumn, judged: LabelPosterior, sound_row: Any) -> LabelEvidence:
     """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
     classes = np.fromiter(labels.levels or (), object)
     proba, suggested = judged.proba, judged.suggested
     if 0 < len(np.unique(labels.values[judged.lone])) <= _FEW_LONE_CLASSES:
         proba = np.where(judged.lone, np.maximum(proba, _LONE_CLASS_IS_A_SLIP), proba)
-    misspelt = labels.plain_faults > 0.5
-    suggested = np.where(misspelt & (proba <= 0.5), labels.values, suggested)
+    misspelt = labels.plain_faults > SETTINGS.flagged_above
+    suggested = np.where(misspelt & (proba <= SETTINGS.flagged_above), labels.values, suggested)
     proba = np.maximum(proba, labels.plain_faults) * np.where(judged.lone | misspelt, 1, sound_row)
     shift = proba.sum() - judged.proba.sum()
     interval = judged.wrong_interval[0] + shift, judged.wrong_interval[1] + shift
@@ -84,7 +85,7 @@ def label_evidence(given: pd.Series, labels: AuditedColumn, judged: JudgedLabels
     return LabelEvidence(labels.name, without_blanks(given).to_numpy(), classes[suggested], proba, confusion, interval)
 
 
-def label_notes(labels: AuditedColumn, judged: JudgedLabels) -> list[str]:
+def label_notes(labels: AuditedColumn, judged: LabelPosterior) -> list[str]:
     notes = [judged.summary]
     if blank := int((labels.values < 0).sum()):
         notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")

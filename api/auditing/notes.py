@@ -4,25 +4,25 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.columns import AuditedColumn
-from inlier.auditing.result import FLAGGED_ABOVE
-from inlier.inference.auditing.cells_and_rows import Judgement
+from inlier.inference.auditing.cells_and_rows import TablePosterior
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.tables.schema import plain, shown
 
 _LEAST_GROUP = 3
 _FLOOD_SHARE, _FLOOD_CELLS = 0.05, 20
 
 
-def cell_and_row_notes(numeric: list[AuditedColumn], index: pd.Index, judged: Judgement) -> list[str]:
+def cell_and_row_notes(numeric: list[AuditedColumn], index: pd.Index, judged: TablePosterior) -> list[str]:
     return _stand_in_notes(numeric, judged) + _flood_notes(numeric, judged) + _far_group_notes(index, judged)
 
 
-def _flood_notes(numeric: list[AuditedColumn], judged: Judgement) -> list[str]:
+def _flood_notes(numeric: list[AuditedColumn], judged: TablePosterior) -> list[str]:
     names = np.array([shown(plain(column.name)) for column in numeric])
     notes = [
         f"The values of {name} fall into separate groups, and none is judged. Are there two units?"
         for name in names[judged.split]
     ]
-    flagged = ((judged.number_proba > FLAGGED_ABOVE) & ~judged.is_stand_in).sum(0)
+    flagged = ((judged.number_proba > SETTINGS.flagged_above) & ~judged.is_stand_in).sum(0)
     if len(flooded := names[flagged >= max(_FLOOD_SHARE * len(judged.row_proba), _FLOOD_CELLS)]):
         listed = ", ".join(flooded[:5]) + ", ..." * (len(flooded) > 5)
         notes.append(
@@ -31,7 +31,7 @@ def _flood_notes(numeric: list[AuditedColumn], judged: Judgement) -> list[str]:
     return notes
 
 
-def _stand_in_notes(numeric: list[AuditedColumn], judged: Judgement) -> list[str]:
+def _stand_in_notes(numeric: list[AuditedColumn], judged: TablePosterior) -> list[str]:
     notes = []
     for column, at in zip(numeric, judged.is_stand_in.T, strict=True):
         if at.sum() > 1:
@@ -40,8 +40,8 @@ def _stand_in_notes(numeric: list[AuditedColumn], judged: Judgement) -> list[str
     return notes
 
 
-def _far_group_notes(index: pd.Index, judged: Judgement) -> list[str]:
-    rows = index[judged.far & (judged.row_proba <= FLAGGED_ABOVE)]
+def _far_group_notes(index: pd.Index, judged: TablePosterior) -> list[str]:
+    rows = index[judged.far & (judged.row_proba <= SETTINGS.flagged_above)]
     if len(rows) < _LEAST_GROUP:
         return []
     named = ", ".join(shown(plain(row)) for row in rows[:5]) + ", ..." * (len(rows) > 5)

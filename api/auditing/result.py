@@ -1,47 +1,16 @@
 """What an audit found."""
 
 import os
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
+from inlier.auditing.counts import count_table
+from inlier.auditing.evidence import FINDING_COLUMNS, Evidence, LabelEvidence
+from inlier.auditing.report.pages import notebook_summary, write_page
 from inlier.models.aliases import Array
 
-FLAGGED_ABOVE = 0.5
-FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
-_INTERVAL = (0.05, 0.95)
-_VISIBLE = 0.2
-
-
-@dataclass(frozen=True)
-class LabelEvidence:
-    name: Any
-    given: Array
-    """As the user wrote them; None where blank."""
-    suggested: Array
-    proba: Array
-    confusion: pd.DataFrame
-    wrong_interval: tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Everything that the findings and the report are made from. Rows go by position."""
-
-    table: pd.DataFrame
-    """The user's whole table, label and columns set aside included."""
-    cell_proba: pd.DataFrame
-    cell_expected: pd.DataFrame
-    """Both have the judged columns only."""
-    row_proba: Array | None
-    """None where only labels were audited."""
-    labels: LabelEvidence | None
-    set_aside: dict[Any, str]
-    notes: list[str]
+__all__ = ["Audit", "Evidence", "LabelEvidence"]  # The pickles of release 0.1.0 look for all three here.
 
 
 class Audit:
@@ -87,70 +56,22 @@ class Audit:
     @property
     def counts(self) -> pd.DataFrame:
         """For each kind, how many entries are flagged, and how many are wrong: an estimate with a 90% interval."""
-        evidence, counts = self._evidence, {}
-        if evidence.labels:
-            counts["label"] = _count(evidence.labels.proba, evidence.labels.wrong_interval)
-        if evidence.row_proba is not None:
-            counts |= {"row": _count(evidence.row_proba), "cell": _count(evidence.cell_proba.to_numpy())}
-        return pd.DataFrame.from_dict(counts, "index").rename_axis("kind")
+        return count_table(self._evidence)
 
     @property
     def findings(self) -> pd.DataFrame:
         """The flagged labels, rows and cells, most probable first. `row` is the table's own index."""
-        placed = self._placed_findings
+        placed = self._evidence.findings
         rows = self._evidence.table.index.to_flat_index()[placed["position"]]
         return placed.assign(row=rows.array)[FINDING_COLUMNS]
 
-    @cached_property
-    def _placed_findings(self) -> pd.DataFrame:
-        """The findings with `position`, the row's place in the table, which an index with repeats does not give."""
-        evidence, parts = self._evidence, []
-        if labels := evidence.labels:
-            parts.append(_flagged("label", labels.name, labels.proba, labels.given, labels.suggested))
-        for name, proba in evidence.cell_proba.items():
-            values, expected = evidence.table[name].array, evidence.cell_expected[name].array
-            parts.append(_flagged("cell", name, proba.to_numpy(), values, expected))
-        if evidence.row_proba is not None:
-            nothing = np.full(len(evidence.row_proba), None)
-            parts.append(_flagged("row", None, evidence.row_proba, nothing, nothing))
-        ordered = pd.concat(parts).sort_values(["probability", "position"], ascending=[False, True], kind="stable")
-        return ordered.reset_index(drop=True)
-
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one page that needs no other file."""
-        from inlier.auditing.report import write_report
-
-        write_report(self, path)
+        write_page(self._evidence, path)
 
     def _repr_html_(self) -> str:
-        from inlier.auditing.report import notebook_summary
-
-        return notebook_summary(self)
+        return notebook_summary(self._evidence)
 
     def __repr__(self) -> str:
         flagged = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in self.counts["flagged"].items())
         return f"<Audit of {len(self._evidence.table):,} rows. Flagged: {flagged}>"
-
-
-def _count_quantile(proba: Array, level: float) -> float:
-    """The sure entries are counted, and the doubtful ones come about as a Poisson count of the same variance."""
-    variance = float((proba * (1 - proba)).sum())
-    return proba.sum() - variance + stats.poisson.ppf(level, max(variance, 1e-9))
-
-
-def _count(proba: Array, interval: tuple[float, float] | None = None) -> dict[str, Any]:
-    estimate = float(proba.sum())
-    if interval is None:
-        # How many errors hide among the plausible values is an assumption, so the lower end counts none of them.
-        interval = _count_quantile(proba[proba > _VISIBLE], _INTERVAL[0]), _count_quantile(proba, _INTERVAL[1])
-    lower, upper = max(0, min(round(interval[0]), round(estimate))), max(round(interval[1]), round(estimate))
-    flagged = int((proba > FLAGGED_ABOVE).sum())
-    # Findings such as one column's stand-ins are right or wrong together, so all of them may be right.
-    return {"flagged": flagged, "estimate": estimate, "lower": lower, "upper": max(upper, flagged)}
-
-
-def _flagged(kind: str, column: Any, proba: Array, values: Any, expected: Any) -> pd.DataFrame:
-    at = np.flatnonzero(proba > FLAGGED_ABOVE)
-    objects = {"kind": [kind] * len(at), "column": [column] * len(at), "value": values[at], "expected": expected[at]}
-    frame = pd.DataFrame({name: pd.Series(list(cells), dtype=object) for name, cells in objects.items()})
-    return frame.assign(position=at, probability=proba[at])

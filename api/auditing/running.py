@@ -12,13 +12,15 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
 from inlier.auditing.columns import AuditedColumn, read_columns
-from inlier.auditing.held_out import judge_labels
+from inlier.auditing.evidence import Evidence
+from inlier.auditing.held_out import label_posterior
 from inlier.auditing.labels_in import label_evidence, label_notes, match_probabilities, read_labels
 from inlier.auditing.notes import cell_and_row_notes
-from inlier.auditing.result import FLAGGED_ABOVE, Audit, Evidence
+from inlier.auditing.result import Audit
 from inlier.estimators.options import seed_from, workers
-from inlier.inference.auditing.cells_and_rows import Judgement, judge_cells_and_rows
-from inlier.inference.auditing.label_pool import judge_from_proba
+from inlier.inference.auditing.cells_and_rows import TablePosterior, table_posterior
+from inlier.inference.auditing.coins.labels import posterior_from_proba
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
 from inlier.tables.frames import as_frame
@@ -48,15 +50,15 @@ def audit(
             raise ValueError(f"No column is left to judge{' (' + reasons + ')' if reasons else ' beside the label'}.")
         numeric, categorical = ([c for c in columns if (c.levels is None) == wanted] for wanted in (True, False))
         numbers, codes = _stacked(numeric, len(frame), float), _stacked(categorical, len(frame), int)
-        judged = judge_cells_and_rows(numbers, codes, rng, step)
+        judged = table_posterior(numbers, codes, rng, step)
         proba, expected = _by_column(numeric, categorical, judged)
         notes, of_labels = cell_and_row_notes(numeric, frame.index, judged), None
         if labels:
-            # On the repaired table, so that a bad cell does not condemn its label too.
-            suspect = np.isnan(numbers) | (judged.number_proba > FLAGGED_ABOVE / 2)
+            # On the repaired table, so that a bad cell does not make its label look wrong too.
+            suspect = np.isnan(numbers) | (judged.number_proba > SETTINGS.repaired_above)
             numbers = np.where(suspect, judged.expected_numbers, numbers)
-            codes = np.where(judged.category_proba > FLAGGED_ABOVE, judged.expected_codes, codes)
-            verdict = judge_labels(numbers, codes, labels.values, len(labels.levels or ()), rng, step)
+            codes = np.where(judged.category_proba > SETTINGS.flagged_above, judged.expected_codes, codes)
+            verdict = label_posterior(numbers, codes, labels.values, len(labels.levels or ()), rng, step)
             of_labels = label_evidence(frame[label], labels, verdict, 1 - judged.row_proba)
             notes += label_notes(labels, verdict)
     names = frame.columns[frame.columns.isin([column.name for column in columns])]
@@ -85,7 +87,7 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
     elif isinstance(pred_probs, pd.DataFrame) and _reordered(given.index, pred_probs.index):
         raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
     coded, proba = match_probabilities(given, pred_probs)
-    verdict = judge_from_proba(coded.values, proba, np.random.default_rng(seed_from(random_state)))
+    verdict = posterior_from_proba(coded.values, proba, np.random.default_rng(seed_from(random_state)))
     no_cells, of_labels = pd.DataFrame(index=given.index), label_evidence(given, coded, verdict, 1.0)
     return Audit(Evidence(given.to_frame(), no_cells, no_cells, None, of_labels, {}, label_notes(coded, verdict)))
 
@@ -140,9 +142,9 @@ def _stacked(columns: list[AuditedColumn], rows: int, dtype: type) -> Array:
 
 
 def _by_column(
-    numeric: list[AuditedColumn], categorical: list[AuditedColumn], judged: Judgement
+    numeric: list[AuditedColumn], categorical: list[AuditedColumn], judged: TablePosterior
 ) -> tuple[dict[Any, Array], dict[Any, Any]]:
-    """Each cell's probability and expected value. A junk row is one finding, so its cells are not blamed too."""
+    """Each cell's probability and expected value. A junk row is one finding, so its cells are not flagged too."""
     proba, expected, sound = {}, {}, 1 - judged.row_proba
     for place, column in enumerate(numeric):
         proba[column.name] = np.maximum(judged.number_proba[:, place], column.plain_faults) * sound

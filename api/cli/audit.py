@@ -27,8 +27,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from inlier.auditing.report import write_report
-    from inlier.cli.audit_output import print_summary, write_findings
+    from inlier.cli.audit_output import print_summary, write_findings, write_report
     from inlier.cli.writing import require_writable, staged
     from inlier.tables.reading import match_column
     from inlier.tables.reading.errors import quoted

@@ -1,10 +1,12 @@
-"""What `inlier audit` prints, and its findings.csv."""
+"""What `inlier audit` prints, and the files that it writes."""
 
 from pathlib import Path
 
-from inlier.auditing.report_findings import varied_findings
-from inlier.auditing.report_wording import counts, percent, scope, written
-from inlier.auditing.result import FINDING_COLUMNS, Audit
+from inlier.auditing.evidence import FINDING_COLUMNS
+from inlier.auditing.report.excerpts import varied_findings
+from inlier.auditing.report.pages import write_page
+from inlier.auditing.report.wording import counts, percent, scope, written
+from inlier.auditing.result import Audit
 from inlier.cli.terminal import print_columns
 from inlier.cli.writing import inert
 
@@ -12,15 +14,16 @@ _MOST_LISTED = 10
 
 
 def print_summary(audit: Audit) -> None:
-    print(scope(audit) + "\n")
+    evidence = audit._evidence
+    print(scope(evidence) + "\n")
     print_columns(
         ["", "flagged", "estimated in all", "90% interval"],
-        [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(audit)],
+        [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(evidence)],
     )
     _print_list("Notes", audit.notes)
     _print_list("Set aside", [f"{written(name)} ({reason})" for name, reason in audit.set_aside.items()])
 
-    top, flagged = varied_findings(audit, _MOST_LISTED), len(audit._placed_findings)
+    top, flagged = varied_findings(evidence, _MOST_LISTED), len(evidence.findings)
     if not flagged:
         print("\nNothing is flagged.")
         return
@@ -37,6 +40,10 @@ def _print_list(heading: str, lines: list[str]) -> None:
             print("  " + written(line, None))
         if rest := lines[_MOST_LISTED:]:
             print(f"  and {len(rest):,} more, which the report lists")
+
+
+def write_report(audit: Audit, path: Path, source: str) -> None:
+    write_page(audit._evidence, path, source)
 
 
 def write_findings(audit: Audit, path: Path) -> None:

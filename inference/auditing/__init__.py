@@ -1,1 +1,1 @@
-"""The statistics of the audit: which cells, rows and labels of a table are wrong."""
+"""The statistics of the audit: `rules` and `predictors` model a good value, and `coins` gives the probabilities."""

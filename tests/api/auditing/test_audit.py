@@ -12,10 +12,10 @@ from sklearn.metrics import average_precision_score
 import inlier
 from inlier.auditing import running
 from inlier.auditing.columns import read_columns
-from inlier.auditing.spelling import misspellings
-from inlier.inference.auditing import label_pool
-from inlier.inference.auditing.conditionals import condition
-from inlier.inference.auditing.stand_ins import find_stand_ins
+from inlier.inference.auditing.predictors.conditionals import condition
+from inlier.inference.auditing.rules.spelling import misspellings
+from inlier.inference.auditing.rules.stand_ins import find_stand_ins
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.families.missing_cells import find_gaps
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -104,7 +104,7 @@ def test_units_do_not_matter_and_a_seed_repeats():
 
 
 def test_any_number_of_workers_gives_the_same_result(monkeypatch):
-    monkeypatch.setattr(label_pool, "MOST_ROWS", 120)  # So that some rows are predicted from outside the sample.
+    monkeypatch.setattr(SETTINGS, "label_rows", 120)  # So that some rows are predicted from outside the sample.
     table = fruit(150).assign(shop=np.random.default_rng(0).choice(["north", "south"], 150), crate=list("abcde") * 30)
     one, three = (inlier.audit(table, label="kind", random_state=0, n_jobs=n_jobs) for n_jobs in (None, 3))
     assert one.notes == three.notes

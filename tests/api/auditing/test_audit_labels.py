@@ -10,9 +10,11 @@ from scipy.stats import binom
 from sklearn.datasets import load_wine
 from sklearn.metrics import average_precision_score
 
-from inlier.auditing import held_out, label_models
-from inlier.inference.auditing import label_noise, label_pool
-from inlier.inference.auditing.label_pool import judge_from_proba
+from inlier.auditing import held_out
+from inlier.auditing.predictors import label_models
+from inlier.inference.auditing.coins import label_noise
+from inlier.inference.auditing.coins.labels import posterior_from_proba
+from inlier.inference.auditing.settings import SETTINGS
 
 
 def blobs(rng, rows, classes=3, apart=4.0):
@@ -32,7 +34,7 @@ def judge(numbers, labels, codes=None, step=lambda _: None):
     codes = np.zeros((len(labels), 0), dtype=int) if codes is None else codes
     with warnings.catch_warnings(record=True) as leaked:
         warnings.simplefilter("always")
-        found = held_out.judge_labels(numbers, codes, labels, labels.max() + 1, np.random.default_rng(0), step)
+        found = held_out.label_posterior(numbers, codes, labels, labels.max() + 1, np.random.default_rng(0), step)
     assert not leaked
     assert ((found.proba >= 0) & (found.proba <= 1)).all()
     assert (found.suggested != labels).all()
@@ -47,7 +49,7 @@ def rng():
 
 
 def test_the_gradient_is_that_of_the_loss(rng):
-    density = label_noise._Density(rng.normal(size=(2, 4, 60)), rng.integers(4, size=60))
+    density = label_noise._NoiseDensity(rng.normal(size=(2, 4, 60)), rng.integers(4, size=60))
     point = rng.normal(size=len(density.unit))
     numeric = approx_fprime(point, lambda at: density._loss(at)[0], 1e-7)
     np.testing.assert_allclose(density._loss(point)[1], numeric, atol=1e-4)
@@ -57,8 +59,8 @@ def test_probabilities_are_calibrated_and_the_interval_covers(rng):
     replicates, covered, widths, probas, wrongs = 60, 0, [], [], []
     for _ in range(replicates):
         _, true, exact = blobs(rng, 1000, apart=3.0)
-        given = spoil(rng, true, rng.beta(*label_noise.RATE_PRIOR))  # Calibration is promised under the prior.
-        found = judge_from_proba(given, exact, rng)
+        given = spoil(rng, true, rng.beta(*SETTINGS.label_rate_prior))  # Calibration is promised under the prior.
+        found = posterior_from_proba(given, exact, rng)
         low, high = found.wrong_interval
         covered += low <= (given != true).sum() <= high
         widths.append(high - low)
@@ -88,7 +90,7 @@ def test_distorted_probabilities_are_recalibrated(rng, distort):
     given = spoil(rng, true, 0.15)
     wrong, distorted = given != true, distort(exact)
     distorted /= distorted.sum(1, keepdims=True)
-    found = judge_from_proba(given, distorted, rng)
+    found = posterior_from_proba(given, distorted, rng)
     as_given = average_precision_score(wrong, -distorted[np.arange(len(given)), given])
     assert average_precision_score(wrong, found.proba) > as_given - 0.01
     assert found.proba.mean() == pytest.approx(wrong.mean(), abs=0.025)
@@ -196,9 +198,9 @@ def test_a_model_that_fails_is_dropped(rng, monkeypatch):
 
 
 def test_rows_beyond_the_training_sample_are_judged_too(rng, monkeypatch):
-    monkeypatch.setattr(label_pool, "MOST_ROWS", 600)
-    monkeypatch.setattr(label_models, "ZOO_ROWS", 300)
-    monkeypatch.setattr(label_models, "KERNEL_ROWS", 300)
+    monkeypatch.setattr(SETTINGS, "label_rows", 600)
+    monkeypatch.setattr(SETTINGS, "zoo_rows", 300)
+    monkeypatch.setattr(SETTINGS, "kernel_rows", 300)
     x, true, _ = blobs(rng, 4000)
     given = spoil(rng, true, 0.1)
     found = judge(x, given)

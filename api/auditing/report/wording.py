@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.result import Audit
+from inlier.auditing.counts import count_table
+from inlier.auditing.evidence import Evidence
 from inlier.printable import printable
 
 _KINDS = {"label": "wrong label", "row": "junk row", "cell": "bad cell"}
 
 
-class Count(NamedTuple):
+class WrittenCount(NamedTuple):
     kind: str
     what: str
     flagged: int
@@ -39,18 +40,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def counts(audit: Audit) -> list[Count]:
+def counts(evidence: Evidence) -> list[WrittenCount]:
     return [
-        Count(
+        WrittenCount(
             row.Index, f"{_KINDS[row.Index]}s", row.flagged, f"{row.estimate:,.0f}", f"{row.lower:,} to {row.upper:,}"
         )
-        for row in audit.counts.itertuples()
+        for row in count_table(evidence).itertuples()
     ]
 
 
-def scope(audit: Audit) -> str:
+def scope(evidence: Evidence) -> str:
     """What was audited, as a sentence."""
-    evidence = audit._evidence
     rows = counted(len(evidence.table), "row")
     if evidence.row_proba is None:
         return f"The labels of {rows}, judged from a classifier's probabilities."

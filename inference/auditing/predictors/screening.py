@@ -1,20 +1,21 @@
 """Decide which cells to hide, so that one bad cell does not make the rest of its row look bad too.
 
 This is the cell coin under a full covariance, with its best pattern found greedily. It is liberal, since a hidden cell
-is still judged afterwards, and it settles only who is to blame when several cells disagree with each other.
+is still judged afterwards, and it settles only which is responsible when several cells disagree with each other.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import softmax
 
-from inlier.inference.auditing.conditionals import ROW_DOF, chunks, condition, log_multivariate_t
-from inlier.inference.auditing.junk_rows import log_scrambled_density, scrambled_rate
+from inlier.inference.auditing.bayes_rule import learn_rate, posterior_proba
+from inlier.inference.auditing.densities import log_scrambled_density
+from inlier.inference.auditing.predictors.conditionals import chunks, condition, log_multivariate_t
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import find_gaps
 
-_HIDE_BEYOND = 3.2
 _WILD = 5.0
 _REFITS = 4
 _MOST_HIDDEN = 12
@@ -31,7 +32,7 @@ class Screen(NamedTuple):
     weights: Array
     """For each row; low for one that is odd all over."""
     share: Array
-    """A cell's share of the blame for the hidden cell in column `stands_for`, which is itself for most."""
+    """A cell's share of the responsibility for the hidden cell in column `stands_for`, which is itself for most."""
     stands_for: Array
     log_scrambled: Array
     """The log likelihood ratio that the row is junk, by this one normal."""
@@ -73,11 +74,12 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
         mean, scatter = moments(filled, slack, weights)
         precision = np.linalg.inv(regularised(scatter, weights.sum(), floor))
         # At first the bad cells have blurred the covariance, so the net is cast wider.
-        threshold = _HIDE_BEYOND - 0.4 * (refit == 0)
+        threshold = SETTINGS.hidden_beyond - 0.4 * (refit == 0)
         rows = trained if refit < _REFITS - 1 else np.arange(len(cells.z))
         pieces = [_hide(cells.take(chunk), mean, precision, threshold) for chunk in chunks(rows, len(mean))]
         result = Screen(*map(np.concatenate, zip(*pieces, strict=True)))
-        junk = expit(logit(scrambled_rate(result.log_scrambled)) + result.log_scrambled)
+        rate = learn_rate(result.log_scrambled, SETTINGS.junk_rate, SETTINGS.junk_prior_rows, SETTINGS.most_junk)
+        junk = posterior_proba(rate, result.log_scrambled)
         # Junk must not shape the fit, or the mixtures would give it a component of its own and so excuse it.
         result = result._replace(weights=result.weights * np.maximum(1 - junk, 1e-3))
         filled, slack, weights = result.filled, result.slack, result.weights
@@ -85,7 +87,7 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
 
 
 def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Screen:
-    rows, columns = cells.z.shape
+    (rows, columns), dof = cells.z.shape, SETTINGS.row_dof
     z, hidden, most = cells.z - cells.offset, cells.missing.copy(), min(_MOST_HIDDEN, (columns + 1) // 2)
     filled, slack, weights = z.copy(), np.zeros(z.shape), np.ones(rows)
     share, stands_for = np.ones(z.shape), np.tile(np.arange(columns), (rows, 1))
@@ -95,7 +97,7 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
         values, gone = z[active], hidden[active]
         filled[active], slack[active] = np.where(gone, now.mean, values), now.variance * gone
         visible = columns - gone.sum(1)
-        weights[active] = np.minimum((ROW_DOF + visible) / (ROW_DOF + now.distance), 1)
+        weights[active] = np.minimum((dof + visible) / (dof + now.distance), 1)
         log_good[active] = now.log_root + log_multivariate_t(now.distance, visible)
         squares = np.where(gone, 0, (values - now.mean) ** 2 / now.variance)
         if before is not None:
@@ -107,7 +109,7 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
             stands_for[active[row], column] = chosen[row]
         # The log odds against a background with the column's margin and wide tails.
         scores = (squares + np.log(now.variance)) / 2 + _log_background(cells.z[active])
-        spread = np.clip((ROW_DOF + now.distance[:, None] - squares) / (ROW_DOF + visible[:, None] - 1), 1, 2)
+        spread = np.clip((dof + now.distance[:, None] - squares) / (dof + visible[:, None] - 1), 1, 2)
         bad = squares > threshold**2 * spread
         chosen, going_on = np.where(bad, scores, -np.inf).argmax(1), bad.any(1)
         if step == most or not going_on.any():

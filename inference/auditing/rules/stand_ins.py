@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
 
 _CODE = re.compile(r"-1|-9|-?(9{2,}[89]?|8{3,}|7{3,})(\.9+)?")
-_LEAST_BEYOND_THE_GAP = 6
 _CELLS_FOR_EACH_STRAY = 10
 """Other errors may fall beyond a code or into its gap. For this many cells of the code, one is overlooked."""
-_MOST_ZEROS_ON_THEIR_OWN = 0.12
 _SURE, _LIKELY, _BY_CONVENTION = 0.99, 0.95, 0.8
 
 
@@ -40,7 +39,7 @@ def _edge(ordered: Array) -> Edge | None:
     gap = distinct[0]
     # Had the column gone on, the gap would hold about as many values as the same width beyond it does.
     beyond = (rest <= 2 * gap).sum()
-    detached = gap > 2.5 * np.median(np.diff(distinct[:6])) and beyond >= min(_LEAST_BEYOND_THE_GAP, len(rest))
+    detached = gap > 2.5 * np.median(np.diff(distinct[:6])) and beyond >= min(SETTINGS.least_beyond_a_gap, len(rest))
     spike = bool(len(distinct) > 10 and count >= 3 * counts[:3].max())
     return Edge(value, count, count / len(ordered), gap / robust_sd(rest - np.median(rest)), detached, spike)
 
@@ -75,7 +74,7 @@ def find_stand_ins(numbers: Array, codes: Array) -> Array:
                 ordered = ordered[edge.cells :]
             if edge and edge.value == 0 and edge.detached and edge.share < 0.6 and not explained(column == 0, codes):
                 # Many zeros at the foot of a column are more often true, as the amounts of those who have none.
-                if edge.share <= _MOST_ZEROS_ON_THEIR_OWN and edge.gap_in_sds > 0.5:
+                if edge.share <= SETTINGS.most_stand_in_zeros and edge.gap_in_sds > 0.5:
                     proba[column == 0, place] = _LIKELY
                     zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
                 elif edge.spike:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special, stats
 
 from inlier.auditing.columns import without_blanks
-from inlier.auditing.result import Evidence
+from inlier.auditing.evidence import Evidence
 from inlier.models.aliases import Array
 from inlier.tables.encoding import parse_numbers
 
@@ -19,7 +19,7 @@ _MOST_NAMES = 2
 _NAMING_REASONS = ("an ID", "free text")
 
 
-class Context:
+class RelatedColumns:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         rows = np.random.default_rng(0).permutation(len(evidence.table))[:_SAMPLED_ROWS]

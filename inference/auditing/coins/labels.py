@@ -1,26 +1,20 @@
-"""From held-out class scores to a verdict on every label."""
+"""From held-out class scores to the probability that each label is wrong."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from inlier.inference.auditing.label_noise import RATE_PRIOR, NoisePosterior, fit_noise
+from inlier.inference.auditing.coins.label_noise import NoisePosterior, fit_noise
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
-FEWEST_ROWS = 4
-"""A class with fewer rows cannot be learned while one of them is held out."""
-GOOD_FIT = 0.9
-"""A lone row fits another class well if that class has at least this probability."""
-SHARED_ERROR = 0.5
-"""The sd of an error in the log odds that all rows share: real classes and real mistakes follow no model exactly."""
 DRAWS = 4_000
-MOST_ROWS = 20_000
 MOST_SCORES = 400_000
 """Rows times classes that are learned from, or judged, at once."""
 
 
-class JudgedLabels(NamedTuple):
+class LabelPosterior(NamedTuple):
     proba: Array
     """P(the given label is wrong); 0 where it is blank."""
     suggested: Array
@@ -34,7 +28,7 @@ class JudgedLabels(NamedTuple):
     summary: str
 
 
-class Classes(NamedTuple):
+class LabelClasses(NamedTuple):
     """The labels, and the same recoded over the classes that can be learned."""
 
     given: Array
@@ -44,8 +38,8 @@ class Classes(NamedTuple):
     """Each row's place in `learned`; -1 where the label is blank or lone."""
 
     @classmethod
-    def of(cls, labels: Array, count: int) -> "Classes":
-        learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= FEWEST_ROWS)
+    def of(cls, labels: Array, count: int) -> "LabelClasses":
+        learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= SETTINGS.least_class_rows)
         places = np.full(count + 1, -1)
         places[learned] = np.arange(len(learned))
         return cls(labels, count, learned, places[labels])
@@ -61,14 +55,14 @@ class Classes(NamedTuple):
 
     @property
     def rows_at_once(self) -> int:
-        return min(MOST_ROWS, MOST_SCORES // len(self.learned))
+        return min(SETTINGS.label_rows, MOST_SCORES // len(self.learned))
 
 
 def leading_rows(labels: Array, count: int) -> Array:
     """A mask of the first `count` rows, and of the first few of every class, however rare."""
     kept = np.arange(len(labels)) < count
     for label in np.unique(labels):
-        kept[np.flatnonzero(labels == label)[: 3 * FEWEST_ROWS]] = True
+        kept[np.flatnonzero(labels == label)[: 3 * SETTINGS.least_class_rows]] = True
     return kept
 
 
@@ -81,11 +75,11 @@ def scores_of(probabilities: Array) -> Array:
     return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
 
 
-def judge_from_proba(labels: Array, probabilities: Array, rng: np.random.Generator) -> JudgedLabels:
+def posterior_from_proba(labels: Array, probabilities: Array, rng: np.random.Generator) -> LabelPosterior:
     """Judge labels (-1 where blank) from anyone's held-out probabilities, as (row, class)."""
-    classes = Classes.of(labels, probabilities.shape[1])
+    classes = LabelClasses.of(labels, probabilities.shape[1])
     if len(classes.learned) < 2:
-        return judge_without_models(classes, rng, "Too few classes have enough rows to compare.")
+        return posterior_without_models(classes, rng, "Too few classes have enough rows to compare.")
 
     def shares(rows: Array) -> Array:
         kept = probabilities[rows][:, classes.learned].astype(float) + 1e-30
@@ -102,16 +96,16 @@ def judge_from_proba(labels: Array, probabilities: Array, rng: np.random.Generat
         return np.stack([np.log(given + 1e-3).T, tiny.T, above_floor.T])
 
     posterior = fit_noise(scores(sample), classes.codes[sample])
-    return judge_from_scores(classes, scores, posterior, rng, "Recalibrated the probabilities that were given.")
+    return posterior_from_scores(classes, scores, posterior, rng, "Recalibrated the probabilities that were given.")
 
 
-def judge_from_scores(
-    classes: Classes,
+def posterior_from_scores(
+    classes: LabelClasses,
     scores: Callable[[Array], Array],
     posterior: NoisePosterior,
     rng: np.random.Generator,
     summary: str,
-) -> JudgedLabels:
+) -> LabelPosterior:
     """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
     size, learned, lone = len(classes.given), classes.learned, classes.lone
     proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
@@ -130,7 +124,7 @@ def judge_from_scores(
         true[codes[judged], judged] = 0
         suggested[rows] = learned[true.argmax(0)]
         # Nothing speaks for a lone label, and a rare class is always possible: from 0.5 up to no more than 0.9.
-        doubt = 0.5 + 0.4 * np.clip((true.max(0) - GOOD_FIT) / (1 - GOOD_FIT), 0, 1)
+        doubt = 0.5 + 0.4 * np.clip((true.max(0) - SETTINGS.good_fit) / (1 - SETTINGS.good_fit), 0, 1)
         true *= np.where(lone[rows], doubt, classes.given[rows] >= 0)
         proba[rows] = np.where(lone[rows], doubt, np.minimum(true.sum(0), 1))
         np.add.at(counts, (learned[:, None], classes.given[rows]), true)
@@ -138,8 +132,8 @@ def judge_from_scores(
     return _assemble(classes, proba, suggested, counts, draws, rng, summary)
 
 
-def judge_without_models(classes: Classes, rng: np.random.Generator, summary: str) -> JudgedLabels:
-    """Nothing can be predicted, so no label is blamed, lone ones aside, and any number may be wrong."""
+def posterior_without_models(classes: LabelClasses, rng: np.random.Generator, summary: str) -> LabelPosterior:
+    """Nothing can be predicted, so no label is flagged, lone ones aside, and any number may be wrong."""
     given = classes.given
     first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.total), kind="stable")[:2]
     proba, suggested = 0.5 * classes.lone, np.where(given == first, second, first)
@@ -148,8 +142,8 @@ def judge_without_models(classes: Classes, rng: np.random.Generator, summary: st
     return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary)
 
 
-def _prior_draws(classes: Classes, rng: np.random.Generator) -> Array:
-    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*RATE_PRIOR, DRAWS))
+def _prior_draws(classes: LabelClasses, rng: np.random.Generator) -> Array:
+    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*SETTINGS.label_rate_prior, DRAWS))
 
 
 def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Generator) -> Array:
@@ -157,13 +151,19 @@ def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Gen
     shares, middles = (np.arange(DRAWS) + 0.5) / DRAWS, mass.cumsum() - mass / 2
     mean, variance = (np.interp(shares, middles, moment) for moment in (means, variances))
     # The coins' variance is also the slope of their sum in a shared shift of the log odds.
-    spread = np.sqrt(np.maximum(variance, 0) + (SHARED_ERROR * variance) ** 2)
+    spread = np.sqrt(np.maximum(variance, 0) + (SETTINGS.shared_error * variance) ** 2)
     return np.maximum(rng.normal(mean, spread).round(), 0)
 
 
 def _assemble(
-    classes: Classes, proba: Array, suggested: Array, moved: Array, draws: Array, rng: np.random.Generator, summary: str
-) -> JudgedLabels:
+    classes: LabelClasses,
+    proba: Array,
+    suggested: Array,
+    moved: Array,
+    draws: Array,
+    rng: np.random.Generator,
+    summary: str,
+) -> LabelPosterior:
     labelled, lone = classes.given >= 0, classes.lone
     stayed = np.bincount(classes.given[labelled], 1 - proba[labelled], classes.total)
     counts = moved + np.diag(stayed + 1e-9)
@@ -171,4 +171,4 @@ def _assemble(
     low, high = np.minimum(np.quantile(draws, [0.05, 0.95]), labelled.sum())
     expected = float(proba.sum())  # Where nearly all the mass is at 0, the mean lies past the 95% point.
     interval = min(float(low), expected), max(float(high), expected)
-    return JudgedLabels(proba, suggested, counts / counts.sum(1, keepdims=True), interval, lone, summary)
+    return LabelPosterior(proba, suggested, counts / counts.sum(1, keepdims=True), interval, lone, summary)

@@ -14,32 +14,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import entr, expit, log_expit, logit, softmax
 
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
-TOTAL_WEIGHT_SD = 2.2
-"""Of the weights' sum, so that pooling more models does not make the prior sharper or vaguer."""
-BIAS_SD = 1.0
-OFFSET_SD = 0.6
-"""Wide enough for mistakes that run one way only."""
-DESTINATION_SD = 1.5
-RATE_PRIOR = (0.5, 4.0)
-"""Beta. Its mass near 0 lets a table be clean."""
-SEPARATION = 30.0
-"""Log prior for each nat that a row tells about its true class.
-
-A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
-classes that are distinct.
-"""
-SEPARATION_ENDS = 0.55
-"""That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
-OCCAM = 4.0
-"""Half the number of the pool's parameters that rows in doubt pin down.
-
-To pass a few wrong labels off as overlap the weights must be finely tuned, while any large ones keep distinct classes
-apart. A mode's height misses that difference in volume, which goes as this power of the rows' total entropy.
-"""
-SURVIVAL = 2.0
-"""Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
 LEVELS = (-14.0, 0.5)
 WIDEST_GAP = 0.2
 """The grid is refined until no gap holds this much of the posterior."""
@@ -48,7 +25,7 @@ NEGLIGIBLE = 6.0
 """The grid ends where the log posterior has dropped by this much."""
 
 
-class Noise(NamedTuple):
+class LabelNoise(NamedTuple):
     """One setting of the pool and of the confusion process."""
 
     weights: Array
@@ -68,11 +45,11 @@ class Noise(NamedTuple):
 class NoisePosterior(NamedTuple):
     """Settings in rising order of the rate, and the probability of each."""
 
-    settings: list[Noise]
+    settings: list[LabelNoise]
     mass: Array
 
 
-class _Density:
+class _NoiseDensity:
     """The log posterior of (level, weights, bias, offsets, destinations), laid end to end."""
 
     def __init__(self, scores: Array, labels: Array) -> None:
@@ -82,7 +59,15 @@ class _Density:
         self.present, self.firsts = np.unique(self.labels, return_index=True)
         self.cuts = np.cumsum([1, self.models, self.classes, self.classes])
         sizes = [1, self.models, self.classes, self.classes, self.classes**2]
-        sds = np.array([np.inf, TOTAL_WEIGHT_SD / np.sqrt(self.models), BIAS_SD, OFFSET_SD, DESTINATION_SD])
+        sds = np.array(
+            [
+                np.inf,
+                SETTINGS.total_weight_sd / np.sqrt(self.models),
+                SETTINGS.bias_sd,
+                SETTINGS.offset_sd,
+                SETTINGS.destination_sd,
+            ]
+        )
         self.precision = np.repeat(sds**-2, sizes)
         # L-BFGS takes far fewer steps when every parameter has about the same curvature.
         rows, spread = len(labels), self.scores.var(axis=1).mean(axis=1)
@@ -96,15 +81,15 @@ class _Density:
         theta[0], theta[1 : self.cuts[1]] = logit(0.1), 1 / self.models
         return theta
 
-    def _parts(self, theta: Array) -> tuple[Noise, Array, Array]:
+    def _parts(self, theta: Array) -> tuple[LabelNoise, Array, Array]:
         level, weights, bias, offsets, pulls = np.split(theta, self.cuts)
         diagonal = np.eye(self.classes, dtype=bool)
         rates = expit(level + offsets - offsets.mean())
         destinations = softmax(np.where(diagonal, -np.inf, pulls.reshape(diagonal.shape)), axis=1)
         confusion = np.diag(1 - rates) + rates[:, None] * destinations
-        return Noise(weights, bias, confusion), rates, destinations
+        return LabelNoise(weights, bias, confusion), rates, destinations
 
-    def noise(self, theta: Array) -> Noise:
+    def noise(self, theta: Array) -> LabelNoise:
         return self._parts(theta)[0]
 
     def _loss(self, scaled: Array) -> tuple[float, Array]:
@@ -120,8 +105,8 @@ class _Density:
         by_rate = moved.sum(1) - rates * counts.sum(1)
         shares = before.mean(1, keepdims=True) + 1e-300
         scarcity = before / shares
-        surprise = after - before + SURVIVAL / len(likelihood) * (scarcity - before * scarcity.sum(0))
-        a, b = RATE_PRIOR
+        surprise = after - before + SETTINGS.class_share_prior / len(likelihood) * (scarcity - before * scarcity.sum(0))
+        a, b = SETTINGS.label_rate_prior
         gradient = np.concatenate(
             [
                 [by_rate.sum() + a - (a + b) * expit(theta[0])],
@@ -132,10 +117,10 @@ class _Density:
             ]
         )
         prior = a * log_expit(theta[0]) + b * log_expit(-theta[0]) - self.precision @ theta**2 / 2
-        prior += SURVIVAL * np.log(shares).sum()
+        prior += SETTINGS.class_share_prior * np.log(shares).sum()
         return -(np.log(likelihood).sum() + prior), (self.precision * theta - gradient) * self.unit
 
-    def mode(self, start: Array, level: float | None = None) -> "_Point":
+    def mode(self, start: Array, level: float | None = None) -> "_GridPoint":
         """The best parameters, at `level` if it is given."""
         bounds = np.tile([-np.inf, np.inf], (len(start), 1))
         bounds[0] = LEVELS if level is None else level
@@ -148,11 +133,11 @@ class _Density:
         before = self.noise(theta).before_label(self.scores)
         doubt = entr(before).sum(0)
         information = entr(before.mean(1)).sum() - doubt.mean()
-        favour = SEPARATION * information * max(0, 1 - expit(theta[0]) / SEPARATION_ENDS)
-        return _Point(theta[0], favour - OCCAM * np.log1p(doubt.sum()) - found.fun, theta)
+        favour = SETTINGS.separation * information * max(0, 1 - expit(theta[0]) / SETTINGS.separation_ends)
+        return _GridPoint(theta[0], favour - SETTINGS.occam_power * np.log1p(doubt.sum()) - found.fun, theta)
 
 
-class _Point(NamedTuple):
+class _GridPoint(NamedTuple):
     level: float
     height: float
     theta: Array
@@ -160,7 +145,7 @@ class _Point(NamedTuple):
 
 def fit_noise(scores: Array, labels: Array) -> NoisePosterior:
     """Learn from held-out scores, as (model, class, row), and the rows' labels, none of them blank."""
-    density = _Density(scores, labels)
+    density = _NoiseDensity(scores, labels)
     grid = _walk(density, density.mode(density.start()))
     while True:
         grid.sort(key=lambda point: point.level)
@@ -176,7 +161,7 @@ def fit_noise(scores: Array, labels: Array) -> NoisePosterior:
     return NoisePosterior([density.noise(grid[place].theta) for place in kept], mass[kept] / mass[kept].sum())
 
 
-def _walk(density: _Density, first: _Point) -> list[_Point]:
+def _walk(density: _NoiseDensity, first: _GridPoint) -> list[_GridPoint]:
     """Points on both sides of the first, as far as they matter."""
     grid, rate = [first], expit(first.level)
     # The standard error that the level would have if the wrong labels could be seen: the least it can be.

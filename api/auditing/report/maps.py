@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.report_wording import written
-from inlier.auditing.result import FLAGGED_ABOVE, Evidence
+from inlier.auditing.evidence import Evidence
+from inlier.auditing.report.wording import written
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
-DOUBTFUL_ABOVE = 0.2
 _MOST_BINS = 300
 _MOST_LANES = 40
 _MOST_CLASSES = 16
 _TICKS = 5
 
 
-class Lane(NamedTuple):
+class MapLane(NamedTuple):
     kind: str
     name: str
     flagged: int
@@ -27,7 +27,7 @@ class Lane(NamedTuple):
 
 @dataclass(frozen=True)
 class CellMap:
-    lanes: list[Lane]
+    lanes: list[MapLane]
     bins: int
     rows_in_a_bin: int
     many: int
@@ -61,15 +61,15 @@ def cell_map(evidence: Evidence) -> CellMap:
     return CellMap(lanes, len(starts), step, many, ticks, len(suspicion) - len(kept))
 
 
-def _lane(kind: str, name: object, proba: Array, starts: Array, many: int) -> Lane:
-    flagged = np.add.reduceat(proba > FLAGGED_ABOVE, starts, dtype=int)
+def _lane(kind: str, name: object, proba: Array, starts: Array, many: int) -> MapLane:
+    flagged = np.add.reduceat(proba > SETTINGS.flagged_above, starts, dtype=int)
     shades = {
-        "doubtful": (flagged == 0) & (np.maximum.reduceat(proba, starts) > DOUBTFUL_ABOVE),
+        "doubtful": (flagged == 0) & (np.maximum.reduceat(proba, starts) > SETTINGS.doubtful_above),
         "flagged": (flagged > 0) & (flagged < many),
         "many": flagged >= many,
     }
     bins = {shade: np.flatnonzero(painted).tolist() for shade, painted in shades.items() if painted.any()}
-    return Lane(kind, written(name), int(flagged.sum()), bins)
+    return MapLane(kind, written(name), int(flagged.sum()), bins)
 
 
 def confusion_grid(confusion: pd.DataFrame) -> ConfusionGrid:

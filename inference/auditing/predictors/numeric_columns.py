@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inlier.inference.auditing.warping import Warp, normalising_warp
+from inlier.inference.auditing.predictors.warping import Warp, normalising_warp
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
-_SPIKE_SHARE = 0.08
-_SPIKE_OVER_NEIGHBOURS = 3.0
 _LEAST_SPIKE = 5
 _LEAST_SMOOTH = 10
 
@@ -27,8 +26,8 @@ class NumericColumn:
         distinct, counts = np.unique(values, return_counts=True)
         gaps = np.diff(distinct)
         beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-        is_spike = (counts >= max(_SPIKE_SHARE * len(values), _LEAST_SPIKE)) & (
-            counts >= _SPIKE_OVER_NEIGHBOURS * beside
+        is_spike = (counts >= max(SETTINGS.spike_share * len(values), _LEAST_SPIKE)) & (
+            counts >= SETTINGS.spike_over_neighbours * beside
         )
         smooth = values[~np.isin(values, distinct[is_spike])]
         if len(smooth) < _LEAST_SMOOTH:  # Too few to have a shape, so they can be measured only against the spikes.

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
 _SAME_LETTERS, _ONE_SLIP, _TWO_SLIPS = 0.99, 0.9, 0.75
 _LEAST_COMMON = 5
 _MOST_COMMON = 100
-_TIMES_COMMONER = 5
 _LONGEST = 60
 
 
@@ -56,7 +56,7 @@ def misspellings(levels: Sequence[Any], counts: Array) -> tuple[Array, Array]:
     # Where most categories are rare, such as towns, some are bound to look alike.
     crowded = len(texts) > 30 and 2 * len(common) < len(texts)
     for rare in texts:
-        for candidate in (place for place in common if counts[place] >= _TIMES_COMMONER * counts[rare]):
+        for candidate in (place for place in common if counts[place] >= SETTINGS.times_commoner * counts[rare]):
             chance = _resemblance(levels[rare], levels[candidate])
             # Short codes differ by a letter on purpose, as GasA and GasW do.
             is_code = len(levels[rare]) == len(levels[candidate]) <= 4 and set(levels[rare]) != set(levels[candidate])

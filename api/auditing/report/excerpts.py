@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from inlier.auditing.report_context import Context
-from inlier.auditing.report_wording import written
-from inlier.auditing.result import FLAGGED_ABOVE, Audit, Evidence
+from inlier.auditing.evidence import Evidence
+from inlier.auditing.report.context import RelatedColumns
+from inlier.auditing.report.wording import written
+from inlier.inference.auditing.settings import SETTINGS
 
 _MOST_COLUMNS = 30
 _MOST_LINES = {"label": 200, "row": 100, "cell": 40}
@@ -15,18 +16,18 @@ _EXAMPLES_OF_A_VALUE = 5
 _COLUMNS_BESIDE = 8
 
 
-class Cell(NamedTuple):
+class ExcerptCell(NamedTuple):
     text: str
     expected: str | None
     """None unless the cell is flagged."""
 
 
-class Line(NamedTuple):
+class ExcerptLine(NamedTuple):
     row: str
-    names: list[Cell]
-    finding: Cell | None
+    names: list[ExcerptCell]
+    finding: ExcerptCell | None
     probability: float
-    context: list[Cell]
+    context: list[ExcerptCell]
 
 
 @dataclass(frozen=True)
@@ -36,30 +37,30 @@ class Excerpt:
     flagged: int
     name_headers: list[str]
     context_headers: list[str]
-    lines: list[Line]
+    lines: list[ExcerptLine]
     repeats: list[str]
     """A phrase for each value that is flagged too often to list."""
 
 
-def excerpts(audit: Audit) -> tuple[list[Excerpt], int]:
+def excerpts(evidence: Evidence) -> tuple[list[Excerpt], int]:
     """The excerpts, and the number of columns with findings that got none."""
-    findings, context = audit._placed_findings, Context(audit._evidence)
+    findings, context = evidence.findings, RelatedColumns(evidence)
     labels, cells, rows = (findings[findings["kind"] == kind] for kind in ("label", "cell", "row"))
     by_column = [group for _, group in cells.groupby(pd.factorize(cells["column"])[0])]
     groups = [labels, *by_column[:_MOST_COLUMNS], rows]
-    shown = [_excerpt(audit._evidence, context, group) for group in groups if len(group)]
+    shown = [_excerpt(evidence, context, group) for group in groups if len(group)]
     return shown, len(by_column[_MOST_COLUMNS:])
 
 
-def varied_findings(audit: Audit, most: int) -> pd.DataFrame:
+def varied_findings(evidence: Evidence, most: int) -> pd.DataFrame:
     """The most probable findings, where each kind and column gets its turn before any gets another."""
-    findings = audit._placed_findings
+    findings = evidence.findings
     turn = findings.groupby([findings["kind"], pd.factorize(findings["column"])[0]]).cumcount()
     chosen = findings.loc[turn.sort_values(kind="stable").index[:most].sort_values()]
-    return chosen.assign(row=[audit._evidence.table.index[position] for position in chosen["position"]])
+    return chosen.assign(row=[evidence.table.index[position] for position in chosen["position"]])
 
 
-def _excerpt(evidence: Evidence, context: Context, findings: pd.DataFrame) -> Excerpt:
+def _excerpt(evidence: Evidence, context: RelatedColumns, findings: pd.DataFrame) -> Excerpt:
     kind, column = findings["kind"].iloc[0], findings["column"].iloc[0]
     listed, repeats = _without_repeats(findings) if kind == "cell" else (findings, [])
     listed = listed.head(_MOST_LINES[kind])
@@ -69,10 +70,10 @@ def _excerpt(evidence: Evidence, context: Context, findings: pd.DataFrame) -> Ex
     positions = listed["position"].tolist()
     cells = {name: _cells(evidence, name, positions) for name in [*names, *others]}
     lines = [
-        Line(
+        ExcerptLine(
             written(evidence.table.index[finding.position]),
             [cells[name][place] for name in names],
-            None if kind == "row" else Cell(written(finding.value), written(finding.expected)),
+            None if kind == "row" else ExcerptCell(written(finding.value), written(finding.expected)),
             finding.probability,
             [cells[name][place] for name in others],
         )
@@ -93,15 +94,15 @@ def _without_repeats(findings: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return findings[values.groupby(values).cumcount() < _EXAMPLES_OF_A_VALUE], repeats
 
 
-def _cells(evidence: Evidence, name: Any, positions: list[int]) -> list[Cell]:
+def _cells(evidence: Evidence, name: Any, positions: list[int]) -> list[ExcerptCell]:
     values = evidence.table[name].iloc[positions].array
     if evidence.labels and name == evidence.labels.name:
         proba, expected = evidence.labels.proba[positions], evidence.labels.suggested[positions]
     elif name in evidence.cell_proba:
         proba, expected = (part[name].iloc[positions].array for part in (evidence.cell_proba, evidence.cell_expected))
     else:
-        return [Cell(written(value), None) for value in values]
+        return [ExcerptCell(written(value), None) for value in values]
     return [
-        Cell(written(value), written(instead) if probability > FLAGGED_ABOVE else None)
+        ExcerptCell(written(value), written(instead) if probability > SETTINGS.flagged_above else None)
         for value, probability, instead in zip(values, proba, expected, strict=True)
     ]

@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import Gaps
-
-ROW_DOF = 8.0
-"""Rows are Student-t, so that one which is unusual all over does not have each of its cells blamed."""
 
 
 class Conditionals(NamedTuple):
@@ -53,5 +51,6 @@ def chunks(rows: Array, columns: int) -> list[Array]:
 
 
 def log_multivariate_t(distance: Array, cells: Array) -> Array:
-    constant = gammaln((ROW_DOF + cells) / 2) - gammaln(ROW_DOF / 2) - cells / 2 * np.log(ROW_DOF * np.pi)
-    return constant - (ROW_DOF + cells) / 2 * np.log1p(distance / ROW_DOF)
+    dof = SETTINGS.row_dof
+    constant = gammaln((dof + cells) / 2) - gammaln(dof / 2) - cells / 2 * np.log(dof * np.pi)
+    return constant - (dof + cells) / 2 * np.log1p(distance / dof)

@@ -9,22 +9,19 @@ The rates are learned for each column around the table's, and so are the shares 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
-from inlier.inference.auditing.numeric_columns import NumericColumn
+from inlier.inference.auditing.densities import log_student
+from inlier.inference.auditing.predictors.numeric_columns import NumericColumn
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.log_space import add_pair, normalise
 
 _DOFS = np.array([4.0, 5, 7, 10, 15, 30])
 _MARGIN_DOF = 8.0
-_PRIOR_RATE = 0.002
-_TABLE_PRIOR_CELLS = 300
-_COLUMN_PRIOR_CELLS = 500
 _EM_STEPS = 12
-_EDGE_OF_THE_MARGIN = 4.0
 
 
-class Evidence(NamedTuple):
+class NumberLikelihoods(NamedTuple):
     """All are (row, column), and `log_bad` has the kinds of error before that. Densities are on the warped scale."""
 
     squares: Array
@@ -34,18 +31,18 @@ class Evidence(NamedTuple):
     log_bad: Array
     judged: Array
 
-    def take(self, rows: Array) -> "Evidence":
-        return Evidence(*(part[..., rows, :] for part in self))
+    def take(self, rows: Array) -> "NumberLikelihoods":
+        return NumberLikelihoods(*(part[..., rows, :] for part in self))
 
 
-class Coins(NamedTuple):
+class NumberCoins(NamedTuple):
     inflation: Array
     dof: Array
     rate: Array
     kinds: Array
 
 
-class Flipped(NamedTuple):
+class NumberResponsibilities(NamedTuple):
     proba: Array
     log_density: Array
     variance: Array
@@ -53,12 +50,7 @@ class Flipped(NamedTuple):
     """The share of each kind of error, if the cell is bad."""
 
 
-def log_student(squares: Array, dof: Array | float) -> Array:
-    constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - np.log(dof * np.pi) / 2
-    return constant - (dof + 1) / 2 * np.log1p(squares / dof)
-
-
-def weigh_column(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, Array]:
+def column_likelihoods(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, Array]:
     """The `log_taper` and `log_bad` of one column, whose warped values are predicted to be `mean`."""
     warp = column.warp
     z, log_slope = warp.forward(x), warp.log_slope(x)
@@ -70,25 +62,25 @@ def weigh_column(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, A
     slipped = np.logaddexp(*(log_margin(x * factor) + np.log(factor / 2) for factor in (10, 0.1)))
     slipped[x == 0] = -np.inf  # A zero has no point to slip, though its density would say that all zeros had.
     # A t on a log scale would excuse any value. Beyond both the column and the prediction, its tails are cut down.
-    reach = np.maximum(_EDGE_OF_THE_MARGIN, np.abs(mean) + 1)
+    reach = np.maximum(SETTINGS.tails_cut_beyond, np.abs(mean) + 1)
     return -(np.maximum(np.abs(z) - reach, 0) ** 2) / 4, np.array([log_margin(x), slipped, anything])
 
 
-def flip(evidence: Evidence, coins: Coins) -> Flipped:
-    variance = evidence.variance * coins.inflation + evidence.rounding
-    squares = evidence.squares / variance
-    log_heads = np.log1p(-coins.rate) + log_student(squares, coins.dof) - np.log(variance) / 2 + evidence.log_taper
-    log_bad, kinds = normalise(evidence.log_bad + np.log(coins.kinds)[:, None, None])
+def e_step(cells: NumberLikelihoods, coins: NumberCoins) -> NumberResponsibilities:
+    variance = cells.variance * coins.inflation + cells.rounding
+    squares = cells.squares / variance
+    log_heads = np.log1p(-coins.rate) + log_student(squares, coins.dof) - np.log(variance) / 2 + cells.log_taper
+    log_bad, kinds = normalise(cells.log_bad + np.log(coins.kinds)[:, None, None])
     log_density, proba = add_pair(np.log(coins.rate) + log_bad, log_heads)
-    return Flipped(proba * evidence.judged, log_density, variance, kinds)
+    return NumberResponsibilities(proba * cells.judged, log_density, variance, kinds)
 
 
-def learn_coins(evidence: Evidence) -> Coins:
-    ones, cells = np.ones(evidence.squares.shape[1]), evidence.judged.sum(0)
-    coins = Coins(ones, 7 * ones, 0.005 * ones, np.full(3, 1 / 3))
+def learn_coins(cells: NumberLikelihoods) -> NumberCoins:
+    ones, sizes = np.ones(cells.squares.shape[1]), cells.judged.sum(0)
+    coins = NumberCoins(ones, 7 * ones, 0.005 * ones, np.full(3, 1 / 3))
     for step in range(_EM_STEPS):
-        bad, _, variance, kinds = flip(evidence, coins)
-        good, squares = (1 - bad) * evidence.judged, evidence.squares / variance
+        bad, _, variance, kinds = e_step(cells, coins)
+        good, squares = (1 - bad) * cells.judged, cells.squares / variance
         inflation = coins.inflation * ((good * squares * (coins.dof + 1) / (coins.dof + squares)).sum(0) + 2)
         inflation, dof = inflation / (good.sum(0) + 2), coins.dof
         if step % 3 == 1:
@@ -100,8 +92,12 @@ def learn_coins(evidence: Evidence) -> Coins:
             ]
             best = np.argmax(fits, axis=0)
             inflation, dof = inflation * factors[best, np.arange(len(best))], _DOFS[best]
-        table_rate = (bad.sum() + _PRIOR_RATE * _TABLE_PRIOR_CELLS) / (cells.sum() + _TABLE_PRIOR_CELLS)
-        rate = (bad.sum(0) + table_rate * _COLUMN_PRIOR_CELLS) / (cells + _COLUMN_PRIOR_CELLS)
+        table_rate = (bad.sum() + SETTINGS.number_error_rate * SETTINGS.table_prior_cells) / (
+            sizes.sum() + SETTINGS.table_prior_cells
+        )
+        rate = (bad.sum(0) + table_rate * SETTINGS.column_prior_cells) / (sizes + SETTINGS.column_prior_cells)
         counts = (kinds * bad).sum((1, 2)) + 3
-        coins = Coins(inflation, dof, np.maximum(rate, min(_PRIOR_RATE / 2, 1 / len(bad))), counts / counts.sum())
+        coins = NumberCoins(
+            inflation, dof, np.maximum(rate, min(SETTINGS.number_error_rate / 2, 1 / len(bad))), counts / counts.sum()
+        )
     return coins

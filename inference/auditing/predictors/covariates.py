@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from inlier.inference.auditing.screening import Screen
+from inlier.inference.auditing.predictors.screening import Screen
 from inlier.models.aliases import Array
 
 _MOST_LEVELS = 600

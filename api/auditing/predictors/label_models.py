@@ -9,17 +9,15 @@ from scipy.linalg import inv
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 
-from inlier.auditing.label_features import Views
+from inlier.auditing.predictors.label_features import Views
 from inlier.auditing.rough_fits import RoughFits
 from inlier.estimators.classifier import Classifier
 from inlier.estimators.discriminant import LDA, QDA
 from inlier.estimators.logistic import LogisticRegression
-from inlier.inference.auditing.label_pool import leading_rows, scores_of
+from inlier.inference.auditing.coins.labels import leading_rows, scores_of
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
-FOLDS = 5
-ZOO_ROWS = 6_000
-KERNEL_ROWS = 2_000
 TREES = 150
 IMAGINED_ROWS = 5
 """The weight of the prior that shrinks a covariance."""
@@ -51,14 +49,14 @@ def qda(views: Views, labels: Array, seed: int) -> HeldOut:
 
 def kernel(views: Views, labels: Array, seed: int) -> HeldOut:
     """Kernel ridge regression on the class indicators, whose leave-one-out predictions have a closed form."""
-    used = leading_rows(labels, KERNEL_ROWS)
+    used = leading_rows(labels, SETTINGS.kernel_rows)
     anchors, indicators = views.whitened[used], np.eye(labels.max() + 1)[labels[used]]
     shares, gamma = indicators.mean(0), 0.5 / anchors.var(0).sum()
     inverse = inv(rbf_kernel(anchors, gamma=gamma) + 0.5 * np.eye(len(anchors)), overwrite_a=True, assume_a="pos")
     weights = inverse @ (indicators - shares)
 
     def predict(x: Array) -> Array:
-        pieces = np.array_split(x, len(x) // KERNEL_ROWS + 1)
+        pieces = np.array_split(x, len(x) // SETTINGS.kernel_rows + 1)
         return shares + np.concatenate([rbf_kernel(piece, anchors, gamma=gamma) @ weights for piece in pieces])
 
     def scores(fitted: Array) -> Array:
@@ -84,11 +82,11 @@ def forest(views: Views, labels: Array, seed: int) -> HeldOut:
 
 def _cross_fit(estimator: Classifier, view: Callable[[Views], Array], views: Views, labels: Array) -> HeldOut:
     """The rows come in random order, so dealing each class out in turn gives stratified random folds."""
-    x, used = view(views), leading_rows(labels, ZOO_ROWS)
+    x, used = view(views), leading_rows(labels, SETTINGS.zoo_rows)
     folds = np.empty(len(labels), dtype=int)
-    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
+    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % SETTINGS.folds
     fits, proba = RoughFits(estimator, x[used], labels[used]), np.empty((len(labels), labels.max() + 1))
-    trainings = (used & (folds != fold) for fold in range(FOLDS))
+    trainings = (used & (folds != fold) for fold in range(SETTINGS.folds))
     for fold, params in enumerate(Parallel()(delayed(fits.fit)(x[rows], labels[rows]) for rows in trainings)):
         proba[folds == fold] = fits.predict(params, x[folds == fold])
     return HeldOut(scores_of(proba), lambda others: scores_of(fits.predict(params, view(others))))

@@ -1,32 +1,31 @@
-"""Cells that another column vouches for. A smooth model would blame them, or be bent by them into blaming the rest."""
+"""Structural zeros and copies: cells that another column determines. They would bend a smooth model."""
 
 import numpy as np
 
-from inlier.inference.auditing.stand_ins import explained
+from inlier.inference.auditing.rules.stand_ins import explained
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
 _ROWS_TO_COMPARE = 500
-_LEAST_COPIED, _MOST_COPIED = 0.3, 0.95
-"""Past the upper share, equality is a rule, and its exceptions are errors."""
 _OVER_ANY_OTHER_DIFFERENCE = 5
 _LEAST_VALUES = 10
 _LEAST_ZEROS = 5
 
 
-def vouched_for(numbers: Array, codes: Array) -> Array:
+def find_structural_cells(numbers: Array, codes: Array) -> Array:
     """Zeros that go with one category, and cells that repeat another, as a garage's year often does its house's."""
-    vouched = np.zeros(numbers.shape, bool)
+    structural = np.zeros(numbers.shape, bool)
     sample = numbers[:: max(1, len(numbers) // _ROWS_TO_COMPARE)]
     for place, column in enumerate(numbers.T):
         zeros = column == 0
         if _LEAST_ZEROS <= zeros.sum() < len(zeros) / 2 and explained(zeros, codes):
-            vouched[:, place] = zeros
+            structural[:, place] = zeros
         own = sample[:, place]
         shares = (sample[:, :place] == own[:, None]).sum(0) / max(1, (~np.isnan(own)).sum())
-        for other in np.flatnonzero((shares >= _LEAST_COPIED) & (shares <= _MOST_COPIED)):
+        for other in np.flatnonzero((shares >= SETTINGS.least_copied) & (shares <= SETTINGS.most_copied)):
             if _is_copying(own, sample[:, other]):
-                vouched[:, place] |= column == numbers[:, other]
-    return vouched
+                structural[:, place] |= column == numbers[:, other]
+    return structural
 
 
 def _is_copying(one: Array, other: Array) -> bool:

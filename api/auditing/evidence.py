@@ -1,0 +1,62 @@
+"""What the coins hand to the result and the report: a probability and an expected value for every entry."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+
+FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
+
+
+@dataclass(frozen=True)
+class LabelEvidence:
+    name: Any
+    given: Array
+    """As the user wrote them; None where blank."""
+    suggested: Array
+    proba: Array
+    confusion: pd.DataFrame
+    wrong_interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Everything that the findings and the report are made from. Rows go by position."""
+
+    table: pd.DataFrame
+    """The user's whole table, label and columns set aside included."""
+    cell_proba: pd.DataFrame
+    cell_expected: pd.DataFrame
+    """Both have the judged columns only."""
+    row_proba: Array | None
+    """None where only labels were audited."""
+    labels: LabelEvidence | None
+    set_aside: dict[Any, str]
+    notes: list[str]
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The findings with `position`, the row's place in the table, which an index with repeats does not give."""
+        parts = []
+        if labels := self.labels:
+            parts.append(_flagged("label", labels.name, labels.proba, labels.given, labels.suggested))
+        for name, proba in self.cell_proba.items():
+            values, expected = self.table[name].array, self.cell_expected[name].array
+            parts.append(_flagged("cell", name, proba.to_numpy(), values, expected))
+        if self.row_proba is not None:
+            nothing = np.full(len(self.row_proba), None)
+            parts.append(_flagged("row", None, self.row_proba, nothing, nothing))
+        ordered = pd.concat(parts).sort_values(["probability", "position"], ascending=[False, True], kind="stable")
+        return ordered.reset_index(drop=True)
+
+
+def _flagged(kind: str, column: Any, proba: Array, values: Any, expected: Any) -> pd.DataFrame:
+    at = np.flatnonzero(proba > SETTINGS.flagged_above)
+    objects = {"kind": [kind] * len(at), "column": [column] * len(at), "value": values[at], "expected": expected[at]}
+    frame = pd.DataFrame({name: pd.Series(list(cells), dtype=object) for name, cells in objects.items()})
+    return frame.assign(position=at, probability=proba[at])

@@ -1,0 +1,20 @@
+"""Bayes' rule between two hypotheses. A log ratio is always that of the likelihood if wrong over that if good."""
+
+from scipy.special import expit, logit
+
+from inlier.models.aliases import Array
+
+_EM_STEPS = 20
+
+
+def posterior_proba(prior: Array | float, log_ratio: Array | float) -> Array:
+    return expit(logit(prior) + log_ratio)
+
+
+def learn_rate(log_ratios: Array, prior: float, prior_entries: float, most: float) -> float:
+    """The share of wrong entries, by EM. The prior counts for as much as `prior_entries` of them."""
+    rate = prior
+    for _ in range(_EM_STEPS):
+        wrong = posterior_proba(rate, log_ratios).sum()
+        rate = min((wrong + prior * prior_entries) / (len(log_ratios) + prior_entries), most)
+    return rate

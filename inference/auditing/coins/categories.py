@@ -1,0 +1,65 @@
+"""The probability that each categorical cell is wrong.
+
+A category can be told from an error only where the other columns all but dictate it. So the rows are grouped by the
+category that a forest, out of bag, is sure of. A group either follows a rule, and its exceptions are errors at a rate
+of a percent or two, or follows a tendency, and has exceptions at any rate. Their number says which.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from inlier.inference.auditing.bayes_rule import posterior_proba
+from inlier.inference.auditing.predictors.categories import PredictedCategories
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+
+_RATES = np.geomspace(1e-5, 1, 200)
+
+
+class CategoryPosterior(NamedTuple):
+    proba: Array
+    expected: Array
+    log_lift: Array
+    """The log of how much likelier the rest of the row makes the cell's category."""
+
+
+def category_posterior(codes: Array, predictions: list[PredictedCategories]) -> CategoryPosterior:
+    proba, log_lift, expected = np.zeros(codes.shape), np.zeros(codes.shape), codes.copy()
+    for column in predictions:
+        at = column.present, column.place
+        proba[at], expected[at], log_lift[at] = _column_posterior(codes[at], column)
+    # Cells that contradict each other share one coin.
+    odds = (proba / (1 - np.minimum(proba, 0.999))) ** 2
+    worst = proba.max(1, initial=0, keepdims=True)
+    shared = worst * odds / np.maximum(odds.sum(1, keepdims=True), 1e-300)
+    return CategoryPosterior(np.minimum(proba, shared + 0.02), expected, log_lift)
+
+
+def _column_posterior(codes: Array, column: PredictedCategories) -> CategoryPosterior:
+    counts, expected, own = np.bincount(codes), column.expected, column.own
+    margin, sure = counts / len(codes), column.confidence >= SETTINGS.sure_category
+    # A category that is not predicted where it does belong, such as a rare one, is an exception everywhere.
+    recall = np.bincount(codes, own) / np.maximum(counts, 1)
+    learnable = np.minimum(2 * recall, 1) ** 2 * (counts >= SETTINGS.least_examples)
+    lift = 0.1 + 0.9 * own / margin[codes]  # A forest's zero is not an impossibility.
+    proba = 0.0005 / lift
+    prior = float(np.clip(sure.mean() ** 8, 0.05, 0.9))  # Rules are likelier where nearly every row is sure.
+    for level in np.unique(expected[sure]):
+        group = sure & (expected == level)
+        exception = group & (codes != level)
+        if exception.any():
+            chance = float(1 - margin[level])
+            rule = posterior_proba(prior, _log_ratio_of_a_rule(group.sum(), exception.sum(), chance))
+            # An exception is wrong if there is a rule, the forest knows its category, and no finer rule allows it.
+            proba[exception] = np.maximum(proba[exception], rule * learnable[codes[exception]] * (1 - own[exception]))
+    return CategoryPosterior(proba, expected, np.log(lift))
+
+
+def _log_ratio_of_a_rule(rows: int, exceptions: int, chance: float) -> float:
+    """Over a tendency. `chance` is how often a category drawn from the column's margin is an exception."""
+    log_likelihood = exceptions * np.log(_RATES * chance) + (rows - exceptions) * np.log1p(-_RATES * chance)
+    as_tendency = log_likelihood + np.log(_RATES)  # The grid is even in the log of the rate.
+    as_rule = as_tendency - _RATES / SETTINGS.exception_rate - np.log(SETTINGS.exception_rate)
+    return float(logsumexp(as_rule) - logsumexp(as_tendency))

@@ -1,0 +1,17 @@
+"""The probability that a whole row is junk. There are two kinds: scrambled rows, and rows from somewhere else."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from inlier.inference.auditing.bayes_rule import learn_rate
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+
+
+def junk_proba(log_scrambled: Array, log_remote: Array, columns: int) -> Array:
+    """From the two log likelihood ratios. The rate of scrambled rows is learned."""
+    log_remote = log_remote + logit(min(SETTINGS.junk_rate, SETTINGS.most_remote_rows / len(log_remote)))
+    if columns < SETTINGS.least_columns_for_junk:
+        return np.minimum(expit(log_remote), 0.1)
+    rate = learn_rate(log_scrambled, SETTINGS.junk_rate, SETTINGS.junk_prior_rows, SETTINGS.most_junk)
+    return expit(np.logaddexp(logit(rate) + log_scrambled, log_remote))

@@ -1,0 +1,20 @@
+"""Densities on the warped scale, on which a column is about standard normal."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from inlier.models.aliases import Array
+from inlier.models.log_space import normalise
+
+_JUNK_WIDTHS = (0.9, 1.6, 4.0)
+
+
+def log_student(squares: Array, dof: Array | float) -> Array:
+    constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - np.log(dof * np.pi) / 2
+    return constant - (dof + 1) / 2 * np.log1p(squares / dof)
+
+
+def log_scrambled_density(z: Array, present: Array) -> Array:
+    """A scrambled row's cells are independent, and on the warped scale as wide as their columns or wider."""
+    widths = [((log_student((z / width) ** 2, 6.0) - np.log(width)) * present).sum(1) for width in _JUNK_WIDTHS]
+    return normalise(np.array(widths))[0] - np.log(len(widths))

@@ -1,0 +1,70 @@
+"""What each categorical cell should be, by a forest on the rest of its row, out of bag."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.ensemble import RandomForestClassifier
+
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+
+_ROWS_A_TREE = 4000
+_MOST_PREDICTORS = 40
+
+
+class PredictedCategories(NamedTuple):
+    """Of one column, in the rows where it is `present`."""
+
+    place: int
+    present: Array
+    expected: Array
+    confidence: Array
+    """The probability of the expected category."""
+    own: Array
+    """The probability of the cell's own category."""
+
+
+def _out_of_bag(predictors: Array, codes: Array, levels: int, seed: int) -> Array:
+    small = len(codes) <= _ROWS_A_TREE
+    forest = RandomForestClassifier(
+        n_estimators=50 if small else 24,
+        min_samples_leaf=2,
+        max_features=min(predictors.shape[1], max(4, min(predictors.shape[1], _MOST_PREDICTORS) // 2)),
+        max_samples=None if small else _ROWS_A_TREE,
+        oob_score=True,
+        random_state=seed,
+    )
+    forest.fit(predictors, codes)
+    proba = np.zeros((len(codes), levels))
+    proba[:, forest.classes_] = np.nan_to_num(forest.oob_decision_function_)
+    return proba
+
+
+def _predict_column(table: Array, place: int, seed: int) -> PredictedCategories:
+    present = table[:, place] >= 0
+    predictors, codes = np.delete(table[present], place, axis=1), table[present, place].astype(int)
+    held_out = _out_of_bag(predictors, codes, codes.max() + 1, seed)
+    own = held_out[np.arange(len(codes)), codes]
+    return PredictedCategories(place, present, held_out.argmax(1), held_out.max(1), own)
+
+
+def predict_categories(
+    codes: Array, numbers: Array, rng: np.random.Generator, step: Callable[[str], None]
+) -> list[PredictedCategories]:
+    """`codes` are −1 where missing. `numbers` have no gaps, and have had their worst cells replaced."""
+    table = np.column_stack([codes, numbers]).astype(np.float32)
+    sizes, highest = (codes >= 0).sum(0), codes.max(0)
+    learnable = (highest > 0) & (highest < SETTINGS.most_levels) & (sizes >= 2 * SETTINGS.least_examples)
+    places = np.flatnonzero(learnable & (table.shape[1] > 1))
+    jobs = [delayed(_predict_column)(table, place, int(rng.integers(2**31))) for place in places]
+    step("predicting the categories")
+    columns = []
+    # The forests warn of many classes, and of a row that was in every bag.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        for column in Parallel(return_as="generator")(jobs):
+            columns.append(column)
+            step(f"predicting the categories, {column.place + 1} of {codes.shape[1]} done")
+    return columns

@@ -1,0 +1,88 @@
+"""What each numeric cell should be: warp the columns, hide the worst cells, and predict each from the rest."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.inference.auditing.predictors.covariates import category_offsets
+from inlier.inference.auditing.predictors.mixtures import predict_cells
+from inlier.inference.auditing.predictors.numeric_columns import NumericColumn
+from inlier.inference.auditing.predictors.screening import Screen, Warped, screen
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+
+
+class PredictedNumbers(NamedTuple):
+    """The arrays are (row, column), and on the warped scale but for `x`."""
+
+    columns: list[NumericColumn]
+    x: Array
+    z: Array
+    mean: Array
+    variance: Array
+    rounding: Array
+    """The variance that rounding adds."""
+    judged: Array
+    joint: Array
+    """The places of the columns that were modelled together. `screened` has only these."""
+    screened: Screen | None
+    log_density: Array
+    """Of each row's visible cells."""
+
+    def unwarped(self, z: Array) -> Array:
+        return np.column_stack([column.warp.backward(one) for column, one in zip(self.columns, z.T, strict=True)])
+
+
+class NumberPredictor:
+    """A cell at a spike, such as an honest zero, is never flagged, and informs the others as a category would.
+    One that is `structural` is not flagged either, and counts as missing.
+
+    A column that is mostly spikes or gaps has too little left to relate to the others, and is judged by itself.
+    """
+
+    def __init__(self, numbers: Array, structural: Array, trained: Array) -> None:
+        self._trained, self._columns = trained, [NumericColumn.of(column) for column in numbers.T]
+        self._x = np.where(np.isnan(numbers), np.nanmedian(numbers, axis=0), numbers)
+        self._z = self._each(lambda column, x: column.warp.forward(x), self._x)
+        self._spike_codes = self._each(NumericColumn.spike_codes, numbers)
+        self._judged = ~np.isnan(numbers) & (self._spike_codes < 0) & ~structural
+        step = self._each(lambda column, x: column.resolution * np.exp(column.warp.log_slope(x)), self._x)
+        self._rounding = step**2 / 24
+        self._joint = joint = np.flatnonzero(self._judged.mean(0) >= SETTINGS.least_smooth_share)
+        self._floor = np.median(self._rounding[:, joint], axis=0) + 1e-5
+        self._cells = Warped(self._z[:, joint], np.zeros((len(numbers), len(joint))), ~self._judged[:, joint])
+        self._screened = screen(self._cells, self._floor, trained) if len(joint) else None
+
+    def _each(self, function: Callable[[NumericColumn, Array], Array], table: Array) -> Array:
+        return np.column_stack([function(column, x) for column, x in zip(self._columns, table.T, strict=True)])
+
+    def tidied(self) -> Array:
+        """The warped cells, with the missing and the suspect ones replaced, for predicting categories from."""
+        tidy = self._z.copy()
+        if self._screened:
+            at_spike = self._spike_codes[:, self._joint] >= 0
+            tidy[:, self._joint] = np.where(at_spike, self._cells.z, self._screened.filled)
+        return tidy
+
+    def predict(self, codes: Array, rng: np.random.Generator) -> PredictedNumbers:
+        """`codes` are the rows' categories, which are trusted here."""
+        joint, z = self._joint, self._z
+        mean, variance, log_density = np.zeros(z.shape), np.ones(z.shape), np.zeros(len(z))
+        if screened := self._screen_given(codes):
+            prediction = predict_cells(self._cells.z - self._cells.offset, screened, self._floor, self._trained, rng)
+            mean[:, joint], variance[:, joint] = prediction.mean + self._cells.offset, prediction.variance
+            log_density = prediction.log_density
+        return PredictedNumbers(
+            self._columns, self._x, z, mean, variance, self._rounding, self._judged, joint, screened, log_density
+        )
+
+    def _screen_given(self, codes: Array) -> Screen | None:
+        codes = np.column_stack([codes, self._spike_codes[:, self._spike_codes.max(0) >= 0]])
+        offset = None
+        if self._screened and codes.shape[1]:
+            offset = category_offsets(codes, self._screened, self._floor, self._trained)
+        if offset is None:
+            return self._screened
+        self._cells = self._cells._replace(offset=offset)
+        return screen(self._cells, self._floor, self._trained)

@@ -1,0 +1,137 @@
+"""The numbers that decide what an audit flags, or what it costs, each with its reason.
+
+They are not options: an audit has nothing to tune. A number that only one algorithm needs, such as its count of
+steps, stays beside it.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class AuditSettings:
+    # Thresholds on the probabilities.
+    flagged_above: float = 0.5
+    """More likely wrong than right."""
+    repaired_above: float = 0.25
+    """A number is replaced before labels are predicted. Replacing a good one loses little, so the bar is lower."""
+    doubtful_above: float = 0.2
+    """Below this a probability is mostly the prior's, so it is neither drawn nor counted in an interval's lower end."""
+    most_flagged_share: float = 0.3
+    """With more of a column at odds with the model, there is no telling which part is the wrong one."""
+
+    # Cost.
+    folds: int = 5
+    """Each held-out fit still sees four rows in five."""
+    number_rows: int = 6_000
+    """Rows that the models of numbers learn from. More would cost time and barely move a covariance."""
+    label_rows: int = 20_000
+    """Rows that the forest and the confusion process learn from, since rare confusions need many."""
+    zoo_rows: int = 6_000
+    """Rows that the zoo's classifiers learn from. They have few parameters, and are fitted once a fold."""
+    kernel_rows: int = 2_000
+    """Rows that the kernel model learns from. Its cost is their cube."""
+    most_levels: int = 60
+    """A column with more categories is not predicted: every node of a forest keeps a value for each."""
+
+    # Rules.
+    least_beyond_a_gap: int = 6
+    """A gap sets a value apart if the same width beyond it holds this many. Chance does that once in 2⁶."""
+    most_stand_in_zeros: float = 0.12
+    """More zeros at the foot of a column are more often true, as the amounts of those who have none."""
+    least_copied: float = 0.3
+    """Two columns that are equal in fewer rows may be so by chance."""
+    most_copied: float = 0.95
+    """Where they are equal in more, equality is a rule, and its exceptions are errors."""
+    times_commoner: int = 5
+    """A spelling must be this much commoner than another to be the one that was meant."""
+
+    # Predictors of numbers and rows.
+    spike_share: float = 0.08
+    """A value that holds this share of a column can distort a smooth density, so it may be a spike."""
+    spike_over_neighbours: float = 3.0
+    """It is one if it is this much commoner than the values beside it, which the mode of a count is not."""
+    least_smooth_share: float = 0.4
+    """A column with more spikes and gaps than this leaves has too little to relate to the others."""
+    row_dof: float = 8.0
+    """Rows are Student-t, so that one which is unusual all over does not have each of its cells flagged."""
+    hidden_beyond: float = 3.2
+    """In sds. It is liberal, since a hidden cell still gets its own coin, while a visible bad one spoils its row."""
+    component_counts: tuple[int, ...] = (1, 3, 3, 8, 8)
+    """The mixtures that are averaged. Each size of several has two random starts, to even out their luck."""
+    least_rows_a_component: int = 20
+    """With fewer, a component would fit the errors themselves."""
+    bulk_share: float = 0.75
+    """Distances are measured from this share of the rows, so a quarter of them can be junk without moving it."""
+    population_share: float = 0.97
+    """More remote rows than this leaves are a part of the population, and set the scale."""
+
+    # The coins of numbers.
+    number_error_rate: float = 0.002
+    """The prior. It is low, so that a table must show errors before a doubtful cell is flagged."""
+    table_prior_cells: int = 300
+    """That prior's weight: enough that one odd cell in a small table does not raise the rate for the rest."""
+    column_prior_cells: int = 500
+    """The weight of the table's rate in a column's, so that a badly modelled column cannot run away."""
+    tails_cut_beyond: float = 4.0
+    """In sds of the column. A Student-t on a log scale would otherwise excuse any value."""
+    swap_fits_within: float = 3.0
+    """In sds. Two odd cells were swapped if each would be this near its prediction in the other's place."""
+    log_ratio_of_a_swap: float = 10.0
+    """Against a junk row, whose cells would hardly fit each other's places."""
+
+    # The coins of categories.
+    sure_category: float = 0.85
+    """Rows in which the forest is less sure follow no rule. A rule's own errors keep the forest short of 1."""
+    exception_rate: float = 0.015
+    """The prior mean of a rule's exceptions: a percent or two, as in typed data. A tendency has any rate."""
+    least_examples: int = 5
+    """A forest cannot learn where a rarer category belongs."""
+
+    # The coins of rows.
+    junk_rate: float = 0.005
+    """The prior, for scrambled and for remote rows alike: one or two in a table of a few hundred."""
+    junk_prior_rows: int = 200
+    """That prior's weight. Where columns are unrelated the data say nothing of scrambling, and it must hold."""
+    most_junk: float = 0.1
+    """A higher learned rate would mean that the model does not suit the table."""
+    most_remote_rows: int = 10
+    """Expected beforehand, however long the table, since a long one has long tails of good rows."""
+    least_columns_for_junk: int = 3
+    """With fewer, a junk row cannot be told from a bad cell, and the cell is the more useful finding."""
+
+    # The coins of labels.
+    label_rate_prior: tuple[float, float] = (0.5, 4.0)
+    """Beta. Its mass near 0 lets a table be clean."""
+    total_weight_sd: float = 2.2
+    """Of the sum of the pool's weights, so that pooling more models does not make the prior sharper or vaguer."""
+    bias_sd: float = 1.0
+    """Of each class's offset in the pool. The models already know the classes' shares, so it is narrow."""
+    offset_sd: float = 0.6
+    """Of each class's log odds of a wrong label. Wide enough for mistakes that run one way only."""
+    destination_sd: float = 1.5
+    """Of the log odds of where a wrong label goes. Wide, since people confuse particular pairs."""
+    separation: float = 30.0
+    """Log prior for each nat that a row tells about its true class.
+
+    A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
+    classes that are distinct.
+    """
+    separation_ends: float = 0.55
+    """That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
+    occam_power: float = 4.0
+    """Half the number of the pool's parameters that rows in doubt pin down.
+
+    To pass a few wrong labels off as overlap the weights must be finely tuned, while any large ones keep distinct
+    classes apart. A mode's height misses that difference in volume, which goes as this power of the rows' entropy.
+    """
+    class_share_prior: float = 2.0
+    """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
+    shared_error: float = 0.5
+    """The sd of an error in the log odds that all rows share: real classes and mistakes follow no model exactly."""
+    least_class_rows: int = 4
+    """A class with fewer rows cannot be learned while one of them is held out. It is called lone."""
+    good_fit: float = 0.9
+    """A lone row fits another class well above this probability. Some class always wins, so less says nothing."""
+
+
+SETTINGS = AuditSettings()
