@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -13,18 +14,6 @@ _SAME_LETTERS, _ONE_SLIP, _TWO_SLIPS = 0.99, 0.9, 0.75
 _LEAST_COMMON = 5
 _MOST_COMMON = 100
 _LONGEST = 60
-
-
-def _slips(first: str, second: str) -> int:
-    """Letters added, dropped, changed, or exchanged with a neighbour."""
-    before, previous, current = [], [], list(range(len(second) + 1))  # type: ignore[var-annotated]
-    for i, letter in enumerate(first, 1):
-        before, previous, current = previous, current, [i]
-        for j, other in enumerate(second, 1):
-            least = min(previous[j] + 1, current[-1] + 1, previous[j - 1] + (letter != other))
-            exchanged = i > 1 and j > 1 and letter == second[j - 2] and other == first[i - 2]
-            current.append(min(least, before[j - 2] + 1) if exchanged else least)
-    return current[-1]
 
 
 def _bare(text: str) -> str:
@@ -38,9 +27,10 @@ def _resemblance(rare: str, common: str) -> float:
         return _SAME_LETTERS
     # A number, a sign or a lone letter that differs makes another category, as in "grade B", "B+" and "type 2".
     codes = [re.findall(r"\d+|[^\w\s]|\b\w\b", text.casefold()) for text in (rare, common)]
-    if codes[0] != codes[1] or abs(len(first) - len(second)) > 2 or not 3 <= len(second) <= _LONGEST:
+    if codes[0] != codes[1] or not 3 <= len(second) <= _LONGEST:
         return 0.0
-    if len(set(first) ^ set(second)) > 4 or (slips := _slips(first, second)) > 2:
+    # A slip is a letter added, dropped, changed, or exchanged with its neighbour.
+    if (slips := OSA.distance(first, second, score_cutoff=2)) > 2:
         return 0.0
     if slips == 1:
         return _ONE_SLIP if len(second) >= 4 or set(first) == set(second) else 0.0

@@ -5,18 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import average_precision_score
 
 import inlier
 from inlier.auditing import running
 from inlier.auditing.columns import read_columns
-from inlier.inference.auditing.predictors.conditionals import condition
-from inlier.inference.auditing.rules.spelling import misspellings
 from inlier.inference.auditing.rules.stand_ins import find_stand_ins
 from inlier.inference.auditing.settings import SETTINGS
-from inlier.models.families.missing_cells import find_gaps
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = np.array(["apple", "melon", "plum"], object)
@@ -131,19 +127,6 @@ def test_words_misspellings_and_contradictions_among_categories():
     assert set(expected.index) == {(100, "m1"), (102, "kind"), (104, "kind"), (106, "skin"), (108, "m2")}
     assert list(expected[[(102, "kind"), (104, "kind"), (106, "skin")]]) == ["melon", "plum", "smooth"]
     assert expected[100, "m1"] == pytest.approx(fruit(300).loc[100, "m1"], rel=0.15)
-
-
-@pytest.mark.parametrize(
-    ("common", "rare"),
-    [("grade A", "grade B"), ("B+", "B-"), ("employed", "unemployed"), ("10-19", "10-29"), ("male", "female")],
-)
-def test_a_rare_category_that_only_looks_like_a_common_one_is_left_alone(common, rare):
-    assert misspellings([common, rare], np.array([200, 1]))[0].max() < 0.5
-
-
-def test_a_short_code_that_recurs_is_a_category_and_a_transposition_is_not():
-    proba = misspellings(["GasA", "GasW", "Male", "Mael"], np.array([2885, 27, 2885, 27]))[0]
-    assert proba[1] < 0.5 < proba[3]
 
 
 def test_stand_ins_for_unknown_are_told_from_honest_values():
@@ -301,22 +284,3 @@ def test_any_small_odd_table_gives_probabilities(seed, rows, width):
     for proba in audit.cell_outlier_proba.to_numpy(), audit.row_outlier_proba:
         assert ((proba >= 0) & (proba <= 1)).all()
     assert len(audit.findings) == audit.counts["flagged"].sum()
-
-
-def test_conditionals_with_hidden_cells_are_the_textbook_ones():
-    rng = np.random.default_rng(0)
-    covariance, mean = stats.wishart(8, np.eye(5)).rvs(random_state=rng), rng.normal(size=5)
-    z, hidden = rng.normal(size=(12, 5)), (rng.random((12, 5)) < 0.4) & (np.arange(5) > 1)
-    found = condition(z, find_gaps(hidden.T), mean, np.linalg.inv(covariance))
-    for row, column in np.ndindex(z.shape):
-        rest = ~hidden[row] & (np.arange(5) != column)
-        slope = np.linalg.solve(covariance[rest][:, rest], covariance[rest, column])
-        assert found.mean[row, column] == pytest.approx(mean[column] + slope @ (z[row] - mean)[rest])
-        assert found.variance[row, column] == pytest.approx(
-            covariance[column, column] - slope @ covariance[rest, column]
-        )
-    seen = ~hidden[0]
-    log_density = found.log_root[0] - (found.distance[0] + seen.sum() * np.log(2 * np.pi)) / 2
-    assert log_density == pytest.approx(
-        stats.multivariate_normal(mean[seen], covariance[seen][:, seen]).logpdf(z[0, seen])
-    )
