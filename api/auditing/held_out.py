@@ -52,20 +52,23 @@ def _pooled(
 
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
+    left_out = "".join(f" Could not fit {name}." for name in MODELS if name not in models)
     posterior = fit_noise(inside, known.codes[sample])
-    return posterior_from_scores(known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.")
+    return posterior_from_scores(
+        known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.{left_out}"
+    )
 
 
 def _fit_models(
     views: Views, labels: Array, rng: np.random.Generator, step: Callable[[str], None]
 ) -> dict[str, HeldOut]:
-    """Those that could be fitted. The summary names them, so one that fails is seen to be absent."""
+    """Those that could be fitted. Where the arithmetic of one breaks down, the others can still judge."""
     models = {}
     for name, fit in MODELS.items():
         step(f"fitting {name}")
         try:
             model = fit(views, labels, int(rng.integers(2**31)))
-        except Exception:  # Whatever odd columns did to this model, the others can still judge.
+        except (np.linalg.LinAlgError, FloatingPointError):  # Odd columns can do that. Anything else is a bug.
             continue
         if np.isfinite(model.inside).all():
             models[name] = model

@@ -187,14 +187,24 @@ def test_one_learnable_class_leaves_the_other_undecided(rng):
     assert found.proba.tolist() == [0.5] + [0] * 29
 
 
-def test_a_model_that_fails_is_dropped(rng, monkeypatch):
+def test_a_model_that_fails_is_dropped_and_named(rng, monkeypatch):
     def singular(*_):
         raise np.linalg.LinAlgError
 
     monkeypatch.setitem(label_models.MODELS, "QDA", singular)
     x, true, _ = blobs(rng, 100)
     summary = judge(x, true).summary
-    assert "LDA" in summary and "QDA" not in summary
+    assert summary.endswith("LDA, a kernel model and a forest. Could not fit QDA.")
+
+
+@pytest.mark.parametrize("error", [TypeError, ValueError, MemoryError])
+def test_any_other_error_in_a_model_is_raised(rng, monkeypatch, error):
+    def broken(*_):
+        raise error("not the table's doing")
+
+    monkeypatch.setitem(label_models.MODELS, "logistic regression", broken)
+    with pytest.raises(error, match="not the table's doing"):
+        judge(*blobs(rng, 100)[:2])
 
 
 def test_rows_beyond_the_training_sample_are_judged_too(rng, monkeypatch):
