@@ -34,7 +34,7 @@ def category_posterior(codes: Array, predictions: list[PredictedCategories]) -> 
     odds = (proba / (1 - np.minimum(proba, 0.999))) ** 2
     worst = proba.max(1, initial=0, keepdims=True)
     shared = worst * odds / np.maximum(odds.sum(1, keepdims=True), 1e-300)
-    return CategoryPosterior(np.minimum(proba, shared + 0.02), expected, log_lift)
+    return CategoryPosterior(np.minimum(proba, shared), expected, log_lift)
 
 
 def _column_posterior(codes: Array, column: PredictedCategories) -> CategoryPosterior:

@@ -77,7 +77,7 @@ def e_step(cells: NumberLikelihoods, coins: NumberCoins) -> NumberResponsibiliti
 
 def learn_coins(cells: NumberLikelihoods) -> NumberCoins:
     ones, sizes = np.ones(cells.squares.shape[1]), cells.judged.sum(0)
-    coins = NumberCoins(ones, 7 * ones, 0.005 * ones, np.full(3, 1 / 3))
+    coins = NumberCoins(ones, 7 * ones, SETTINGS.number_error_rate * ones, np.full(3, 1 / 3))
     for step in range(_EM_STEPS):
         bad, _, variance, kinds = e_step(cells, coins)
         good, squares = (1 - bad) * cells.judged, cells.squares / variance
@@ -97,7 +97,5 @@ def learn_coins(cells: NumberLikelihoods) -> NumberCoins:
         )
         rate = (bad.sum(0) + table_rate * SETTINGS.column_prior_cells) / (sizes + SETTINGS.column_prior_cells)
         counts = (kinds * bad).sum((1, 2)) + 3
-        coins = NumberCoins(
-            inflation, dof, np.maximum(rate, min(SETTINGS.number_error_rate / 2, 1 / len(bad))), counts / counts.sum()
-        )
+        coins = NumberCoins(inflation, dof, rate, counts / counts.sum())
     return coins

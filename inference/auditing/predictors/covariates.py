@@ -35,7 +35,7 @@ def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Arra
         return (target - rotated @ (rotated.T @ target / (spectrum + penalty)[:, None])) / (1 - leverage)
 
     def volume(residuals: Array) -> float:
-        return float(np.linalg.slogdet(residuals.T @ residuals / len(target) + np.diag(floor + 1e-3))[1])
+        return float(np.linalg.slogdet(residuals.T @ residuals / len(target) + np.diag(floor))[1])
 
     # One penalty for all the columns, so that the offsets keep any linear relation between them.
     penalty = min(_PENALTIES, key=lambda penalty: volume(held_out(penalty)))
