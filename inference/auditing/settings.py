@@ -80,6 +80,8 @@ class AuditSettings:
     """Against a junk row, whose cells would hardly fit each other's places."""
 
     # The coins of categories.
+    category_error_rate: float = 0.0005
+    """The prior outside any rule. The data cannot tell this rate, so it is fixed, and only ranks the cells."""
     sure_category: float = 0.85
     """Rows in which the forest is less sure follow no rule. A rule's own errors keep the forest short of 1."""
     exception_rate: float = 0.015
@@ -97,7 +99,9 @@ class AuditSettings:
     most_remote_rows: int = 10
     """Expected beforehand, however long the table, since a long one has long tails of good rows."""
     least_columns_for_junk: int = 3
-    """With fewer, a junk row cannot be told from a bad cell, and the cell is the more useful finding."""
+    """With fewer, a junk row has the likelihood of a bad cell, and only the prior tells them apart."""
+    bad_cells_a_junk_row: float = 9.0
+    """That prior. Slips in one cell are much the commoner, and the more useful finding."""
 
     # The coins of labels.
     label_rate_prior: tuple[float, float] = (0.5, 4.0)

@@ -44,7 +44,7 @@ def _column_posterior(codes: Array, column: PredictedCategories) -> CategoryPost
     recall = np.bincount(codes, own) / np.maximum(counts, 1)
     learnable = np.minimum(2 * recall, 1) ** 2 * (counts >= SETTINGS.least_examples)
     lift = 0.1 + 0.9 * own / margin[codes]  # A forest's zero is not an impossibility.
-    proba = 0.0005 / lift
+    proba = posterior_proba(SETTINGS.category_error_rate, -np.log(lift))
     prior = float(np.clip(sure.mean() ** 8, 0.05, 0.9))  # Rules are likelier where nearly every row is sure.
     for level in np.unique(expected[sure]):
         group = sure & (expected == level)

@@ -12,6 +12,8 @@ def junk_proba(log_scrambled: Array, log_remote: Array, columns: int) -> Array:
     """From the two log likelihood ratios. The rate of scrambled rows is learned."""
     log_remote = log_remote + logit(min(SETTINGS.junk_rate, SETTINGS.most_remote_rows / len(log_remote)))
     if columns < SETTINGS.least_columns_for_junk:
-        return np.minimum(expit(log_remote), 0.1)
+        # The row is good, or junk, or has a bad cell that puts it just as far away.
+        either = 1 + SETTINGS.bad_cells_a_junk_row
+        return expit(log_remote + np.log(either)) / either
     rate = learn_rate(log_scrambled, SETTINGS.junk_rate, SETTINGS.junk_prior_rows, SETTINGS.most_junk)
     return expit(np.logaddexp(logit(rate) + log_scrambled, log_remote))
