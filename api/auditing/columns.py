@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from inlier.inference.auditing.coins.exceptions import word_proba
 from inlier.inference.auditing.rules.spelling import misspellings
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
 
 MOST_CATEGORIES = 1_000
-_NOT_A_NUMBER = 0.99
 _LEAST_ROWS_FOR_AN_ID = 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode|phone)$|^id[\W_]|^unnamed: \d+$)|[a-z]I[dD]$")
 _COUNTER_NAME = re.compile(r"(?i)(^|[\W_])(index|key|no|nr|num|number|code|serial)\.?$|^[a-z]{1,3}(?-i:ID)$")
@@ -82,16 +82,16 @@ def _are_dates(values: Array) -> bool:
 def _read_numbers(column: pd.Series, values: Array, stray: Array) -> AuditedColumn | str:
     stray = stray | (np.abs(values) > LARGEST_VALUE)
     values = np.where(stray, np.nan, values)
-    distinct = np.unique(values[~np.isnan(values)])
+    distinct, faults = np.unique(values[~np.isnan(values)]), word_proba(stray, values)
     if len(distinct) < 2 and not stray.any():
         return "constant"
     if len(distinct) <= 2:
         codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
         levels = [int(value) if value % 1 == 0 else float(value) for value in distinct]
-        return AuditedColumn(column.name, codes, levels, _NOT_A_NUMBER * stray) if levels else "no finite numbers"
+        return AuditedColumn(column.name, codes, levels, faults) if levels else "no finite numbers"
     if _counts_rows(str(column.name), values):
         return "an ID: its whole numbers count the rows"
-    return "dates or times" if _are_dates(values) else AuditedColumn(column.name, values, None, _NOT_A_NUMBER * stray)
+    return "dates or times" if _are_dates(values) else AuditedColumn(column.name, values, None, faults)
 
 
 def _read_objects(column: pd.Series) -> AuditedColumn | str:

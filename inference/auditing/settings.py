@@ -45,6 +45,12 @@ class AuditSettings:
     times_commoner: int = 5
     """A spelling must be this much commoner than another to be the one that was meant."""
 
+    # The coins of the rules.
+    numbers_only_prior: float = 0.95
+    """Few numeric columns admit words, such as "trace", as good values."""
+    word_share_prior: tuple[float, float] = (0.5, 4.0)
+    """Beta, of the share of words where they are slips: mostly tiny, but one habit can fill much of a column."""
+
     # Predictors of numbers and rows.
     spike_share: float = 0.08
     """A value that holds this share of a column can distort a smooth density, so it may be a spike."""

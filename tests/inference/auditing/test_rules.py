@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from inlier.inference.auditing.coins.exceptions import word_proba
 from inlier.inference.auditing.rules.spelling import misspellings
 
 
@@ -17,3 +18,13 @@ def test_a_rare_category_that_only_looks_like_a_common_one_is_left_alone(common,
 def test_a_short_code_that_recurs_is_a_category_and_a_transposition_is_not():
     proba = misspellings(["GasA", "GasW", "Male", "Mael"], np.array([2885, 27, 2885, 27]))[0]
     assert proba[1] < 0.5 < proba[3]
+
+
+def test_words_among_numbers_are_the_less_surely_wrong_the_more_there_are():
+    def proba(words):
+        is_word = np.arange(300) < words
+        found = word_proba(is_word, np.where(is_word, np.nan, 1.0))
+        assert not found[~is_word].any()
+        return found[0]
+
+    assert proba(1) > 0.99 > proba(30) > proba(149) > 0.5

@@ -1,0 +1,15 @@
+"""The probability that an exception to a rule is wrong: the rule's likelihood ratio, under a prior."""
+
+import numpy as np
+
+from inlier.inference.auditing.bayes_rule import posterior_proba
+from inlier.inference.auditing.rules.words import log_ratio_of_words
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+
+
+def word_proba(is_word: Array, numbers: Array) -> Array:
+    """For the cells of one column. `numbers` are NaN at a word, as where a cell is missing."""
+    words = int(is_word.sum())
+    log_ratio = log_ratio_of_words(words, words + int((~np.isnan(numbers)).sum()))
+    return is_word * posterior_proba(SETTINGS.numbers_only_prior, log_ratio)
