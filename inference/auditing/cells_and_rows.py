@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier.inference.auditing.coins.categories import category_posterior
+from inlier.inference.auditing.coins.exceptions import stand_in_proba
 from inlier.inference.auditing.coins.numbers import number_posterior
 from inlier.inference.auditing.coins.rows import junk_proba
 from inlier.inference.auditing.predictors import row_distances
 from inlier.inference.auditing.predictors.categories import predict_categories
 from inlier.inference.auditing.predictors.numbers import NumberPredictor
-from inlier.inference.auditing.rules.stand_ins import find_stand_ins
 from inlier.inference.auditing.rules.structural_cells import find_structural_cells
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -39,8 +39,9 @@ def table_posterior(
     rows = len(numbers)
     trained = np.sort(rng.permutation(rows)[: max(SETTINGS.number_rows, 20 * numbers.shape[1])])
     step("screening the numbers")
-    stand_in = find_stand_ins(numbers, codes)
-    numbers = np.where(stand_in > 0, np.nan, numbers)
+    stand_in = stand_in_proba(numbers, codes)
+    is_stand_in = stand_in > SETTINGS.flagged_above
+    numbers = np.where(is_stand_in, np.nan, numbers)
     numeric = NumberPredictor(numbers, find_structural_cells(numbers, codes), trained) if numbers.shape[1] else None
     forests = predict_categories(codes, numeric.tidied() if numeric else numbers, rng, step)
     categories = category_posterior(codes, forests)
@@ -62,4 +63,4 @@ def table_posterior(
         distances = row_distances.log_distances(filled, trained)
         remote, far = row_distances.log_remoteness(distances, numbers.shape[1]), row_distances.far_group(distances)
     row_proba = junk_proba(scrambled, remote, numbers.shape[1] + codes.shape[1])
-    return TablePosterior(proba, expected, stand_in > 0, categories.proba, categories.expected, row_proba, far, split)
+    return TablePosterior(proba, expected, is_stand_in, categories.proba, categories.expected, row_proba, far, split)

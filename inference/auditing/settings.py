@@ -38,6 +38,12 @@ class AuditSettings:
     """A gap sets a value apart if the same width beyond it holds this many. Chance does that once in 2⁶."""
     most_stand_in_zeros: float = 0.12
     """More zeros at the foot of a column are more often true, as the amounts of those who have none."""
+    true_code_mass: float = 0.001
+    """The share of good columns in which a value such as 999 is true and lies apart. Next to none."""
+    true_few_zeros: float = 0.005
+    """The share in which a few true zeros lie apart, with no category to explain them. Rare, but 0 is a real amount."""
+    true_many_zeros: float = 0.25
+    """The share in which many do. That is common, so by themselves they are not suspect."""
     least_copied: float = 0.3
     """Two columns that are equal in fewer rows may be so by chance."""
     most_copied: float = 0.95
@@ -46,6 +52,10 @@ class AuditSettings:
     """A spelling must be this much commoner than another to be the one that was meant."""
 
     # The coins of the rules.
+    stand_in_prior: float = 0.1
+    """That a column writes a number for "unknown". Most leave the cell blank."""
+    convention_prior: float = 0.5
+    """The same for 0, where another column of the table does so. It is then as likely as not."""
     numbers_only_prior: float = 0.95
     """Few numeric columns admit words, such as "trace", as good values."""
     word_share_prior: tuple[float, float] = (0.5, 4.0)

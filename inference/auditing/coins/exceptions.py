@@ -3,6 +3,7 @@
 import numpy as np
 
 from inlier.inference.auditing.bayes_rule import posterior_proba
+from inlier.inference.auditing.rules.stand_ins import find_stand_ins
 from inlier.inference.auditing.rules.words import log_ratio_of_words
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -13,3 +14,10 @@ def word_proba(is_word: Array, numbers: Array) -> Array:
     words = int(is_word.sum())
     log_ratio = log_ratio_of_words(words, words + int((~np.isnan(numbers)).sum()))
     return is_word * posterior_proba(SETTINGS.numbers_only_prior, log_ratio)
+
+
+def stand_in_proba(numbers: Array, codes: Array) -> Array:
+    """For each numeric cell, that it stands for "unknown"."""
+    found = find_stand_ins(numbers, codes)
+    prior = np.where(found.by_convention, SETTINGS.convention_prior, SETTINGS.stand_in_prior)
+    return posterior_proba(prior, found.log_ratio)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import binom
 
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -12,7 +13,6 @@ from inlier.models.priors.column_summary import robust_sd
 _CODE = re.compile(r"-1|-9|-?(9{2,}[89]?|8{3,}|7{3,})(\.9+)?")
 _CELLS_FOR_EACH_STRAY = 10
 """Other errors may fall beyond a code or into its gap. For this many cells of the code, one is overlooked."""
-_SURE, _LIKELY, _BY_CONVENTION = 0.99, 0.95, 0.8
 
 
 class Edge(NamedTuple):
@@ -25,6 +25,15 @@ class Edge(NamedTuple):
     detached: bool
     """Whether the gap is emptier than chance or rounding would leave it."""
     spike: bool
+    chance: float
+    """How likely the column's own tail is to end so: after this gap, on this very value, with so many cells."""
+
+
+class StandIns(NamedTuple):
+    log_ratio: Array
+    """For each cell, that its value is a code for "unknown" over that it is true; −inf for most."""
+    by_convention: Array
+    """The columns whose zeros are suspect only because another column writes 0 for "unknown"."""
 
 
 def _edge(ordered: Array) -> Edge | None:
@@ -39,9 +48,18 @@ def _edge(ordered: Array) -> Edge | None:
     gap = distinct[0]
     # Had the column gone on, the gap would hold about as many values as the same width beyond it does.
     beyond = (rest <= 2 * gap).sum()
-    detached = gap > 2.5 * np.median(np.diff(distinct[:6])) and beyond >= min(SETTINGS.least_beyond_a_gap, len(rest))
+    spacing = np.median(np.diff(distinct[:6]))
+    detached = gap > 2.5 * spacing and beyond >= min(SETTINGS.least_beyond_a_gap, len(rest))
     spike = bool(len(distinct) > 10 and count >= 3 * counts[:3].max())
-    return Edge(value, count, count / len(ordered), gap / robust_sd(rest - np.median(rest)), detached, spike)
+    # In a smooth tail, a value is as likely on either side of the gap's end, and at the edge as next to it.
+    chance = min(1, spacing / gap) * (0.5**beyond if detached else binom.sf(count - 1, count + counts[0], 0.5))
+    gap_in_sds = gap / robust_sd(rest - np.median(rest))
+    return Edge(value, count, count / len(ordered), gap_in_sds, detached, spike, float(chance))
+
+
+def _log_ratio(edge: Edge, true_mass: float) -> float:
+    """A code would lie just so. A true value does by chance, or in the share `true_mass` of columns by its nature."""
+    return float(-np.log(true_mass + (1 - true_mass) * edge.chance))
 
 
 def _from_outermost_code(ordered: Array) -> Array:
@@ -60,9 +78,8 @@ def explained(at: Array, codes: Array) -> bool:
     return False
 
 
-def find_stand_ins(numbers: Array, codes: Array) -> Array:
-    """Each cell's probability of being a stand-in."""
-    proba, doubtful, zero_means_unknown = np.zeros(numbers.shape), [], False
+def find_stand_ins(numbers: Array, codes: Array) -> StandIns:
+    log_ratio, doubtful, zero_means_unknown = np.full(numbers.shape, -np.inf), {}, False
     for place, column in enumerate(numbers.T):
         for direction in 1, -1:
             ordered = _from_outermost_code(np.sort(column[~np.isnan(column)])[::direction])
@@ -70,15 +87,16 @@ def find_stand_ins(numbers: Array, codes: Array) -> Array:
             while (edge := _edge(ordered)) and _CODE.fullmatch(f"{edge.value:.12g}"):
                 negative_alone = edge.value < 0 and direction == 1 and edge.spike and ordered[edge.cells] >= 0
                 if (edge.detached and edge.gap_in_sds > 2) or negative_alone:
-                    proba[direction * column <= direction * edge.value, place] = _SURE
+                    at = direction * column <= direction * edge.value
+                    log_ratio[at, place] = np.maximum(log_ratio[at, place], _log_ratio(edge, SETTINGS.true_code_mass))
                 ordered = ordered[edge.cells :]
             if edge and edge.value == 0 and edge.detached and edge.share < 0.6 and not explained(column == 0, codes):
-                # Many zeros at the foot of a column are more often true, as the amounts of those who have none.
                 if edge.share <= SETTINGS.most_stand_in_zeros and edge.gap_in_sds > 0.5:
-                    proba[column == 0, place] = _LIKELY
+                    log_ratio[column == 0, place] = _log_ratio(edge, SETTINGS.true_few_zeros)
                     zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
                 elif edge.spike:
-                    doubtful.append(place)
+                    doubtful[place] = _log_ratio(edge, SETTINGS.true_many_zeros)
+    by_convention = np.zeros(numbers.shape[1], bool)
     for place in doubtful if zero_means_unknown else ():
-        proba[numbers[:, place] == 0, place] = _BY_CONVENTION
-    return proba
+        log_ratio[numbers[:, place] == 0, place], by_convention[place] = doubtful[place], True
+    return StandIns(log_ratio, by_convention)

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 import inlier
 from inlier.auditing import running
 from inlier.auditing.columns import read_columns
-from inlier.inference.auditing.rules.stand_ins import find_stand_ins
+from inlier.inference.auditing.coins.exceptions import stand_in_proba
 from inlier.inference.auditing.settings import SETTINGS
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -141,11 +141,11 @@ def test_stand_ins_for_unknown_are_told_from_honest_values():
         np.where(rng.random(800) < 0.3, 0, rng.normal(3000, 500, 800).round()),
     ]
     no_codes = np.zeros((800, 0), int)
-    assert ((find_stand_ins(np.transpose(unknown), no_codes) > 0.5) == some[:, None]).all()
+    assert ((stand_in_proba(np.transpose(unknown), no_codes) > 0.5) == some[:, None]).all()
     with_strays = np.append([-5000, -400], unknown[1])[:, None]
-    assert find_stand_ins(with_strays, np.zeros((802, 0), int))[2:][some].all()
-    assert not find_stand_ins(np.transpose(honest), no_codes).any()
-    assert not find_stand_ins(unknown[0][:, None], some[:, None].astype(int)).any(), "a category explains these zeros"
+    assert stand_in_proba(with_strays, np.zeros((802, 0), int))[2:][some].all()
+    assert not stand_in_proba(np.transpose(honest), no_codes).any()
+    assert not stand_in_proba(unknown[0][:, None], some[:, None].astype(int)).any(), "a category explains these zeros"
     audit = inlier.audit(pd.DataFrame({"pressure": unknown[0], "age": rng.normal(50, 10, 800)}), random_state=0)
     assert flagged(audit, "cell") == {(row, "pressure") for row in np.flatnonzero(some)}
     assert "0 seems to stand for unknown" in audit.notes[0]

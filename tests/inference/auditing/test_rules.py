@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from inlier.inference.auditing.coins.exceptions import word_proba
+from inlier.inference.auditing.coins.exceptions import stand_in_proba, word_proba
 from inlier.inference.auditing.rules.spelling import misspellings
 
 
@@ -28,3 +28,12 @@ def test_words_among_numbers_are_the_less_surely_wrong_the_more_there_are():
         return found[0]
 
     assert proba(1) > 0.99 > proba(30) > proba(149) > 0.5
+
+
+def test_a_zero_is_the_more_surely_a_stand_in_the_clearer_its_gap():
+    def proba(others):
+        column = np.append(0, others)[:, None]
+        return stand_in_proba(column, np.zeros((len(column), 0), int))[0, 0]
+
+    assert 0.96 > proba(np.linspace(30, 60, 200)) > proba(np.linspace(3, 12, 19)) + 0.005 > 0.5
+    assert proba(np.linspace(1, 60, 60)) == 0
