@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from inlier.inference.auditing.coins.exceptions import word_proba
-from inlier.inference.auditing.rules.spelling import misspellings
+from inlier.inference.auditing.coins.exceptions import misspelling_proba, word_proba
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
@@ -55,7 +54,7 @@ def as_categories(column: pd.Series) -> AuditedColumn:
     """A misspelt cell gets the code of the category that was meant."""
     codes, distinct = pd.factorize(column)
     levels = list(distinct)
-    proba, meant = misspellings(levels, np.bincount(codes[codes >= 0], minlength=len(levels)))
+    proba, meant = misspelling_proba(levels, np.bincount(codes[codes >= 0], minlength=len(levels)))
     kept, corrected = np.unique(
         np.where(proba > SETTINGS.flagged_above, meant, np.arange(len(levels))), return_inverse=True
     )

@@ -50,12 +50,24 @@ class AuditSettings:
     """Where they are equal in more, equality is a rule, and its exceptions are errors."""
     times_commoner: int = 5
     """A spelling must be this much commoner than another to be the one that was meant."""
+    slips_if_misspelt: tuple[float, float, float] = (0.4, 0.45, 0.15)
+    """How often a misspelling is 0, 1 and 2 slips from its word, case and spacing aside. Most have one fault."""
+    slips_if_distinct: tuple[float, float, float] = (0.0002, 0.012, 0.008)
+    """How often a category of its own is that near a commoner one. Words do rhyme, but case seldom tells them apart."""
+    crowding: float = 20.0
+    """Where most of many categories are rare, such as towns, they look alike this many times as often."""
+    slip_repeats: float = 0.25
+    """How often one misspelling recurs on average, in however few cells: most are made once."""
+    slip_repeats_a_cell: float = 0.003
+    """And for each cell of its word, so that one in over about 2% of them is taken for a category."""
 
     # The coins of the rules.
     stand_in_prior: float = 0.1
     """That a column writes a number for "unknown". Most leave the cell blank."""
     convention_prior: float = 0.5
     """The same for 0, where another column of the table does so. It is then as likely as not."""
+    misspelling_prior: float = 0.05
+    """That a rare category is a misspelling, before its letters are read. Most are merely rare."""
     numbers_only_prior: float = 0.95
     """Few numeric columns admit words, such as "trace", as good values."""
     word_share_prior: tuple[float, float] = (0.5, 4.0)

@@ -1,8 +1,12 @@
 """The probability that an exception to a rule is wrong: the rule's likelihood ratio, under a prior."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from inlier.inference.auditing.bayes_rule import posterior_proba
+from inlier.inference.auditing.rules.spelling import find_misspellings
 from inlier.inference.auditing.rules.stand_ins import find_stand_ins
 from inlier.inference.auditing.rules.words import log_ratio_of_words
 from inlier.inference.auditing.settings import SETTINGS
@@ -21,3 +25,9 @@ def stand_in_proba(numbers: Array, codes: Array) -> Array:
     found = find_stand_ins(numbers, codes)
     prior = np.where(found.by_convention, SETTINGS.convention_prior, SETTINGS.stand_in_prior)
     return posterior_proba(prior, found.log_ratio)
+
+
+def misspelling_proba(levels: Sequence[Any], counts: Array) -> tuple[Array, Array]:
+    """For each category, the probability that it is a misspelling, and the category that was meant."""
+    found = find_misspellings(levels, counts)
+    return posterior_proba(SETTINGS.misspelling_prior, found.log_ratio), found.resembles

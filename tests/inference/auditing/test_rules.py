@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from inlier.inference.auditing.coins.exceptions import stand_in_proba, word_proba
-from inlier.inference.auditing.rules.spelling import misspellings
+from inlier.inference.auditing.coins.exceptions import misspelling_proba, stand_in_proba, word_proba
 
 
 @pytest.mark.parametrize(
@@ -12,11 +11,11 @@ from inlier.inference.auditing.rules.spelling import misspellings
     [("grade A", "grade B"), ("B+", "B-"), ("employed", "unemployed"), ("10-19", "10-29"), ("male", "female")],
 )
 def test_a_rare_category_that_only_looks_like_a_common_one_is_left_alone(common, rare):
-    assert misspellings([common, rare], np.array([200, 1]))[0].max() < 0.5
+    assert misspelling_proba([common, rare], np.array([200, 1]))[0].max() < 0.5
 
 
 def test_a_short_code_that_recurs_is_a_category_and_a_transposition_is_not():
-    proba = misspellings(["GasA", "GasW", "Male", "Mael"], np.array([2885, 27, 2885, 27]))[0]
+    proba = misspelling_proba(["GasA", "GasW", "Male", "Mael"], np.array([2885, 27, 2885, 27]))[0]
     assert proba[1] < 0.5 < proba[3]
 
 
@@ -37,3 +36,12 @@ def test_a_zero_is_the_more_surely_a_stand_in_the_clearer_its_gap():
 
     assert 0.96 > proba(np.linspace(30, 60, 200)) > proba(np.linspace(3, 12, 19)) + 0.005 > 0.5
     assert proba(np.linspace(1, 60, 60)) == 0
+
+
+def test_a_misspelling_is_the_less_likely_the_more_it_differs_and_recurs():
+    def proba(rare, count, towns=0):
+        levels = ["Edinburgh", rare, *(f"town {number}" for number in range(towns))]
+        return misspelling_proba(levels, np.array([200, count, *[1] * towns]))[0][1]
+
+    assert proba("edinburgh ", 30) > proba("Edinbrugh", 1) > proba("Edinbrug", 1) > 0.5 > proba("Edinbrugh", 12)
+    assert proba("Edinbrugh", 1, towns=40) < 0.5 < proba("EDINBURGH", 1, towns=40)
