@@ -13,8 +13,6 @@ from inlier.models.aliases import Array
 from inlier.tables.schema import plain, shown
 
 MAX_CLASSES = 100
-_LONE_CLASS_IS_A_SLIP = 0.6
-_FEW_LONE_CLASSES = 3
 
 
 def _sort_key(label: Any) -> tuple[bool, Any]:
@@ -74,8 +72,6 @@ def label_evidence(given: pd.Series, labels: AuditedColumn, judged: LabelPosteri
     """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
     classes = np.fromiter(labels.levels or (), object)
     proba, suggested = judged.proba, judged.suggested
-    if 0 < len(np.unique(labels.values[judged.lone])) <= _FEW_LONE_CLASSES:
-        proba = np.where(judged.lone, np.maximum(proba, _LONE_CLASS_IS_A_SLIP), proba)
     misspelt = labels.plain_faults > SETTINGS.flagged_above
     suggested = np.where(misspelt & (proba <= SETTINGS.flagged_above), labels.values, suggested)
     proba = np.maximum(proba, labels.plain_faults) * np.where(judged.lone | misspelt, 1, sound_row)

@@ -60,6 +60,10 @@ class AuditSettings:
     """How often one misspelling recurs on average, in however few cells: most are made once."""
     slip_repeats_a_cell: float = 0.003
     """And for each cell of its word, so that one in over about 2% of them is taken for a category."""
+    good_fit: float = 0.9
+    """A lone row fits another class well above this probability. Some class always wins, so less says nothing."""
+    slips_that_fit: float = 0.25
+    """The share of slips that fit better than a rare class's rows do. It is small, as those may fit well too."""
 
     # The coins of the rules.
     stand_in_prior: float = 0.1
@@ -72,6 +76,10 @@ class AuditSettings:
     """Few numeric columns admit words, such as "trace", as good values."""
     word_share_prior: tuple[float, float] = (0.5, 4.0)
     """Beta, of the share of words where they are slips: mostly tiny, but one habit can fill much of a column."""
+    lone_slip_priors: tuple[float, float] = (2 / 3, 4 / 7)
+    """That a lone label is a slip, among few lone classes and among many. The second leaves a poor fit at even odds."""
+    few_lone_classes: int = 3
+    """More suggest a long tail of real classes."""
 
     # Predictors of numbers and rows.
     spike_share: float = 0.08
@@ -162,8 +170,6 @@ class AuditSettings:
     """The sd of an error in the log odds that all rows share: real classes and mistakes follow no model exactly."""
     least_class_rows: int = 4
     """A class with fewer rows cannot be learned while one of them is held out. It is called lone."""
-    good_fit: float = 0.9
-    """A lone row fits another class well above this probability. Some class always wins, so less says nothing."""
 
 
 SETTINGS = AuditSettings()

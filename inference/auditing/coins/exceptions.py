@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.auditing.bayes_rule import posterior_proba
+from inlier.inference.auditing.rules.lone_classes import log_ratio_of_a_slip
 from inlier.inference.auditing.rules.spelling import find_misspellings
 from inlier.inference.auditing.rules.stand_ins import find_stand_ins
 from inlier.inference.auditing.rules.words import log_ratio_of_words
@@ -31,3 +32,10 @@ def misspelling_proba(levels: Sequence[Any], counts: Array) -> tuple[Array, Arra
     """For each category, the probability that it is a misspelling, and the category that was meant."""
     found = find_misspellings(levels, counts)
     return posterior_proba(SETTINGS.misspelling_prior, found.log_ratio), found.resembles
+
+
+def lone_label_proba(fit: Array, lone_classes: int) -> Array:
+    """For rows whose class is too small to learn, from their probability under the likeliest other class."""
+    few, many = SETTINGS.lone_slip_priors
+    proba = posterior_proba(few if lone_classes <= SETTINGS.few_lone_classes else many, log_ratio_of_a_slip(fit))
+    return proba.round(12)  # Even odds must not be flagged for an error in the last digit.

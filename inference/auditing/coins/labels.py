@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier.inference.auditing.coins.exceptions import lone_label_proba
 from inlier.inference.auditing.coins.label_noise import NoisePosterior, fit_noise
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -47,6 +48,10 @@ class LabelClasses(NamedTuple):
     @property
     def lone(self) -> Array:
         return (self.given >= 0) & (self.codes < 0)
+
+    @property
+    def lone_classes(self) -> int:
+        return len(np.unique(self.given[self.lone]))
 
     def sample(self, rng: np.random.Generator) -> Array:
         """The rows to learn from, in random order."""
@@ -108,6 +113,7 @@ def posterior_from_scores(
 ) -> LabelPosterior:
     """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
     size, learned, lone = len(classes.given), classes.learned, classes.lone
+    lone_classes = classes.lone_classes
     proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
     counts = np.zeros((classes.total, classes.total))
     means, variances = np.zeros((2, len(posterior.mass)))
@@ -123,8 +129,7 @@ def posterior_from_scores(
             variances[place] += wrong @ (1 - wrong)
         true[codes[judged], judged] = 0
         suggested[rows] = learned[true.argmax(0)]
-        # Nothing speaks for a lone label, and a rare class is always possible: from 0.5 up to no more than 0.9.
-        doubt = 0.5 + 0.4 * np.clip((true.max(0) - SETTINGS.good_fit) / (1 - SETTINGS.good_fit), 0, 1)
+        doubt = lone_label_proba(true.max(0), lone_classes)
         true *= np.where(lone[rows], doubt, classes.given[rows] >= 0)
         proba[rows] = np.where(lone[rows], doubt, np.minimum(true.sum(0), 1))
         np.add.at(counts, (learned[:, None], classes.given[rows]), true)
@@ -136,7 +141,8 @@ def posterior_without_models(classes: LabelClasses, rng: np.random.Generator, su
     """Nothing can be predicted, so no label is flagged, lone ones aside, and any number may be wrong."""
     given = classes.given
     first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.total), kind="stable")[:2]
-    proba, suggested = 0.5 * classes.lone, np.where(given == first, second, first)
+    proba = classes.lone * lone_label_proba(np.zeros(len(given)), classes.lone_classes)
+    suggested = np.where(given == first, second, first)
     counts = np.zeros((classes.total, classes.total))
     np.add.at(counts, (suggested, given), proba)
     return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary)

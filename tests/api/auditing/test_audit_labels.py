@@ -153,7 +153,7 @@ def test_a_lone_label_is_never_sound_and_harms_no_other(rng):
     found = judge(x, np.r_[3, 4, true[2:]])
     assert np.flatnonzero(found.lone).tolist() == [0, 1]
     assert found.proba[0] > 0.8 and found.suggested[0] == 0
-    assert found.proba[1] == 0.5
+    assert found.proba[1] == 0.6
     np.testing.assert_allclose(found.proba[2:], judge(x, np.r_[-1, -1, true[2:]]).proba[2:])
 
 
@@ -182,9 +182,9 @@ def test_without_a_varying_column_nothing_is_claimed(columns):
     assert "No column varies" in found.summary
 
 
-def test_one_learnable_class_leaves_the_other_undecided(rng):
+def test_one_learnable_class_leaves_the_other_in_doubt(rng):
     found = judge(rng.normal(size=(30, 2)), (np.arange(30) == 0).astype(int))
-    assert found.proba.tolist() == [0.5] + [0] * 29
+    assert found.proba.tolist() == [0.6] + [0] * 29
 
 
 def test_a_model_that_fails_is_dropped_and_named(rng, monkeypatch):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from inlier.inference.auditing.coins.exceptions import misspelling_proba, stand_in_proba, word_proba
+from inlier.inference.auditing.coins.exceptions import lone_label_proba, misspelling_proba, stand_in_proba, word_proba
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,10 @@ def test_a_misspelling_is_the_less_likely_the_more_it_differs_and_recurs():
 
     assert proba("edinburgh ", 30) > proba("Edinbrugh", 1) > proba("Edinbrug", 1) > 0.5 > proba("Edinbrugh", 12)
     assert proba("Edinbrugh", 1, towns=40) < 0.5 < proba("EDINBURGH", 1, towns=40)
+
+
+def test_a_lone_label_is_never_sound_and_among_many_is_flagged_only_if_it_fits_another_class():
+    fit = np.array([0, 0.9, 0.95, 1])
+    few, many = lone_label_proba(fit, 1), lone_label_proba(fit, 10)
+    assert many[0] == many[1] == 0.5 < many[2] < many[3]
+    assert (many < few).all() and few.max() < 0.95
