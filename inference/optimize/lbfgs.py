@@ -9,6 +9,7 @@ from scipy import optimize
 from threadpoolctl import ThreadpoolController
 
 from inlier.inference.optimize.curvature import evaluate, rounding_error
+from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array, Objective
 
 
@@ -59,7 +60,7 @@ class Ascent:
     def run(self, max_iter: int) -> None:
         if self._unit == 0:
             return
-        with _scipy_blas().limit(limits=1):
+        with one_thread(_scipy_blas()):
             optimize.minimize(
                 self._loss_and_gradient,
                 np.zeros(self.start.point.size),
