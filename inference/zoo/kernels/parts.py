@@ -1,5 +1,9 @@
 """What the kernels share: quick exponentials and logs, and the noise on the labels."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -14,7 +18,13 @@ impossible, which takes a noise rate just as small."""
 _BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 _LOG_2 = float(np.log(2))
 
-compiled = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+def compiled(function: Callable[..., Any]) -> Any:
+    jit = partial(numba.njit, error_model="numpy", fastmath={"reassoc", "contract"})
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # Neither the install nor the home folder can be written, so each process compiles anew.
+        return jit(cache=False)(function)
 
 
 @compiled
