@@ -23,6 +23,11 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 100_000
 def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -> tuple[Grid, str]:
     """The file's cells, and the separator between them."""
     text = _decode(content, options.encoding)
+    if "\0" in text[:4]:
+        raise TableError(
+            "line 1 holds zero bytes, as UTF-32 and UTF-16 do; pass --encoding utf-32 or, for a file with no "
+            "byte-order mark, --encoding utf-16-le, utf-16-be, utf-32-le or utf-32-be"
+        )
     separator = options.separator
     # A spreadsheet obeys this line and hides it, so it is not a row.
     if declared := _EXCEL_SEPARATOR_LINE.match(text):
@@ -36,8 +41,10 @@ def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -
 
 def _decode(content: bytes, encoding: str) -> str:
     try:
-        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-        return webencodings.decode(content, codec, errors="strict")[0]
+        codec = codecs.lookup(encoding)
+        if codec.name.startswith("utf-32"):  # The web has no UTF-32, and takes its byte-order mark for UTF-16's.
+            return content.decode(encoding).removeprefix("\ufeff")
+        return webencodings.decode(content, webencodings.Encoding(encoding, codec), errors="strict")[0]
     except LookupError:
         raise TableError(f"there is no encoding {quoted(encoding)}; try utf-8, cp1252 or utf-16") from None
     except UnicodeDecodeError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ReadOptions:
-    encoding: str = "utf-8"  # A byte-order mark overrides it.
+    encoding: str = "utf-8"  # The byte-order mark of UTF-8 or UTF-16 overrides it.
     separator: str | None = None
     decimal: str | None = None  # "." or ","
     header_row: int | None = None  # As a spreadsheet counts; 0 for a table with no header.

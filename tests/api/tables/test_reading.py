@@ -127,6 +127,19 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("2019,2020\n3,4\n", header_row=1).to_dict() == {"2019": {2: 3}, "2020": {2: 4}}
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-32-le", "utf-32-be"])
+def test_utf_32_is_read_when_named_and_refused_when_not(read, encoding, mark):
+    content = (mark + CLEAN).encode(encoding)
+    assert_is_clean_table(read(content, encoding=encoding))
+    if mark:
+        assert_is_clean_table(read(content, encoding="utf-32"))
+    with pytest.raises(TableError, match="--encoding"):
+        read(content)
+    with pytest.raises(TableError, match=r"zero bytes.*--encoding utf-32"):
+        read(content, encoding="cp1252", header_row=1)
+
+
 def test_one_column_shows_the_decimal_mark_of_another(read):
     assert read("a;b\n1.234;0,5\n2.500;1,5\n")["a"].tolist() == [1234, 2500]
     assert read("a;b\n1.234;0.5\n2.500;1.5\n")["a"].tolist() == [1.234, 2.5]
