@@ -9,6 +9,8 @@ from inlier.tables.reading.grid import tidy
 from inlier.tables.reading.limits import require_within_limits
 from inlier.tables.reading.names import distinct_names
 
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # As pandas and Dask store one.
+
 
 def read_parquet(content: bytes) -> dict[str, pa.Array]:
     """Each column by name: numbers as floats, all else as text."""
@@ -24,8 +26,7 @@ def read_parquet(content: bytes) -> dict[str, pa.Array]:
         table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"it is not a Parquet file that can be read ({error})") from None
-    # pandas stores an unnamed index as a column of this name.
-    header = {at: name for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")}
+    header = {at: name for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)}
     return {name: _plain(name, table.column(at)) for at, name in distinct_names(header).items()}
 
 
