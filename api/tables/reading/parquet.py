@@ -9,6 +9,7 @@ from inlier.tables.reading.grid import tidy
 from inlier.tables.reading.limits import require_within_limits
 from inlier.tables.reading.names import distinct_names
 
+_BATCH_ROWS = 1024
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # As pandas and Dask store one.
 
 
@@ -23,18 +24,40 @@ def read_parquet(content: bytes) -> dict[str, pa.Array]:
             columns=about.num_columns,
             cells=about.num_rows * about.num_columns,
         )
-        table = file.read()
+        table = _decoded(file)
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"it is not a Parquet file that can be read ({error})") from None
     header = {at: name for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)}
-    return {name: _plain(name, table.column(at)) for at, name in distinct_names(header).items()}
+    return {name: _plain(table.field(at), table.column(at)) for at, name in distinct_names(header).items()}
 
 
-def _plain(name: str, column: pa.ChunkedArray) -> pa.Array:
+def _decoded(file: pq.ParquetFile) -> pa.Table:
+    """A value that repeats is stored once, so only decoding tells the size. It stops soon after the limit."""
+    for field in file.schema_arrow:
+        if pa.types.is_nested(getattr(field.type, "storage_type", field.type)):  # One row could be of any size.
+            raise _unreadable(field)
+    schema = pa.schema(field.with_type(_value_type(field.type)) for field in file.schema_arrow)
+    batches, size = [], 0
+    for batch in file.iter_batches(_BATCH_ROWS):
+        batches.append(batch.cast(schema))
+        size += batches[-1].nbytes
+        require_within_limits(bytes=size)
+    return pa.Table.from_batches(batches, schema)
+
+
+def _value_type(stored: pa.DataType) -> pa.DataType:
+    return stored.value_type if pa.types.is_dictionary(stored) else stored
+
+
+def _unreadable(field: pa.Field) -> TableError:
+    return TableError(f"column {quoted(field.name)} holds {field.type}, not numbers or text; drop it first")
+
+
+def _plain(field: pa.Field, column: pa.ChunkedArray) -> pa.Array:
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return column.cast(pa.float64(), safe=False).combine_chunks()
     try:
         cells = tidy(column.cast(pa.large_string()).combine_chunks())
     except pa.ArrowException:
-        raise TableError(f"column {quoted(name)} holds {column.type}, not numbers or text; drop it first") from None
+        raise _unreadable(field) from None
     return pc.if_else(pc.equal(cells, ""), None, cells)
