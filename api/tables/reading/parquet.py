@@ -1,5 +1,10 @@
 """Parquet: from bytes to columns."""
 
+import json
+import warnings
+from collections.abc import Iterable
+
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -7,14 +12,15 @@ import pyarrow.parquet as pq
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.grid import tidy
 from inlier.tables.reading.limits import require_within_limits
-from inlier.tables.reading.names import distinct_names
+from inlier.tables.reading.names import distinct_names, matching_columns
 
 _BATCH_ROWS = 1024
+_TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # As pandas and Dask store one.
 
 
-def read_parquet(content: bytes) -> dict[str, pa.Array]:
-    """Each column by name: numbers as floats, all else as text."""
+def read_parquet(content: bytes, as_written: Iterable[str] = ()) -> dict[str, pa.Array]:
+    """Each column by name: numbers as floats, all else as text. Decimals named in `as_written` stay text."""
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -28,7 +34,9 @@ def read_parquet(content: bytes) -> dict[str, pa.Array]:
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"it is not a Parquet file that can be read ({error})") from None
     header = {at: name for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)}
-    return {name: _plain(table.field(at), table.column(at)) for at, name in distinct_names(header).items()}
+    names = distinct_names(header)
+    verbatim = {match for name in as_written for match in matching_columns(name, names.values())}
+    return {name: _plain(table.field(at), table.column(at), name in verbatim) for at, name in names.items()}
 
 
 def _decoded(file: pq.ParquetFile) -> pa.Table:
@@ -53,7 +61,18 @@ def _unreadable(field: pa.Field) -> TableError:
     return TableError(f"column {quoted(field.name)} holds {field.type}, not numbers or text; drop it first")
 
 
-def _plain(field: pa.Field, column: pa.ChunkedArray) -> pa.Array:
+def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool) -> pa.Array:
+    if frequency := _period_frequency(field):
+        ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+        periods = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
+        return pa.array(periods.astype(str).to_numpy(object), pa.large_string(), mask=periods.isna())
+    if pa.types.is_duration(column.type):
+        warnings.warn(f"column {quoted(field.name)} holds durations, which are read as seconds", stacklevel=2)
+        ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False).combine_chunks()
+        return pc.divide(ticks, _TICKS_A_SECOND[column.type.unit])
+    if pa.types.is_decimal(column.type) and not as_written:
+        # Arrow's direct cast often misses the nearest float, which its parser of digits finds.
+        return column.cast(pa.large_string()).cast(pa.float64()).combine_chunks()
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return column.cast(pa.float64(), safe=False).combine_chunks()
     try:
@@ -61,3 +80,13 @@ def _plain(field: pa.Field, column: pa.ChunkedArray) -> pa.Array:
     except pa.ArrowException:
         raise _unreadable(field) from None
     return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _period_frequency(field: pa.Field) -> str | None:
+    """pandas stores periods as integers. Arrow gives them their type only once pandas has registered it."""
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        return field.type.freq
+    about = field.metadata or {}
+    if about.get(b"ARROW:extension:name") == b"pandas.period":
+        return json.loads(about[b"ARROW:extension:metadata"])["freq"]
+    return None

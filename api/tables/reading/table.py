@@ -34,9 +34,9 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
     Whatever is skipped or renamed is told in a warning. A file that could be read two ways raises `TableError`.
     """
     path = Path(path)
-    options = options or ReadOptions()
+    options, as_written = options or ReadOptions(), list(as_written)
     try:
-        columns, rows, point_is_usual = _read_columns(path, options)
+        columns, rows, point_is_usual = _read_columns(path, options, as_written)
         verbatim = {match for name in as_written for match in matching_columns(name, columns)}
         parsed = {name: cells for name, cells in columns.items() if isinstance(cells, Column) and name not in verbatim}
         decimal = options.decimal or decimal_mark(parsed, rows, point_is_usual)
@@ -47,12 +47,14 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
     return pd.DataFrame(values, index=index, copy=False)
 
 
-def _read_columns(path: Path, options: ReadOptions) -> tuple[Mapping[str, Column | np.ndarray], np.ndarray, bool]:
+def _read_columns(
+    path: Path, options: ReadOptions, as_written: list[str]
+) -> tuple[Mapping[str, Column | np.ndarray], np.ndarray, bool]:
     """The columns, their row numbers, and whether 1.234 in such a file is surely a little over one."""
     content = _read_bytes(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _PARQUET:
-        arrays = read_parquet(content)
+        arrays = read_parquet(content, as_written)
         length = max(map(len, arrays.values()), default=0)
         if not length:
             raise TableError("there are no rows of data")

@@ -1,11 +1,15 @@
 """A Parquet column is read as what its type says."""
 
+import subprocess
+import sys
+from decimal import Decimal
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from inlier.tables.reading import TableError, limits, read_table
+from inlier.tables.reading import ReadOptions, TableError, limits, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -37,3 +41,27 @@ def test_a_column_of_lists_is_refused(path):
     pq.write_table(pa.table({"x": [[1, 2], [3]]}), path)
     with pytest.raises(TableError, match="column 'x' holds list"):
         read_table(path)
+
+
+def test_decimals_are_numbers_whatever_the_text_beside_them(path):
+    digits = ["1.234", "0.009", "-2.500"]
+    pq.write_table(pa.table({"x": [*map(Decimal, digits)], "text": ["0,5", "1,5", "2,5"]}), path)
+    for options in ReadOptions(), ReadOptions(decimal=","):
+        assert read_table(path, options).to_dict("list") == {"x": [1.234, 0.009, -2.5], "text": [0.5, 1.5, 2.5]}
+    assert read_table(path, as_written=["X"])["x"].tolist() == digits
+
+
+def test_periods_are_text_as_dates_are(path):
+    pd.DataFrame({"month": pd.PeriodIndex(["2020-01", None, "1969-12"], freq="M")}).to_parquet(path)
+    expected = {2: "2020-01", 4: "1969-12"}
+    assert read_table(path)["month"].dropna().to_dict() == expected
+    # In a new process, pandas has not yet told Arrow of its types.
+    code = "import sys, inlier.tables.reading as r; print(r.read_table(sys.argv[1])['month'].dropna().to_dict())"
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == str(expected)
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_durations_are_seconds_in_any_unit(path, unit):
+    pd.DataFrame({"wait": pd.to_timedelta(["1min", None, "2s"]).as_unit(unit)}).to_parquet(path)
+    with pytest.warns(UserWarning, match="'wait' holds durations"):
+        assert read_table(path)["wait"].dropna().to_dict() == {2: 60, 4: 2}
