@@ -3,8 +3,10 @@
 import io
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.grid import Grid
@@ -15,16 +17,34 @@ from inlier.tables.reading.options import ReadOptions
 
 def read_workbook(content: bytes, options: ReadOptions) -> Grid:
     """One sheet's cells. Numbers are spelled out, so that numbers stored as text are read alongside them."""
-    try:
+    with _refusing("it is not a workbook that can be read", "save it again, or as CSV"):
         if zipfile.is_zipfile(io.BytesIO(content)):
             require_within_limits(bytes=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist))
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), options.sheet)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise TableError(f"it is not a workbook that can be read ({error}); save it again, or as CSV") from None
     last_row, last_column = sheet.end or (0, 0)
     require_within_limits(cells=(last_row + 1) * (last_column + 1))
-    decimal = options.decimal or "."
-    return Grid([_spell(cell, decimal) for cell in row] for row in sheet.to_python(skip_empty_area=False))
+    return Grid(_rows(sheet, options.decimal or "."))
+
+
+@contextmanager
+def _refusing(problem: str, fix: str) -> Iterator[None]:
+    """calamine raises errors of many kinds, and a panic of Rust, which is no `Exception` and cannot be imported."""
+    try:
+        yield
+    except (TableError, Warning, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise TableError(f"{problem} ({error}); {fix}") from None
+
+
+def _rows(sheet: CalamineSheet, decimal: str) -> Iterator[list[str]]:
+    if sheet.start is None or sheet.end is None:
+        return
+    rows, margin = sheet.iter_rows(), [""] * sheet.start[1]  # It starts at row 1, but at the first filled column.
+    for number in range(1, sheet.end[0] + 2):
+        with _refusing(f"row {number} has a cell that cannot be read", "check its dates and times, or save as CSV"):
+            cells = next(rows)
+        yield margin + [_spell(cell, decimal) for cell in cells]
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
