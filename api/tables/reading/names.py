@@ -16,6 +16,11 @@ def column_letter(position: int) -> str:
     return (column_letter(rest - 1) if rest else "") + chr(ord("A") + last)
 
 
+def cell_address(row: int, column: int) -> str:
+    """A1, B7, ... for positions counted from 0."""
+    return f"{column_letter(column)}{row + 1}"
+
+
 def distinct_names(header: Mapping[int, str]) -> dict[int, str]:
     """Name each column, by position. Blank and repeated names get their spreadsheet letter."""
     tidy = {position: " ".join(name.split()) for position, name in header.items()}

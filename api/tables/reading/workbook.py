@@ -13,14 +13,16 @@ from inlier.tables.reading.grid import Grid
 from inlier.tables.reading.limits import require_within_limits
 from inlier.tables.reading.names import listed
 from inlier.tables.reading.options import ReadOptions
+from inlier.tables.reading.sheet_xml import uncomputed_formula
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Grid:
     """One sheet's cells. Numbers are spelled out, so that numbers stored as text are read alongside them."""
     with _refusing("it is not a workbook that can be read", "save it again, or as CSV"):
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            require_within_limits(bytes=sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).filelist))
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), options.sheet)
+        archive = zipfile.ZipFile(io.BytesIO(content)) if zipfile.is_zipfile(io.BytesIO(content)) else None
+        if archive:
+            require_within_limits(bytes=sum(part.file_size for part in archive.filelist))
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), archive, options.sheet)
     last_row, last_column = sheet.end or (0, 0)
     require_within_limits(cells=(last_row + 1) * (last_column + 1))
     return Grid(_rows(sheet, options.decimal or "."))
@@ -47,20 +49,29 @@ def _rows(sheet: CalamineSheet, decimal: str) -> Iterator[list[str]]:
         yield margin + [_spell(cell, decimal) for cell in cells]
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+def _choose_sheet(workbook: CalamineWorkbook, archive: zipfile.ZipFile | None, wanted: str | None) -> CalamineSheet:
     if wanted is not None:
         for name in workbook.sheet_names:
             if name.strip().casefold() == wanted.strip().casefold():
-                return workbook.get_sheet_by_name(name)
+                return _computed_sheet(workbook, archive, name)
         raise TableError(f"there is no sheet {quoted(wanted)}; the sheets are {listed(workbook.sheet_names)}")
     visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     for name in visible:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = _computed_sheet(workbook, archive, name)
         if sheet.height:
             if len(visible) > 1:
                 warnings.warn(f"read sheet {quoted(name)} of {listed(visible)}; --sheet picks another", stacklevel=2)
             return sheet
     raise TableError("the workbook is empty")
+
+
+def _computed_sheet(workbook: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str) -> CalamineSheet:
+    if archive and (address := uncomputed_formula(archive, name)):
+        raise TableError(
+            f"cell {address} of sheet {quoted(name)} has a formula whose result is not in the file; "
+            "open the file in a spreadsheet, recalculate and save it"
+        )
+    return workbook.get_sheet_by_name(name)
 
 
 def _spell(cell: object, decimal: str) -> str:

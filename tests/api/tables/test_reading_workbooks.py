@@ -1,9 +1,11 @@
 """What a workbook shows is read, or the cell that cannot be is named."""
 
+import zipfile
+
 import openpyxl
 import pytest
 
-from inlier.tables.reading import TableError, read_table
+from inlier.tables.reading import ReadOptions, TableError, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,3 +37,78 @@ def test_a_stray_cell_in_the_far_corner_is_refused(path):
     book.save(path)
     with pytest.raises(TableError, match="limit"):
         read_table(path)
+
+
+def rewrite(path, old, new):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    assert any(old in text for text in parts.values())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text.replace(old, new))
+
+
+def ods_cell(value="", more=""):
+    kind = (
+        f'office:value-type="float" office:value="{value}"' if isinstance(value, int) else 'office:value-type="string"'
+    )
+    return f"<table:table-cell {kind} {more}><text:p>{value}</text:p></table:table-cell>"
+
+
+def write_ods(path, *rows):
+    """Under two empty rows, so that the first is row 3."""
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    body = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    body += "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Data">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+@pytest.fixture
+def with_result(path):
+    """A workbook whose cell B3 is a formula, stored as given."""
+
+    def with_result(result, kind="n"):
+        book_of(["name", "x"], ["a", 1], ["b", 777], ["c", 3]).save(path)
+        rewrite(path, 't="n"><v>777</v>', f't="{kind}"><f>B2*2</f>{result}')
+        return path
+
+    return with_result
+
+
+@pytest.mark.parametrize("result", ["", "<v/>", "<v>0</v>"], ids=["none", "as openpyxl", "as XlsxWriter"])
+def test_a_formula_without_its_result_is_refused(with_result, result):
+    with pytest.raises(TableError, match="cell B3 of sheet 'Sheet' has a formula whose result is not in the file"):
+        read_table(with_result(result))
+
+
+def test_a_formula_with_its_result_is_read(with_result):
+    assert read_table(with_result("<v>2</v>"))["x"].tolist() == [1, 2, 3]
+    assert read_table(with_result("<v></v>", "str"))["x"].dropna().to_dict() == {2: 1, 4: 3}
+    rewrite(path := with_result("<v>0</v>"), 'fullCalcOnLoad="1"', "")
+    assert read_table(path)["x"].tolist() == [1, 0, 3]
+
+
+def test_only_the_formulas_of_the_sheet_that_is_read_count(path):
+    book = book_of(["x"], [1], [2])
+    book.create_sheet("Sums & more").append(["=1+1"])
+    book.save(path)
+    assert read_table(path, ReadOptions(sheet="Sheet"))["x"].tolist() == [1, 2]
+    with pytest.raises(TableError, match="cell A1 of sheet 'Sums & more'"):
+        read_table(path, ReadOptions(sheet="Sums & more"))
+
+
+def test_formulas_in_opendocument(tmp_path):
+    formula, top = 'table:formula="of:=1+1"', [[ods_cell("name"), ods_cell("x")], [ods_cell("a"), ods_cell(1)]]
+    path = write_ods(tmp_path / "table.ods", *top, [ods_cell("b"), ods_cell(2, formula)])
+    assert read_table(path)["x"].to_dict() == {4: 1, 5: 2}
+    with pytest.raises(TableError, match="cell B5 of sheet 'Data' has a formula"):
+        read_table(write_ods(path, *top, [ods_cell("b"), f"<table:table-cell {formula}/>"]))
