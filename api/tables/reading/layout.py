@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +10,16 @@ import pyarrow.compute as pc
 
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.grid import Grid
+from inlier.tables.reading.merged import MergedRange, check_merged
 from inlier.tables.reading.names import column_letter, distinct_names
 from inlier.tables.reading.numbers import Column
 
 _SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
-def find_table(grid: Grid, header_row: int | None) -> tuple[dict[str, Column], np.ndarray]:
+def find_table(
+    grid: Grid, header_row: int | None, merged: Iterable[MergedRange] = ()
+) -> tuple[dict[str, Column], np.ndarray]:
     """The table's columns by name, and the spreadsheet number of each of its rows."""
     used = np.flatnonzero(grid.filled.any(axis=1))
     if not used.size:
@@ -36,6 +39,7 @@ def find_table(grid: Grid, header_row: int | None) -> tuple[dict[str, Column], n
     has_values = grid.filled[body].any(axis=0)
     # A column with a name and no values stays, so that asking for it is no error.
     kept = [at for at, title in enumerate(titles) if has_values[at] or (title and header >= 0)]
+    check_merged(merged, grid.filled, body, kept)
     columns = {at: Column(grid.column(at, body)) for at in kept}
     if header_row is None:
         _require_names(titles, columns, header, under_title=header > used[0])

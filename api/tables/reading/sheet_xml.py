@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
+from inlier.tables.reading.merged import MergedRange
 from inlier.tables.reading.names import cell_address, column_letter
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -22,6 +23,15 @@ def uncomputed_formula(archive: ZipFile, sheet: str) -> str | None:
             if cell.get(_TABLE + "formula") and cell.get(_VALUE_TYPE) is None and not len(cell):
                 return cell_address(row, column)
     return None
+
+
+def merged_in_ods(archive: ZipFile, sheet: str) -> list[MergedRange]:
+    ranges = []
+    for row, column, cell in _ods_cells(archive, sheet, b"-spanned"):
+        height, width = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
+        if height * width > 1:
+            ranges.append(MergedRange(row, column, row + height - 1, column + width - 1))
+    return ranges
 
 
 def is_ods(archive: ZipFile) -> bool:

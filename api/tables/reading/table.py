@@ -64,7 +64,8 @@ def _read_columns(
         }
         return columns, np.arange(2, length + 2), True
     if suffix in _WORKBOOKS:
-        return *find_table(read_workbook(content, options), options.header_row), True
+        grid, merged = read_workbook(content, options)
+        return *find_table(grid, options.header_row, merged), True
     grid, separator = read_delimited(content, options, "\t" if suffix == ".tsv" else ",")
     return *find_table(grid, options.header_row), separator == ","
 

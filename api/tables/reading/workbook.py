@@ -11,21 +11,37 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.grid import Grid
 from inlier.tables.reading.limits import require_within_limits
+from inlier.tables.reading.merged import MergedRange, filled_down
 from inlier.tables.reading.names import listed
 from inlier.tables.reading.options import ReadOptions
-from inlier.tables.reading.sheet_xml import uncomputed_formula
+from inlier.tables.reading.sheet_xml import is_ods, merged_in_ods, uncomputed_formula
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> Grid:
-    """One sheet's cells. Numbers are spelled out, so that numbers stored as text are read alongside them."""
+def read_workbook(content: bytes, options: ReadOptions) -> tuple[Grid, list[MergedRange]]:
+    """One sheet's cells, and which are merged. Numbers are spelled out, to be read alongside those stored as text."""
     with _refusing("it is not a workbook that can be read", "save it again, or as CSV"):
         archive = zipfile.ZipFile(io.BytesIO(content)) if zipfile.is_zipfile(io.BytesIO(content)) else None
         if archive:
             require_within_limits(bytes=sum(part.file_size for part in archive.filelist))
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), archive, options.sheet)
+        merged = _merged_ranges(sheet, archive)
     last_row, last_column = sheet.end or (0, 0)
     require_within_limits(cells=(last_row + 1) * (last_column + 1))
-    return Grid(_rows(sheet, options.decimal or "."))
+    grid = Grid(filled_down(_rows(sheet, options.decimal or "."), merged or []))
+    if merged is None and not grid.filled[grid.filled.any(axis=1)][:, grid.filled.any(axis=0)].all():
+        warnings.warn(
+            "this format hides which cells are merged, so all blanks are missing; if any are merged, save as .xlsx",
+            stacklevel=2,
+        )
+    return grid, merged or []
+
+
+def _merged_ranges(sheet: CalamineSheet, archive: zipfile.ZipFile | None) -> list[MergedRange] | None:
+    """None for .xlsb, of which calamine does not tell."""
+    if archive and is_ods(archive):
+        return merged_in_ods(archive, sheet.name)
+    ranges = sheet.merged_cell_ranges
+    return None if ranges is None else [MergedRange(*first, *last) for first, last in ranges]
 
 
 @contextmanager

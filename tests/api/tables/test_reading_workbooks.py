@@ -112,3 +112,57 @@ def test_formulas_in_opendocument(tmp_path):
     assert read_table(path)["x"].to_dict() == {4: 1, 5: 2}
     with pytest.raises(TableError, match="cell B5 of sheet 'Data' has a formula"):
         read_table(write_ods(path, *top, [ods_cell("b"), f"<table:table-cell {formula}/>"]))
+
+
+def read_merged(path, rows, ranges, **options):
+    book = book_of(*rows)
+    for cells in ranges.split():
+        book.active.merge_cells(cells)
+    book.save(path)
+    return read_table(path, ReadOptions(**options)).to_dict("list")
+
+
+def test_cells_merged_down_a_column_give_each_row_the_value(path):
+    rows = [["group", "x"], ["a", 1], [None, 2], [None, 3], ["b", 4], [None, 5]]
+    with pytest.warns(UserWarning, match="A2:A4 and 1 more"):
+        assert read_merged(path, rows, "A5:A6 A2:A4") == {"group": [*"aaabb"], "x": [1, 2, 3, 4, 5]}
+
+
+def test_cells_merged_across_columns_are_refused(path):
+    with pytest.raises(TableError, match="cells B3:C3 are merged across columns"):
+        read_merged(path, [["name", "x", "y"], ["a", 1, 2], ["b", 3], ["c", 5, 6]], "B3:C3")
+
+
+def test_merging_that_only_makes_room_changes_nothing(path):
+    clean = {"name": ["a", "b"], "x": [1, 2]}
+    wide = [["name", None, "x"], ["a", None, 1], ["b", None, 2]]
+    assert read_merged(path, wide, "A1:B1 A2:B2 A3:B3 F8:G9") == clean
+    assert read_merged(path, [["name", "x"], [], ["a", 1], [], ["b", 2]], "A1:A2 B1:B2 A3:A4 B3:B4") == clean
+    with pytest.warns(UserWarning, match="took row 3 as the header|note under the table"):
+        assert (
+            read_merged(path, [["Title"], [], ["name", "x"], ["a", 1], ["b", 2], [], ["Note"]], "A1:B2 A7:B7") == clean
+        )
+
+
+def test_a_header_of_two_rows_is_refused_until_one_is_chosen(path):
+    rows, ranges = [["name", "colour"], [None, "fur", "eyes"], ["a", "red", "blue"]], "A1:A2 B1:C1"
+    with pytest.raises(TableError, match=r"A1:A2 are merged from the header.*--header-row 2"):
+        read_merged(path, rows, ranges, header_row=1)
+    assert read_merged(path, rows, ranges, header_row=2) == {"name": ["a"], "fur": ["red"], "eyes": ["blue"]}
+
+
+def test_merged_cells_in_opendocument(tmp_path):
+    header, covered = [ods_cell("group"), ods_cell("x")], "<table:covered-table-cell/>"
+    down, across = (ods_cell("a", f'table:number-{way}-spanned="2"') for way in ("rows", "columns"))
+    path = write_ods(tmp_path / "table.ods", header, [down, ods_cell(1)], [covered, ods_cell(2)])
+    with pytest.warns(UserWarning, match="A4:A5"):
+        assert read_table(path)["group"].tolist() == ["a", "a"]
+    with pytest.raises(TableError, match="A4:B4 are merged across"):
+        read_table(write_ods(path, header, [across, covered], [ods_cell("b"), ods_cell(2)]))
+
+
+def test_blanks_are_pointed_out_where_merging_cannot_be_seen(path, monkeypatch):
+    monkeypatch.setattr("inlier.tables.reading.workbook._merged_ranges", lambda *_: None)
+    assert read_merged(path, [["group", "x"], ["a", 1]], "") == {"group": ["a"], "x": [1]}
+    with pytest.warns(UserWarning, match="hides which cells are merged"):
+        read_merged(path, [["group", "x"], ["a", 1], [None, 2]], "A2:A3")
