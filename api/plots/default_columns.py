@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from inlier.models.aliases import Array
-from inlier.plots.subject import Subject
+from inlier.plots.subject import PlotData
 
 _MOST_ROWS = 5_000
 _FARTHEST = 10
 
 
-def ranked_columns(subject: Subject, by_site: dict[str, Array], groups: pd.Series | None) -> list[int]:
+def ranked_columns(subject: PlotData, by_site: dict[str, Array], groups: pd.Series | None) -> list[int]:
     """Best first: numbers before categories, and those with bad cells, then junk rows, then distinct groups."""
     columns = subject.columns
     numeric = np.array([column.dtype != "category" for column in columns])

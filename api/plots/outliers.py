@@ -16,7 +16,7 @@ from inlier.plots.default_columns import ranked_columns
 from inlier.plots.fits import draw_density, draw_ellipse, draw_line, fitted_values
 from inlier.plots.points import draw_points, positions
 from inlier.plots.style import axes_or_new, legend_below
-from inlier.plots.subject import Subject, need_site, subject_of
+from inlier.plots.subject import PlotData, need_site, subject_of
 
 MEANINGS = {
     "labels": "probability that the label is wrong",
@@ -74,11 +74,11 @@ def plot_outliers(fit: Any, x: Any = None, y: Any = None, *, site: str | None = 
     return ax
 
 
-def _place(subject: Subject, wanted: pd.Series) -> int | None:
+def _place(subject: PlotData, wanted: pd.Series) -> int | None:
     return next((place for place, column in enumerate(subject.columns) if column is wanted), None)
 
 
-def _regression_axes(fit: Any, subject: Subject, across: Any, up: Any) -> tuple[pd.Series, pd.Series]:
+def _regression_axes(fit: Any, subject: PlotData, across: Any, up: Any) -> tuple[pd.Series, pd.Series]:
     if across is None and len(subject.columns) == 1:
         across = subject.columns[0]
     elif across is None:
@@ -86,7 +86,7 @@ def _regression_axes(fit: Any, subject: Subject, across: Any, up: Any) -> tuple[
     return across, subject.target if up is None else up
 
 
-def _default_axes(subject: Subject, by_site: dict[str, Any], groups: Any, up: Any) -> tuple[pd.Series, Any]:
+def _default_axes(subject: PlotData, by_site: dict[str, Any], groups: Any, up: Any) -> tuple[pd.Series, Any]:
     ranked = ranked_columns(subject, by_site, groups)
     if up is not None:
         return next((subject.columns[place] for place in ranked if subject.columns[place] is not up), up), up
@@ -106,7 +106,7 @@ def _histogram(ax: Axes, column: pd.Series, values: Any) -> Any:
     return np.full(len(values), -0.05 * heights.max())
 
 
-def _by_row(subject: Subject, by_site: dict[str, Any], shown: list[int]) -> pd.Series | None:
+def _by_row(subject: PlotData, by_site: dict[str, Any], shown: list[int]) -> pd.Series | None:
     """Each row's highest probability, under a name that says of what."""
     found = {}
     for site, values in by_site.items():

@@ -17,7 +17,7 @@ _PROBABILITIES = {"labels": "label_error_proba", "rows": "row_outlier_proba", "c
 
 
 @dataclass(frozen=True)
-class Subject:
+class PlotData:
     """Rows and columns go by position. A column is a Series of floats or a categorical one, under the user's name."""
 
     index: pd.Index
@@ -65,11 +65,11 @@ def need_site(site: Any, sites: tuple[str, ...]) -> None:
         )
 
 
-def subject_of(fit: Any) -> Subject:
+def subject_of(fit: Any) -> PlotData:
     return _of_audit(fit) if isinstance(fit, Audit) else _of_estimator(fitted(fit))
 
 
-def _of_estimator(fit: Estimator) -> Subject:
+def _of_estimator(fit: Estimator) -> PlotData:
     training, schema = fit._training, fit._training.schema
     all_names = list(training.names)
     names, columns, target = [all_names[place] for place in schema.kept], [], None
@@ -86,7 +86,7 @@ def _of_estimator(fit: Estimator) -> Subject:
         return np.asarray(values)[:, schema.kept] if site == "cells" else np.asarray(values)
 
     index = pd.RangeIndex(training.x.shape[0]) if training.index is None else training.index
-    return Subject(index, names, columns, target, fit.set_aside_, fit._sites, probability)
+    return PlotData(index, names, columns, target, fit.set_aside_, fit._sites, probability)
 
 
 def _decoded(values: Any, levels: list[Any] | None, name: Any) -> pd.Series:
@@ -95,7 +95,7 @@ def _decoded(values: Any, levels: list[Any] | None, name: Any) -> pd.Series:
     return pd.Series(values, name=name, copy=False)
 
 
-def _of_audit(audit: Audit) -> Subject:
+def _of_audit(audit: Audit) -> PlotData:
     evidence, columns = audit._evidence, []
     for name, expected in evidence.cell_expected.items():
         cells = evidence.table[name].reset_index(drop=True)
@@ -112,7 +112,7 @@ def _of_audit(audit: Audit) -> Subject:
         return getattr(audit, _PROBABILITIES[site]).to_numpy(float)
 
     names = list(evidence.cell_proba.columns)
-    return Subject(evidence.table.index, names, columns, target, audit.set_aside, sites, probability)
+    return PlotData(evidence.table.index, names, columns, target, audit.set_aside, sites, probability)
 
 
 def _as_categories(cells: pd.Series) -> pd.Series:

@@ -11,7 +11,7 @@ import clevercsv
 import webencodings
 
 from inlier.tables.reading.errors import TableError, quoted
-from inlier.tables.reading.grid import Grid
+from inlier.tables.reading.grid import CellGrid
 from inlier.tables.reading.limits import LIMITS, require_within_limits
 from inlier.tables.reading.options import ReadOptions
 
@@ -20,7 +20,7 @@ _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?:\r\n|\r|\n)')
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 100_000
 
 
-def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -> tuple[Grid, str]:
+def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -> tuple[CellGrid, str]:
     """The file's cells, and the separator between them."""
     text = _decode(content, options.encoding)
     if "\0" in text[:4]:
@@ -36,7 +36,7 @@ def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -
     # Counting is quick, so that a file far past the limits is refused before it is parsed.
     if '"' not in text:
         require_within_limits(rows=text.count("\n"), cells=text.count(separator))
-    return Grid(_rows(text, separator)), separator
+    return CellGrid(_rows(text, separator)), separator
 
 
 def _decode(content: bytes, encoding: str) -> str:

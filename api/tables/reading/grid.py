@@ -17,7 +17,7 @@ def tidy(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(pc.utf8_normalize(cells, "NFC"), _PADDING)
 
 
-class Grid:
+class CellGrid:
     """Rows of any lengths, counted from 0. Cells live in one Arrow array, far smaller than as Python strings."""
 
     def __init__(self, rows: Iterable[Sequence[str]]) -> None:

@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from inlier.tables.reading.errors import TableError, quoted
-from inlier.tables.reading.grid import Grid
+from inlier.tables.reading.grid import CellGrid
 from inlier.tables.reading.merged import MergedRange, check_merged
 from inlier.tables.reading.names import column_letter, distinct_names
-from inlier.tables.reading.numbers import Column
+from inlier.tables.reading.numbers import TextColumn
 
 _SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 def find_table(
-    grid: Grid, header_row: int | None, merged: Iterable[MergedRange] = ()
-) -> tuple[dict[str, Column], np.ndarray]:
+    grid: CellGrid, header_row: int | None, merged: Iterable[MergedRange] = ()
+) -> tuple[dict[str, TextColumn], np.ndarray]:
     """The table's columns by name, and the spreadsheet number of each of its rows."""
     used = np.flatnonzero(grid.filled.any(axis=1))
     if not used.size:
@@ -40,7 +40,7 @@ def find_table(
     # A column with a name and no values stays, so that asking for it is no error.
     kept = [at for at, title in enumerate(titles) if has_values[at] or (title and header >= 0)]
     check_merged(merged, grid.filled, body, kept)
-    columns = {at: Column(grid.column(at, body)) for at in kept}
+    columns = {at: TextColumn(grid.column(at, body)) for at in kept}
     if header_row is None:
         _require_names(titles, columns, header, under_title=header > used[0])
         _require_data_next(columns, header, body)
@@ -56,7 +56,7 @@ def find_table(
     return {names[at]: column for at, column in columns.items()}, body + 1
 
 
-def _first_wide_row(grid: Grid, used: np.ndarray) -> int:
+def _first_wide_row(grid: CellGrid, used: np.ndarray) -> int:
     """The first row that spans the table. A title fills at most half its width and stops short of its right edge."""
     filled = grid.filled[used]
     # A column counts if it is filled often enough not to be a title or a stray cell.
@@ -67,7 +67,7 @@ def _first_wide_row(grid: Grid, used: np.ndarray) -> int:
     return int(used[is_wide.argmax()])
 
 
-def _require_aligned(grid: Grid, header: int, body: np.ndarray) -> None:
+def _require_aligned(grid: CellGrid, header: int, body: np.ndarray) -> None:
     width = grid.lengths[header]
     too_long = body[grid.filled[body, width:].any(axis=1)]
     if too_long.size:
@@ -79,7 +79,7 @@ def _require_aligned(grid: Grid, header: int, body: np.ndarray) -> None:
         )
 
 
-def _warn_of_short_rows(grid: Grid, body: np.ndarray, width: int) -> None:
+def _warn_of_short_rows(grid: CellGrid, body: np.ndarray, width: int) -> None:
     short = body[grid.lengths[body] < width]
     if short.size:
         others = f" and {short.size - 1:,} more" if short.size > 1 else ""
@@ -89,7 +89,7 @@ def _warn_of_short_rows(grid: Grid, body: np.ndarray, width: int) -> None:
         )
 
 
-def _without_notes(grid: Grid, header: int, body: np.ndarray) -> np.ndarray:
+def _without_notes(grid: CellGrid, header: int, body: np.ndarray) -> np.ndarray:
     """Drop closing lines such as a source: one cell of text, set off by an empty row or by having no separators."""
     if grid.filled[header].sum() < 2:
         return body
@@ -101,43 +101,43 @@ def _without_notes(grid: Grid, header: int, body: np.ndarray) -> np.ndarray:
         return body
     first = body[is_note][0]
     text = "".join(grid.row(first))
-    if Column(pa.array([text])).is_numeric:
+    if TextColumn(pa.array([text])).is_numeric:
         return body
     warnings.warn(f"left out the note under the table, from row {first + 1} on: {quoted(text)}", stacklevel=2)
     return body[~is_note]
 
 
-def _without_totals(grid: Grid, body: np.ndarray) -> np.ndarray:
+def _without_totals(grid: CellGrid, body: np.ndarray) -> np.ndarray:
     """Drop a last row that is labelled as a total, or whose numbers are the sums of those above."""
     if len(body) < 4:
         return body
     cells = grid.row(body[-1])
-    last = Column(pa.array([cell or None for cell in cells], pa.large_string()))
+    last = TextColumn(pa.array([cell or None for cell in cells], pa.large_string()))
     numbers = np.flatnonzero(last.is_number).tolist()
     first = next(at for at, cell in enumerate(cells) if cell)
     labelled = _SUMMARY_LABEL.fullmatch(cells[first]) and not (
         # A category that happens to be called "average" is data.
         pc.any(pc.equal(grid.column(first, body[:-1]), cells[first])).as_py()
     )
-    sums_all = len(numbers) > 1 and all(_ends_with_sum(Column(grid.column(at, body))) for at in numbers)
+    sums_all = len(numbers) > 1 and all(_ends_with_sum(TextColumn(grid.column(at, body))) for at in numbers)
     if not (sums_all or (labelled and len(numbers))):
         return body
     warnings.warn(f"left out row {body[-1] + 1}: it sums up the rows above", stacklevel=2)
     return body[:-1]
 
 
-def _ends_with_sum(column: Column) -> bool:
+def _ends_with_sum(column: TextColumn) -> bool:
     return any(
         np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0) and not (values[:-1] >= values[-1]).any()
         for values in column.values.values()
     )
 
 
-def _require_names(titles: list[str], columns: Mapping[int, Column], header: int, under_title: bool) -> None:
+def _require_names(titles: list[str], columns: Mapping[int, TextColumn], header: int, under_title: bool) -> None:
     """Refuse a header that looks like one more row of data."""
     if any("\0" in title for title in titles):
         raise TableError(f"row {header + 1} holds zero bytes; if the file is UTF-16, pass --encoding utf-16-le")
-    is_number = Column(pa.array(titles)).is_number
+    is_number = TextColumn(pa.array(titles)).is_number
     named = [at for at in columns if titles[at]]
     numeric = [at for at in named if columns[at].is_numeric]
     if numeric:
@@ -155,7 +155,7 @@ def _require_names(titles: list[str], columns: Mapping[int, Column], header: int
         )
 
 
-def _require_data_next(columns: Mapping[int, Column], header: int, body: np.ndarray) -> None:
+def _require_data_next(columns: Mapping[int, TextColumn], header: int, body: np.ndarray) -> None:
     """Refuse words above the first numbers in several columns: units, or the real header under a wide title."""
     numeric = [column for column in columns.values() if column.is_numeric]
     first_data = min((int(column.is_number.argmax()) for column in numeric), default=0)
@@ -169,16 +169,16 @@ def _require_data_next(columns: Mapping[int, Column], header: int, body: np.ndar
             )
 
 
-def _require_one_header(titles: list[str], columns: Mapping[int, Column], body: np.ndarray) -> None:
+def _require_one_header(titles: list[str], columns: Mapping[int, TextColumn], body: np.ndarray) -> None:
     repeats = np.ones(len(body), dtype=bool)
     named = [at for at in columns if titles[at]]
     for at in named:
         repeats &= pc.equal(columns[at].cells, titles[at]).fill_null(False).to_numpy(zero_copy_only=False)
-    if repeats.any() and len(named) > 1 and not Column(pa.array(titles)).is_numeric:
+    if repeats.any() and len(named) > 1 and not TextColumn(pa.array(titles)).is_numeric:
         raise TableError(f"row {body[repeats.argmax()] + 1} repeats the header; delete it")
 
 
-def _holds_row_names(column: Column) -> bool:
+def _holds_row_names(column: TextColumn) -> bool:
     """Whether this is the index that pandas and R write: all different, and whole numbers or text."""
     all_different = pc.count_distinct(column.cells).as_py() == len(column.cells)
     return all_different and (not column.is_numeric or bool((column.values["."] % 1 == 0).all()))

@@ -33,7 +33,7 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     return pc.replace_substring(digits, decimal, ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-class Column:
+class TextColumn:
     """A column of text, read as numbers under both decimal marks."""
 
     def __init__(self, cells: pa.Array) -> None:
@@ -82,7 +82,7 @@ class Column:
         return mixed
 
 
-def decimal_mark(columns: Mapping[str, Column], rows: np.ndarray, point_is_usual: bool) -> str:
+def decimal_mark(columns: Mapping[str, TextColumn], rows: np.ndarray, point_is_usual: bool) -> str:
     """The one mark that the numeric columns agree on. Where they disagree or cannot tell, the user must say."""
 
     def place(name: str, at: int) -> str:

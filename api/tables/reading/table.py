@@ -15,7 +15,7 @@ from inlier.tables.reading.errors import TableError
 from inlier.tables.reading.layout import find_table
 from inlier.tables.reading.limits import LIMITS, require_within_limits
 from inlier.tables.reading.names import matching_columns
-from inlier.tables.reading.numbers import Column, decimal_mark
+from inlier.tables.reading.numbers import TextColumn, decimal_mark
 from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.parquet import read_parquet
 from inlier.tables.reading.workbook import read_workbook
@@ -38,7 +38,9 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
     try:
         columns, rows, point_is_usual = _read_columns(path, options, as_written)
         verbatim = {match for name in as_written for match in matching_columns(name, columns)}
-        parsed = {name: cells for name, cells in columns.items() if isinstance(cells, Column) and name not in verbatim}
+        parsed = {
+            name: cells for name, cells in columns.items() if isinstance(cells, TextColumn) and name not in verbatim
+        }
         decimal = options.decimal or decimal_mark(parsed, rows, point_is_usual)
     except TableError as error:
         raise TableError(f"{path}: {error}") from None
@@ -49,7 +51,7 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
 
 def _read_columns(
     path: Path, options: ReadOptions, as_written: list[str]
-) -> tuple[Mapping[str, Column | np.ndarray], np.ndarray, bool]:
+) -> tuple[Mapping[str, TextColumn | np.ndarray], np.ndarray, bool]:
     """The columns, their row numbers, and whether 1.234 in such a file is surely a little over one."""
     content = _read_bytes(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -59,7 +61,7 @@ def _read_columns(
         if not length:
             raise TableError("there are no rows of data")
         columns = {
-            name: cells.to_numpy(zero_copy_only=False) if pa.types.is_floating(cells.type) else Column(cells)
+            name: cells.to_numpy(zero_copy_only=False) if pa.types.is_floating(cells.type) else TextColumn(cells)
             for name, cells in arrays.items()
         }
         return columns, np.arange(2, length + 2), True
@@ -83,7 +85,7 @@ def _read_bytes(path: Path) -> bytes:
     return content
 
 
-def _values(name: str, column: Column | np.ndarray, decimal: str, as_written: bool) -> np.ndarray:
+def _values(name: str, column: TextColumn | np.ndarray, decimal: str, as_written: bool) -> np.ndarray:
     if isinstance(column, np.ndarray):
         return _integers_if_whole(column)
     if column.cells.null_count == len(column.cells):

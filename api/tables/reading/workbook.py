@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from inlier.tables.reading.errors import TableError, quoted
-from inlier.tables.reading.grid import Grid
+from inlier.tables.reading.grid import CellGrid
 from inlier.tables.reading.limits import require_within_limits
 from inlier.tables.reading.merged import MergedRange, filled_down
 from inlier.tables.reading.names import listed
@@ -17,7 +17,7 @@ from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.sheet_xml import is_ods, merged_in_ods, uncomputed_formula
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> tuple[Grid, list[MergedRange]]:
+def read_workbook(content: bytes, options: ReadOptions) -> tuple[CellGrid, list[MergedRange]]:
     """One sheet's cells, and which are merged. Numbers are spelled out, to be read alongside those stored as text."""
     with _refusing("it is not a workbook that can be read", "save it again, or as CSV"):
         archive = zipfile.ZipFile(io.BytesIO(content)) if zipfile.is_zipfile(io.BytesIO(content)) else None
@@ -27,7 +27,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[Grid, list[Merg
         merged = _merged_ranges(sheet, archive)
     last_row, last_column = sheet.end or (0, 0)
     require_within_limits(cells=(last_row + 1) * (last_column + 1))
-    grid = Grid(filled_down(_rows(sheet, options.decimal or "."), merged or []))
+    grid = CellGrid(filled_down(_rows(sheet, options.decimal or "."), merged or []))
     if merged is None and not grid.filled[grid.filled.any(axis=1)][:, grid.filled.any(axis=0)].all():
         warnings.warn(
             "this format hides which cells are merged, so all blanks are missing; if any are merged, save as .xlsx",

@@ -11,7 +11,7 @@ from inlier.models.aliases import Array, Params
 from inlier.models.families.categorical import Tokens
 
 
-class Coins(NamedTuple):
+class CoinTosses(NamedTuple):
     """How the coins of one site fell, and the index of each into that site's outlier probabilities."""
 
     tails: Array
@@ -21,7 +21,7 @@ class Coins(NamedTuple):
 class Replicate(NamedTuple):
     problem: ZooProblem
     truth: Params
-    coins: dict[str, Coins]
+    coins: dict[str, CoinTosses]
 
 
 def draw_replicates(explicit: Any, count: int, rng: np.random.Generator) -> list[Replicate]:
@@ -54,7 +54,7 @@ def _as_replicate(template: ZooProblem, drawn: dict[str, Array]) -> Replicate:
     for site, process in story.processes.items():
         if site == "cells":
             tails, rows, columns = map(np.concatenate, zip(*cell_coins, strict=True))
-            coins[site] = Coins(tails, (rows, columns))
+            coins[site] = CoinTosses(tails, (rows, columns))
         else:
-            coins[site] = Coins(process.true_outliers(drawn))
+            coins[site] = CoinTosses(process.true_outliers(drawn))
     return Replicate(replace(template, x=x, y=y), {name: drawn[name] for name in story.priors}, coins)

@@ -11,7 +11,7 @@ from scipy import stats
 
 from inlier.inference.checks.taylor.cell_scenarios import CellScenario
 from inlier.inference.checks.taylor.findings import Findings
-from inlier.inference.checks.taylor.scenarios import BOUNDS, Labels, Sample
+from inlier.inference.checks.taylor.scenarios import BOUNDS, LogisticLabels, Sample
 from inlier.inference.checks.taylor.subject import ONE_INLIER, Subject
 from inlier.models.aliases import Array, Params
 from inlier.models.distributions.graph import quick_function
@@ -54,7 +54,7 @@ def _draws(
 def _tally_rows(subject: Subject, options: dict[str, Any], rng: np.random.Generator) -> tuple[Array, Array]:
     """Every labelling of four rows; or two numbers, each cut into bins over which the likelihood is integrated."""
     scenario = replace(subject.scenario, columns=1)
-    if isinstance(scenario, Labels):
+    if isinstance(scenario, LogisticLabels):
         rows, edges, nodes, weights = 4, np.array([-0.5, 0.5, 1.5]), np.arange(2), np.ones(2)
     else:
         rows, edges = 2, np.linspace(*BOUNDS, _BINS + 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from inlier.inference.checks.taylor.cell_scenarios import CellScenario
 from inlier.inference.checks.taylor.findings import Findings, log_log_slope
-from inlier.inference.checks.taylor.scenarios import Labels, Sample
+from inlier.inference.checks.taylor.scenarios import LogisticLabels, Sample
 from inlier.inference.checks.taylor.subject import ONE_INLIER, Subject, point_estimate
 from inlier.models.aliases import Params
 from inlier.models.objectives import log_sum
@@ -33,7 +33,7 @@ class _Target:
         self.answer = scenario.maximise_sum(truth, self.sample)
         self.options: dict[str, Any] = {"prior": "flat"}
         self.start = {name: value - 0.7 for name, value in self.answer.items()}
-        if isinstance(scenario, Labels):
+        if isinstance(scenario, LogisticLabels):
             self.options["max_norm"] = scenario.max_norm
             self.start["free_coef"] = self.start.pop("coef") * [1, -1]
 

@@ -176,7 +176,7 @@ class Responses(_Regression):
 
 
 @dataclass(frozen=True)
-class Labels(_Regression):
+class LogisticLabels(_Regression):
     """Logistic regression with two classes."""
 
     classes: int = 2
