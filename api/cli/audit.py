@@ -20,8 +20,12 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("--label", metavar="COL", help="the column of class labels, if there is one")
     parser.add_argument("--ignore", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
-    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="for random choices (default: 0)")
-    parser.add_argument("--jobs", metavar="N", type=int, help="threads to use; -1 for one a core (default: 1)")
+    parser.add_argument(
+        "--seed", dest="random_state", type=whole_number, default=0, metavar="N", help="for random choices (default: 0)"
+    )
+    parser.add_argument(
+        "--jobs", dest="n_jobs", metavar="N", type=int, help="threads to use; -1 for one a core (default: 1)"
+    )
     parser.add_argument("--out", metavar="DIR", type=Path, help=f"write {REPORT_FILE} and {FINDINGS_FILE} here")
     add_table_flags(parser)
 
@@ -32,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     from inlier.tables.reading import match_column
     from inlier.tables.reading.errors import quoted
 
-    if arguments.jobs == 0:
+    if arguments.n_jobs == 0:
         raise ValueError("--jobs must not be 0; use -1 for one thread a core")
     source = Path(arguments.table)
     paths = [arguments.out / name for name in (REPORT_FILE, FINDINGS_FILE)] if arguments.out else []
@@ -43,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     ignored = [match_column(name, table.columns) for name in arguments.ignore]
     if label is not None and label in ignored:
         raise ValueError(f"column {quoted(label)} cannot be the label and also ignored")
-    audit = inlier.audit(table, label, ignored, random_state=arguments.seed, n_jobs=arguments.jobs)
+    audit = inlier.audit(table, label, ignored, random_state=arguments.random_state, n_jobs=arguments.n_jobs)
 
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:

@@ -23,20 +23,24 @@ def add_command(commands: argparse._SubParsersAction) -> None:
             check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")
         else:
             check.add_argument("--replicates", metavar="N", type=int, default=200, help="default: 200")
-        check.add_argument("--seed", metavar="N", type=int, default=0, help="default: 0")
-        check.add_argument("--jobs", metavar="N", type=int, help="processes to use; -1 for one a core (default: 1)")
+        check.add_argument("--seed", dest="random_state", metavar="N", type=int, default=0, help="default: 0")
+        check.add_argument(
+            "--jobs", dest="n_jobs", metavar="N", type=int, help="processes to use; -1 for one a core (default: 1)"
+        )
         check.add_argument("--out", metavar="DIR", type=Path, help="keep the table and the plot here")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from inlier.cli.terminal import print_columns
     from inlier.cli.writing import require_writable, staged
+    from inlier.estimators.options import workers
 
+    workers(arguments.n_jobs)  # Or joblib would refuse it, in its own words.
     stem = f"{arguments.check}-{arguments.model}"
     paths = [arguments.out / f"{stem}.{ending}" for ending in ("csv", "png")] if arguments.out else []
     require_writable(paths, inputs=[])
     model = getattr(inlier, ZOO[arguments.model].class_name)
-    shared = {"random_state": arguments.seed, "n_jobs": arguments.jobs}
+    shared = {"random_state": arguments.random_state, "n_jobs": arguments.n_jobs}
     if arguments.check == "taylor":
         check = inlier.check_taylor(model, seeds=arguments.seeds, **shared)
     else:

@@ -48,7 +48,14 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--method", choices=["map", "laplace", "nuts"], help="(default: map)")
     add("--draws", type=whole_number, metavar="N", help="posterior draws in each chain")
     add("--chains", type=whole_number, metavar="N", help="number of chains")
-    add("--seed", type=whole_number, default=0, metavar="N", help="for random starts and draws (default: 0)")
+    add(
+        "--seed",
+        dest="random_state",
+        type=whole_number,
+        default=0,
+        metavar="N",
+        help="for random starts and draws (default: 0)",
+    )
 
     add = parser.add_argument_group("for some models", argument_default=argparse.SUPPRESS).add_argument
     add("--scale", type=float, metavar="SD", help="gaussian, linear: the known standard deviation")
@@ -56,7 +63,15 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--bandwidth", type=float, metavar="SD", help="mean-shift: the kernel's width")
     add("--alpha", type=float, help="all naive Bayes: smoothing")
     add("--training", choices=["em", "counts"], help="all naive Bayes: EM, or plain counts")
-    add("--kind", type=_kind, action="append", default=[], metavar="COL=KIND", help=f"naive-bayes: {', '.join(_KINDS)}")
+    add(
+        "--kind",
+        dest="kinds",
+        type=_kind,
+        action="append",
+        default=[],
+        metavar="COL=KIND",
+        help=f"naive-bayes: {', '.join(_KINDS)}",
+    )
     add_table_flags(parser)
 
 
@@ -72,10 +87,10 @@ def run(arguments: argparse.Namespace) -> None:
     require_writable(paths, inputs=[Path(arguments.table)])
 
     labels = arguments.target if ZOO[arguments.model].target == "class" else None
-    categories = [column for column, kind in arguments.kind if kind == "categorical"]
+    categories = [column for column, kind in arguments.kinds if kind == "categorical"]
     table = read_given_table(arguments, as_written=filter(None, [labels, arguments.text, *categories]))
     data = training_data(table, arguments.model, arguments.target, arguments.text, arguments.ignore)
-    estimator = _estimator(arguments, {match_column(column, data.X.columns): kind for column, kind in arguments.kind})
+    estimator = _estimator(arguments, {match_column(column, data.X.columns): kind for column, kind in arguments.kinds})
     estimator.fit(data.X, data.y)
     suspicion = Suspicion.of_fit(estimator, data.X, data.y)
 
@@ -87,7 +102,7 @@ def run(arguments: argparse.Namespace) -> None:
             estimator.save(fit_path)
             write_csv(suspicion.table(), probabilities_path)
             save_overview(estimator, data.X, data.y, suspicion, picture_path)
-    print_report(arguments.model, estimator, data, suspicion)
+    print_report(arguments, estimator, data, suspicion)
     if paths:
         print("\nWrote " + ", ".join(map(str, paths)))
 
@@ -100,7 +115,7 @@ def _require_columns_named(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{model} has no target; to leave that column out, pass --ignore")
     if arguments.text and entry.columns != "counts or text":
         raise ValueError(f"--text does not apply to {model}; use bernoulli-nb or multinomial-nb")
-    if arguments.kind and entry.columns != "mixed":
+    if arguments.kinds and entry.columns != "mixed":
         raise ValueError(f"--kind does not apply to {model}; use naive-bayes")
 
 
@@ -112,7 +127,7 @@ def _estimator(arguments: argparse.Namespace, kinds: dict[str, str]) -> Any:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {arguments.model}")
     if kinds:
         parameters["kinds"] = kinds
-    return estimator.set_params(random_state=arguments.seed, **parameters)
+    return estimator.set_params(random_state=arguments.random_state, **parameters)
 
 
 def _sites(text: str) -> str | tuple[str, ...] | None:

@@ -1,11 +1,13 @@
 """What `inlier fit` prints."""
 
+import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from inlier.cli.flag_wording import in_flags
 from inlier.cli.terminal import print_columns, show
 from inlier.cli.training_data import TrainingData
 from inlier.plots.suspicion import Suspicion
@@ -19,8 +21,8 @@ _WORTH_LISTING = 0.1
 _RATE_NAMES = ("label_rate", "row_rate", "cell_rate")
 
 
-def print_report(model: str, estimator: Any, data: TrainingData, suspicion: Suspicion) -> None:
-    _print_what_was_fitted(model, estimator, data)
+def print_report(arguments: argparse.Namespace, estimator: Any, data: TrainingData, suspicion: Suspicion) -> None:
+    _print_what_was_fitted(arguments.model, estimator, data)
     if suspicion.clusters is None:
         summary = estimator.summary(prob=_INTERVAL)
         is_rate = summary.index.str.startswith(_RATE_NAMES)
@@ -28,7 +30,7 @@ def print_report(model: str, estimator: Any, data: TrainingData, suspicion: Susp
         _print_rates(summary[is_rate])
     else:
         _print_clusters(estimator, suspicion.clusters)
-    verdict = printable(estimator.idata_.attrs["verdict"])
+    verdict = printable(in_flags(estimator.idata_.attrs["verdict"], arguments))
     print(f"\nVerdict: {verdict}")
     _print_suspects(suspicion, data, one_inlier=estimator.process == "one-inlier")
 

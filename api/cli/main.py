@@ -6,16 +6,21 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from inlier import __version__
 from inlier.cli import audit, check, fit, predict
+from inlier.cli.flag_wording import in_flags
 from inlier.printable import printable
 
 COMMANDS = (audit, fit, predict, check)
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.set_defaults(parser=self)  # The innermost command's wins, and messages are worded with its flags.
+
     def error(self, message: str) -> NoReturn:
         _say("error", f"{message} (see {self.prog} --help)")
         raise SystemExit(2)
@@ -32,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
-        _show_warnings_plainly()
+        _show_warnings_plainly(arguments)
         try:
             status = arguments.run(arguments) or 0
             sys.stdout.flush()
@@ -47,24 +52,24 @@ def main(argv: Sequence[str] | None = None) -> int:
             _say("error", "out of memory; use fewer rows or columns")
             return 1
         except (ValueError, TypeError, OSError) as error:
-            _say("error", _cause(error))
+            _say("error", _cause(error, arguments))
             return 1
     return status
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, arguments: argparse.Namespace) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    return in_flags(str(error), arguments)
 
 
-def _show_warnings_plainly() -> None:
+def _show_warnings_plainly(arguments: argparse.Namespace) -> None:
     shown = set()
 
     def show(message: Warning | str, *_where: object, **_more: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            _say("warning", str(message))
+            _say("warning", in_flags(str(message), arguments))
 
     warnings.simplefilter("always", UserWarning)
     warnings.showwarning = show  # type: ignore[assignment]

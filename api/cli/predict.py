@@ -18,7 +18,8 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         usage="%(prog)s FIT TABLE [--out FILE] [options]",
         allow_abbrev=False,
     )
-    parser.set_defaults(run=run)
+    # The advice in a saved verdict is about fitting again.
+    parser.set_defaults(run=run, parser=commands.choices["fit"])
     parser.add_argument("fit", metavar="FIT", type=Path, help="a saved fit, or the folder that `inlier fit` kept it in")
     parser.add_argument("--out", metavar="FILE", type=Path, help="where to write (default: standard output)")
     add_table_flags(parser)

@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -188,6 +189,21 @@ def test_a_fit_that_did_not_converge_says_so(run):
     assert "did not converge" in run("predict short", STARS).err
 
 
+def test_a_verdict_names_flags_wherever_it_is_shown(run, monkeypatch):
+    fit = inlier.Gaussian.fit
+
+    def fit_and_advise(self, *data):
+        fit(self, *data).idata_.attrs.update(converged=0, verdict="Not converged: use method='nuts'.")
+        warnings.warn("Compare outliers=None.", stacklevel=2)
+        return self
+
+    monkeypatch.setattr(inlier.Gaussian, "fit", fit_and_advise)
+    result = run("fit gaussian", STARS, "--out kept")
+    assert "Verdict: Not converged: use --method nuts." in result.out
+    assert result.err == "inlier: warning: Compare --outliers none.\n"
+    assert "use --method nuts." in run("predict kept", STARS).err
+
+
 MISTAKES = {
     "fit gaussian absent.csv": "absent.csv: No such file",
     "fit gaussian .": "directory",
@@ -201,12 +217,17 @@ MISTAKES = {
     "fit linear iris.csv --target species": "species",
     "fit lda iris.csv --target sl --ignore species": "35 different numbers, not classes",
     "fit gaussian one.csv": "row",
-    "fit logistic iris.csv --target species --outliers cells": "labels",
+    "fit logistic iris.csv --target species --outliers cells": "--outliers cells .* on 'labels'",
     "fit lda iris.csv --target species --process one-inlier": "coin-flip",
     "fit lda iris.csv --target species --bandwidth 2": "--bandwidth does not apply to lda",
     "fit lda iris.csv --target species --rate 10%": "--rate",
-    "fit lda iris.csv --target species --rate 10": "rate",
+    "fit lda iris.csv --target species --rate 10": "error: --rate must be",
     "fit lda iris.csv --target species --out one.csv": "one.csv is not a folder",
+    "fit logistic iris.csv --target species --max-norm -1": "error: --max-norm must be a positive number",
+    "fit qda iris.csv --target species --background marginal": "error: qda does not offer --background marginal",
+    "fit lda iris.csv --target species --prior flat --method nuts": "Use --method map or --prior weak",
+    "check sbc gaussian --jobs 0": "error: --jobs must be",
+    "check taylor gaussian --seed -1": "error: --seed must be",
     "predict absent.nc iris.csv": "absent.nc",
     "predict one.csv iris.csv": "one.csv",
 }
