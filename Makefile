@@ -6,7 +6,7 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 INSTALLED := .venv/.installed
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test notebooks benchmarks lint format install pins
+.PHONY: demo test test-lowest notebooks benchmarks lint format install pins
 
 demo: $(INSTALLED)
 	$(BIN)/inlier fit gaussian case_studies/data/stars.csv --method nuts --out results/stars
@@ -14,6 +14,15 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 $(ARGS)
+
+# The tests on the oldest release of each dependency that pyproject.toml allows. The test tools have no bounds, and so
+# are resolved apart.
+test-lowest: | $(filter .tools/%,$(UV))
+	$(UV) venv --clear build/lowest
+	$(UV) pip compile --quiet --resolution lowest-direct --all-extras pyproject.toml > build/lowest/pins.txt
+	$(UV) pip install --python build/lowest/bin/python --no-compile-bytecode --constraints build/lowest/pins.txt \
+		--editable . --group dev
+	$(ONE_THREAD) build/lowest/bin/pytest --numprocesses 2 $(ARGS)
 
 notebooks: $(INSTALLED)
 	ls case_studies/*.ipynb | $(ONE_THREAD) PATH="$(CURDIR)/$(BIN):$$PATH" xargs -P 2 -n 1 jupyter-execute $(ARGS)

@@ -13,7 +13,24 @@ from inlier.inference.checks.outcome import Outcome
 
 
 class Check:
-    """The result of a check: `table` has one row a claim, `verdict` sums it up, and `plot()` shows the evidence."""
+    """The result of `check_taylor` or `check_sbc`, which make it. `plot()` shows the evidence.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        One row a claim, with the columns `check`, `figure`, `wanted` and `passed`, and any that explain them.
+    passed : bool
+        Whether every claim holds.
+    verdict : str
+        Names the claims that fail, and those that were left out.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> check = inlier.check_taylor(inlier.LDA, seeds=1, random_state=0)
+    >>> check.verdict.split(":")[0]
+    'Passed'
+    """
 
     def __init__(self, subject: str, outcome: Outcome, draw: Callable[[pd.DataFrame, pd.DataFrame], Figure]) -> None:
         self._subject, self._outcome, self._draw = subject, outcome, draw
@@ -55,7 +72,30 @@ def _kind(model: Any) -> type[Estimator]:
 def check_taylor(
     model: type, *, seeds: int | None = None, random_state: Any = None, n_jobs: int | None = None
 ) -> Check:
-    """Show, on `seeds` simulated tables, that the summation hack is the limit e → 1 of the model's coin flip."""
+    """Show, on `seeds` simulated tables, that the summation hack is the limit e → 1 of the model's coin flip.
+
+    Parameters
+    ----------
+    model : type
+        An estimator class, such as `inlier.Gaussian`. The check chooses its arguments.
+    seeds : int, optional
+        How many tables to simulate for a claim; 10 by default.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+    n_jobs : int, optional
+        Processes to use; -1 for one a core. The result is the same for any number.
+
+    Returns
+    -------
+    Check
+        The claims, a verdict and a plot.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> inlier.check_taylor(inlier.LDA, seeds=1, random_state=0).passed
+    True
+    """
     from inlier.inference.checks.taylor import running as taylor
     from inlier.plots.taylor import plot_taylor
 
@@ -67,7 +107,30 @@ def check_taylor(
 
 
 def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n_jobs: int | None = None) -> Check:
-    """Simulation-based calibration of NUTS and of the outlier probabilities, on tables drawn from the prior."""
+    """Simulation-based calibration of NUTS and of the outlier probabilities, on tables drawn from the prior.
+
+    Parameters
+    ----------
+    model : type
+        An estimator class, such as `inlier.Gaussian`. The check chooses its arguments.
+    replicates : int, default 200
+        How many tables to draw and fit; at least 20.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+    n_jobs : int, optional
+        Processes to use; -1 for one a core. The result is the same for any number.
+
+    Returns
+    -------
+    Check
+        The claims, a verdict and a plot.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> inlier.check_sbc(inlier.Gaussian, replicates=20, random_state=0).passed
+    True
+    """
     from inlier.inference.checks.sbc import running as sbc
     from inlier.plots.sbc import plot_sbc
 

@@ -12,18 +12,78 @@ from inlier.models.aliases import Array
 
 
 def log_product(log_p: ArrayLike) -> Array:
-    """log Π p, the likelihood with no outliers (Minka's eq. 1, 8, 13)."""
+    """log Π p, the likelihood with no outliers (Minka's eq. 1, 8, 13).
+
+    Parameters
+    ----------
+    log_p : array_like of shape (..., n)
+        The log-likelihood of each of n entries as an inlier.
+
+    Returns
+    -------
+    float or numpy.ndarray
+        One value for each set of n entries.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from inlier.objectives import log_product
+    >>> print(np.exp(log_product(np.log([0.2, 0.4]))).round(3))
+    0.08
+    """
     return _tables(log_p, 0.0)[0].sum(-1)
 
 
 def log_sum(log_p: ArrayLike, log_q: ArrayLike = 0.0) -> Array:
-    """log Σ p, the summation hack (eq. 2, 9, 14). Where the entries' backgrounds differ, it is log Σ p/q."""
+    """log Σ p, the summation hack (eq. 2, 9, 14). Where the entries' backgrounds differ, it is log Σ p/q.
+
+    Parameters
+    ----------
+    log_p : array_like of shape (..., n)
+        The log-likelihood of each of n entries as an inlier.
+    log_q : array_like, default 0.0
+        Their log-likelihoods as outliers. It is finite, and broadcasts against `log_p`.
+
+    Returns
+    -------
+    float or numpy.ndarray
+        One value for each set of n entries.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from inlier.objectives import log_sum
+    >>> print(np.exp(log_sum(np.log([0.2, 0.4]))).round(3))
+    0.6
+    """
     inlier, outlier = _tables(log_p, log_q)
     return logsumexp(inlier - outlier, axis=-1)
 
 
 def log_coin_flip(log_p: ArrayLike, log_q: ArrayLike, rate: float) -> Array:
-    """log Π [e q + (1−e) p], where e is `rate` (eq. 3, 11, 15)."""
+    """log Π [e q + (1−e) p], where e is `rate` (eq. 3, 11, 15).
+
+    Parameters
+    ----------
+    log_p : array_like of shape (..., n)
+        The log-likelihood of each of n entries as an inlier.
+    log_q : array_like
+        Their log-likelihoods as outliers. It is finite, and broadcasts against `log_p`.
+    rate : float
+        The chance that an entry is an outlier, from 0 to 1.
+
+    Returns
+    -------
+    float or numpy.ndarray
+        One value for each set of n entries.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from inlier.objectives import log_coin_flip
+    >>> print(np.exp(log_coin_flip(np.log([0.2, 0.4]), np.log(0.6), rate=0.5)).round(3))
+    0.2
+    """
     inlier, outlier = _tables(log_p, log_q)
     _check_rate(rate)
     return np.logaddexp(outlier + xlogy(1, rate), inlier + xlog1py(1, -rate)).sum(-1)
@@ -34,6 +94,29 @@ def log_expansion(log_p: ArrayLike, log_q: ArrayLike, rate: float, *, order: int
 
     S_j is the elementary symmetric polynomial of degree j. Order 1 is the two terms of eq. 4, 12 and 16, and order n
     is `log_coin_flip`. As in those equations, the powers of e are kept whole and not themselves expanded.
+
+    Parameters
+    ----------
+    log_p : array_like of shape (..., n)
+        The log-likelihood of each of n entries as an inlier.
+    log_q : array_like
+        Their log-likelihoods as outliers. It is finite, and broadcasts against `log_p`.
+    rate : float
+        The chance that an entry is an outlier, from 0 to 1.
+    order : int, default 1
+        The most inliers that a term may have; 0 or more.
+
+    Returns
+    -------
+    float or numpy.ndarray
+        One value for each set of n entries.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from inlier.objectives import log_expansion
+    >>> print(np.exp(log_expansion(np.log([0.2, 0.4]), np.log(0.6), rate=0.5, order=1)).round(3))
+    0.18
     """
     inlier, outlier = _tables(log_p, log_q)
     _check_rate(rate)

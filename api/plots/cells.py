@@ -18,6 +18,30 @@ def plot_cells(fit: Any, *, max_rows: int = 30, ax: Axes | None = None) -> Axes:
     """A map of the cells' outlier probabilities, for an estimator with `outliers="cells"` or an `Audit`.
 
     It shows the `max_rows` most suspect rows and the 25 most suspect columns, in the table's order.
+
+    Parameters
+    ----------
+    fit : estimator or Audit
+        A fitted estimator with "cells" among its `outliers`, or an audit of a table.
+    max_rows : int, default 30
+        The most rows to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> X.iloc[3, 0] = 40
+    >>> ax = inlier.plot_cells(inlier.NaiveBayes(outliers="cells").fit(X, y), max_rows=5)
+    >>> ax.get_ylabel()
+    'row (5 most suspect of 150)'
     """
     subject, max_rows = subject_of(fit), whole_number("max_rows", max_rows)
     need_site("cells", subject.sites)

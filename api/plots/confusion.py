@@ -19,6 +19,27 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
 
     Under `label_noise="uniform"` it is the matrix that the rate implies. Up to five classes get 90% intervals, if
     the fit has draws.
+
+    Parameters
+    ----------
+    fit : estimator or Audit
+        A fitted classifier with a coin flip on its labels, or an audit with labels.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> ax = inlier.plot_confusion(inlier.LDA(outliers="labels").fit(X, y))
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('given label', 'true class')
     """
     classes, draws, title = _of_audit(fit) if isinstance(fit, Audit) else _of_classifier(fitted(fit))
     count, mean = len(classes), draws.mean(0)

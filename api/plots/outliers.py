@@ -1,6 +1,6 @@
 """Outlier probabilities over the data."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,40 @@ MEANINGS = {
 }
 
 
-def plot_outliers(fit: Any, x: Any = None, y: Any = None, *, site: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_outliers(
+    fit: Any,
+    x: Any = None,
+    y: Any = None,
+    *,
+    site: Literal["labels", "rows", "cells"] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The training rows of an estimator, or the rows of an `Audit`, coloured by their outlier probability.
 
-    `x` and `y` name columns or the target; by default they are those that show the outliers best. `site` is
-    "labels", "rows" or "cells"; by default each row gets its highest probability at any site.
+    Parameters
+    ----------
+    fit : estimator or Audit
+        A fitted estimator, or an audit.
+    x, y : column name, optional
+        The column, or the target, on each axis. By default, those that show the outliers best.
+    site : {"labels", "rows", "cells"}, optional
+        Whose probability to show. By default each row gets its highest at any site.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> ax = inlier.plot_outliers(inlier.LDA().fit(X, y), "petal length (cm)", "petal width (cm)")
+    >>> ax.get_xlabel()
+    'petal length (cm)'
     """
     subject = subject_of(fit)
     if site is not None:

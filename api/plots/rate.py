@@ -1,6 +1,6 @@
 """The outlier rate, before and after the data."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,31 @@ _PRIOR: dict = {"color": "0.35", "linestyle": "--", "linewidth": 1.5}
 _BLUE = TOLERANT_FIT["color"]
 
 
-def plot_rate(fit: Any, *, site: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_rate(fit: Any, *, site: Literal["labels", "rows", "cells"] | None = None, ax: Axes | None = None) -> Axes:
     """The prior and the posterior of an estimator's outlier rate, at `site` or the first site that learned one.
 
     The cells' rates are drawn column by column. After MAP there is only an estimate and its approximate interval.
+
+    Parameters
+    ----------
+    fit : estimator
+        A fitted estimator that learned a rate.
+    site : {"labels", "rows", "cells"}, optional
+        Whose rate to show. By default, the first that was learned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> fit = inlier.Gaussian().fit([[0.3], [-0.8], [0.1], [1.2], [-0.4], [41.0]])
+    >>> inlier.plot_rate(fit).get_xlabel()
+    'outlier rate of the rows'
     """
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
     site = _learned_site(fit, site)

@@ -119,18 +119,32 @@ class CoinFlip(_Contaminated):
 
     Parameters
     ----------
-    inlier_dist, outlier_dist
-        Unnamed distributions, made with `.dist()`: both continuous or both discrete. If either is multivariate,
-        an entry is a whole event, and a scalar partner is drawn independently for each of its coordinates.
-    rate
+    name : str
+        The name of the variable in the model. `.dist()` takes none.
+    inlier_dist, outlier_dist : unnamed distribution
+        Made with `.dist()`: both continuous or both discrete. If either is multivariate, an entry is a whole event,
+        and a scalar partner is drawn independently for each of its coordinates.
+    rate : tensor_like of float
         The chance of tails, in [0, 1]. It broadcasts against the entries. Given 0s and 1s, it *is* the coins.
+    **kwargs : dict
+        As for any PyMC distribution: `observed`, `dims`, `shape` and so on.
+
+    Returns
+    -------
+    pytensor.tensor.TensorVariable
+        The random variable.
 
     Examples
     --------
-    >>> with pm.Model():
+    >>> import pymc as pm
+    >>> import inlier
+    >>> with pm.Model() as model:
     ...     mu = pm.Normal("mu", 0, 10)
     ...     e = pm.Beta("e", 2, 8)
-    ...     y = CoinFlip("y", pm.Normal.dist(mu, 1), pm.Uniform.dist(-50, 50), rate=e, observed=[0.3, -0.8, 41.0])
+    ...     good, bad = pm.Normal.dist(mu, 1), pm.Uniform.dist(-50, 50)
+    ...     y = inlier.CoinFlip("y", good, bad, rate=e, observed=[0.3, -0.8, 41.0])
+    >>> model.free_RVs
+    [mu, e]
     """
 
     rv_type = CoinFlipRV
@@ -154,8 +168,28 @@ class OneInlier(_Contaminated):
 
     Parameters
     ----------
-    inlier_dist, outlier_dist
-        Unnamed distributions, as for `CoinFlip`.
+    name : str
+        The name of the variable in the model. `.dist()` takes none.
+    inlier_dist, outlier_dist : unnamed distribution
+        Made with `.dist()`, as for `CoinFlip`.
+    **kwargs : dict
+        As for any PyMC distribution: `observed`, `dims`, `shape` and so on.
+
+    Returns
+    -------
+    pytensor.tensor.TensorVariable
+        The random variable.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import inlier
+    >>> with pm.Model() as model:
+    ...     mu = pm.Normal("mu", 0, 10)
+    ...     good, bad = pm.Normal.dist(mu, 1), pm.Uniform.dist(-50, 50)
+    ...     y = inlier.OneInlier("y", good, bad, observed=[0.3, -27.0, 41.0])
+    >>> model.free_RVs
+    [mu]
     """
 
     rv_type = OneInlierRV
