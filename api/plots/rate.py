@@ -47,21 +47,21 @@ def plot_rate(fit: Any, *, site: Literal["labels", "rows", "cells"] | None = Non
     'outlier rate of the rows'
     """
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
-    site = _learned_site(fit, site)
-    summary, name = fit.summary(_COVERAGE), RATE_NAMES[site]
+    chosen = _learned_site(fit, site)
+    summary, name = fit.summary(_COVERAGE), RATE_NAMES[chosen]
     rates = summary[summary.index.str.startswith(name) & (summary["note"] != "fixed")]
     sampled = fit._posterior.sizes["chain"] * fit._posterior.sizes["draw"] > 1
     estimate = "posterior mean, {:.0%} interval" if sampled else "MAP estimate, approximate {:.0%} interval"
-    label, prior = estimate.format(_COVERAGE), _prior(fit, site)
+    label, prior = estimate.format(_COVERAGE), _prior(fit, chosen)
 
     if rates.index[0] != name:
         ax = axes_or_new(ax, 7, max(3.2, 1.8 + 0.2 * min(len(rates), _MOST_COLUMNS)))
         _draw_columns(ax, rates.rename(lambda row: row[len(name) + 1 : -1]), prior, label)
     else:
         ax = axes_or_new(ax, 7, 4)
-        _draw_one(ax, rates.iloc[0], prior, _draws(fit, site) if sampled else None, label)
+        _draw_one(ax, rates.iloc[0], prior, _draws(fit, chosen) if sampled else None, label)
     ax.set_xlabel(
-        f"outlier rate of the {site}" if fit._story.processes[site].coins else f"share of {site} that are wrong"
+        f"outlier rate of the {chosen}" if fit._story.processes[chosen].coins else f"share of {chosen} that are wrong"
     )
     ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")
     legend_below(ax, 1)

@@ -35,7 +35,7 @@ def circle(edges):
         if (
             depth := next((n for n, (a, b) in enumerate(zip(source, target, strict=False)) if a != b), None)
         ) is not None:
-            graph[(*source[: depth + 1], "*")].add(target[: depth + 1] + ("*",))
+            graph[(*source[: depth + 1], "*")].add((*target[: depth + 1], "*"))
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

@@ -16,7 +16,7 @@ from inlier.tables.schema import Column, Schema, plain, shown
 MAX_CATEGORIES = 100_000
 
 
-class Tally(NamedTuple):
+class ValueCounts(NamedTuple):
     """A column's first distinct values, each on its first row, and how many cells hold each."""
 
     values: pd.Series
@@ -24,22 +24,22 @@ class Tally(NamedTuple):
     limit: int
 
     @classmethod
-    def of(cls, cells: pd.Series, limit: int, counts: Array | None = None) -> "Tally":
+    def of(cls, cells: pd.Series, limit: int, counts: Array | None = None) -> "ValueCounts":
         codes = encoding.category_codes(cells)[0]
         first = np.sort(np.unique(codes, return_index=True)[1])[:limit]
         return cls(cells.iloc[first], np.bincount(codes + 1, counts)[codes[first] + 1], limit)
 
-    def join(self, other: "Tally") -> "Tally":
+    def join(self, other: "ValueCounts") -> "ValueCounts":
         values = pd.concat([self.values, other.values])
         if isinstance(self.values.dtype, pd.CategoricalDtype):  # Partitions may each have their own categories.
             values = values.astype("category")
-        return Tally.of(values, max(self.limit, other.limit), np.concatenate([self.counts, other.counts]))
+        return ValueCounts.of(values, max(self.limit, other.limit), np.concatenate([self.counts, other.counts]))
 
 
 class Survey(NamedTuple):
     sizes: list[int]
-    columns: dict[int, Tally]
-    target: Tally | None
+    columns: dict[int, ValueCounts]
+    target: ValueCounts | None
 
 
 def learn_schema(encoder: Encoder, partitions: Partitions) -> tuple[Schema, Array]:
@@ -68,9 +68,9 @@ def _survey(estimator: str, kinds: dict[Any, str] | None, has_classes: bool, fra
         kind = (kinds or {}).get(name)
         # Of numbers it matters only whether there is a third value, beside the missing one.
         discrete = kind in ("binary", "categorical") or (kind is None and not types.is_numeric_dtype(cells))
-        columns[place] = Tally.of(cells, MAX_CATEGORIES + 2 if discrete else 4)
+        columns[place] = ValueCounts.of(cells, MAX_CATEGORIES + 2 if discrete else 4)
     if has_classes:
-        target = Tally.of(targets.as_series(y, len(frame), frame.index, estimator), MAX_CATEGORIES)
+        target = ValueCounts.of(targets.as_series(y, len(frame), frame.index, estimator), MAX_CATEGORIES)
         targets.distinct_labels(target.values)
     return Survey([len(frame)], columns, target)
 
@@ -83,7 +83,7 @@ def _join(first: Survey, second: Survey) -> Survey:
     return Survey(sizes, columns, first.target.join(second.target) if first.target and second.target else None)
 
 
-def _describe(tally: Tally, kind: str | None) -> Column:
+def _describe(tally: ValueCounts, kind: str | None) -> Column:
     column = encoding.describe(tally.values, kind, tally.counts)
     if len(column.levels or ()) > MAX_CATEGORIES:
         raise ValueError(
