@@ -16,6 +16,7 @@ from inlier.persistence.json_forms import pack, unpack
 from inlier.persistence.record import FORMAT_VERSION, Record, refuse_newer
 
 _VERSION_ATTRIBUTE = "inlier_format"
+_OTHER_ATTRIBUTES = "inlier_attributes"
 _GROUP = "inlier"
 
 
@@ -29,10 +30,14 @@ def write_fit(record: Record, idata: xr.DataTree, path: str | os.PathLike[str]) 
     tree["posterior"] = record.posterior
     tree[_GROUP] = _as_dataset(record)
     tree.attrs = tree.attrs | {_VERSION_ATTRIBUTE: FORMAT_VERSION}
+    for holder in _holders_of_attributes(tree):
+        holder.attrs = _for_netcdf(holder.attrs)
+    # In memory first: HDF5 crashes the process when a write of its own fails, as on a full disk.
+    content = tree.to_netcdf(engine="h5netcdf")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".inlier-") as folder:
-        draft = Path(folder, "fit.nc")
-        tree.to_netcdf(draft, engine="h5netcdf")
-        with draft.open("r+b") as file:
+        with (draft := Path(folder, "fit.nc")).open("wb") as file:
+            file.write(content)
+            file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
 
@@ -43,6 +48,8 @@ def read_fit(name: str) -> tuple[Record, xr.DataTree]:
         tree = xr.load_datatree(name, engine="h5netcdf")
         arrays = {str(key): variable.values for key, variable in tree[_GROUP].data_vars.items()}
         del tree[_GROUP], tree.attrs[_VERSION_ATTRIBUTE]
+        for holder in _holders_of_attributes(tree):
+            holder.attrs.update(unpack(json.loads(holder.attrs.pop(_OTHER_ATTRIBUTES, "[]"))))
         header = _converted(json.loads(arrays.pop("header").tobytes()), unpack)
         return Record.from_parts(version, header, arrays, tree["posterior"].to_dataset()), tree
 
@@ -53,6 +60,26 @@ def reporting_damage(name: str) -> Iterator[None]:
         yield
     except (OSError, RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
         raise ValueError(f"{name} is a damaged inlier fit ({error!r}).") from error
+
+
+def _holders_of_attributes(tree: xr.DataTree) -> Iterator[Any]:
+    for node in tree.subtree:
+        yield node
+        yield from node.variables.values()
+
+
+def _for_netcdf(attributes: dict[Any, Any]) -> dict[Any, Any]:
+    """Text and numbers stay as they are, for any reader. All else, such as True or None, goes into one JSON text."""
+    native = {
+        key: value
+        for key, value in attributes.items()
+        if isinstance(key, str)
+        and isinstance(value, str | int | float | np.number | np.ndarray)
+        and np.ndim(value) < 2
+        and (isinstance(value, str) or np.asarray(value).dtype.kind in "iuf")
+    }
+    others = {key: value for key, value in attributes.items() if key not in native}
+    return native | ({_OTHER_ATTRIBUTES: json.dumps(pack(others))} if others else {})
 
 
 def _as_dataset(record: Record) -> xr.Dataset:

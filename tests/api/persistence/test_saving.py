@@ -6,7 +6,6 @@ import pickle
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -212,15 +211,27 @@ def test_raw_text_survives(path):
 # Writing
 
 
-def test_a_failing_write_leaves_the_old_file_and_no_litter(fit, path, monkeypatch):
-    def fill_the_disk(tree, target, **_):
-        Path(target).write_bytes(b"half a file")
-        raise OSError("No space left on device")
+def test_attributes_of_any_type_survive(path):
+    fit = inlier.Gaussian().fit([[1.0], [2.0], [4.0]])
+    added = {"checked": True, "note": None, "by": ["a"], "run": {"seed": 1, 2: (False, "b")}, "version": 3}
+    for holder in fit.idata_, fit.idata_["outliers"], fit.idata_["observed_data"]["x"]:
+        holder.attrs.update(added)
+    fit.save(path)
+    for idata in inlier.load(path).idata_, fit.idata_:
+        assert idata["outliers"].attrs == idata["observed_data"]["x"].attrs == added
+        assert idata.attrs["checked"] is True and "inlier_attributes" not in idata.attrs
 
+
+def test_a_full_disk_leaves_the_old_file_and_no_litter(fit, path):
+    resource = pytest.importorskip("resource")
     path.write_bytes(b"the old file")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        fit.save(path)
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5_000, hard))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            fit.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
     assert path.read_bytes() == b"the old file" and list(path.parent.iterdir()) == [path]
 
 
