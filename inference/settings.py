@@ -30,6 +30,10 @@ class Settings:
                 f"sampler_kwargs cannot hold {min(taken)!r}. The draws, chains, n_jobs and seed have arguments "
                 "of their own."
             )
+        if self.sampler_kwargs.get("zarr_store") is not None:
+            raise ValueError("zarr_store would get the sampler's own coordinates. Call to_zarr on the result instead.")
+        if self.sampler_kwargs.get("adaptation") == "flow":
+            raise ValueError("adaptation='flow' needs a model compiled to JAX. Use 'low_rank', or pm.sample.")
         sizes = {"draws": self.draws, "chains": self.chains}
         for name, value in (sizes | {name: self.sampler_kwargs.get(name, 1) for name in ("tune", "maxdepth")}).items():
             if not isinstance(value, int | np.integer) or value < 1:

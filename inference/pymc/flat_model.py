@@ -3,19 +3,22 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from math import prod
+from typing import Any, cast
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.distribution import PartialObservedRV
 from pymc.initial_point import make_initial_point_fn
-from pymc.pytensorf import join_nonshared_inputs, rewrite_pregrad
-from pytensor.graph.replace import vectorize_graph
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.graph.replace import clone_replace, vectorize_graph
+from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.xtensor.type import XTensorVariable, as_xtensor
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.contaminated import ContaminatedRV, OneInlierRV
-from inlier.models.distributions.graph import QUICK_MODE, quick_function, without_compiler
+from inlier.models.distributions.graph import QUICK_MODE, in_double_precision, quick_function, without_compiler
 
 
 @dataclass(frozen=True)
@@ -65,14 +68,11 @@ class FlatModel:
         self.is_bounded = np.repeat([model.rvs_to_transforms[rv] is not None for rv in model.free_RVs], sizes)
 
     def point(self, values: Mapping[str, Any]) -> Array:
-        """The point with these constrained values. Variables left out take their usual initial values."""
-        self.check_names(values, "initvals")
-        return self._flatten(self._initial_values(values))
-
-    def check_names(self, names: Collection[str], argument: str) -> None:
+        """The point with these values, named as variables or as in `model.initial_point()`. Others start as usual."""
         free = [rv.name for rv in self.model.free_RVs]
-        if unknown := [name for name in names if name not in free]:
-            raise ValueError(f"{argument} names {unknown}, but the model's free variables are {free}.")
+        if unknown := [name for name in values if name not in free and name not in self._template]:
+            raise ValueError(f"initvals names {unknown}, but the model's free variables are {free}.")
+        return self._flatten(self._initial_values(values))
 
     def logp(self, with_jacobian: Collection[str]) -> Tensor:
         """The log posterior, with the Jacobian terms of the named free variables only."""
@@ -101,6 +101,9 @@ class FlatModel:
     def batch_function(self, outputs: Sequence[Tensor]) -> Callable[[Array], list[Array]]:
         """The same for a matrix with a point in each row. Each result gains a leading axis."""
         outputs, point = self._of_one_point(outputs)
+        if any(isinstance(variable, XTensorVariable) for variable in self.model.named_vars.values()):
+            # A model of pymc.dims can be vectorised only once its named axes are gone.
+            outputs = cast(list[Tensor], rewrite_graph(outputs, include=("lower_xtensor", "canonicalize")))
         points = pt.dmatrix("points")
         batched = vectorize_graph(outputs, {point: points})
         function = quick_function([points], batched)
@@ -134,8 +137,16 @@ class FlatModel:
         return found
 
     def _of_one_point(self, outputs: Sequence[Tensor]) -> tuple[list[Tensor], Tensor]:
-        values = [self.model.rvs_to_values[rv] for rv in self.model.free_RVs]
-        return join_nonshared_inputs(self._template, list(outputs), values)
+        """Plain tensors, in double precision whatever `floatX` is, since the optimiser needs all those digits."""
+        point, pieces, start = pt.dvector("point"), {}, 0
+        for value in (self.model.rvs_to_values[rv] for rv in self.model.free_RVs):
+            shape = self._template[value.name].shape
+            piece = point[start : (start := start + prod(shape))].reshape(shape)
+            pieces[value] = as_xtensor(piece, value.dims) if isinstance(value, XTensorVariable) else piece
+        plain = [pt.as_tensor(output, allow_xtensor_conversion=True) for output in outputs]
+        if any(value.dtype == "float32" for value in pieces):
+            return in_double_precision(plain, pieces), point
+        return clone_replace(plain, pieces, rebuild_strict=False), point
 
     def _initial_values(self, overrides: Mapping[Any, Any]) -> dict[str, Array]:
         with without_compiler():

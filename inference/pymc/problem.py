@@ -66,10 +66,10 @@ class PyMCProblem(Problem):
     def _results(
         self, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
     ) -> Results:
-        idata = to_datatree(self._flat, points, statistics, settings, rng)
+        idata, omissions = to_datatree(self._flat, points, statistics, settings, rng)
         names = ", ".join(observation.name for observation in self._flat.observations if observation.is_one_inlier)
         dependent = (
             f"There is no pointwise log-likelihood for {names}: "
             "with exactly one inlier the entries are dependent, so az.loo and az.compare do not apply."
         )
-        return Results(idata, diagnosed=self._free, dependent=dependent if names else "")
+        return Results(idata, diagnosed=self._free, cautions=omissions, dependent=dependent if names else "")

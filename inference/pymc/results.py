@@ -1,7 +1,9 @@
 """From unconstrained draws of a PyMC model to a labelled DataTree."""
 
 import logging
+import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import pymc as pm
@@ -10,6 +12,7 @@ from arviz_base import dict_to_dataset
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants, find_observations
 
 from inlier.inference.pymc.flat_model import FlatModel
+from inlier.inference.sampling.diagnostics import OUR_FOLDERS
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.contaminated import outlier_proba
@@ -25,31 +28,50 @@ def to_datatree(
     sample_stats: Mapping[str, Array],
     settings: Settings,
     rng: np.random.Generator,
-) -> xr.DataTree:
-    """Label points of shape (chain, draw, size). Groups left at None are added when they are small."""
-    model = flat.model
+) -> tuple[xr.DataTree, list[str]]:
+    """Label points of shape (chain, draw, size). Also returns a sentence on each part that could not be computed."""
+    model, omissions = flat.model, list[str]()
     n_values = points.shape[0] * points.shape[1] * _count_observed(model)
     small = 0 < n_values <= MAX_AUTOMATIC_VALUES
     dependent = [observation for observation in flat.observations if observation.is_one_inlier]
     pointwise = [rv for rv in model.observed_RVs if not any(rv in observation.rvs for observation in dependent)]
 
-    variables = model.free_RVs + model.deterministics
-    posterior = dict(zip((rv.name for rv in variables), model.replace_rvs_by_values(variables), strict=True))
+    def values_of(variables: list[Tensor]) -> dict[str, Array]:
+        named = zip((rv.name for rv in variables), model.replace_rvs_by_values(variables), strict=True)
+        return at_each_draw(flat, dict(named), points) if variables else {}
+
+    posterior = values_of(model.free_RVs)
+    with _sparing_the_draws("deterministic variables", omissions):
+        posterior |= values_of(model.deterministics)
     tree = {
-        "posterior": _label(model, at_each_draw(flat, posterior, points)),
+        "posterior": _label(model, posterior),
         "sample_stats": dict_to_dataset(dict(sample_stats)),
         "observed_data": _label(model, find_observations(model), sampled=False),
         "constant_data": _label(model, find_constants(model), sampled=False),
-        "outliers": _label(model, _mean_outlier_proba(flat, points), sampled=False),
     }
+    with _sparing_the_draws("outlier probabilities", omissions):
+        tree["outliers"] = _label(model, _mean_outlier_proba(flat, points), sampled=False)
     if pointwise and settings.wants(settings.log_likelihood, small):
-        logps = dict(zip((rv.name for rv in pointwise), model.logp(pointwise, sum=False), strict=True))
-        tree["log_likelihood"] = _label(model, at_each_draw(flat, logps, points))
+        with _sparing_the_draws("pointwise log-likelihood", omissions):
+            logps = dict(zip((rv.name for rv in pointwise), model.logp(pointwise, sum=False), strict=True))
+            tree["log_likelihood"] = _label(model, at_each_draw(flat, logps, points))
     idata = xr.DataTree.from_dict({name: group for name, group in tree.items() if group.data_vars})
 
     if model.observed_RVs and settings.wants(settings.predictive, small):
-        idata["posterior_predictive"] = xr.DataTree(_posterior_predictive(model, idata, rng))
-    return idata
+        with _sparing_the_draws("posterior predictive", omissions):
+            idata["posterior_predictive"] = xr.DataTree(_posterior_predictive(model, idata, rng))
+    return idata, omissions
+
+
+@contextmanager
+def _sparing_the_draws(part: str, omissions: list[str]) -> Iterator[None]:
+    """A user's graph can fail in any way, and no such failure is worth the sampling that came before it."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        omissions.append(f"The result lacks the {part} ({type(error).__name__}: {cause}).")
+        warnings.warn(omissions[-1], stacklevel=2, skip_file_prefixes=OUR_FOLDERS)
 
 
 def at_each_draw(flat: FlatModel, expressions: Mapping[str, Tensor], points: Array) -> dict[str, Array]:

@@ -20,7 +20,7 @@ MIN_ESS_PER_CHAIN = 100
 _SEPARATE_R_HAT = 1.1
 _MIN_DRAWS = 8
 # So that a warning points at the user's line. In a checkout, `inlier.inference` is not inside the folder of `inlier`.
-_OUR_FOLDERS = tuple(path + os.sep for name in ("inlier", "inlier.inference") for path in sys.modules[name].__path__)
+OUR_FOLDERS = tuple(path + os.sep for name in ("inlier", "inlier.inference") for path in sys.modules[name].__path__)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def record(idata: "xr.DataTree", method: str, verdict: Verdict) -> None:
     """Keep the verdict with the fit, and warn if it is bad."""
     idata.attrs.update(method=method, converged=int(verdict.converged), verdict=verdict.text)  # netCDF has no bool.
     if not verdict.converged:
-        warnings.warn(verdict.text, ConvergenceWarning, stacklevel=2, skip_file_prefixes=_OUR_FOLDERS)
+        warnings.warn(verdict.text, ConvergenceWarning, stacklevel=2, skip_file_prefixes=OUR_FOLDERS)
 
 
 def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:

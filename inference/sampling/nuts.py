@@ -126,7 +126,8 @@ def _run_chain(
         kept = slice(-settings["draws"], None)
         z = pyarrow.array(trace.column("z")).flatten().to_numpy().reshape(-1, size)[kept]
         points = origin + (z if root is None else z @ root.T)
-    return points, {ours: statistics.column(name).to_numpy()[kept] for name, ours in _ARVIZ_NAMES.items()}
+    recorded = (name for name in _ARVIZ_NAMES if name in statistics.column_names)  # MCLMC builds no trees.
+    return points, {_ARVIZ_NAMES[name]: statistics.column(name).to_numpy()[kept] for name in recorded}
 
 
 def _in_chain_coordinates(objective: Objective, origin: Array, root: Array | None) -> Callable[[Array], Any]:

@@ -8,7 +8,9 @@ import pymc as pm
 import pytensor
 from pytensor.compile.mode import Mode
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
+from pytensor.graph.traversal import toposort
 from pytensor.link.vm import VMLinker
+from pytensor.tensor.elemwise import CAReduce
 
 from inlier.models.aliases import Tensor
 
@@ -29,3 +31,15 @@ def quick_function(inputs: Sequence[Tensor], outputs: Tensor | Sequence[Tensor],
     """Like `pm.compile`, but ready at once and slower to call. Inputs that the outputs do not use are allowed."""
     with without_compiler():
         return pm.compile(list(inputs), outputs, mode=QUICK_MODE, on_unused_input="ignore", **kwargs)
+
+
+def in_double_precision(outputs: Sequence[Tensor], inputs: dict[Tensor, Tensor]) -> list[Tensor]:
+    """The graph on new float64 inputs. Most operations then widen by themselves, but a sum keeps its own type."""
+    rebuilt = dict(inputs)
+    for node in toposort(outputs):
+        if any(old in rebuilt for old in node.inputs):
+            narrow = isinstance(node.op, CAReduce) and node.op.dtype == "float32"
+            op: Any = node.op.clone(dtype="float64") if narrow else node.op  # type: ignore[attr-defined]
+            new = op.make_node(*(rebuilt.get(old, old) for old in node.inputs))
+            rebuilt.update(zip(node.outputs, new.outputs, strict=True))
+    return [rebuilt.get(output, output) for output in outputs]
