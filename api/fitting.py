@@ -1,7 +1,7 @@
 """`inlier.fit`: any PyMC model, the zoo's own among them."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -21,7 +21,7 @@ from inlier.models.priors import Gamma, Wishart
 
 def fit(
     model: pm.Model | None = None,
-    method: str = "map",
+    method: Literal["map", "laplace", "nuts"] = "map",
     *,
     draws: int = 1000,
     chains: int = 4,
@@ -34,12 +34,46 @@ def fit(
 ) -> xr.DataTree:
     """Fit a PyMC model, by default the one in context, by "map", "laplace" or "nuts".
 
-    The group `outliers` holds each entry's posterior outlier probability, and the attributes `converged` and
-    `verdict` the diagnosis. An explicit model of the zoo is fitted in its summed-out form, and its coins or index
-    are then drawn beside the parameters. Any other discrete variable is refused.
+    An explicit model of the zoo is fitted in its summed-out form, and its coins or index are then drawn beside the
+    parameters. Any other discrete variable is refused.
 
-    `initvals`, values by variable name or a list of such starts, replace the robust starts. `log_likelihood` and
-    `predictive` ask for those groups, or decline them; by default they follow sampling if they are small.
+    Parameters
+    ----------
+    model : pymc.Model, optional
+        By default, the model of the open `with` block.
+    method : {"map", "laplace", "nuts"}, default "map"
+        The posterior's mode, a normal approximation around it, or Markov chains.
+    draws : int, default 1000
+        The draws in each chain, for Laplace and NUTS.
+    chains : int, default 4
+        How many chains, for Laplace and NUTS.
+    random_seed : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+    n_jobs : int, optional
+        How many chains run at once. It never changes the result.
+    initvals : dict or list of dict, optional
+        Starting values by variable name, in place of the robust starts.
+    log_likelihood, predictive : bool, optional
+        Whether to add those groups. By default they follow Laplace and NUTS, if they are small.
+    **sampler_kwargs : dict
+        For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
+
+    Returns
+    -------
+    xarray.DataTree
+        PyMC's usual groups, and `outliers`, with each entry's posterior outlier probability. The attributes
+        `converged` and `verdict` hold the diagnosis.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import inlier
+    >>> with pm.Model():
+    ...     good, bad = pm.Normal.dist(pm.Normal("mu", 0, 10), 1), pm.Uniform.dist(-50, 50)
+    ...     y = inlier.CoinFlip("y", good, bad, rate=0.1, observed=[0.3, -0.8, 41.0])
+    ...     idata = inlier.fit()
+    >>> idata["outliers"]["y"].values.round()
+    array([0., 0., 1.])
     """
     model = pm.modelcontext(model)
     seed = seed_from(random_seed)

@@ -14,7 +14,32 @@ __all__ = ["Audit", "Evidence", "LabelEvidence"]  # The pickles of release 0.1.0
 
 
 class Audit:
-    """The result of `inlier.audit` or `inlier.audit_labels`. An entry is flagged if its probability is over 0.5."""
+    """The result of `inlier.audit` or `inlier.audit_labels`. An entry is flagged if its probability is over 0.5.
+
+    Attributes
+    ----------
+    findings : DataFrame
+        The flagged labels, rows and cells, most probable first.
+    counts : DataFrame
+        For each of those kinds, how many are flagged, and an estimate of how many are wrong.
+    label_error_proba, row_outlier_proba : Series
+        The probability that each row's label is wrong, and that the row is junk.
+    cell_outlier_proba : DataFrame
+        The probability that each cell is wrong.
+    confusion : DataFrame or None
+        P(given label | true class), if there are labels.
+    set_aside : dict
+        The columns that were not judged, each with the reason.
+    notes : list of str
+        What else a reader should know.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> held_out = [[0.99, 0.01]] * 30 + [[0.01, 0.99]] * 30
+    >>> inlier.audit_labels([1] + [0] * 29 + [1] * 30, held_out)
+    <Audit of 60 rows. Flagged: 1 label>
+    """
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
@@ -66,7 +91,13 @@ class Audit:
         return placed.assign(row=rows.array)[FINDING_COLUMNS]
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the report: one page that needs no other file."""
+        """Write the report: one page that needs no other file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write it.
+        """
         write_page(self._evidence, path)
 
     def _repr_html_(self) -> str:

@@ -35,9 +35,35 @@ def audit(
 ) -> Audit:
     """Find the wrong labels, junk rows and bad cells of a DataFrame, each with a probability.
 
-    `label` names the column of class labels, if there is one, and `ignore` the columns to leave out. ID, constant,
-    date and free-text columns are set aside unasked. The table is not changed. `n_jobs` threads share the folds and
-    the forests, -1 meaning one a core; the result is the same for any number.
+    ID, constant, date and free-text columns are set aside unasked. The table is not changed.
+
+    Parameters
+    ----------
+    table : DataFrame or array_like
+        One row a record.
+    label : column name, optional
+        The column of class labels, if there is one.
+    ignore : column name or list of them, optional
+        Columns to leave out.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+    n_jobs : int, optional
+        Threads to use; -1 for one a core. The result is the same for any number.
+
+    Returns
+    -------
+    Audit
+        The findings, and a probability for every entry.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> table = load_iris(as_frame=True).data
+    >>> table.iloc[3, 0] = 46
+    >>> found = inlier.audit(table, random_state=0).findings.iloc[0]
+    >>> print(found["row"], found["column"])
+    3 sepal length (cm)
     """
     frame, ignored = _checked(table, label, ignore)
     rng = np.random.default_rng(seed_from(random_state))
@@ -74,8 +100,26 @@ def audit(
 def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audit:
     """Find the wrong labels from any classifier's held-out probabilities, with one row for each label.
 
-    The columns of `pred_probs` are the classes in sorted order, as in scikit-learn, unless it is a DataFrame whose
-    columns name them.
+    Parameters
+    ----------
+    labels : array_like of shape (rows,)
+        The labels as they were given.
+    pred_probs : array_like or DataFrame of shape (rows, classes)
+        Its columns are the classes in sorted order, as in scikit-learn, unless they name the classes.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    Audit
+        The findings, and a probability for every label.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> held_out = [[0.99, 0.01]] * 30 + [[0.01, 0.99]] * 30
+    >>> inlier.audit_labels([1] + [0] * 29 + [1] * 30, held_out).findings["row"].tolist()
+    [0]
     """
     if np.ndim(labels) != 1:
         raise ValueError(f"labels must hold one label a row, not have shape {np.shape(labels)}.")

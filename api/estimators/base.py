@@ -2,9 +2,10 @@
 
 import os
 from abc import abstractmethod
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import xarray as xr
 from sklearn.utils.validation import check_is_fitted
@@ -34,13 +35,13 @@ _REBUILT_FROM_RECORD = Fitted.__annotations__.keys() - {"idata_"}
 @dataclass(kw_only=True, eq=False, repr=False)
 class Estimator(Fitted):
     outliers: Any = None
-    process: str = "coin-flip"
+    process: Literal["coin-flip", "one-inlier"] = "coin-flip"
     rate: Any = None
-    label_noise: str = "uniform"
-    background: str = "uniform"
-    prior: Any = "weak"
+    label_noise: Literal["uniform", "confusion"] = "uniform"
+    background: Literal["uniform", "marginal"] = "uniform"
+    prior: Literal["weak", "flat"] | Mapping[str, Any] = "weak"
     bounds: Any = None
-    method: str = "map"
+    method: Literal["map", "laplace", "nuts"] = "map"
     draws: int = 1000
     chains: int = 4
     sampler_kwargs: dict[str, Any] | None = None
@@ -67,12 +68,40 @@ class Estimator(Fitted):
         return ZooProblem(trained, story, training.x, training.y, coords)
 
     def build(self, X: Any, y: Any = None, explicit: bool = False) -> "pm.Model":
-        """The PyMC model for this table: summed out, or with its coins or index as named variables."""
+        """The PyMC model for this table: summed out, or with its coins or index as named variables.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            One row a sample. The text models also take a sparse matrix, or a list of texts.
+        y : array_like, optional
+            The label or response of each row, if the model has one.
+        explicit : bool, default False
+            Whether the coins, the index and the true classes are named variables.
+
+        Returns
+        -------
+        pymc.Model
+            For `inlier.fit` or `pm.sample`. The estimator is not changed.
+        """
         frames.refuse_dask(X, f"A PyMC model holds its rows, so build takes no Dask table. {frames.IN_MEMORY}")
         return self._make_problem(self._encoder().learn(X, y)).build(explicit)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit by `method`. If it fails, an earlier fit is left as it was."""
+        """Fit by `method`. If it fails, an earlier fit is left as it was.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            One row a sample. The text models also take a sparse matrix, or a list of texts.
+        y : array_like, optional
+            The label or response of each row, if the model has one.
+
+        Returns
+        -------
+        estimator
+            Itself, fitted.
+        """
         options = Options(self, self._supported)  # A wrong argument is refused before a large table is read.
         settings, encoder = engine_settings(self, seed_from(self.random_state)), self._encoder()
         if frames.is_dask(X):
@@ -118,7 +147,13 @@ class Estimator(Fitted):
             self.feature_names_in_ = names
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit, with its training data, to one netCDF file that `inlier.load` and ArviZ open."""
+        """Write the fit, with its training data, to one netCDF file that `inlier.load` and ArviZ open.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write it. If that fails, an older file there stays as it was.
+        """
         from inlier.persistence.netcdf import write_fit
 
         check_is_fitted(self)

@@ -31,26 +31,75 @@ class Classifier(ClassifierMixin, Estimator):
         return self._schema.class_array
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each true class, averaged over the posterior."""
+        """The probability of each true class, averaged over the posterior.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         if frames.is_dask(X):
             return self._lazily("predict_proba", X)
         x = self._encode(X).x
         return averaging.average(self._problem.predictive, self._draws(), x, None, ["class"])["class"]
 
     def predict_log_proba(self, X: Any) -> Array:
+        """The log of `predict_proba`.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`.
+        """
         if frames.is_dask(X):
             return self._lazily("predict_log_proba", X)
         return safe_log(self.predict_proba(X))
 
     def predict(self, X: Any) -> Array:
-        """The most probable true class."""
+        """The most probable true class.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Labels, as they were spelled.
+        """
         if frames.is_dask(X):
             return self._lazily("predict", X)
         chosen = self.predict_proba(X).argmax(1)
         return self.classes_[chosen]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose label is the predicted class."""
+        """The share of rows whose label is the predicted class.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+        y : array_like
+            Their labels or responses.
+        sample_weight : array_like, optional
+            The weight of each row.
+
+        Returns
+        -------
+        float
+            The accuracy.
+        """
         if frames.is_dask(X):
             return self._score_partitions(X, y, sample_weight)
         predicted = self.predict(X)

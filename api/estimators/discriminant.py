@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.gaussian import on_cells
 from inlier.estimators.options import Options, Supported
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.story import Story
@@ -35,6 +36,7 @@ class Discriminant(GenerativeClassifier):
         return self._schema.widen_matrix(self._estimate("covariance"))
 
 
+@with_shared_help
 class LDA(Discriminant):
     """Linear discriminant analysis: normal classes with one covariance.
 
@@ -42,11 +44,39 @@ class LDA(Discriminant):
     label      = any class at random with probability label_rate, else the true class
     row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean[true class], covariance)
     cell       = a uniform draw on its column's bounds with probability cell_rate[feature], else the normal's
+
+    Parameters
+    ----------
+    outliers : {"labels", "rows", "cells"}, tuple of them or None, default "labels"
+        What may be wrong. None fits the textbook model.
+    {parameters}
+
+    Attributes
+    ----------
+    class_prior_ : array of shape (classes,)
+        The probability of each true class.
+    means_ : array of shape (classes, columns)
+        Each class's mean, outliers apart.
+    covariance_ : array of shape (columns, columns)
+        The covariance of the good rows about their class's mean.
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> y[7] = 2
+    >>> fit = inlier.LDA().fit(X, y)
+    >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
+    7 0
     """
 
     _shared = True
 
 
+@with_shared_help
 class QDA(Discriminant):
     """Quadratic discriminant analysis: normal classes, each with its own covariance.
 
@@ -54,6 +84,33 @@ class QDA(Discriminant):
     label      = any class at random with probability label_rate, else the true class
     row        ~ uniform on the bounds with probability row_rate, else MvNormal(mean, covariance) of the true class
     cell       = a uniform draw on its column's bounds with probability cell_rate[feature], else the normal's
+
+    Parameters
+    ----------
+    outliers : {"labels", "rows", "cells"}, tuple of them or None, default "labels"
+        What may be wrong. None fits the textbook model.
+    {parameters}
+
+    Attributes
+    ----------
+    class_prior_ : array of shape (classes,)
+        The probability of each true class.
+    means_ : array of shape (classes, columns)
+        Each class's mean, outliers apart.
+    covariance_ : array of shape (classes, columns, columns)
+        The covariance of the good rows about their class's mean.
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> y[7] = 2
+    >>> fit = inlier.QDA().fit(X, y)
+    >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
+    7 0
     """
 
     _shared = False

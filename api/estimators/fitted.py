@@ -3,7 +3,7 @@
 from abc import ABC
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -189,37 +189,88 @@ class Fitted(BaseEstimator, ABC):
         """For each training cell, the probability that it is an outlier; 0 if it is missing or set aside."""
         return self._training_proba("cells")
 
-    def outlier_proba(self, X: Any, y: Any = None, site: str | None = None) -> Any:
-        """Judge any rows as the `*_proba_` attributes judge the training rows. `site` defaults to the first fitted."""
+    def outlier_proba(self, X: Any, y: Any = None, site: Literal["labels", "rows", "cells"] | None = None) -> Any:
+        """Judge any rows as the `*_proba_` attributes judge the training rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+        y : array_like, optional
+            Their labels or responses, which the site "labels" needs.
+        site : {"labels", "rows", "cells"}, optional
+            By default, the first in `outliers`.
+
+        Returns
+        -------
+        array, Series or DataFrame
+            A probability for each row, or for each cell.
+        """
         check_is_fitted(self)
         if site is None and not self._sites:
             raise ValueError("This is a textbook fit (outliers=None), which has no outliers.")
-        site = site or self._sites[0]
-        self._need_site(site, ValueError)
+        chosen = site or self._sites[0]
+        self._need_site(chosen, ValueError)
         if frames.is_dask(X):
             self._refuse_dependent_rows()
-            return self._lazily("outlier_proba", X, y if self._story.generates_target else None, site=site)
+            return self._lazily("outlier_proba", X, y if self._story.generates_target else None, site=chosen)
         story, table = self._problem.predictive, self._encode(X)
-        if y is None and (site == "labels" or (story.generates_target and not story.class_model)):
-            raise ValueError(f"Judging the site {site!r} needs y.")
+        if y is None and (chosen == "labels" or (story.generates_target and not story.class_model)):
+            raise ValueError(f"Judging the site {chosen!r} needs y.")
         target = None if y is None else self._fitted_encoder.encode_target(self._schema, y, table)
-        question = self._question(site)
+        question = self._question(chosen)
         proba = averaging.average(story, self._draws(), table.x, target, [question])[question]
-        if site == "cells" and table.unseen is not None:
+        if chosen == "cells" and table.unseen is not None:
             proba[table.unseen] = 1.0
         return self._labelled(proba, table.index)
 
     def compute_log_likelihood(self) -> xr.DataTree:
-        """Add the group `log_likelihood`, one value a row, to `idata_`, and return that."""
+        """Add the group `log_likelihood`, one value a row, to `idata_`, and return that.
+
+        Returns
+        -------
+        xarray.DataTree
+            `idata_` itself.
+        """
         self._need_rows("compute_log_likelihood", _FIT_A_SAMPLE)
         results.add_log_likelihood(self._problem, self.idata_)
         return self.idata_
 
     def sample_posterior_predictive(self, random_state: Any = None) -> xr.DataTree:
-        """Add the group `posterior_predictive`, outliers included, to `idata_`, and return that."""
+        """Add the group `posterior_predictive`, outliers included, to `idata_`, and return that.
+
+        Parameters
+        ----------
+        random_state : int or numpy.random.Generator, optional
+            By default, the estimator's own.
+
+        Returns
+        -------
+        xarray.DataTree
+            `idata_` itself.
+        """
         self._need_rows("sample_posterior_predictive", _FIT_A_SAMPLE)
         results.add_predictive(self._problem, self.idata_, self._rng(random_state))
         return self.idata_
+
+    def loo_pit(self) -> xr.Dataset:
+        """Where each value lies in the predictions made without its row: uniform on (0, 1) if the model suits.
+
+        This is `az.loo_pit`, which by itself takes only models with one observed value a row.
+
+        Returns
+        -------
+        xarray.Dataset
+            `x` by row and feature if the model generates the columns, and `y` by row if it has a target.
+        """
+        self._need_rows("loo_pit", _FIT_A_SAMPLE)
+        if self._fitted_params["method"] == "map":
+            raise ValueError("loo_pit needs posterior draws. Fit with method='laplace' or 'nuts'.")
+        if "log_likelihood" not in self.idata_.children:
+            self.compute_log_likelihood()
+        if "posterior_predictive" not in self.idata_.children:
+            self.sample_posterior_predictive()
+        return results.loo_pit(self.idata_)
 
     def _rng(self, random_state: Any) -> np.random.Generator:
         chosen = self._fitted_params["random_state"] if random_state is None else random_state
@@ -230,6 +281,18 @@ class Fitted(BaseEstimator, ABC):
 
         What the model takes as given, such as predictors and the lengths of texts, comes from the training rows:
         all of them in order, or `n_samples` picked at random.
+
+        Parameters
+        ----------
+        n_samples : int, optional
+            How many rows. By default, as many as were fitted.
+        random_state : int or numpy.random.Generator, optional
+            By default, the estimator's own.
+
+        Returns
+        -------
+        table, or tuple of table and array
+            In the form that the training table had.
         """
         self._need_rows("simulate", _FIT_A_SAMPLE)
         story, rng, trained = self._story, self._rng(random_state), self._problem.x
@@ -268,7 +331,18 @@ class Fitted(BaseEstimator, ABC):
         return "\n".join([*lines, *fixed])
 
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """The rates and parameters, with central intervals. After MAP only the rates have one, an approximate one."""
+        """The rates and parameters, with central intervals. After MAP only the rates have one, an approximate one.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The probability within each interval.
+
+        Returns
+        -------
+        DataFrame
+            One row a number, with the columns `estimate`, `lower`, `upper` and `note`.
+        """
         check_is_fitted(self)
         if not (isinstance(prob, Real) and 0 < float(prob) < 1):
             raise ValueError(f"prob must lie between 0 and 1, not {shown(prob)}.")

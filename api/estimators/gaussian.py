@@ -8,6 +8,7 @@ from sklearn.base import OutlierMixin
 
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options, Supported, positive
+from inlier.estimators.shared_help import with_shared_help
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
@@ -34,6 +35,7 @@ def gaussian_story(options: Options, training: Training, bounds: Any, scale: Arr
     return Story((family,), rows=options.on_rows("rows"), cells=on_cells(options, training, family))
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class Gaussian(OutlierMixin, Estimator):
     """A normal distribution, in any dimension, some of whose rows are junk, or some of whose cells are bad.
@@ -46,8 +48,33 @@ class Gaussian(OutlierMixin, Estimator):
         tails ~ Bernoulli(cell_rate[feature])
         cell  ~ uniform on the column's bounds if tails, else as the normal drew it
 
-    With `process="one-inlier"` exactly one row is good (eq. 9). `scale`, one standard deviation or one a column,
-    fixes the covariance. The one-inlier model needs that, and by default takes each column's robust scale.
+    With `process="one-inlier"` exactly one row is good (eq. 9).
+
+    Parameters
+    ----------
+    outliers : {"rows", "cells"}, tuple of them or None, default "rows"
+        What may be wrong. None fits the textbook model.
+    scale : float or array_like, optional
+        One standard deviation, or one a column, which fixes the covariance. The one-inlier model needs that, and by
+        default takes each column's robust scale.
+    {parameters}
+
+    Attributes
+    ----------
+    location_ : array of shape (columns,)
+        The mean of the good rows.
+    covariance_ : array of shape (columns, columns)
+        Their covariance.
+    offset_ : float
+        The value of `score_samples` at which a row is as likely junk as good.
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> fit = inlier.Gaussian().fit([[2.1], [3.4], [2.8], [3.9], [2.2], [3.1], [60.0]])
+    >>> fit.row_outlier_proba_.round()
+    array([0., 0., 0., 0., 0., 0., 1.])
     """
 
     outliers: Any = "rows"
@@ -92,6 +119,16 @@ class Gaussian(OutlierMixin, Estimator):
         """The log density of each row as a good one. A missing cell scores as it would under the background.
 
         With coins on the cells it is the log odds that the row holds no outlier at all, and `offset_` is 0.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Higher for a more ordinary row.
         """
         if frames.is_dask(X):
             return self._lazily("score_samples", X)
@@ -103,17 +140,52 @@ class Gaussian(OutlierMixin, Estimator):
         return log_density + np.isnan(x) @ box.log_density
 
     def decision_function(self, X: Any) -> Array:
-        """The log odds that each row is good."""
+        """The log odds that each row is good.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Higher for a more ordinary row.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> Array:
-        """1 for a good row, −1 for one that is junk or holds a bad cell."""
+        """1 for a good row, −1 for one that is junk or holds a bad cell.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The sign of `decision_function`.
+        """
         if frames.is_dask(X):
             return self._lazily("predict", X)
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood of the rows, outliers allowed for."""
+        """The mean log-likelihood of the rows, outliers allowed for.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+        y : None
+            Not used.
+
+        Returns
+        -------
+        float
+            Higher for a model that suits the rows better.
+        """
         if frames.is_dask(X):
             self._refuse_dependent_rows()
             return self._score_partitions(X)

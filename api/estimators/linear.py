@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options, Supported, positive
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
 from inlier.models.families.linear import Response
@@ -23,6 +24,7 @@ from inlier.tables.encoding import Encoded
 from inlier.tables.training import Training
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class LinearRegression(RegressorMixin, Estimator):
     """Least squares, for data with outliers. It starts from a high-breakdown fit.
@@ -31,8 +33,33 @@ class LinearRegression(RegressorMixin, Estimator):
         y     ~ uniform on the bounds if tails, else Normal(intercept + x · coef, scale)
 
     With `outliers="rows"` the predictors are modelled too, as x ~ MvNormal, and tails draws the whole row from the
-    bounds: that resists leverage points. With `process="one-inlier"` exactly one response is good. `scale` fixes
-    the errors' standard deviation. The one-inlier model needs that, and by default takes a robust estimate.
+    bounds: that resists leverage points. With `process="one-inlier"` exactly one response is good.
+
+    Parameters
+    ----------
+    outliers : {"labels", "rows"}, tuple of them or None, default "labels"
+        What may be wrong: responses, or whole rows. None fits least squares.
+    scale : float, optional
+        Fixes the errors' standard deviation. The one-inlier model needs that, and by default takes a robust estimate.
+    {parameters}
+
+    Attributes
+    ----------
+    coef_ : array of shape (columns,)
+        The slopes.
+    intercept_ : float
+        The good response where every column is 0.
+    scale_ : float
+        The standard deviation of the good responses about the line.
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> X, y = [[1], [2], [3], [4], [5], [6], [7], [8]], [2.1, 3.9, 6.2, 7.8, 10.1, 99.0, 14.2, 15.9]
+    >>> fit = inlier.LinearRegression().fit(X, y)
+    >>> print(fit.coef_.round(1), fit.label_error_proba_.argmax())
+    [2.] 5
     """
 
     outliers: Any = "labels"
@@ -82,13 +109,39 @@ class LinearRegression(RegressorMixin, Estimator):
         return float(response.scale or self._estimate("scale"))
 
     def predict(self, X: Any) -> Array:
-        """The expected good response."""
+        """The expected good response.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            In the units of the response.
+        """
         if frames.is_dask(X):
             return self._lazily("predict", X)
         return self._encode(X).x @ self._estimate("coef") + self.intercept_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², over all the rows: outliers in `y` count against it."""
+        """R², over all the rows: outliers in `y` count against it.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+        y : array_like
+            Their labels or responses.
+        sample_weight : array_like, optional
+            The weight of each row.
+
+        Returns
+        -------
+        float
+            At most 1.
+        """
         if frames.is_dask(X):
             return self._score_partitions(X, y, sample_weight)
         predicted = self.predict(X)

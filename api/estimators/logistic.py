@@ -7,6 +7,7 @@ import numpy as np
 
 from inlier.estimators.classifier import Classifier
 from inlier.estimators.options import Options, Supported, positive
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.models.families.logistic import Logistic
 from inlier.models.story import Story
@@ -14,6 +15,7 @@ from inlier.tables.encoder import Encoder
 from inlier.tables.training import Training
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class LogisticRegression(Classifier):
     """Logistic regression, for two or more classes, whose labels may be wrong.
@@ -23,7 +25,34 @@ class LogisticRegression(Classifier):
         label      = any class at random if tails, else the true class        (Minka's eq. 3)
 
     With `process="one-inlier"` one row keeps its true class and every other label is random (eq. 5-7). That is the
-    minimum-classification-error objective, which needs `max_norm`, a bound on the norm of `coef_`, or a proper prior.
+    minimum-classification-error objective, which needs `max_norm` or a proper prior.
+
+    Parameters
+    ----------
+    outliers : {"labels"} or None, default "labels"
+        None fits the textbook model.
+    max_norm : float, optional
+        A bound on the norm of `coef_`.
+    {parameters}
+
+    Attributes
+    ----------
+    coef_ : array of shape (1, columns), or (classes, columns) for three classes or more
+        The slopes of the true class's logits.
+    intercept_ : array of shape (1,) or (classes,)
+        Those logits where every column is 0.
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> y[7] = 2
+    >>> fit = inlier.LogisticRegression().fit(X, y)
+    >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
+    7 0
     """
 
     outliers: Any = "labels"

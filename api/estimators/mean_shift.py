@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import xarray as xr
@@ -12,6 +12,7 @@ from sklearn.base import ClusterMixin
 from inlier.estimators.base import Estimator
 from inlier.estimators.gaussian import gaussian_story
 from inlier.estimators.options import Options, Supported, positive, whole_number
+from inlier.estimators.shared_help import with_shared_help
 from inlier.inference.interface import Results
 from inlier.inference.optimize.mean_shift import nearest
 from inlier.inference.settings import Settings
@@ -40,6 +41,7 @@ def default_bandwidth(training: Training) -> Array:
     return np.maximum(max(reach / 2, against_noise) * summary.scale, summary.resolution)
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class MeanShift(ClusterMixin, Estimator):
     """Clusters as the modes of a Gaussian that has exactly one inlier.
@@ -47,13 +49,39 @@ class MeanShift(ClusterMixin, Estimator):
         inlier ~ any one row
         row    ~ MvNormal(mean, bandwidth²) for the inlier, uniform on the bounds for the others    (Minka's eq. 9)
 
-    The likelihood of `mean` is the kernel density estimate, and EM on it is mean shift (eq. 10). `bandwidth` is one
-    standard deviation or one a column. At most `max_seeds` rows start a search, and a mode that is the nearest one
-    for less than `min_share` of the rows is not a cluster.
+    The likelihood of `mean` is the kernel density estimate, and EM on it is mean shift (eq. 10).
+
+    Parameters
+    ----------
+    outliers : {"rows"}, default "rows"
+        The only site that it offers.
+    bandwidth : float or array_like, optional
+        One standard deviation, or one a column. By default it follows the distances between rows.
+    max_seeds : int, default 200
+        The most rows that start a search.
+    min_share : float, default 0.01
+        A mode that is the nearest one for a smaller share of the rows is not a cluster.
+    {parameters}
+
+    Attributes
+    ----------
+    cluster_centers_ : array of shape (clusters, columns)
+        The modes, highest first.
+    labels_ : array of shape (rows,)
+        The cluster of each training row.
+    bandwidth_ : array of shape (columns,)
+        The bandwidth that was used.
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> inlier.MeanShift(bandwidth=1).fit([[0.1], [0.3], [0.2], [9.0], [9.2]]).labels_
+    array([0, 0, 0, 1, 1])
     """
 
     outliers: Any = "rows"
-    process: str = "one-inlier"
+    process: Literal["coin-flip", "one-inlier"] = "one-inlier"
     prior: Any = "flat"
     bandwidth: Any = None
     max_seeds: int = 200
@@ -106,7 +134,18 @@ class MeanShift(ClusterMixin, Estimator):
         return self._schema.widen(self._bandwidth.copy(), twins=True)
 
     def predict(self, X: Any) -> Array:
-        """The number of each row's nearest mode, measured in bandwidths."""
+        """The number of each row's nearest mode, measured in bandwidths.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Positions in `cluster_centers_`.
+        """
         if frames.is_dask(X):
             return self._lazily("predict", X)
         return self._nearest(self._encode(X).x)

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.options import Options, Supported
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box, Family
 from inlier.models.families.bernoulli import BinaryColumns
@@ -33,7 +34,7 @@ UNIDENTIFIED_RATE = 0.05
 class BaseNaiveBayes(GenerativeClassifier):
     outliers: Any = "cells"
     alpha: float = 1.0
-    training: str = "em"
+    training: Literal["em", "counts"] = "em"
 
     _supported: ClassVar[Supported] = Supported(
         ("cells", "labels", "rows"), one_inlier_site="cells", confusion=True, marginal=True
@@ -68,6 +69,7 @@ class BaseNaiveBayes(GenerativeClassifier):
         return self._story_of(options, training, families, cells)
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class NaiveBayes(BaseNaiveBayes):
     """Naive Bayes on normal, binary, categorical and count columns, whose cells may be corrupted.
@@ -77,8 +79,34 @@ class NaiveBayes(BaseNaiveBayes):
         cell       ~ the column's background if tails, else the column's distribution in that class    (Minka's eq. 15)
 
     With `process="one-inlier"` exactly one cell of each row is good (eq. 14). Add `background="marginal"`, and the
-    prediction is the average of the columns' own class posteriors (eq. 18-22). `kinds` overrides, by column, the
-    kinds that are inferred; `alpha` smooths the discrete columns; `training="counts"` fits as if no cell were bad.
+    prediction is the average of the columns' own class posteriors (eq. 18-22).
+
+    Parameters
+    ----------
+    {naive_bayes_parameters}
+    kinds : dict, optional
+        By column, "normal", "binary", "categorical" or "count", in place of the kind that would be inferred.
+    {parameters}
+
+    Attributes
+    ----------
+    kinds_ : dict
+        The kind of each column that the model uses.
+    class_prior_ : array of shape (classes,)
+        The probability of each true class.
+    means_, theta_, var_ : array of shape (classes, columns)
+        The normal columns' means, under two names, and their variances. Other columns hold NaN.
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> X.iloc[3, 0] = 9999
+    >>> inlier.NaiveBayes().fit(X, y).cell_outlier_proba_.max(axis=1).idxmax()
+    3
     """
 
     kinds: Mapping[Any, str] | None = None

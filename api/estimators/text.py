@@ -1,13 +1,14 @@
 """Naive Bayes for words: present or absent, or counted. Sparse input is never made dense."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from inlier.estimators.naive_bayes import BaseNaiveBayes
 from inlier.estimators.options import Options
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import Tokens
@@ -21,7 +22,7 @@ from inlier.tables.word_counts import count_words, read_counts
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TextNaiveBayes(BaseNaiveBayes):
-    background: str = "marginal"
+    background: Literal["uniform", "marginal"] = "marginal"
 
     _presence: ClassVar[bool]
 
@@ -75,23 +76,61 @@ class TextNaiveBayes(BaseNaiveBayes):
         return safe_log(self.class_prior_)
 
 
+@with_shared_help
 class BernoulliNB(TextNaiveBayes):
     """Naive Bayes on which words a text holds. Any positive value counts as present.
 
     true class ~ Categorical(class_weights)
     tails      ~ Bernoulli(rate), for each word of the vocabulary
     present    ~ Bernoulli(the word's share over all classes if tails, else presence[true class, word])
+
+    Parameters
+    ----------
+    {naive_bayes_parameters}
+    {parameters}
+
+    Attributes
+    ----------
+    {text_attributes}
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> texts = ["win cash now", "cheap cash offer", "lunch at noon", "see you at lunch"]
+    >>> print(inlier.BernoulliNB().fit(texts, ["spam", "spam", "ham", "ham"]).predict(["cash offer"]))
+    ['spam']
     """
 
     _presence = True
 
 
+@with_shared_help
 class MultinomialNB(TextNaiveBayes):
     """Naive Bayes on word counts, where some tokens are strays.
 
     true class ~ Categorical(class_weights)
     tails      ~ Bernoulli(rate), for each token
     token      ~ Categorical(the mixture of all classes if tails, else token_probs[true class])
+
+    Parameters
+    ----------
+    {naive_bayes_parameters}
+    {parameters}
+
+    Attributes
+    ----------
+    {text_attributes}
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import inlier
+    >>> texts = ["win cash now", "cheap cash offer", "lunch at noon", "see you at lunch"]
+    >>> print(inlier.MultinomialNB().fit(texts, ["spam", "spam", "ham", "ham"]).predict(["cash offer"]))
+    ['spam']
     """
 
     _presence = False

@@ -123,6 +123,18 @@ def add_predictive(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generat
     idata["posterior_predictive"] = _sampled(idata, bound, variables)
 
 
+def loo_pit(idata: xr.DataTree) -> xr.Dataset:
+    """A row is left out whole, so each of its values takes the row's weights."""
+    import arviz_stats
+
+    [by_row] = idata["log_likelihood"].data_vars.values()
+    view, predicted = idata.copy(), idata["posterior_predictive"].to_dataset()
+    view["log_likelihood"] = predicted.map(by_row.broadcast_like)
+    observed = view["observed_data"].to_dataset()
+    names = [name for name in predicted if name in observed]
+    return arviz_stats.loo_pit(view, var_names=names).where(observed[names].notnull())
+
+
 def add_latents(bound: BoundStory, idata: xr.DataTree, dims: Mapping[str, Any], rng: np.random.Generator) -> None:
     """Put draws of the explicit model's discrete variables, whose `dims` are given, beside the parameters."""
     story = bound.story

@@ -1,0 +1,88 @@
+"""The parts of the estimators' docstrings that they share."""
+
+import re
+from textwrap import dedent, indent
+
+_PARTS = {
+    "parameters": """
+        process : {"coin-flip", "one-inlier"}
+            Whether each entry may be an outlier, or all but one are. The default is the first, except in `MeanShift`.
+        rate : float or dict, optional
+            The chance that an entry is an outlier: one for all sites, or by site, as in ``{"rows": 0.1}``. By default
+            it is learned. The data cannot tell it on discrete cells, and there it is 0.05.
+        label_noise : {"uniform", "confusion"}, default "uniform"
+            For classifiers: whether an outlying label is any class at random, or comes from a learned confusion matrix.
+        background : {"uniform", "marginal"}
+            For naive Bayes: whether an outlying cell is uniform, or comes from its column's distribution over all
+            classes. The default is the second for words, and otherwise the first.
+        prior : {"weak", "flat"} or dict
+            "weak", the default except in `MeanShift`, is scaled by each column's robust spread. Under "flat", MAP is
+            maximum likelihood. A dict replaces some weak priors, as in ``{"rate": (1, 19)}``; see `describe_priors`.
+        bounds : tuple, list or dict, optional
+            The box that outlying numbers are drawn from: ``(lower, upper)``, a pair for each column, or a dict of
+            pairs. By default it is each column's range, padded, without its wild values.
+        method : {"map", "laplace", "nuts"}, default "map"
+            The posterior's mode, a normal approximation around it, or Markov chains.
+        draws : int, default 1000
+            The draws in each chain, for Laplace and NUTS.
+        chains : int, default 4
+            How many chains, for Laplace and NUTS.
+        sampler_kwargs : dict, optional
+            For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
+        random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+            Makes the draws repeatable. MAP is repeatable without it.
+        n_jobs : int, optional
+            How many restarts or chains run at once; -1 for one a core. It never changes the result.
+    """,
+    "attributes": """
+        rates_ : dict
+            The outlier rate at each site that was fitted.
+        label_error_proba_, row_outlier_proba_, cell_outlier_proba_ : array, Series or DataFrame
+            The probability that each training label, row or cell is wrong. Each exists if its site was fitted.
+        converged_ : bool
+            Whether the fit converged. ``idata_.attrs["verdict"]`` says so in words, with any cautions.
+        idata_ : xarray.DataTree
+            The posterior and the other groups, for ArviZ.
+        model_ : pymc.Model
+            The model of the training table, with its coins summed out.
+        set_aside_ : dict
+            The columns that were left out, each with the reason.
+        n_features_in_, feature_names_in_, target_name_ : int, array and str
+            The number of columns and, if they had any, the names of the columns and of the target.
+    """,
+    "classifier_attributes": """
+        classes_ : array
+            The labels, sorted.
+        suggested_labels_ : array or Series
+            Each training row's most probable true class, if the site "labels" was fitted.
+        confusion_ : DataFrame
+            P(given label | true class), under ``label_noise="confusion"``.
+    """,
+    "naive_bayes_parameters": """
+        outliers : {"cells", "labels", "rows"}, tuple of them or None, default "cells"
+            What may be wrong. None fits the textbook model.
+        alpha : float, default 1.0
+            Is added to each count of a discrete column, as in scikit-learn.
+        training : {"em", "counts"}, default "em"
+            "counts" fits as if no cell were bad, and uses the coins only to predict.
+    """,
+    "text_attributes": """
+        class_prior_, class_log_prior_ : array of shape (classes,)
+            The probability of each true class, and its log.
+        feature_log_prob_ : array of shape (classes, words)
+            The log probability of each word in each class, outliers apart.
+        vocabulary_ : list
+            The word of each column, after a fit on raw text.
+    """,
+}
+
+
+def with_shared_help[Class: type](estimator: Class) -> Class:
+    """Replace each line of the form `{part}` in the docstring."""
+
+    def part(line: re.Match[str]) -> str:
+        return indent(dedent(_PARTS[line[2]]).strip(), line[1])
+
+    if estimator.__doc__:  # Python may have been told to drop docstrings.
+        estimator.__doc__ = re.sub(r"^( *)\{(\w+)\}$", part, estimator.__doc__, flags=re.MULTILINE)
+    return estimator
