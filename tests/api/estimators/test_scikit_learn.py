@@ -151,7 +151,7 @@ def test_a_dataframe_keeps_its_names():
 
 
 def test_gaussian_is_an_outlier_detector():
-    X = np.random.default_rng(0).normal(size=(200, 2))
+    X = np.random.default_rng(0).normal(size=(200, 2)).clip(-2, 2)  # So that no good row is far out by chance.
     X[:5] += [[9, 9], [-9, 9], [9, -9], [0, 12], [-12, 0]]
     detector = inlier.Gaussian()
     assert is_outlier_detector(detector)

@@ -46,7 +46,8 @@ def assert_recovers(estimator, X, y, **truth):
 
 
 def test_logistic_regression(rng):
-    X, coef = rng.normal(1, 2, (ROWS, 2)), np.array([[2.0, -0.5, -1.5], [-1.0, 2.0, -1.0]])
+    # With only ROWS rows, the intercepts' posterior sd would be at the limit that `assert_recovers` allows.
+    X, coef = rng.normal(1, 2, (3 * ROWS, 2)), np.array([[2.0, -0.5, -1.5], [-1.0, 2.0, -1.0]])
     y = spoil_labels(pick(softmax(X @ coef + [1, 0, -1], axis=1), rng), 0.3, rng)
     assert_recovers(inlier.LogisticRegression(), X, y, coef=coef, intercept=[1, 0, -1], label_rate=0.3)
 

@@ -282,11 +282,11 @@ def test_a_large_table_keeps_every_point_and_a_wide_one_its_worst_columns():
     X = np.random.default_rng(0).normal(size=(100_000, 2))
     ax = inlier.plot_outliers(inlier.Gaussian().fit(X))
     assert len(points(ax)) == len(X) and all(part.get_rasterized() for part in ax.collections)
-    X = table(200, 100)
+    X = table(200, 100).clip(-2, 2)  # So that no good cell is far out by chance.
     X.iloc[:8, 97] = 20 + np.arange(8)
     fit = inlier.NaiveBayes().fit(X, np.arange(200) % 2)
     shown = cell_map(inlier.plot_cells(fit))
-    assert shown.shape == (30, 25) and (shown["c97"] > 0.5).sum() == 8
+    assert shown.shape == (30, 25) and set(shown.index[shown["c97"] > 0.5]) == set(X.index[:8])
     names = texts(inlier.plot_rate(fit).get_yticklabels())
     assert len(names) == 30 and "c97" in names
 

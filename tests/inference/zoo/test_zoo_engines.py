@@ -216,7 +216,7 @@ def test_the_verdict_tells_when_the_shape_is_taken_for_errors():
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     x = np.column_stack([rng.normal(y), (rng.random(600) < 0.2) * rng.lognormal(7, 0.5, 600).round()])
     assert "Column '1' has a cell rate of" in inlier.NaiveBayes().fit(x, y).idata_.attrs["verdict"]
-    skewed = rng.lognormal(0, 2.5, (600, 4))
+    skewed = rng.lognormal(0, 4, (600, 4))  # Its rate is 0.38 ± 0.03, and the verdict speaks above 0.3.
     assert "The rate on the rows is" in inlier.Gaussian().fit(skewed).idata_.attrs["verdict"]
     assert inlier.Gaussian().fit(np.log(skewed)).idata_.attrs["verdict"] == "MAP converged."
 

@@ -113,7 +113,12 @@ def test_the_modes_of_mean_shift_are_the_map_of_the_one_inlier_gaussian(blobs):
 
 
 def test_mean_shift_needs_no_bandwidth_and_few_seeds(blobs):
-    assert len(inlier.MeanShift().fit(blobs).cluster_centers_) == 3
+    rng, centres, found = np.random.default_rng(0), np.array([[0, 0], [6, 1], [2, 7]]), 0
+    for _ in range(10):
+        X = np.vstack([rng.normal(centres.repeat([120, 80, 40], axis=0), 0.8), rng.uniform(-40, 40, (8, 2))])
+        modes = inlier.MeanShift().fit(X).cluster_centers_
+        found += len(modes) == 3 and np.abs(modes - centres).max() < 1
+    assert found >= 7  # Chance makes a fourth mode in one table in 20, and so in four of these once in 1,000 runs.
     assert len(inlier.MeanShift(bandwidth=1.2, max_seeds=1).fit(blobs).cluster_centers_) == 1
     assert len(inlier.MeanShift(bandwidth=1.2, min_share=0).fit(blobs).cluster_centers_) > 3
 
