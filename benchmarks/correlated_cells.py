@@ -24,7 +24,7 @@ def truncation_error() -> None:
         X, fits = spoiled_chain(2000, columns, rate), []
         for exact_columns in columns, 0:
             with patch("inlier.estimators.gaussian.MAX_EXACT_COLUMNS", exact_columns):
-                fits.append(inlier.Gaussian(outliers="cells", bounds=(-10, 10)).fit(X))
+                fits.append(inlier.Gaussian(strict=True, outliers="cells", bounds=(-10, 10)).fit(X))
         exact, bound = (averaging.log_likelihood(fit._story, fits[0]._draws(), X, None) for fit in fits)
         whole, part = (fit.cell_outlier_proba_ for fit in fits)
         error, changed = np.abs(whole - part), np.mean((whole > 0.5) != (part > 0.5))
@@ -36,7 +36,7 @@ def truncation_error() -> None:
 def cost() -> None:
     for columns in 8, 10:
         X, start = spoiled_chain(10_000, columns, 0.1), time.process_time()
-        inlier.Gaussian(outliers="cells").fit(X)
+        inlier.Gaussian(strict=True, outliers="cells").fit(X)
         print(f"Gaussian, 10,000 x {columns}: {time.process_time() - start:.1f} s")
 
 
@@ -48,12 +48,12 @@ def real_tables() -> None:
         train = rng.random(len(y)) < 0.7
         for kind in inlier.LDA, inlier.QDA:
             start = time.process_time()
-            flags = np.mean(kind(outliers="cells").fit(X, y).cell_outlier_proba_ > 0.5)
+            flags = np.mean(kind(strict=True, outliers="cells").fit(X, y).cell_outlier_proba_ > 0.5)
             print(
                 f"{name}, {kind.__name__}: {time.process_time() - start:.1f} s, {flags:.1%} flagged untouched", end=""
             )
             for label, outliers, table in ("clean", None, X), ("dirty", None, dirty), ("dirty, coins", "cells", dirty):
-                score = kind(outliers=outliers).fit(table[train], y[train]).score(table[~train], y[~train])
+                score = kind(strict=True, outliers=outliers).fit(table[train], y[train]).score(table[~train], y[~train])
                 print(f"; {label} {score:.3f}", end="")
             print()
 

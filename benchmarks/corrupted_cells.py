@@ -24,7 +24,7 @@ def accuracies(x: np.ndarray, y: np.ndarray, seed: int) -> dict[str, float]:
     trials = {
         "GaussianNB, clean": (GaussianNB(), x),
         "GaussianNB, corrupted": (GaussianNB(), dirty),
-        "NaiveBayes, corrupted": (inlier.NaiveBayes(), dirty),
+        "NaiveBayes, corrupted": (inlier.NaiveBayes(strict=True), dirty),
     }
     return {
         name: model.fit(cells[train], y[train]).score(cells[test], y[test]) for name, (model, cells) in trials.items()

@@ -14,11 +14,13 @@ LABELS = "from speed_tables import *; x, y = noisy_labels(2000, 1); "
 ROWS = "from speed_tables import *; x, y = spoiled_clusters(1000, 1, cells=False); "
 BY_HAND = "import by_hand, pymc; pymc.sample(model=by_hand.{}(x, y, False), chains=4, progressbar=False)"
 SCRIPTS = {
-    "logistic by NUTS, inlier": LABELS + "import inlier; inlier.LogisticRegression(method='nuts').fit(x, y)",
+    "logistic by NUTS, inlier": LABELS
+    + "import inlier; inlier.LogisticRegression(strict=True, method='nuts').fit(x, y)",
     "logistic by NUTS, by hand": LABELS + BY_HAND.format("logistic"),
-    "QDA by NUTS, inlier": ROWS + "import inlier; inlier.QDA(outliers='rows', method='nuts').fit(x, y)",
+    "QDA by NUTS, inlier": ROWS + "import inlier; inlier.QDA(strict=True, outliers='rows', method='nuts').fit(x, y)",
     "QDA by NUTS, by hand": ROWS + BY_HAND.format("qda"),
-    "logistic by MAP, and a prediction": LABELS + "import inlier; inlier.LogisticRegression().fit(x, y).predict(x)",
+    "logistic by MAP, and a prediction": LABELS
+    + "import inlier; inlier.LogisticRegression(strict=True).fit(x, y).predict(x)",
     "`inlier --help`": "import runpy, sys; sys.argv[1:] = ['--help']; runpy.run_module('inlier', run_name='__main__')",
 }
 

@@ -20,11 +20,11 @@ DASK_ROWS, DASK_CHUNK = 25_000_000, 250_000
 
 def case(name, rows):
     if name == "LogisticRegression":
-        return inlier.LogisticRegression(), noisy_labels(rows, 0)
+        return inlier.LogisticRegression(strict=True), noisy_labels(rows, 0)
     x, y = spoiled_clusters(
         rows, 0, cells=name == "NaiveBayes", classes=1 if name == "Gaussian" else 3, columns=COLUMNS
     )
-    return getattr(inlier, name)(outliers="cells" if name == "NaiveBayes" else "rows"), (x, y)
+    return getattr(inlier, name)(strict=True, outliers="cells" if name == "NaiveBayes" else "rows"), (x, y)
 
 
 def seconds(work, *data):
@@ -59,7 +59,7 @@ def by_dask():
     rng, shape = da.random.default_rng(0), {"size": (DASK_ROWS, COLUMNS), "chunks": (DASK_CHUNK, COLUMNS)}
     x = rng.normal(**shape)
     x = da.where(rng.random((DASK_ROWS, 1), chunks=(DASK_CHUNK, 1)) < 0.1, 6 * x, x)
-    taken = seconds((model := inlier.Gaussian()).fit, x)
+    taken = seconds((model := inlier.Gaussian(strict=True)).fit, x)
     return f"{x.nbytes / 1e9:.1f} GB table: {taken:.0f} s, {resident_gigabytes():.2f} GB resident, {model.rates_}"
 
 

@@ -42,7 +42,11 @@ PEERS = {
 
 
 def ours(name, x, y, **sizes):
-    return MODELS[name][0](method="nuts", random_state=0, **{"chains": CHAINS, "draws": DRAWS} | sizes).fit(x, y).idata_
+    return (
+        MODELS[name][0](strict=True, method="nuts", random_state=0, **{"chains": CHAINS, "draws": DRAWS} | sizes)
+        .fit(x, y)
+        .idata_
+    )
 
 
 def theirs(peer, name, x, y, **sizes):

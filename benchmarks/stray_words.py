@@ -19,16 +19,16 @@ def main() -> None:
     corpus = np.load(sys.argv[1])
     x = sparse.csr_array((corpus["data"], corpus["indices"], corpus["indptr"]), corpus["shape"])
     y, test = corpus["y"], corpus["is_test"].astype(bool)
-    counts = inlier.MultinomialNB(alpha=0.01, training="counts")
+    counts = inlier.MultinomialNB(strict=True, alpha=0.01, training="counts")
     search = GridSearchCV(counts, {"rate": [0.05, 0.3, 0.6, 0.8, 0.9, 0.95]}, cv=5, refit=False).fit(x[~test], y[~test])
     for model in [
         inlier.MultinomialNB(alpha=0.01, outliers=None),
         inlier.MultinomialNB(alpha=0.01, training="counts", process="one-inlier"),
         counts.set_params(**search.best_params_),
-        inlier.MultinomialNB(alpha=0.01),
+        inlier.MultinomialNB(strict=True, alpha=0.01),
         inlier.BernoulliNB(alpha=0.01, outliers=None),
-        inlier.BernoulliNB(alpha=0.01, training="counts"),
-        inlier.BernoulliNB(alpha=0.01, training="counts", background="uniform"),
+        inlier.BernoulliNB(strict=True, alpha=0.01, training="counts"),
+        inlier.BernoulliNB(strict=True, alpha=0.01, training="counts", background="uniform"),
     ]:
         print(f"{model.fit(x[~test], y[~test]).score(x[test], y[test]):.3f}  {model}", flush=True)
     print(f"Mode memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

@@ -46,7 +46,10 @@ def labels(rate: float, rng: np.random.Generator) -> dict[str, float]:
     given = np.where(rng.random(ROWS) < rate, rng.random(ROWS) < 0.5, true[:ROWS])
     settings = methods(rate)
     settings["sum"] |= {"prior": "flat", "max_norm": np.linalg.norm(coef)}
-    fits = {name: inlier.LogisticRegression(**options).fit(x[:ROWS], given) for name, options in settings.items()}
+    fits = {
+        name: inlier.LogisticRegression(strict=True, **options).fit(x[:ROWS], given)
+        for name, options in settings.items()
+    }
     return {name: 1 - fit.score(x[ROWS:], true[ROWS:]) for name, fit in fits.items()}
 
 
@@ -55,7 +58,7 @@ def cells(rate: float, rng: np.random.Generator) -> dict[str, float]:
     y = np.arange(ROWS + TEST_ROWS) % 2
     clean = rng.normal(3.0 * y[:, None], 1, (len(y), 10))
     x = np.where(rng.random(clean.shape) < rate, rng.uniform(*BOUNDS, clean.shape), clean)
-    models = {name: inlier.NaiveBayes(bounds=BOUNDS, **options) for name, options in methods(rate).items()}
+    models = {name: inlier.NaiveBayes(strict=True, bounds=BOUNDS, **options) for name, options in methods(rate).items()}
     return {name: 1 - model.fit(x[:ROWS], y[:ROWS]).score(x[ROWS:], y[ROWS:]) for name, model in models.items()}
 
 

@@ -27,6 +27,8 @@ class Chains(NamedTuple):
     statistics: dict[str, Array]
     unvisited: float
     """The share of the mass around modes that no chain started in."""
+    elsewhere: float
+    """The share around all modes but the heaviest."""
 
 
 def fit(problem: Problem, settings: Settings) -> Results:
@@ -60,23 +62,24 @@ def _by_laplace(problem: Problem, settings: Settings, rng: np.random.Generator) 
         )
     else:
         verdict = verdict.followed_by(_on_other_modes(left_out, "the draws leave out"))
-    return problem.results(target, points, {}, settings, rng), verdict
+    return problem.results(target, points, {}, settings, rng), verdict.followed_by(target.caution)
 
 
 def _by_nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
     target = problem.target(settings, rng)
     chains = run_chains(target, settings, rng)
     results = problem.results(target, chains.points, chains.statistics, settings, rng)
-    verdict = diagnose(results.idata, results.diagnosed)
-    return results, verdict.followed_by(_on_other_modes(chains.unvisited, "no chain started in"))
+    verdict = diagnose(results.idata, results.diagnosed, chains.elsewhere >= SHARE_WORTH_A_WORD)
+    return results, verdict.followed_by(_on_other_modes(chains.unvisited, "no chain started in"), target.caution)
 
 
 def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> Chains:
     """Chains start at every mode that counts, so that R-hat tells if they cannot move between them."""
-    modes, whiten_at, unvisited = target.modes, None, 0.0
+    modes, whiten_at, unvisited, elsewhere = target.modes, None, 0.0, 0.0
     if target.regular:
         modes, shares = weigh_modes(target)
         counted = len(modes) if target.start_at_all else max(1, int((shares >= SHARE_THAT_COUNTS).sum()))
+        elsewhere = shares[1:].sum()
         visited = min(settings.chains, counted)
         modes, whiten_at, unvisited = modes[:visited], modes[0].point, shares[visited:].sum()
     elif not target.start_at_all:
@@ -91,7 +94,7 @@ def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> 
         n_jobs=settings.n_jobs,
         **settings.sampler_kwargs,
     )
-    return Chains(points, statistics, unvisited)
+    return Chains(points, statistics, unvisited, elsewhere)
 
 
 def weigh_modes(target: Target) -> tuple[list[Mode], Array]:

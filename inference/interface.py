@@ -23,6 +23,8 @@ class Target(NamedTuple):
     """Whether the curvature at a mode describes the mass around it. It does not in a funnel, or under one inlier."""
     start_at_all: bool = False
     """Whether the user chose the starts, so that each of their modes gets a chain."""
+    caution: str = ""
+    """What the search for modes has to tell the user."""
 
 
 class Results(NamedTuple):

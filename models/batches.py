@@ -29,6 +29,8 @@ class Batch(NamedTuple):
 
 def batches(story: Story, x: Any, y: Array | None, by_class: bool = True) -> Iterator[Batch]:
     """With `by_class`, trusted labels spare the work on every class but a row's own."""
+    if story.view and y is not None:
+        x, y = story.view(x, y)
     count = x.shape[0]
     width = sum(component.width for component in story.components)
     size = count if story.rows_are_dependent else max(_LEAST_ROWS, _FLOATS_PER_BATCH // (width * story.classes))
@@ -55,5 +57,7 @@ def _batch(story: Story, x: Any, y: Array | None, rows: slice | Array, classes: 
     x, y = x[rows], None if y is None else y[rows]
     blocks = [component.prepare(x, y) for component in story.components]
     log_background = sum(block.layout.total(block.log_background) for block in blocks[: len(story.families)])
-    labels = Labels.of(y) if story.class_model and y is not None else None
+    labels = None
+    if story.class_model and y is not None:
+        labels = story.labels.prepare(x, y) if story.labels else Labels.of(y)
     return Batch(rows, classes, labels, blocks, log_background)

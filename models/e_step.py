@@ -47,6 +47,7 @@ class EStep:
                 joint = self.mixed_rows.log_likelihood
             if log_class is not None:
                 joint = joint + log_class
+        self.joint = joint
         if story.labels and batch.labels:
             self.mixed_labels = story.labels.mix(params, joint, batch.labels, heads_only=training and not tables)
         else:
@@ -112,7 +113,7 @@ class EStep:
     def wrong_label(self) -> Array:
         """P(the given label is not the true class)."""
         assert self.batch.labels
-        return self.batch.labels.wrong(self.membership)
+        return self.batch.labels.wrong(self.mixed_labels.true_class)
 
     def cell_tails(self, sound: Array) -> list[Any]:
         """P(tails) as (row, column) for each family, or None for one without coins, given the weights `sound`."""

@@ -1,13 +1,18 @@
 """A model of the zoo: families that say what good data look like, and processes that spoil them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
+from typing import Any
 
-from inlier.models.aliases import Params
+from inlier.models.aliases import Array, Params
 from inlier.models.families.base import ClassModel, Component, Derived, Family
+from inlier.models.families.calibration import Calibration
 from inlier.models.priors import Prior
+from inlier.models.priors.gamma import ExcessDof
 from inlier.models.processes.base import CellProcess, LabelProcess, Process, Rate, RowProcess
+from inlier.models.processes.held_out_labels import HeldOutLabels
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,12 @@ class Story:
     labels: LabelProcess | None = None
     rows: RowProcess | None = None
     cells: CellProcess | None = None
+    calibration: Calibration | None = None
+    """Corrects the class probabilities that it predicts."""
+    start: Params | None = None
+    """Where an earlier step found the mode. It takes the place of the search."""
+    view: Callable[[Any, Array], tuple[Any, Array]] | None = None
+    """For one of another story's `parts`: the columns and labels that it explains, from the table's."""
 
     @cached_property
     def components(self) -> tuple[Component, ...]:
@@ -55,6 +66,10 @@ class Story:
             process.refuse_if_approximate(what)
 
     @cached_property
+    def has_heavy_tails(self) -> bool:
+        return any(isinstance(prior, ExcessDof) for prior in self.priors.values())
+
+    @cached_property
     def rows_are_dependent(self) -> bool:
         return any(process.couples_rows for process in self.processes.values())
 
@@ -72,7 +87,20 @@ class Story:
 
     @property
     def hidden(self) -> set[str]:
-        return {name for component in self.components for name in component.hidden}
+        parts: tuple[Process | Component, ...] = *self.processes.values(), *self.components
+        return {name for part in parts for name in part.hidden}
+
+    @cached_property
+    def parts(self) -> tuple["Story", ...]:
+        """Stories that share no parameter, and whose posteriors multiply to this one's. Their priors are in order."""
+        if not isinstance(labels := self.labels, HeldOutLabels):
+            return (self,)
+        of_noise = Story((), labels.recalibrated, self.classes, labels.noise, view=labels.view_of_noise)
+        return of_noise, replace(self, labels=labels.fixed_noise, view=labels.view_of_family)
+
+    def as_generated(self) -> "Story":
+        """The story that new rows are drawn from, and which gives each row a density."""
+        return replace(self, labels=self.labels.as_generated()) if self.labels else self
 
     def textbook(self) -> "Story":
         return replace(self, labels=None, rows=None, cells=None)

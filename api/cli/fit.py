@@ -14,7 +14,7 @@ _KINDS = ("normal", "binary", "categorical", "count")
 # Each of these flags sets the estimator's parameter of the same name.
 _PARAMETERS = (
     *("outliers", "process", "rate", "label_noise", "background", "prior", "method", "draws", "chains"),
-    *("scale", "max_norm", "alpha", "training", "bandwidth"),
+    *("scale", "max_norm", "alpha", "training", "bandwidth", "strict"),
 )
 
 
@@ -44,6 +44,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--background", choices=["uniform", "marginal"], help="where outlying cells come from")
 
     add = parser.add_argument_group("fitting", argument_default=argparse.SUPPRESS).add_argument
+    add("--strict", action="store_true", help="the textbook family, with no allowance for skew, tails or ties")
     add("--prior", choices=["weak", "flat"], help="flat makes MAP maximum likelihood (default: weak)")
     add("--method", choices=["map", "laplace", "nuts"], help="(default: map)")
     add("--draws", type=whole_number, metavar="N", help="posterior draws in each chain")
@@ -70,7 +71,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         action="append",
         default=[],
         metavar="COL=KIND",
-        help=f"naive-bayes: {', '.join(_KINDS)}",
+        help=f"naive-bayes: {', '.join(_KINDS)}; linear, logistic: normal, categorical",
     )
     add_table_flags(parser)
 
@@ -116,7 +117,7 @@ def _require_columns_named(arguments: argparse.Namespace) -> None:
     if arguments.text and entry.columns != "counts or text":
         raise ValueError(f"--text does not apply to {model}; use bernoulli-nb or multinomial-nb")
     if arguments.kinds and entry.columns != "mixed":
-        raise ValueError(f"--kind does not apply to {model}; use naive-bayes")
+        raise ValueError(f"--kind does not apply to {model}; use naive-bayes, linear or logistic")
 
 
 def _estimator(arguments: argparse.Namespace, kinds: dict[str, str]) -> Any:

@@ -44,7 +44,10 @@ def _features(estimator: Any, table: pd.DataFrame) -> pd.DataFrame:
     if not hasattr(estimator, "feature_names_in_"):
         raise ValueError("this fit has no column names to match the table with; fit it on a DataFrame")
     names = list(estimator.feature_names_in_)
+    schema = estimator._schema
     used = [name for name in names if name not in estimator.set_aside_]
+    if schema.inputs:
+        used = [names[place] for place in sorted({term.source for term in schema.kept_columns})]
     X = table[[match_column(name, table.columns) for name in used]].set_axis(used, axis=1).reindex(columns=names)
     for name, levels in _categories(estimator).items():
         X[name] = _respelled(X[name], levels)
@@ -52,7 +55,11 @@ def _features(estimator: Any, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _categories(estimator: Any) -> dict[str, list]:
-    return {str(column.name): column.levels for column in estimator._schema.columns if column.levels}
+    return {
+        str(column.name): column.levels
+        for column in estimator._schema.inputs or estimator._schema.columns
+        if column.levels
+    }
 
 
 def _respelled(column: pd.Series, known: Iterable) -> pd.Series:

@@ -13,8 +13,8 @@ class Entry(NamedTuple):
 ZOO = {
     "gaussian": Entry("Gaussian", None, "numbers", "the mean and covariance of the good rows"),
     "mean-shift": Entry("MeanShift", None, "numbers", "clusters, as the modes of the one-inlier Gaussian"),
-    "linear": Entry("LinearRegression", "number", "numbers", "linear regression"),
-    "logistic": Entry("LogisticRegression", "class", "numbers", "logistic regression, two or more classes"),
+    "linear": Entry("LinearRegression", "number", "mixed", "linear regression"),
+    "logistic": Entry("LogisticRegression", "class", "mixed", "logistic regression, two or more classes"),
     "lda": Entry("LDA", "class", "numbers", "Gaussian classes with one covariance"),
     "qda": Entry("QDA", "class", "numbers", "Gaussian classes with a covariance each"),
     "naive-bayes": Entry("NaiveBayes", "class", "mixed", "naive Bayes on numbers, categories and counts"),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import xarray as xr
 from sklearn.utils.validation import check_is_fitted
 
+from inlier.estimators.description import describe
 from inlier.estimators.fitted import Fitted
 from inlier.estimators.options import Options, Supported, engine_settings, seed_from
 from inlier.inference import driver
@@ -47,9 +48,9 @@ class Estimator(Fitted):
     sampler_kwargs: dict[str, Any] | None = None
     random_state: Any = None
     n_jobs: int | None = None
+    strict: bool = False
 
     _supported: ClassVar[Supported]
-    _missing_ok: ClassVar[bool] = True
 
     def _encoder(self) -> Encoder:
         """What this estimator wants of its table."""
@@ -65,7 +66,16 @@ class Estimator(Fitted):
         options.hyper.refuse_unused()
         coords = coordinates(story, training.schema, training.index, training.x.shape[0])
         trained = replace(story, cells=None) if options.trains_by_counts else story
-        return ZooProblem(trained, story, training.x, training.y, coords)
+        if not options.strict:
+            trained, story = self._calibrated(trained, story, training)
+        description = describe(options, story, training)
+        return ZooProblem(
+            trained, story, training.x, training.y, coords, strict=options.strict, description=description
+        )
+
+    def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
+        """What a default fit adds to its stories once they are made."""
+        return trained, predictive
 
     def build(self, X: Any, y: Any = None, explicit: bool = False) -> "pm.Model":
         """The PyMC model for this table: summed out, or with its coins or index as named variables.
@@ -109,7 +119,7 @@ class Estimator(Fitted):
 
             options.refuse_unchunkable(settings.method)
             training, chunks = learn_partitions(encoder, X, y)
-            problem = self._make_problem(training)
+            problem = self._make_problem(replace(training, chunks=chunks))
             results = driver.fit(
                 ChunkedProblem(**vars(problem), chunks=chunks, class_sizes=training.class_sizes), settings
             )
@@ -141,7 +151,7 @@ class Estimator(Fitted):
         training = self._training
         self.idata_ = idata
         self.converged_ = bool(idata.attrs["converged"])
-        self.n_features_in_ = 1 if training.schema.from_text else len(training.schema.columns)
+        self.n_features_in_ = 1 if training.schema.from_text else len(training.schema.inputs or training.schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if (names := frames.feature_names(training.columns)) is not None:
             self.feature_names_in_ = names
@@ -195,5 +205,5 @@ class Estimator(Fitted):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self._missing_ok
+        tags.input_tags.allow_nan = True
         return tags

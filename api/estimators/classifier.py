@@ -10,6 +10,8 @@ from sklearn.base import ClassifierMixin
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options
 from inlier.inference.zoo import averaging
+from inlier.inference.zoo.cross_fitting import cross_fit
+from inlier.inference.zoo.held_out import CrossFit, with_held_out
 from inlier.models.aliases import Array
 from inlier.models.families.base import Family
 from inlier.models.families.class_weights import ClassWeights
@@ -24,7 +26,17 @@ from inlier.tables.training import Training
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, Estimator):
     def _encoder(self) -> Encoder:
-        return Encoder(type(self).__name__, "class")
+        return replace(super()._encoder(), target="class")
+
+    def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
+        sizes = training.class_sizes
+        if "held_out" not in training.defaults:
+            best, earlier = cross_fit(trained, predictive, *training.sample(), sizes)
+            training.defaults.update(held_out=best.arrays(), held_out_before=earlier.arrays() if earlier else {})
+        classifier, before = replace(predictive, labels=None), training.defaults["held_out_before"]
+        judge = CrossFit.from_arrays(classifier, sizes, training.defaults["held_out"])
+        story = with_held_out(predictive, judge, CrossFit.from_arrays(classifier, sizes, before) if before else None)
+        return replace(story, cells=trained.cells), story
 
     @property
     def classes_(self) -> Array:

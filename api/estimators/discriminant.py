@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from inlier.estimators.classifier import GenerativeClassifier
-from inlier.estimators.gaussian import on_cells
+from inlier.estimators.gaussian import has_heavy_tails, on_cells
 from inlier.estimators.options import Options, Supported
 from inlier.estimators.shared_help import with_shared_help
+from inlier.estimators.summaries import summary_for
 from inlier.models.aliases import Array
 from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.families.student_rows import StudentRows
 from inlier.models.story import Story
 from inlier.tables.bounds import make_box
 from inlier.tables.training import Training
@@ -22,9 +24,10 @@ class Discriminant(GenerativeClassifier):
     _shared: ClassVar[bool]
 
     def _make_story(self, options: Options, training: Training) -> Story:
-        schema, summary = training.schema, training.summary
+        schema, summary = training.schema, summary_for(options, training)
         box = make_box(self.bounds, schema.names, schema.kept, summary)
-        family = MultivariateNormal(summary, box, options.hyper, training.class_sizes, self._shared)
+        kind = StudentRows if has_heavy_tails(options) else MultivariateNormal
+        family = kind(summary, box, options.hyper, training.class_sizes, self._shared)
         return self._story_of(options, training, [family], on_cells(options, training, family))
 
     @property

@@ -2,7 +2,6 @@
 
 from abc import ABC
 from dataclasses import replace
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from inlier.estimators.options import seed_from, whole_number
+from inlier.estimators.options import probability, seed_from, whole_number
 from inlier.estimators.parameter_table import parameter_table
 from inlier.inference.zoo import averaging, results
 from inlier.inference.zoo.problem import ZooProblem
@@ -20,11 +19,11 @@ from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
-from inlier.tables import encoding, frames
+from inlier.tables import encoding, frames, terms
 from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
 from inlier.tables.labelling import labelled
-from inlier.tables.schema import Schema, shown
+from inlier.tables.schema import Schema
 from inlier.tables.training import Training
 from inlier.tables.word_counts import as_texts
 
@@ -320,7 +319,11 @@ class Fitted(BaseEstimator, ABC):
             return texts if columns is None else pd.DataFrame(texts, columns=columns)
         if sparse.issparse(x):
             return x
-        frame = encoding.decode(x, schema)
+        frame = (
+            terms.decode(schema.widen(x, twins=True, constants=True), schema)
+            if schema.inputs
+            else encoding.decode(x, schema)
+        )
         return frame.to_numpy(copy=True) if columns is None else frame.set_axis(columns, axis=1)
 
     def describe_priors(self) -> str:
@@ -344,6 +347,4 @@ class Fitted(BaseEstimator, ABC):
             One row a number, with the columns `estimate`, `lower`, `upper` and `note`.
         """
         check_is_fitted(self)
-        if not (isinstance(prob, Real) and 0 < float(prob) < 1):
-            raise ValueError(f"prob must lie between 0 and 1, not {shown(prob)}.")
-        return parameter_table(self._problem, self._posterior, self._responsibilities, prob)
+        return parameter_table(self._problem, self._posterior, self._responsibilities, probability("prob", prob))

@@ -9,10 +9,14 @@ from sklearn.base import OutlierMixin
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options, Supported, positive
 from inlier.estimators.shared_help import with_shared_help
+from inlier.estimators.summaries import summary_for
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
-from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.families.junk_clusters import find_clusters
+from inlier.models.families.multivariate_normal import MultivariateNormal, refuse_too_wide
+from inlier.models.families.student_rows import Cluster, StudentRows
+from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.processes.correlated_cells import MAX_EXACT_COLUMNS, CorrelatedCellCoins
 from inlier.models.story import Story
 from inlier.tables import frames
@@ -28,9 +32,29 @@ def on_cells(options: Options, training: Training, family: MultivariateNormal) -
     return CorrelatedCellCoins.of(family, options.coin("cells", {"feature": family.width}), exact_columns)
 
 
+def has_heavy_tails(options: Options) -> bool:
+    """Only a coin on the rows needs them, and the sum over a row's cell coins needs a normal."""
+    return not options.strict and "rows" in options.sites and "cells" not in options.sites
+
+
+def _clusters(training: Training, summary: ColumnSummary) -> list[Cluster]:
+    def find() -> dict[str, Array]:
+        found = find_clusters(training.sample()[0], summary, np.random.default_rng(0))
+        return {"means": np.array([c.mean for c in found]), "covariances": np.array([c.covariance for c in found])}
+
+    chosen = training.default("clusters", find)
+    return list(map(Cluster, chosen["means"], chosen["covariances"]))
+
+
 def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
-    schema, summary = training.schema, training.summary
+    schema, summary = training.schema, summary_for(options, training)
     box = make_box(bounds, schema.names, schema.kept, summary)
+    if has_heavy_tails(options):
+        refuse_too_wide(len(schema.kept))
+        found = _clusters(training, summary)
+        rows = StudentRows(summary, box, options.hyper, np.array([training.rows]), clusters=tuple(found[1:]))
+        start = {"mean": found[0].mean, "precision": np.linalg.inv(found[0].covariance)} if found else None
+        return Story((rows,), rows=options.on_rows("rows"), start=start)
     family = MultivariateNormal(summary, box, options.hyper, np.array([training.rows]), scale=scale)
     return Story((family,), rows=options.on_rows("rows"), cells=on_cells(options, training, family))
 
@@ -118,6 +142,8 @@ class Gaussian(OutlierMixin, Estimator):
     def score_samples(self, X: Any) -> Array:
         """The log density of each row as a good one. A missing cell scores as it would under the background.
 
+        Where junk was found to lie together, the score falls by as much as the background there exceeds the uniform.
+
         With coins on the cells it is the log odds that the row holds no outlier at all, and `offset_` is 0.
 
         Parameters
@@ -137,7 +163,7 @@ class Gaussian(OutlierMixin, Estimator):
             return averaging.log_odds_of_no_outlier(self._story, self._draws(), x)
         box: Box = self._family.box
         log_density = averaging.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
-        return log_density + np.isnan(x) @ box.log_density
+        return log_density + box.log_density.sum() - self._family.prepare(x, None).log_background[0]
 
     def decision_function(self, X: Any) -> Array:
         """The log odds that each row is good.

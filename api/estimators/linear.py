@@ -1,20 +1,26 @@
 """Linear regression with wild responses and junk rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from inlier.estimators.base import Estimator
-from inlier.estimators.options import Options, Supported, positive
+from inlier.estimators.options import Options, Supported, positive, probability
+from inlier.estimators.predictors import OnPredictors
 from inlier.estimators.shared_help import with_shared_help
+from inlier.inference.zoo.intervals import response_interval
+from inlier.inference.zoo.pilot_fit import survey_regression
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
 from inlier.models.families.linear import Response
 from inlier.models.families.multivariate_normal import MultivariateNormal
+from inlier.models.families.pilot_lines import Pilot
+from inlier.models.families.student_response import StudentResponse
+from inlier.models.families.student_rows import StudentRows
+from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
 from inlier.tables import frames
@@ -24,13 +30,23 @@ from inlier.tables.encoding import Encoded
 from inlier.tables.training import Training
 
 
+def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
+    if "pilot" not in training.defaults:
+        marks_a_gap = np.array([term.kind == "gap" for term in training.schema.kept_columns])
+        summary, pilot = survey_regression(*training.sample(), training.summary, marks_a_gap)
+        training.defaults.update(pilot=pilot._asdict(), summary=asdict(summary))
+    return ColumnSummary(**training.defaults["summary"]), Pilot(**training.defaults["pilot"])
+
+
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
-class LinearRegression(RegressorMixin, Estimator):
+class LinearRegression(RegressorMixin, OnPredictors):
     """Least squares, for data with outliers. It starts from a high-breakdown fit.
 
         tails ~ Bernoulli(label_rate)
         y     ~ uniform on the bounds if tails, else Normal(intercept + x · coef, scale)
+
+    Unless it is strict, the normal is a Student-t with the same standard deviation and learned `noise_dof`.
 
     With `outliers="rows"` the predictors are modelled too, as x ~ MvNormal, and tails draws the whole row from the
     bounds: that resists leverage points. With `process="one-inlier"` exactly one response is good.
@@ -41,16 +57,18 @@ class LinearRegression(RegressorMixin, Estimator):
         What may be wrong: responses, or whole rows. None fits least squares.
     scale : float, optional
         Fixes the errors' standard deviation. The one-inlier model needs that, and by default takes a robust estimate.
+    {predictor_parameters}
     {parameters}
 
     Attributes
     ----------
-    coef_ : array of shape (columns,)
+    coef_ : array of shape (terms,)
         The slopes.
     intercept_ : float
         The good response where every column is 0.
     scale_ : float
         The standard deviation of the good responses about the line.
+    {predictor_attributes}
     {attributes}
 
     Examples
@@ -66,13 +84,15 @@ class LinearRegression(RegressorMixin, Estimator):
     scale: float | None = None
 
     _supported: ClassVar[Supported] = Supported(("labels", "rows"), one_inlier_site="labels")
-    _missing_ok: ClassVar[bool] = False
 
     def _encoder(self) -> Encoder:
-        return Encoder(type(self).__name__, "number", missing_ok=False)
+        return replace(super()._encoder(), target="number")
 
     def _make_story(self, options: Options, training: Training) -> Story:
         schema, summary, rows = training.schema, training.summary, training.rows
+        pilot = None
+        if not options.strict:
+            summary, pilot = _with_pilot(training)
         response_name = "y" if schema.target_name is None else schema.target_name
         if "rows" in options.sites:
             if isinstance(self.bounds, Mapping) and response_name in self.bounds and response_name in schema.names:
@@ -86,17 +106,20 @@ class LinearRegression(RegressorMixin, Estimator):
         scale = positive("scale", self.scale)
         if scale is None and options.one_inlier and options.sites:
             scale = training.default("scale", lambda: float(summary.noise[-1]))
-        response = Response(summary, Box(box.lower[-1], box.upper[-1]), options.hyper, rows, scale)
+        shared = summary, Box(box.lower[-1], box.upper[-1]), options.hyper, rows
+        response = StudentResponse(*shared, pilot) if pilot else Response(*shared, scale)
         if "rows" not in options.sites:
             return Story((response,), rows=options.on_rows("labels"))
         predictor_box = Box(box.lower[:-1], box.upper[:-1])
-        predictors = MultivariateNormal(summary[:-1], predictor_box, options.hyper, np.array([rows]))
+        predictors = (StudentRows if pilot else MultivariateNormal)(
+            summary[:-1], predictor_box, options.hyper, np.array([rows])
+        )
         on_response = CellCoins("labels", (None, options.coin("labels"))) if "labels" in options.sites else None
         return Story((predictors, response), rows=options.on_rows("rows"), cells=on_response)
 
     @property
     def coef_(self) -> Array:
-        return self._schema.widen(self._estimate("coef"))
+        return self._of_terms(self._estimate("coef"))
 
     @property
     def intercept_(self) -> float:
@@ -124,6 +147,27 @@ class LinearRegression(RegressorMixin, Estimator):
         if frames.is_dask(X):
             return self._lazily("predict", X)
         return self._encode(X).x @ self._estimate("coef") + self.intercept_
+
+    def predict_interval(self, X: Any, prob: float = 0.9) -> Array:
+        """A central interval for a new good response. It allows for the noise, and for doubt about the line.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+        prob : float, default 0.9
+            The probability within the interval.
+
+        Returns
+        -------
+        array of shape (rows, 2)
+            The lower and the upper end.
+        """
+        prob = probability("prob", prob)
+        if frames.is_dask(X):
+            return self._lazily("predict_interval", X, prob=prob)
+        x = self._encode(X).x
+        return response_interval(self._problem, self._draws(), x, prob)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over all the rows: outliers in `y` count against it.

@@ -8,14 +8,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from inlier.estimators.classifier import GenerativeClassifier
-from inlier.estimators.options import Options, Supported
+from inlier.estimators.options import Options, Supported, given_kinds
 from inlier.estimators.shared_help import with_shared_help
+from inlier.estimators.summaries import summary_for
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box, Family
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import CategoricalColumn
 from inlier.models.families.normal import NormalColumns
 from inlier.models.families.poisson import CountColumns
+from inlier.models.families.student_columns import StudentColumns
 from inlier.models.processes.base import CellProcess
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.processes.one_inlier_cell import OneInlierCell
@@ -112,12 +114,14 @@ class NaiveBayes(BaseNaiveBayes):
     kinds: Mapping[Any, str] | None = None
 
     def _encoder(self) -> Encoder:
-        if not isinstance(self.kinds, Mapping | None):
-            raise ValueError(f"kinds must be a dict from column to kind, not {shown(self.kinds)}.")
-        return replace(super()._encoder(), kinds=dict(self.kinds or {}))
+        return replace(super()._encoder(), kinds=given_kinds(self.kinds))
 
     def _make_story(self, options: Options, training: Training) -> Story:
-        schema, summary, sizes = training.schema, training.summary, training.class_sizes
+        schema, summary, sizes = (
+            training.schema,
+            summary_for(options, training, "cells" in options.sites),
+            training.class_sizes,
+        )
         columns, alpha, classes = schema.kept_columns, self._smoothing(), len(sizes)
         kinds = np.array([column.kind for column in columns])
         discrete = [column.name for column in schema.columns if column.levels is not None]
@@ -129,7 +133,8 @@ class NaiveBayes(BaseNaiveBayes):
             dim = "feature" if len(places) == len(columns) else f"{kind}_feature"
             own = summary[places], Box(box.lower[places], box.upper[places]), options.hyper
             if kind == "normal":
-                named[kind] = NormalColumns(places, dim, sizes, *own)
+                heavy = not options.strict and self.training == "em" and {"rows", "cells"} & set(options.sites)
+                named[kind] = (StudentColumns if heavy else NormalColumns)(places, dim, sizes, *own)
             elif kind == "count":
                 named[kind] = CountColumns(places, dim, classes, *own)
             else:

@@ -54,10 +54,22 @@ def positive(name: str, value: Any, shape: tuple[int, ...] = ()) -> Any:
     return array.copy() if shape else float(array)
 
 
+def probability(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"{name} must lie between 0 and 1, not {shown(value)}.")
+    return float(value)
+
+
 def whole_number(name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or value < 1:
         raise ValueError(f"{name} must be a whole number, 1 or more, not {shown(value)}.")
     return int(value)
+
+
+def given_kinds(kinds: Any) -> dict[Any, str]:
+    if not isinstance(kinds, Mapping | None):
+        raise ValueError(f"kinds must be a dict from column to kind, not {shown(kinds)}.")
+    return dict(kinds or {})
 
 
 def seed_from(random_state: Any) -> int | None:
@@ -103,6 +115,20 @@ class Options:
         if not isinstance(estimator.prior, str | Mapping):
             raise ValueError(f"prior must be 'weak', 'flat' or a dict, not {shown(estimator.prior)}.")
         self.hyper = Hyperparameters(estimator.prior, tolerant=bool(self.sites))
+        if not isinstance(estimator.strict, bool | np.bool_):
+            raise ValueError(f"strict must be True or False, not {shown(estimator.strict)}.")
+        self.strict_because = "" if estimator.strict else self._implies_strict(estimator)
+        self.strict = bool(estimator.strict or self.strict_because)
+
+    def _implies_strict(self, estimator: Any) -> str:
+        reasons = {
+            "outliers=None": not self.sites,
+            "process='one-inlier'": self.one_inlier,
+            "prior='flat'": self.hyper.flat,
+            "a given scale": getattr(estimator, "scale", None) is not None,
+            "a fixed rate": self._rates.keys() == set(self.sites),
+        }
+        return next((reason for reason, holds in reasons.items() if holds), "")
 
     def _not_offered(self, estimator: Any, supported: Supported) -> str | None:
         choices = {

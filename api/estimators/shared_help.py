@@ -33,6 +33,10 @@ _PARTS = {
             Makes the draws repeatable. MAP is repeatable without it.
         n_jobs : int, optional
             How many restarts or chains run at once; -1 for one a core. It never changes the result.
+        strict : bool, default False
+            True fits the textbook family, and takes whatever it cannot describe for an error. False allows for heavy
+            tails, ties and a classifier's overconfidence. ``outliers=None``, a one-inlier process, a flat prior, a
+            given `scale` and a `rate` that is fixed at every site imply True.
     """,
     "attributes": """
         rates_ : dict
@@ -57,6 +61,15 @@ _PARTS = {
             Each training row's most probable true class, if the site "labels" was fitted.
         confusion_ : DataFrame
             P(given label | true class), under ``label_noise="confusion"``.
+    """,
+    "predictor_parameters": """
+        kinds : dict, optional
+            By column, "categorical" or "normal". By default a column of text is categorical, and numbers are numbers.
+            A categorical column becomes a dummy for each level but the first. A missing cell is filled in.
+    """,
+    "predictor_attributes": """
+        terms_ : array of shape (terms,)
+            The name of each entry of `coef_`: a numeric column's own, or one such as "colour[red]".
     """,
     "naive_bayes_parameters": """
         outliers : {"cells", "labels", "rows"}, tuple of them or None, default "cells"

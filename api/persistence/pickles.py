@@ -18,8 +18,13 @@ def split_record(state: dict[str, Any], estimator: str) -> tuple[dict[str, Any],
     if _KEY in state:
         version, *parts = state.pop(_KEY)
         refuse_newer(version, "This pickle")
-        return state, Record.from_parts(version, *parts)
-    return state, _from_first_release(state, estimator) if "_problem" in state else None
+        record = Record.from_parts(version, *parts)
+    elif "_problem" in state:
+        record = _from_first_release(state, estimator)
+    else:
+        return state, None
+    # A fit from before there was a choice was strict, and so is a refit of it.
+    return {"strict": record.arguments["strict"]} | state, record
 
 
 def _from_first_release(state: dict[str, Any], estimator: str) -> Record:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from scipy import sparse
 
@@ -16,15 +17,17 @@ from inlier.models.priors.column_summary import ColumnSummary
 from inlier.tables.schema import Column, Schema
 from inlier.tables.training import Training
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
 _RESPONSIBILITY = "blame_"
+_DEFAULT = "default_"
 _HYPERPARAMETERS = {
     "Normal": ("mean", "sd"),
     "Beta": ("a", "b"),
     "Dirichlet": ("concentration",),
     "Gamma": ("a", "rate", "ceiling"),
+    "ExcessDof": ("a", "rate"),
     "Wishart": ("dof", "scatter", "floor"),
 }
 
@@ -49,12 +52,15 @@ class Record:
             "schema": {key: value for key, value in asdict(training.schema).items() if key != "kept"},
             "index": training.index,
             "columns": training.columns,
-            "defaults": training.defaults,
+            "defaults": {name: {} if isinstance(v, dict) else v for name, v in training.defaults.items()},
             "priors": self.hyperparameters,
         }
         arrays = {f"summary_{key}": value for key, value in asdict(training.summary).items()}
         arrays |= {f"x_{part}": getattr(x, part) for part in _SPARSE_PARTS} if sparse.issparse(x) else {"x": x}
         arrays |= {} if training.y is None else {"y": training.y}
+        for name, group in training.defaults.items():
+            if isinstance(group, dict):  # These can be as large as the table, too large for the header.
+                arrays |= {f"{_DEFAULT}{name}.{key}": np.asarray(value) for key, value in group.items()}
         # The cells' are as large as the table, and are computed when read.
         arrays |= {_RESPONSIBILITY + key: value for key, value in self.responsibilities.items() if key != "cells"}
         return header, arrays
@@ -63,7 +69,15 @@ class Record:
     def from_parts(
         cls, version: int, header: dict[str, Any], arrays: dict[str, Any], posterior: xr.Dataset
     ) -> "Record":
-        schema = Schema(**header["schema"] | {"columns": [Column(**column) for column in header["schema"]["columns"]]})
+        listed = {key: header["schema"].get(key) for key in ("columns", "inputs")}
+        schema = Schema(**header["schema"] | {key: v and [Column(**one) for one in v] for key, v in listed.items()})
+        defaults: dict[str, Any] = {
+            name: {} if isinstance(value, dict) else value for name, value in header["defaults"].items()
+        }
+        for key in filter(lambda key: key.startswith(_DEFAULT), arrays):
+            group, _, name = key.removeprefix(_DEFAULT).partition(".")
+            defaults[group][name] = arrays[key]
+        arguments = header["params"] | ({"strict": True} if version == 1 else {})
         summary = ColumnSummary(*(arrays[f"summary_{field.name}"] for field in fields(ColumnSummary)))
         if "x" in arrays:
             x = arrays["x"]
@@ -71,9 +85,9 @@ class Record:
             shape = len(arrays["x_indptr"]) - 1, len(schema.columns)
             x = sparse.csr_array(tuple(arrays[f"x_{part}"] for part in _SPARSE_PARTS), shape)
             x.check_format(full_check=True)
-        training = Training(schema, summary, x, arrays.get("y"), header["index"], header["columns"], header["defaults"])
+        training = Training(schema, summary, x, arrays.get("y"), header["index"], header["columns"], defaults)
         kept = {key.removeprefix(_RESPONSIBILITY): v for key, v in arrays.items() if key.startswith(_RESPONSIBILITY)}
-        return cls(header["estimator"], header["params"], training, header["priors"], posterior, kept)
+        return cls(header["estimator"], arguments, training, header["priors"], posterior, kept)
 
 
 def hyperparameters_of(priors: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

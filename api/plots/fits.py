@@ -46,7 +46,7 @@ def draw_line(ax: Axes, fit: Any, column: int | None, values: Array) -> None:
 
 
 def fitted_values(fit: Any, rows: Array) -> Array:
-    return rows @ fit.coef_[fit._schema.kept] + fit.intercept_
+    return rows @ fit._estimate("coef") + fit.intercept_
 
 
 def _margin(fit: Any, columns: list[int]) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import pandas as pd
 from inlier.models.aliases import Array
 from inlier.models.families.linear import summarise_regression
 from inlier.models.priors.column_summary import ColumnSummary, summarise
-from inlier.tables import encoding, frames, targets, word_counts
+from inlier.tables import encoding, frames, targets, terms, word_counts
 from inlier.tables.encoding import Encoded
 from inlier.tables.schema import Schema, plain
 from inlier.tables.training import Training
@@ -26,7 +26,8 @@ class Encoder:
     """Whether the columns' noise is measured within the classes."""
     kinds: dict[Any, str] | None = None
     """With these, which may be empty, the other columns' kinds are inferred. Without, all are numbers."""
-    missing_ok: bool = True
+    as_terms: bool = False
+    """Whether categories become dummies and missing cells are filled in, as a regression needs."""
     keeps_redundant: bool = False
     """Whether constant and repeated columns stay."""
     words: Literal["presence", "counts"] | None = None
@@ -48,14 +49,22 @@ class Encoder:
     def _learn_columns(self, X: Any) -> tuple[Schema, Encoded]:
         frame, named = frames.as_frame(X)
         refuse_too_few(len(frame))
-        columns = encoding.learn_columns(frame, self.kinds)
-        x, _ = encoding.encode(frame, columns, self.missing_ok)
-        x = encoding.set_aside_uninformative(x, columns, self.keeps_redundant)
-        return Schema(columns), Encoded(x, frame.index, frame.columns) if named else Encoded(x)
+        if self.as_terms:
+            schema, x = _learn_terms(frame, self.kinds or {})
+        else:
+            columns = encoding.learn_columns(frame, self.kinds)
+            x = encoding.set_aside_uninformative(
+                encoding.encode(frame, columns, True)[0], columns, self.keeps_redundant
+            )
+            schema = Schema(columns)
+        return schema, Encoded(x, frame.index, frame.columns) if named else Encoded(x)
 
     def encode(self, frame: pd.DataFrame, schema: Schema, named: bool = True) -> Encoded:
         """Rows with the schema's columns. `named` says that the frame's index is the user's own."""
-        x, unseen = encoding.encode(frame, schema.columns, self.missing_ok)
+        if schema.inputs:
+            x, unseen = terms.encode(frame, schema), None
+        else:  # A regression that was saved in format 1 has no way to fill in a cell.
+            x, unseen = encoding.encode(frame, schema.columns, missing_ok=not self.as_terms)
         return self.as_modelled(Encoded(x, frame.index, frame.columns, unseen) if named else Encoded(x, unseen=unseen))
 
     def as_modelled(self, table: Encoded) -> Encoded:
@@ -75,6 +84,19 @@ class Encoder:
         if self.words:
             return summarise(np.empty((0, 0)))
         return summarise_regression(x, y) if self.target == "number" else summarise(x, y if self.by_class else None)
+
+
+def _learn_terms(frame: pd.DataFrame, kinds: dict[Any, str]) -> tuple[Schema, Array]:
+    terms.check_kinds(frame.columns, kinds)
+    inputs = [terms.describe_input(column, kinds.get(name)) for name, column in frame.items()]
+    schema = Schema(terms.value_terms(inputs, len(frame)), inputs=inputs)
+    values = terms.read_values(frame, inputs, schema.columns)
+    sample = values[:: terms.filling_stride(len(frame))]
+    schema = terms.with_filling(schema, sample, np.isnan(values).any(0), np.fmin.reduce(values))
+    x = encoding.set_aside_uninformative(terms.complete(values, frame, schema), schema.columns, False)
+    schema = replace(schema)
+    # New rows are filled in without the columns that were just set aside, and so must these be.
+    return schema, terms.encode(frame, schema) if len(schema.columns) > max(values.shape[1], x.shape[1]) else x
 
 
 def with_classes(schema: Schema, labels: pd.Series) -> Schema:

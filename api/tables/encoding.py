@@ -139,12 +139,12 @@ def learn_columns(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[
     return [describe(column, kinds.get(name)) for name, column in frame.items()]
 
 
-def check_kinds(names: pd.Index, kinds: Mapping[Any, str]) -> None:
+def check_kinds(names: pd.Index, kinds: Mapping[Any, str], offered: tuple[str, ...] = KINDS) -> None:
     for name, kind in kinds.items():
         if name not in names:
             raise ValueError(f"kinds names the column {name!r}, which the table does not have.")
-        if kind not in KINDS:
-            raise ValueError(f"The kind of column {name!r} must be one of {', '.join(KINDS)}, not {kind!r}.")
+        if kind not in offered:
+            raise ValueError(f"The kind of column {name!r} must be one of {', '.join(offered)}, not {kind!r}.")
 
 
 def encode(frame: pd.DataFrame, columns: list[Column], missing_ok: bool) -> tuple[Array, Array | None]:

@@ -37,6 +37,10 @@ class Column:
     twin: int | None = None
     """The earlier column that it repeats."""
     constant: float | None = None
+    source: int | None = None
+    """For a regression's term, the place of the table's column that it comes from."""
+    level: int | None = None
+    """For a dummy, the place of its level among that column's."""
 
 
 @dataclass
@@ -47,6 +51,10 @@ class Schema:
     classes: list[Scalar] | None = None
     class_dtype: str | None = None
     target_name: Scalar | None = None
+    inputs: list[Column] | None = None
+    """For a regression, the table's own columns. `columns` are then its terms."""
+    filling: dict[str, Any] | None = None
+    """What fills in a regression's missing cells."""
     kept: Array = field(init=False)
 
     def __post_init__(self) -> None:
@@ -55,6 +63,11 @@ class Schema:
     @property
     def names(self) -> list[Scalar]:
         return [column.name for column in self.columns]
+
+    @property
+    def is_expanded(self) -> bool:
+        """Whether the terms are other than the table's columns."""
+        return self.inputs is not None and self.names != [column.name for column in self.inputs]
 
     @property
     def kept_columns(self) -> list[Column]:

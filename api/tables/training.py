@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from inlier.inference.zoo.chunks import Chunks
+from inlier.inference.zoo.modes import subsample_rows
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import ColumnSummary
 from inlier.tables.schema import Schema
+
+_LEAST_SAMPLED, _MOST_SAMPLED = 3_000, 50_000
+_LEAST_OF_A_CLASS = 100
 
 
 @dataclass(frozen=True)
@@ -24,12 +30,28 @@ class Training:
     columns: pd.Index | None
     """`index` and `columns` are the table's own, if it has them."""
     defaults: dict[str, Any] = field(default_factory=dict)
+    chunks: Chunks | None = None
+    """The rows of a Dask table, while it is being fitted."""
 
     def default(self, name: str, choose: Callable[[], Any]) -> Any:
         """A default that predictions depend on. It is chosen once, and a saved fit keeps it if `choose` changes."""
         if name not in self.defaults:
             self.defaults[name] = choose()
         return self.defaults[name]
+
+    def sample(self) -> tuple[Any, Any]:
+        """The rows that defaults are learned from: all of a small or sparse table, and else the same random ones."""
+        wanted = np.clip(self.rows // 8, _LEAST_SAMPLED, _MOST_SAMPLED)
+        chances = np.array(wanted / self.rows if self.rows > 2 * wanted else 1.0)
+        if self.schema.classes:
+            chances = np.maximum(chances, _LEAST_OF_A_CLASS / np.maximum(self.class_sizes, 1))
+        rng = np.random.default_rng(0)
+        if self.chunks:
+            return self.chunks.sample(chances, rng)
+        if chances.min() >= 1 or sparse.issparse(self.x):
+            return self.x, self.y
+        rows = subsample_rows(chances, self.rows, self.y, rng)
+        return self.x[rows], None if self.y is None else self.y[rows]
 
     @property
     def rows(self) -> int:
@@ -52,4 +74,8 @@ class Training:
     @property
     def names(self) -> Any:
         """One for each of the schema's columns, as the user wrote it."""
-        return self.schema.names if self.columns is None or self.schema.from_text else self.columns
+        return (
+            self.schema.names
+            if self.columns is None or self.schema.from_text or self.schema.is_expanded
+            else self.columns
+        )

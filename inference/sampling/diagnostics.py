@@ -19,6 +19,10 @@ MIN_ESS_PER_CHAIN = 100
 # Above this, the chains are in different places, and running them for longer seldom helps.
 _SEPARATE_R_HAT = 1.1
 _MIN_DRAWS = 8
+_FOR_TWO_MODES = (
+    "The cause is a second mode, which the chains enter and leave too seldom, so a longer run is unlikely to help. "
+    "Look at a trace plot, and either choose between the modes with a tighter prior or report both."
+)
 # So that a warning points at the user's line. In a checkout, `inlier.inference` is not inside the folder of `inlier`.
 OUR_FOLDERS = tuple(path + os.sep for name in ("inlier", "inlier.inference") for path in sys.modules[name].__path__)
 
@@ -39,7 +43,7 @@ class _Entry(NamedTuple):
     tail_ess: float
 
 
-def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None) -> Verdict:
+def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None, several_modes: bool = False) -> Verdict:
     """Judge Markov chains by rank R-hat, bulk and tail effective sample size (ESS), and divergences."""
     posterior = idata["posterior"].to_dataset()
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
@@ -56,18 +60,18 @@ def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None) -> Ve
     bulk = min(entries, key=lambda entry: entry.bulk_ess)
     tail = min(entries, key=lambda entry: entry.tail_ess)
     needed, divergences = MIN_ESS_PER_CHAIN * chains, _count_divergences(idata)
-    problems = []
+    problems, more_draws = [], _FOR_TWO_MODES if several_modes else "Ask for more draws."
     if worst.r_hat > MAX_R_HAT:
         who = "the chains" if chains > 1 else "the two halves of the chain"
-        advice = "Ask for more draws."
-        if worst.r_hat > _SEPARATE_R_HAT:
+        advice = more_draws
+        if worst.r_hat > _SEPARATE_R_HAT and not several_modes:
             advice = "The posterior may have several modes: look at a trace plot, and try a tighter prior."
         problems.append(f"{who} disagree about {worst.label} (R-hat {worst.r_hat:.3f}, limit {MAX_R_HAT}). {advice}")
     ess, label, part = min((bulk.bulk_ess, bulk.label, "bulk"), (tail.tail_ess, tail.label, "tail"))
     if ess < needed:
         problems.append(
             f"the draws of {label} are worth only {ess:.0f} independent ones ({part} ESS; {needed} are needed)."
-            + ("" if problems else " Ask for more draws.")
+            + ("" if problems else f" {more_draws}")
         )
     if divergences:
         problems.append(

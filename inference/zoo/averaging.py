@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
@@ -41,6 +42,17 @@ def _label_tails(e_step: EStep) -> Array:
     return e_step.wrong_label() if tails is None else tails
 
 
+def _true_class(e_step: EStep) -> Array:
+    if e_step.batch.labels or not (calibration := e_step.story.calibration):
+        return e_step.mixed_labels.true_class.T
+    return softmax(calibration.logits(e_step.joint.T), axis=1)
+
+
+def class_logs(story: Story, params: Params, x: Any) -> Array:
+    """log p(row, true class), as (row, class), with no calibration."""
+    return np.hstack([e_step.joint for _, e_step in e_steps(story, [params], x, None)]).T
+
+
 def _cell_tails(e_step: EStep) -> Any:
     parts = zip(e_step.story.families, e_step.cell_tails(e_step.sound), strict=True)
     flipped = [(family.columns, tails) for family, tails in parts if tails is not None]
@@ -62,7 +74,7 @@ def average(story: Story, draws: list[Params], x: Any, y: Array | None, wanted: 
     """Rows come first in each result. `wanted` may hold any site, for P(tails), and "wrong" and "class"."""
     questions: dict[str, Callable[[EStep], Any]] = {
         "wrong": EStep.wrong_label,
-        "class": lambda e_step: e_step.membership.T,
+        "class": _true_class,
     }
     questions |= {site: _site_tails(story, site) for site in story.processes}
     totals: dict[str, list[Any]] = {name: [] for name in wanted}
@@ -93,7 +105,7 @@ def _gathered(parts: list[Any], order: list[Any], x: Any, draws: int) -> Any:
 def log_likelihood(story: Story, draws: list[Params], x: Any, y: Array | None) -> Array:
     """As (draw, row)."""
     result = np.empty((len(draws), x.shape[0]))
-    for number, e_step in e_steps(story, draws, x, y):
+    for number, e_step in e_steps(story.as_generated(), draws, x, y):
         result[number, e_step.batch.rows] = e_step.log_likelihood
     return result
 

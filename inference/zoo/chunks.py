@@ -13,7 +13,9 @@ import xarray as xr
 from inlier.inference.interface import Optimum, Results
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import averaging, rates, remarks, results
-from inlier.inference.zoo.modes import find_modes_from_sample, subsample_chances, subsample_rows
+from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.modes import find_modes_from_sample, joined, subsample_chances, subsample_rows
+from inlier.inference.zoo.patterns import on_patterns
 from inlier.inference.zoo.posterior import Posterior, add_sums, batch_sums
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array, Params
@@ -31,6 +33,10 @@ class Chunks(ABC):
     @abstractmethod
     def fold(self, work: Callable[..., Any], join: Callable[[Any, Any], Any], *own: Any) -> Any:
         """Join, in the table's order, each chunk's `work(x, y, ...)`. Each of `own` has a further argument a chunk."""
+
+    def sample(self, chances: Array, rng: np.random.Generator) -> tuple[Array, Any]:
+        """Each chunk takes its own stretch of the random stream, so these are the rows that a table in memory gives."""
+        return self.fold(partial(_sample, chances, rng), _stack, np.cumsum(self.sizes) - self.sizes)
 
 
 class ChunkedPosterior(Posterior):
@@ -55,10 +61,11 @@ class ChunkedProblem(ZooProblem):
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
         story, chunks, rng, rows = self.story, self.chunks, settings.rng_for_starts(), int(self.chunks.sizes.sum())
-        # Each chunk takes its own stretch of the random stream, so the sample is the one that a fit in memory draws.
-        starts = np.cumsum(chunks.sizes) - chunks.sizes
-        x, y = chunks.fold(partial(_sample, subsample_chances(story, rows, self.class_sizes), rng), _stack, starts)
-        best = find_modes_from_sample(ChunkedPosterior(story, chunks), x, y, _advanced(rng, rows), settings.n_jobs)[0]
+        x, y = chunks.sample(subsample_chances(story, rows, self.class_sizes), rng)
+        best = joined(
+            find_modes_from_sample(ChunkedPosterior(part, chunks), x, y, _advanced(rng, rows), settings.n_jobs)[0]
+            for part in story.parts
+        )
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
         idata = xr.DataTree.from_dict({"posterior": results.posterior_group(self, draws)})
         counts, members = {}, None
@@ -66,7 +73,9 @@ class ChunkedProblem(ZooProblem):
             counts, members = chunks.fold(partial(_totals, self.predictive, best.params), add_sums)
         kept = {f"rate_{site}": np.array([share]) for site, share in rates.shares(counts).items()}
         cautions = remarks.cautions(self, idata, (self.class_sizes, members) if story.labels else None)  # type: ignore[arg-type]
-        done = Results(idata, kept, cautions=[remarks.on_floor(story, best.params), *cautions])
+        sample = BoundStory(story, self.predictive, x, y, self.coords)
+        cautions += [on_patterns(sample, idata, results.responsibilities(sample, idata))]
+        done = Results(idata, kept, cautions=[*self.description, *cautions, remarks.on_floor(story, best.params)])
         return Optimum(best.converged, best.message, done)
 
 

@@ -18,6 +18,8 @@ class Estimate(NamedTuple):
     """The log posterior, up to a constant and with no Jacobian."""
     converged: bool
     message: str = ""
+    passed_over: bool = False
+    """Whether it is higher than the mode that is reported, but seems to owe that to outliers with leverage."""
 
 
 class Step(NamedTuple):

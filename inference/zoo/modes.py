@@ -1,5 +1,8 @@
 """Find the modes of a story's posterior, from several robust starts."""
 
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +15,10 @@ from inlier.inference.threads import one_thread
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.em import Estimate, distance, em_step, run_em
 from inlier.inference.zoo.posterior import Posterior
+from inlier.inference.zoo.rival_modes import first_to_resist_leverage, on_two_readings
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
+from inlier.models.priors.gamma import ExcessDof
 from inlier.models.story import Story
 
 _ROWS_FOR_STARTS = 3_000
@@ -23,12 +28,9 @@ _ROUGH, _CLOSE, _EXACT = 1e-3, 1e-6, 1e-9
 _IN_STANDARD_ERRORS = 1e-4
 _MOST_WHITENED = 100
 _ROUGH_STEPS = 60
+_STEPS_WITH_TAILS = 30
 _MAX_STEPS = 2_000
 _MANY_PARAMETERS = 50_000
-_PASSED_OVER = (
-    "This is the mode that the high-breakdown start leads to. A higher one lies near the least-squares fit, "
-    "as it can when outliers have leverage: compare outliers='rows'."
-)
 
 
 def posterior_of(story: Story, x: Any, y: Array | None) -> Posterior:
@@ -42,8 +44,9 @@ def plain_start(story: Story, x: Any, y: Array | None) -> Params:
         plain |= process.initial()
     if is_conjugate(story):
         textbook = posterior_of(story.textbook(), x, y)
+        tails = {name: plain[name] for name, prior in story.priors.items() if isinstance(prior, ExcessDof)}
         for _ in range(2):
-            plain |= em_step(textbook, plain).after
+            plain |= em_step(textbook, plain | {name: 1e6 * dof for name, dof in tails.items()}).after | tails
     return plain
 
 
@@ -70,7 +73,9 @@ def _may_run_away(story: Story) -> bool:
 def _optimise(posterior: Posterior, params: Params, tolerance: float, max_steps: int) -> Estimate:
     """`max_steps` is for EM, whose steps are short."""
     if is_conjugate(story := posterior.story):
-        mode = run_em(posterior, params, tolerance, max_steps)
+        # Heavy tails make a ridge between the variance and the degrees of freedom.
+        steps = min(max_steps, _STEPS_WITH_TAILS) if story.has_heavy_tails and posterior.size < 1_000 else max_steps
+        mode = run_em(posterior, params, tolerance, steps)
         if mode.converged or max_steps < _MAX_STEPS or _may_run_away(story) or not story.likelihood_is_exact:
             return mode
         params = mode.params  # EM crawls along a ridge, such as that of collinear columns, which L-BFGS can follow.
@@ -80,8 +85,13 @@ def _optimise(posterior: Posterior, params: Params, tolerance: float, max_steps:
 
 
 def _restart(subsample: Posterior, start: Params, tolerance: float) -> Estimate:
+    """Under heavy tails the last steps are many, and gain too little to change which mode is highest."""
     with one_thread():
-        return _optimise(subsample, start, tolerance, _ROUGH_STEPS)
+        return _optimise(subsample, start, tolerance * (8 if subsample.story.has_heavy_tails else 1), _ROUGH_STEPS)
+
+
+def _height(mode: Estimate) -> float:
+    return mode.value
 
 
 def _try_starts(
@@ -89,15 +99,31 @@ def _try_starts(
 ) -> tuple[list[Estimate], str]:
     """Distinct modes, the chosen one first, and a remark if that is not the highest."""
     story = subsample.story
+    if story.start:
+        start = {name: story.start.get(name, prior.initial()) for name, prior in story.priors.items()}
+        return [_restart(subsample, start, tolerance)], ""
     plain = plain_start(story, x, y)
     robust = robust_starts(story, x, y, plain, rng) if story.processes else []
     with one_thread():  # Or restarts in threads of this process would undo each other's limit.
         modes = Parallel(n_jobs=n_jobs if robust else 1)(
             delayed(_restart)(subsample, start, tolerance) for start in [*robust, plain]
         )
-    eligible = len(modes) if all(part.trusts_plain_fit for part in story.components) else max(len(robust), 1)
-    modes[:eligible] = sorted(modes[:eligible], key=lambda mode: -mode.value)
-    return _distinct(subsample, modes), _PASSED_OVER if modes[-1].value > modes[0].value + 1 else ""
+    trusted = all(part.trusts_plain_fit for part in story.components)
+    if trusted or story.has_heavy_tails:
+        modes.sort(key=_height, reverse=True)
+        if not trusted and (place := first_to_resist_leverage(story, modes, x, y)):
+            modes = [modes[place], *(mode._replace(passed_over=True) for mode in modes[:place]), *modes[place + 1 :]]
+    elif robust:
+        modes[:-1] = sorted(modes[:-1], key=_height, reverse=True)
+        modes[-1] = modes[-1]._replace(passed_over=modes[-1].value > modes[0].value + 1)
+    distinct = _distinct(subsample, modes)
+    return distinct, on_two_readings(story, distinct, x, y)
+
+
+def rough_mode(posterior: Posterior, x: Any, y: Array | None, rng: np.random.Generator) -> Params:
+    """The highest that the starts lead to, to about two digits."""
+    tolerance = _ROUGH if posterior.story.has_heavy_tails else 10 * _ROUGH
+    return max(_try_starts(posterior, x, y, rng, tolerance, None)[0], key=_height).params
 
 
 def _distinct(posterior: Posterior, found: list[Estimate]) -> list[Estimate]:
@@ -153,10 +179,17 @@ def find_modes_from_sample(
     """The starts are tried on the rows `x`, and only the best is run to convergence on all of `posterior`'s."""
     subsample = posterior_of(posterior.story, x, y)
     modes, remark = _try_starts(subsample, x, y, rng, _ROUGH, n_jobs)
-    best = _maximise_whitened(posterior, subsample, modes[0]) or _optimise(
-        posterior, modes[0].params, _CLOSE, _MAX_STEPS
-    )
+    tolerance = _ROUGH / 10 if posterior.story.has_heavy_tails else _CLOSE  # EM is slow to settle the tails.
+    best = _maximise_whitened(posterior, subsample, modes[0])
+    best = best or _optimise(posterior, modes[0].params, tolerance, _MAX_STEPS)
     return [_with_remark(best, remark), *modes[1:]]
+
+
+def joined(of_parts: Iterable[Estimate]) -> Estimate:
+    """The mode of a story, from those of its independent parts."""
+    parts = sorted(of_parts, key=lambda part: part.converged)
+    params = {name: value for part in parts for name, value in part.params.items()}
+    return Estimate(params, sum(part.value for part in parts), parts[0].converged, parts[0].message)
 
 
 def find_modes(
@@ -168,6 +201,11 @@ def find_modes(
 ) -> list[Estimate]:
     """Distinct modes, the best first. Only that one is run to convergence on all the rows."""
     story, x, y = bound.story, bound.x, bound.y
+    if starts is None and len(story.parts) > 1:
+        parts = (replace(bound, story=part) for part in story.parts)
+        return [
+            joined(find_modes(part, posterior_of(part.story, x, y), deepcopy(rng), None, n_jobs)[0] for part in parts)
+        ]
     if starts is not None:
         modes, remark = _distinct(posterior, [Estimate(start, np.nan, False) for start in starts]), ""
     elif x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray):
@@ -177,6 +215,6 @@ def find_modes(
     else:
         modes, remark = _try_starts(posterior, x, y, rng, _ROUGH if is_conjugate(story) else _EXACT, n_jobs)
     if is_conjugate(story) or starts:
-        tolerance = _CLOSE if posterior.size > _MANY_PARAMETERS else _EXACT
+        tolerance = _CLOSE if posterior.size > _MANY_PARAMETERS or story.has_heavy_tails else _EXACT
         modes[0] = _optimise(posterior, modes[0].params, tolerance, _MAX_STEPS)
     return [_with_remark(modes[0], remark), *modes[1:]]

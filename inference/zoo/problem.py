@@ -9,12 +9,14 @@ import xarray as xr
 
 from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.optimize.curvature import evaluate
-from inlier.inference.optimize.maximise import Mode, find_maxima
+from inlier.inference.optimize.maximise import REACHED, Mode, find_maxima
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.modes import find_modes, posterior_of
+from inlier.inference.zoo.patterns import on_patterns
 from inlier.inference.zoo.posterior import Posterior
+from inlier.inference.zoo.rival_modes import PASSED_OVER, SAMPLED_THE_HIGHER
 from inlier.models.aliases import Array, Params
 
 if TYPE_CHECKING:
@@ -27,6 +29,10 @@ MAX_SAMPLED_PARAMETERS = 2_000
 class ZooProblem(BoundStory, Problem):
     starts: list[Params] | None = field(default=None, kw_only=True)
     """In place of the robust starts."""
+    strict: bool = field(default=True, kw_only=True)
+    """If not, sampling keeps to the high-breakdown modes, as MAP does."""
+    description: tuple[str, ...] = field(default=(), kw_only=True)
+    """Sentences on what is fitted, for the verdict."""
 
     def build(self, explicit: bool) -> "ZooModel":
         from inlier.inference.zoo.built_model import ZooModel
@@ -46,23 +52,31 @@ class ZooProblem(BoundStory, Problem):
         best = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)[0]
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
         done = self.complete(self._labelled(draws), settings, rng)
-        cautions = remarks.on_floor(self.story, best.params), *done.cautions
+        cautions = *done.cautions, remarks.on_floor(self.story, best.params)
         return Optimum(best.converged, best.message, done._replace(cautions=cautions))
 
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
         self.refuse_unsampleable(settings.method)
         posterior = posterior_of(self.story, self.x, self.y)
         estimates = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)
+        caution = estimates[0].message if estimates[0].converged and estimates[0].message != REACHED else ""
+        if not self.strict:
+            estimates = [estimate for estimate in estimates if not estimate.passed_over]
+        elif caution == PASSED_OVER:
+            caution = SAMPLED_THE_HIGHER
         points = [posterior.point(estimate.params) for estimate in estimates]
         if settings.method == "laplace":
-            return Target(posterior, find_maxima(posterior, points))
+            return Target(posterior, find_maxima(posterior, points), caution=caution)
         if self.story.rows_are_dependent:
             # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
             modes = [Mode(point, evaluate(posterior, point)[0], True, "") for point in points]
             return Target(posterior, modes, regular=False)
         from inlier.inference.zoo.kernels import forms  # Here, so that only NUTS imports numba.
 
-        return Target(forms.quickest_form(posterior), find_maxima(posterior, points))
+        parts = (
+            [posterior] if len(self.story.parts) == 1 else [posterior_of(p, self.x, self.y) for p in self.story.parts]
+        )
+        return Target(forms.quickest_product(parts), find_maxima(posterior, points), caution=caution)
 
     def results(
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
@@ -113,4 +127,5 @@ class ZooProblem(BoundStory, Problem):
         if story.labels and self.y is not None:
             class_totals = np.bincount(self.y, minlength=story.classes), responsibilities["class"].sum(0)
         diagnosed = [name for name in map(str, idata["posterior"]) if name not in story.hidden]
-        return Results(idata, responsibilities, diagnosed, remarks.cautions(self, idata, class_totals), dependent)
+        cautions = *remarks.cautions(self, idata, class_totals), on_patterns(self, idata, responsibilities)
+        return Results(idata, responsibilities, diagnosed, (*self.description, *cautions), dependent)

@@ -1,11 +1,16 @@
 """Approximate posterior draws around a MAP fit, for an interval on its rates."""
 
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
 import numpy as np
 
 from inlier.inference.optimize.maximise import hessian, maximise
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.aliases import Array, Params
+from inlier.models.story import Story
 
 _DRAWS = 1_000
 _MAX_HESSIAN_WORK = 3e8
@@ -18,6 +23,10 @@ def approximate_draws(bound: BoundStory, mode: Params, rng: np.random.Generator)
     mode, and the spread comes out too small.
     """
     story = bound.story
+    if len(story.parts) > 1:
+        parts = (replace(bound, story=part) for part in story.parts if any(p.priors for p in part.processes.values()))
+        by_part = [[_own(part.story, draw) for draw in approximate_draws(part, mode, rng)] for part in parts]
+        return [reduce(or_, draws, mode) for draws in zip(*by_part, strict=True)] or [mode] * _DRAWS
     posterior = posterior_of(story, bound.x, bound.y)
     priors = {name: prior for process in story.processes.values() for name, prior in process.priors.items()}
     own = sum(prior.size for prior in priors.values())  # They come first in a point.
@@ -36,3 +45,7 @@ def approximate_draws(bound: BoundStory, mode: Params, rng: np.random.Generator)
         curvature = curvature[:own, :own]
     heads = rng.multivariate_normal(point[:own], np.linalg.inv(curvature)[:own, :own], _DRAWS, check_valid="ignore")
     return [mode | {name: p.constrain(head[posterior.spans[name]]) for name, p in priors.items()} for head in heads]
+
+
+def _own(story: Story, params: Params) -> Params:
+    return {name: params[name] for name in story.priors}

@@ -49,14 +49,10 @@ def on_spikes(story: Story, idata: xr.DataTree) -> str:
 
 
 def on_high_rate(story: Story, idata: xr.DataTree) -> str:
-    """A model of the columns takes whatever does not fit its shape for an error."""
+    """A model takes whatever does not fit its shape for an error."""
     for site in "labels", "rows":
         name, limit = RATE_NAMES[site], _IMPLAUSIBLE_RATES[site]
-        if (
-            story.generates_columns
-            and name in story.priors
-            and (rate := idata["posterior"][name].mean().item()) > limit
-        ):
+        if name in story.priors and (rate := idata["posterior"][name].mean().item()) > limit:
             return (
                 f"The rate on the {site} is {rate:.0%}. Unless they really are that bad, the model does not suit "
                 "these columns: transform them, and compare outliers=None."

@@ -58,6 +58,27 @@ def normal_with_gaps(mean: Tensor, covariance: Tensor, present: Array) -> Tensor
     return pm.CustomDist.dist(*arguments, dist=dist, logp=logp, signature="(k),(k,k),(k)->(k)", class_name="MvNormal")
 
 
+def student_with_gaps(dof: Tensor, mean: Tensor, scale: Tensor, present: Array) -> Tensor:
+    """The same for a multivariate t, whose marginals keep its degrees of freedom."""
+
+    def dist(dof: Tensor, mean: Tensor, scale: Tensor, present: Tensor, size: Tensor) -> Tensor:
+        centred = pm.MvNormal.dist(pt.zeros_like(mean + present), scale, size=size)
+        return mean + centred * pt.sqrt(dof / pm.ChiSquared.dist(dof, size=centred.shape[:-1]))[..., None]
+
+    def logp(value: Tensor, dof: Tensor, mean: Tensor, scale: Tensor, present: Tensor) -> Tensor:
+        masked = scale * present[..., None] * present[..., None, :] + pt.eye(side) * (1 - present[..., None])
+        factor, count = pt.linalg.cholesky(masked), present.sum(-1)
+        squares = (pt.linalg.solve_triangular(factor, (value - mean) * present, lower=True, b_ndim=1) ** 2).sum(-1)
+        constant = pt.gammaln((dof + count) / 2) - pt.gammaln(dof / 2) - count / 2 * pt.log(dof * np.pi)
+        log_root = pt.log(pt.diagonal(factor, axis1=-2, axis2=-1)).sum(-1)
+        return constant - log_root - (dof + count) / 2 * pt.log1p(squares / dof)
+
+    side = present.shape[1]
+    arguments = dof, mean, scale, present.astype(float)
+    signature = "(),(k),(k,k),(k)->(k)"
+    return pm.CustomDist.dist(*arguments, dist=dist, logp=logp, signature=signature, class_name="MvStudentT")
+
+
 def softmax_categorical(logits: Tensor) -> Tensor:
     """`pm.Categorical(logit_p=)`, with a logp that stays finite where the probability underflows."""
 

@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.families.base import Block, Box, Cells, Derived, Family, Statistics, Table
@@ -19,7 +20,7 @@ _STARTS = 3
 _ROWS_FOR_NOISE = 1_500
 
 
-def _standard_lines(x: Array, y: Array, summary: ColumnSummary, rng: np.random.Generator) -> list[tuple[Array, float]]:
+def standard_lines(x: Array, y: Array, summary: ColumnSummary, rng: np.random.Generator) -> list[tuple[Array, float]]:
     standard = (np.column_stack([x, y]) - summary.centre) / summary.scale
     return trimmed_lines(np.column_stack([standard[:, :-1], np.ones(len(x))]), standard[:, -1], rng)
 
@@ -29,7 +30,11 @@ def summarise_regression(x: Array, y: Array) -> ColumnSummary:
     summary = summarise(np.column_stack([x, y]))
     rng = np.random.default_rng(0)  # A prior must not change from one build to the next.
     rows = rng.permutation(len(x))[:_ROWS_FOR_NOISE]
-    noise = _standard_lines(x[rows], y[rows], summary, rng)[0][1] * summary.scale[-1]
+    noise = standard_lines(x[rows], y[rows], summary, rng)[0][1] * summary.scale[-1]
+    return with_noise(summary, y, noise)
+
+
+def with_noise(summary: ColumnSummary, y: Array, noise: float) -> ColumnSummary:
     _, _, noise, _, lower, upper = summarise_column(y, noise=noise)
     changed = {"noise": noise, "lower": lower, "upper": upper}
     return replace(summary, **{name: np.append(getattr(summary, name)[:-1], v) for name, v in changed.items()})
@@ -38,7 +43,7 @@ def summarise_regression(x: Array, y: Array) -> ColumnSummary:
 class Response(Family):
     """y ~ Normal(centred_intercept + (x − centre) · coef, scale). The last column of `summary` is the response."""
 
-    hidden = ("centred_intercept", "noise_precision")
+    hidden: tuple[str, ...] = ("centred_intercept", "noise_precision")
     observed_name = "y"
     trusts_plain_fit = False
 
@@ -83,10 +88,13 @@ class Response(Family):
             "noise_precision": (count / 2, max(combination @ with_residual, 0) / 2),
         }
 
+    def _lines(self, x: Array, y: Array, rng: np.random.Generator) -> list[tuple[Array, float]]:
+        return standard_lines(x, y, self._summary, rng)
+
     def starts(self, x: Any, y: Array | None, rng: np.random.Generator) -> list[Params]:
         assert y is not None
         spread = self._response.scale
-        lines = _standard_lines(x, y, self._summary, rng)
+        lines = self._lines(x, y, rng)
         starts = []
         # A fixed scale leaves many modes, each a line through its own few rows.
         for coef, sd in lines[:_STARTS] if self.scale is None else lines:
@@ -99,6 +107,17 @@ class Response(Family):
             starts.append(start)
         return starts
 
+    def error_quantile(self, params: Params, chance: Any) -> Any:
+        """Of a good response about the line, in standard deviations."""
+        return ndtri(chance)
+
+    def error_cdf(self, params: Params, errors: Array) -> Array:
+        return ndtr(errors)
+
+    def sd(self, params: Params, x: Any) -> Any:
+        """Of each row's good response."""
+        return self._precision(params) ** -0.5
+
     def derived(self, params: Params, xp: ModuleType) -> Derived:
         intercept = params["centred_intercept"] - (params["coef"] * self._centre).sum(-1)
         derived: Derived = {"intercept": ((), intercept)}
@@ -110,13 +129,13 @@ class Response(Family):
     def write(self, cells: Cells, y: Array, values: Array) -> None:
         y[:] = values
 
-    def _mean(self, params: Params, cells: Cells) -> Any:
-        return params["centred_intercept"] + params["coef"].dot((cells.x - self._centre).T)
+    def mean(self, params: Params, x: Any) -> Any:
+        return params["centred_intercept"] + params["coef"].dot((x - self._centre).T)
 
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
         import pymc as pm
 
-        return pm.Normal.dist(self._mean(params, cells), self._precision(params) ** -0.5)
+        return pm.Normal.dist(self.mean(params, cells.x), self._precision(params) ** -0.5)
 
     def background(self, cells: Cells) -> Tensor:
         from inlier.models.distributions.components import uniform_background
@@ -124,7 +143,7 @@ class Response(Family):
         return uniform_background(self._box.lower, self._box.upper)
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
-        return rng.normal(self._mean(params, cells), self._precision(params) ** -0.5)
+        return rng.normal(self.mean(params, cells.x), self._precision(params) ** -0.5)
 
     def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
         return rng.uniform(self._box.lower, self._box.upper, len(cells.row))

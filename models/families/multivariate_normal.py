@@ -19,6 +19,11 @@ MAX_COLUMNS = 1_000
 _WILDEST = 1e60
 
 
+def refuse_too_wide(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {columns:,}. Try NaiveBayes.")
+
+
 class Deviations(NamedTuple):
     """Rows about their classes' means, in units in which the precision is of modest size."""
 
@@ -37,7 +42,7 @@ class MultivariateNormal(Family):
     each, or it is diag(`scale`²) and not learned. Missing cells are integrated out.
     """
 
-    hidden = ("precision",)
+    hidden: tuple[str, ...] = ("precision",)
 
     def __init__(
         self,
@@ -49,8 +54,7 @@ class MultivariateNormal(Family):
         scale: Array | None = None,
     ) -> None:
         self.width = side = len(summary.centre)
-        if side > MAX_COLUMNS:
-            raise ValueError(f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {side:,}. Try NaiveBayes.")
+        refuse_too_wide(side)
         self.columns, self._summary, self.box = np.arange(side), summary, box
         self.centre = summary.centre
         self._classes, self._shared, self.scale = len(class_sizes), shared, scale
@@ -76,6 +80,11 @@ class MultivariateNormal(Family):
         return Block((values, find_gaps(missing)), Whole(), (self.box.log_density @ ~missing)[None])
 
     def table(self, params: Params, values: Any, classes: slice) -> Table:
+        at_mean, squares, moments = self._distances(params, values, classes)
+        return at_mean - 0.5 * squares, lambda weights: moments(weights, weights)
+
+    def _distances(self, params: Params, values: Any, classes: slice) -> tuple[Array, Array, Callable[..., Statistics]]:
+        """The log density at the mean and the squared distances, over the present cells; and the rows' moments."""
         values, gaps = values
         side = self.width
         mean = (params["mean"].reshape(-1, side)[classes] - self.centre)[..., None]
@@ -87,14 +96,13 @@ class MultivariateNormal(Family):
             correction, unseen_scatter = fill_gaps(residuals, precision, gaps)
             table, values = table + correction, residuals + mean
         whitened = factor.mT @ residuals
-        table = table - 0.5 * np.einsum("ckn,ckn->cn", whitened, whitened)
 
-        def statistics(weights: Array) -> Statistics:
+        def moments(weights: Array, of_gaps: Array) -> Statistics:
             weighted = weights[:, None] * values
             second = weighted @ values.mT
-            return weights.sum(1), weighted.sum(2), second + unseen_scatter(weights) if gaps else second
+            return weights.sum(1), weighted.sum(2), second + unseen_scatter(of_gaps) if gaps else second
 
-        return table, statistics
+        return table, np.einsum("ckn,ckn->cn", whitened, whitened), moments
 
     def deviations(self, params: Params, values: Any, classes: slice) -> tuple[Deviations, Callable[..., Statistics]]:
         """For a sum over subsets of the cells: the rows in `unit`s, and the way from their moments to statistics."""

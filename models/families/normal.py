@@ -23,7 +23,7 @@ def grid_of(values: Array) -> tuple[Array, Grid]:
 class NormalColumns(Family):
     """cell ~ Normal(mean[class, feature], scale[class, feature])."""
 
-    hidden = ("precision",)
+    hidden: tuple[str, ...] = ("precision",)
 
     def __init__(
         self, columns: Array, dim: str, class_sizes: Array, summary: ColumnSummary, box: Box, hyper: Hyperparameters

@@ -1,6 +1,7 @@
 """Robust summaries of numeric columns, from which the default priors and bounds are made."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ MAD_TO_SD = 1.482602218505602
 _ROWS_FOR_MEDIANS = 20_000
 _LOWEST_VALUES = 256
 _WILD_SPANS = 5.0
+_WIDE_SPANS = 6.0
 _BOX_SDS = 5.0
 _CENTRAL_FIFTH_IN_SDS = 0.5067
 
@@ -113,6 +115,17 @@ def summarise_column(values: Array, labels: Array | None = None, noise: float | 
 
 def summarise(x: Array, labels: Array | None = None) -> ColumnSummary:
     return ColumnSummary(*np.array([summarise_column(column, labels) for column in x.T]).reshape(-1, 6).T)
+
+
+def with_wide_box(summary: ColumnSummary, x: Array, columns: Iterable[int]) -> ColumnSummary:
+    """A background no wider than the data describes them nearly as well as a poor model does, and takes many."""
+    lower, upper = summary.lower.copy(), summary.upper.copy()
+    for column in columns:
+        if len(values := x[~np.isnan(x[:, column]), column]):
+            low, high = np.quantile(values, [0.25, 0.75])
+            lower[column] = min(lower[column], low - _WIDE_SPANS * (high - low))
+            upper[column] = max(upper[column], high + _WIDE_SPANS * (high - low))
+    return replace(summary, lower=lower, upper=upper)
 
 
 def _within_classes(values: Array, labels: Array) -> tuple[Array, Array] | None:

@@ -8,6 +8,9 @@ from inlier.models.aliases import Array
 from inlier.models.log_space import safe_log
 from inlier.models.priors.base import NEAR_FLOOR, Prior, brief
 
+LEAST_DOF = 3.0
+"""A t's variance is then finite, and at most three times that of its core."""
+
 
 class Gamma(Prior):
     """Positive values, flat up to `ceiling` if `rate` is 0. Evidence: (s, r) in a log-likelihood s·log(v) − r·v."""
@@ -41,3 +44,11 @@ class Gamma(Prior):
 
     def __str__(self) -> str:
         return "Flat" if self.flat else f"Gamma(shape={brief(self.a)}, rate={brief(self.rate)})"
+
+
+class ExcessDof(Gamma):
+    """Degrees of freedom beyond `LEAST_DOF`."""
+
+    def gauge(self, value: Array) -> Array:
+        """The weight of the tails. A change from 100 to 101 is next to none."""
+        return 1 / (LEAST_DOF + value)

@@ -8,8 +8,10 @@ import numpy as np
 from inlier.models.aliases import Array
 from inlier.models.priors import Beta, Dirichlet, Gamma, Normal, Wishart
 from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.gamma import ExcessDof
 
 RATE_PRIOR = (1.5, 8.5)
+_DOF_PRIOR = (2.0, 0.1)  # That of Juárez and Steel (2010).
 _PRIOR_VARIANCE_SHARE = 0.25
 _LEAST_VARIANCE_SHARE = 1e-9
 
@@ -93,9 +95,18 @@ class Hyperparameters:
         a, rate = self._pair("count_mean", "shape, rate", shape, (1.0, 0.0) if self.flat else (1.5, 0.5 / typical))
         return Gamma(tuple(axes), shape, a, rate, typical)
 
-    def precision(self, axes: Axes, summary: ColumnSummary, rows: Array, key: str = "scale") -> Gamma:
-        """For independent normal columns; `rows` is how many rows inform each variance."""
+    def excess_dof(self, axes: Axes, imagined: float = 0.0) -> Gamma:
+        """So many `imagined` rows hold it near its prior mean, where the tails are nearly normal."""
+        shape, rate = self._pair("dof", "shape, rate", (), np.multiply(_DOF_PRIOR, 1 + imagined))
+        return ExcessDof(tuple(axes), tuple(axes.values()), shape, rate, shape / rate)
+
+    def precision(
+        self, axes: Axes, summary: ColumnSummary, rows: Array, key: str = "scale", imagined: float = 0.0
+    ) -> Gamma:
+        """For independent columns. `rows` inform each variance, and `imagined` ones show the summary's noise."""
         weight, scatter, floor = self._scatter(key, summary, rows)
+        if imagined and key not in self._own:
+            weight, scatter = weight + imagined, scatter + imagined * summary.noise**2
         ceiling = 1 / floor if self.flat else np.inf
         return Gamma(tuple(axes), tuple(axes.values()), 1 + weight / 2, scatter / 2, summary.noise**-2.0, ceiling)
 

@@ -59,6 +59,8 @@ class Process(ABC):
     """Whether the rows compete, so that they share one batch and have no log-likelihood of their own."""
     exact = True
     """Whether `mix` gives the likelihood itself, and not a bound on it."""
+    hidden: tuple[str, ...] = ()
+    """Parameters that the summary leaves out."""
 
     @property
     def coins(self) -> Sequence[Rate]:
@@ -146,6 +148,8 @@ class Labels(NamedTuple):
 
     codes: Array
     positions: Array
+    known: Any = None
+    """Whatever else a process knows of these rows before the fit."""
 
     @classmethod
     def of(cls, codes: Array) -> "Labels":
@@ -171,12 +175,30 @@ class MixedLabels(NamedTuple):
     """Evidence on the process's parameters, by name."""
     tails: Array | None = None
     """P(outlier). None means that the outliers are just the wrong labels."""
+    judged: Array | None = None
+    """P(true class), if the families are fitted to a `membership` that is something else."""
+
+    @property
+    def true_class(self) -> Array:
+        return self.membership if self.judged is None else self.judged
 
 
 class LabelProcess(Process):
     """Turns each row's true class into its given label."""
 
     site = "labels"
+
+    def prepare(self, x: Any, y: Array) -> Labels:
+        """Arrange the labels of some rows, once for all the passes over them."""
+        return Labels.of(y)
+
+    def as_generated(self) -> "LabelProcess":
+        """The process that `spoil` draws from."""
+        return self
+
+    def fixed_at(self, params: Params) -> "LabelProcess":
+        """The same process with nothing left to learn. Only the default `LogisticRegression` needs it."""
+        raise NotImplementedError(f"{type(self).__name__} cannot be fixed. Use strict=True.")
 
     @abstractmethod
     def mix(self, params: Params, joint: Array, labels: Labels, heads_only: bool) -> MixedLabels:
@@ -196,11 +218,11 @@ class LabelProcess(Process):
         """`true` is a draw of the true classes. `generative` says that the columns, too, depend on them."""
 
     @abstractmethod
-    def observe(self, builder: Builder, logits: Tensor, y: Any, classes: int, generative: bool) -> Tensor | None:
+    def observe(self, builder: Builder, logits: Tensor, labels: Labels, classes: int, generative: bool) -> Tensor:
         """Add the variable `y`. If `generative` and explicit, add `true_class` before it and return that."""
 
     @abstractmethod
-    def logp(self, params: Params, joint: Tensor, given: Tensor, classes: int) -> Tensor:
+    def logp(self, params: Params, joint: Tensor, labels: Labels, classes: int) -> Tensor:
         """The log-likelihood of `mix`, in PyTensor."""
 
 

@@ -17,10 +17,18 @@ class Confusion(LabelProcess):
     """The given label is drawn from the true class's row of a confusion matrix. An outlier is a wrong label."""
 
     prior: Dirichlet
+    fixed: Array | None = None
+    """The matrix, if it is not to be learned."""
+
+    def _matrix(self, params: Params) -> Any:
+        return params["confusion"] if self.fixed is None else self.fixed
+
+    def fixed_at(self, params: Params) -> LabelProcess:
+        return Confusion(self.prior, params["confusion"])
 
     @property
     def priors(self) -> dict[str, Prior]:
-        return {"confusion": self.prior}
+        return {"confusion": self.prior} if self.fixed is None else {}
 
     def initial(self) -> Params:
         classes = self.prior.shape[0]
@@ -39,29 +47,29 @@ class Confusion(LabelProcess):
         return drawn["true_class"] != drawn["y"]
 
     def mix(self, params: Params, joint: Array, labels: Labels, heads_only: bool) -> MixedLabels:
-        log_likelihood, membership = normalise(joint + safe_log(params["confusion"]).take(labels.codes, axis=1))
+        log_likelihood, membership = normalise(joint + safe_log(self._matrix(params)).take(labels.codes, axis=1))
         counts = membership @ labels.scattered(1.0, len(joint)).T
         return MixedLabels(log_likelihood, membership, {"confusion": counts})
 
     def spoil(self, params: Params, true: Array, classes: int, rng: np.random.Generator) -> Array:
-        return choose(params["confusion"][true], rng)
+        return choose(self._matrix(params)[true], rng)
 
     def draw_latents(
         self, mixed: MixedLabels, labels: Labels, true: Array, generative: bool, rng: np.random.Generator
     ) -> Latents:
         return {"true_class": true}
 
-    def observe(self, builder: Builder, logits: Tensor, y: Any, classes: int, generative: bool) -> Tensor | None:
+    def observe(self, builder: Builder, logits: Tensor, labels: Labels, classes: int, generative: bool) -> Tensor:
         import pymc as pm
         import pytensor.tensor as pt
 
-        confusion = builder.params["confusion"]
+        y, confusion = labels.codes, builder.params["confusion"]
         true_class = pm.Categorical("true_class", logit_p=logits, dims="row", initval=y) if builder.explicit else None
         given = pt.special.softmax(logits, axis=-1) @ confusion if true_class is None else confusion[true_class]
         pm.Categorical("y", given, observed=y, dims="row")
         return true_class
 
-    def logp(self, params: Params, joint: Tensor, given: Tensor, classes: int) -> Tensor:
+    def logp(self, params: Params, joint: Tensor, labels: Labels, classes: int) -> Tensor:
         import pytensor.tensor as pt
 
-        return pt.logsumexp(joint + pt.log(params["confusion"])[:, given], axis=0)
+        return pt.logsumexp(joint + pt.log(self._matrix(params))[:, labels.codes], axis=0)

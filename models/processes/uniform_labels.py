@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.log_space import normalise
 from inlier.models.priors import Prior
 from inlier.models.processes.base import Builder, LabelProcess, Labels, Latents, MixedLabels, Rate, RowProcess
+from inlier.models.processes.coin import Coin
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class UniformLabels(LabelProcess):
 
     def count_outliers(self, cells: Callable[[], Array], outlier_proba: Callable[[], Array]) -> tuple[float, float]:
         return self.process.count_outliers(cells, outlier_proba)
+
+    def fixed_at(self, params: Params) -> LabelProcess:
+        return UniformLabels(Coin(self.site, float(self.coins[0].value(params))))
 
     def mix(self, params: Params, joint: Array, labels: Labels, heads_only: bool) -> MixedLabels:
         classes = len(joint)
@@ -60,12 +63,12 @@ class UniformLabels(LabelProcess):
         tails = np.where(true == labels.codes, (mixed.tails - wrong) / np.maximum(1 - wrong, 1e-300), 1)
         return {"true_class": true} | self.process.draw_latents(tails, rng)
 
-    def observe(self, builder: Builder, logits: Tensor, y: Any, classes: int, generative: bool) -> Tensor | None:
+    def observe(self, builder: Builder, logits: Tensor, labels: Labels, classes: int, generative: bool) -> Tensor:
         import pymc as pm
 
         from inlier.models.distributions.components import softmax_categorical
 
-        true_class, good = None, softmax_categorical(logits)
+        y, true_class, good = labels.codes, None, softmax_categorical(logits)
         if builder.explicit and generative:
             true_class = pm.Categorical("true_class", logit_p=logits, dims="row", initval=y)
             good = pm.DiracDelta.dist(true_class)
@@ -73,8 +76,8 @@ class UniformLabels(LabelProcess):
         builder.observe("y", given, y, ("row",))
         return true_class
 
-    def logp(self, params: Params, joint: Tensor, given: Tensor, classes: int) -> Tensor:
+    def logp(self, params: Params, joint: Tensor, labels: Labels, classes: int) -> Tensor:
         import pytensor.tensor as pt
 
         any_label = pt.logsumexp(joint, axis=0) - np.log(classes)
-        return self.process.logp(params, joint[given, pt.arange(given.shape[0])], any_label)
+        return self.process.logp(params, joint[labels.codes, np.arange(len(labels.positions))], any_label)

@@ -32,7 +32,7 @@ class ModelBuilder:
 
     def add_data(self, x: Array, present: Array, y: Array | None) -> None:
         story = self.story
-        true_class = self._add_labels(x, y) if story.class_model else pt.zeros(len(x), dtype="int64")
+        true_class = self._add_labels(x, present, y) if story.class_model else pt.zeros(len(x), dtype="int64")
         listed = [family.list_cells(x, present) for family in story.families]
         if story.cells:
             story.cells.declare(self, story.families, listed)
@@ -42,12 +42,13 @@ class ModelBuilder:
             drawn = self._add_family(number, cells, columns, true_class, y)
             columns = drawn if story.families[number].dim is None else columns
 
-    def _add_labels(self, x: Array, y: Array | None) -> Tensor:
+    def _add_labels(self, x: Array, present: Array, y: Array | None) -> Tensor:
         story = self.story
-        assert story.class_model
+        assert story.class_model and y is not None
         logits = story.class_model.logits(self.params, x, pt)
         if story.labels:
-            return story.labels.observe(self, logits, y, story.classes, generative=bool(story.families))
+            labels = story.labels.prepare(np.where(present, x, np.nan), y)
+            return story.labels.observe(self, logits, labels, story.classes, generative=bool(story.families))
         return self.observe("y", softmax_categorical(logits), y, ("row",))
 
     def _arrange(self, family: Family, cells: Cells) -> tuple[Cells, tuple[str, ...]]:

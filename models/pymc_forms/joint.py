@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.families.base import Cells, Family
+from inlier.models.processes.base import Labels
 from inlier.models.simulation import simulate
 from inlier.models.story import Story
 
@@ -16,13 +17,15 @@ def observe_rows(story: Story, params: Params, x: Array, present: Array, y: Arra
     """Add `xy`: the columns, with the target as one more. Its logp has one term a row."""
     names, shapes = list(story.priors), [prior.shape for prior in story.priors.values()]
 
+    labels = story.labels.prepare(np.where(present, x, np.nan), y) if story.labels else None
+
     def named(values: tuple[Any, ...]) -> Params:
         return {name: value.reshape(shape) for name, value, shape in zip(names, values, shapes, strict=True)}
 
     def logp(value: Tensor, template: Tensor, *values: Tensor) -> Tensor:
         free = named(values)
         derived = {name: tensor for name, (_, tensor) in story.derived(free, pt).items()}
-        return _row_logp(story, free | derived, value[:, :-1], present, value[:, -1])
+        return _row_logp(story, free | derived, value[:, :-1], present, value[:, -1], labels)
 
     def random(template: Array, *values: Array, rng: np.random.Generator, size: Any) -> Array:
         return np.column_stack(simulate(story, named(values), np.where(present, x, np.nan), rng))
@@ -67,7 +70,7 @@ def _tables(
     return logs[0], logs[1], count
 
 
-def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor) -> Tensor:
+def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor, labels: Labels | None) -> Tensor:
     log_weights = pt.log(params["class_weights"]) if story.class_model else pt.zeros(1)
     tables = [_tables(story, family, params, x, present, y) for family in story.families]
     log_junk = sum((log_q * count).sum(-1) for _, log_q, count in tables)
@@ -82,6 +85,6 @@ def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor
     if not story.class_model:
         return log_features[0]
     joint, given = log_features + log_weights[:, None], y.astype("int64")
-    if story.labels:
-        return story.labels.logp(params, joint, given, story.classes)
+    if story.labels and labels:
+        return story.labels.logp(params, joint, labels._replace(codes=given), story.classes)
     return joint[given, pt.arange(len(present))]

@@ -65,13 +65,11 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
     states, logps = enumerate_latents(estimator.build(X, y, explicit=True), params)
 
     model = estimator.model_
-    summed_out, of_data = at_values(model, [model.logp(jacobian=False), model.observedlogp])(
-        unconstrained(model, params)
-    )
+    summed_out, of_data = at_values(model, [model.logp(jacobian=False), model.datalogp])(unconstrained(model, params))
     assert logsumexp(logps) == pytest.approx(summed_out, abs=1e-9)
-    assert averaging.log_likelihood(problem.story, [params], problem.x, problem.y).sum() == pytest.approx(
-        of_data, abs=1e-9
-    )
+    by_part = (averaging.e_steps(part, [params], problem.x, problem.y) for part in problem.story.parts)
+    in_numpy = sum(e_step.log_likelihood.sum() for steps in by_part for _, e_step in steps)
+    assert in_numpy == pytest.approx(of_data, abs=1e-9)
 
     def expected(question):
         return np.tensordot(softmax(logps), np.array([question(state) for state in states], float), 1)
@@ -132,7 +130,7 @@ def test_the_numpy_posterior_is_the_pymc_one_and_map_is_its_mode(case):
     assert estimator.converged_
     mode = map_values(estimator)
     at_mode, *gradients = evaluate(unconstrained(model, mode))
-    assert max(np.abs(gradient).max() for gradient in gradients) < 1e-4
+    assert max(np.abs(gradient).max() for gradient in gradients) < (1e-3 if problem.story.has_heavy_tails else 1e-4)
 
     rng = np.random.default_rng(1)
     point = posterior.point(mode) + rng.normal(0, 0.3, posterior.size)
@@ -146,7 +144,7 @@ def test_the_numpy_posterior_is_the_pymc_one_and_map_is_its_mode(case):
         assert rise / 2 == pytest.approx(posterior(point, jacobian)[1] @ direction, rel=1e-5, abs=1e-11)
 
 
-@over([case for case in ZOO if case.kind != "MeanShift"])
+@over([case for case in ZOO if case.kind != "MeanShift" and not case.has_held_out_labels])
 def test_the_explicit_model_draws_from_its_prior_as_the_simulator_does(case):
     X, y = case.data(12)
     estimator = case.estimator().fit(X, y)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import is_classifier
 
 import inlier
 
@@ -50,6 +51,27 @@ def line(rows, rng):
     return x, y
 
 
+def wrong_labels(rows, rng):
+    x, y = numbers(rows, rng)
+    x[:, 0] += 4 * y
+    y[:2] = 1 - y[:2]
+    return x, y
+
+
+def line_with_a_factor_and_gaps(rows, rng):
+    x, y = line(rows, rng)
+    table = pd.DataFrame({"dose": x[:, 0], "age": x[:, 1], "site": np.resize(["north", "south"], rows)})
+    table.loc[1::3, "dose"] = np.nan
+    return table, y
+
+
+def junk_together(rows, rng):
+    x = rng.normal(size=(rows, 2))
+    x[:3] = 0.3 * x[:3] + 12
+    x[-1, 0] = np.nan
+    return x, None
+
+
 def mixed(rows, rng):
     x, y = numbers(rows, rng, columns=1)
     table = {
@@ -81,13 +103,21 @@ class Case(NamedTuple):
     """Few enough to enumerate every latent state."""
 
     def estimator(self, **more):
-        return getattr(inlier, self.kind)(**self.options | {"random_state": 0} | more)
+        return getattr(inlier, self.kind)(**{"strict": True} | self.options | {"random_state": 0} | more)
 
     def data(self, rows=None):
         return self.table(rows or self.tiny_rows, np.random.default_rng(0))
 
+    @property
+    def has_held_out_labels(self):
+        """Its PyMC model takes held-out predictions as data, and so draws labels given those."""
+        estimator = self.estimator()
+        return not estimator.strict and is_classifier(estimator) and "labels" in estimator.outliers
+
     def __str__(self):
-        values = (value for value in self.options.values() if not isinstance(value, dict))
+        values = (
+            "default" if value is False else value for value in self.options.values() if not isinstance(value, dict)
+        )
         named = ("+".join(value) if isinstance(value, tuple) else str(value) for value in values)
         return "-".join([self.kind, *named, self.table.__name__])
 
@@ -95,6 +125,8 @@ class Case(NamedTuple):
 ONE = {"process": "one-inlier"}
 CONFUSION = {"outliers": "labels", "label_noise": "confusion"}
 CELLS = {"outliers": "cells"}
+DEFAULT = {"strict": False}
+"""Every other case is strict."""
 KINDS = {"kinds": {"visits": "count"}}
 
 ZOO = [
@@ -145,6 +177,15 @@ ZOO = [
     Case("MultinomialNB", {"outliers": ("rows", "cells"), "background": "uniform"}, words, 3),
     Case("MultinomialNB", CONFUSION, words),
     Case("MultinomialNB", ONE, dense_words_with_an_empty_text),
+    Case("LogisticRegression", DEFAULT, wrong_labels, 8),
+    Case("LogisticRegression", DEFAULT | CONFUSION, wrong_labels, 8),
+    Case("LinearRegression", DEFAULT, line_with_a_factor_and_gaps, 8),
+    Case("LinearRegression", DEFAULT | {"outliers": ("labels", "rows")}, line),
+    Case("Gaussian", DEFAULT, junk_together, 12),
+    Case("QDA", DEFAULT | {"outliers": ("labels", "rows")}, with_gaps, 3),
+    Case("LDA", DEFAULT | CONFUSION, wrong_labels, 8),
+    Case("NaiveBayes", DEFAULT | KINDS, mixed, 3),
+    Case("MultinomialNB", DEFAULT | {"outliers": ("labels", "cells")}, words, 2),
 ]
 
 
@@ -153,5 +194,8 @@ def over(cases):
 
 
 def one_of_each_kind():
-    """The first case of each estimator that has outliers."""
-    return list({case.kind: case for case in reversed(ZOO) if case.options.get("outliers", ...) is not None}.values())
+    """The first strict case of each estimator that has outliers."""
+    strict = [case for case in ZOO if "strict" not in case.options]
+    return list(
+        {case.kind: case for case in reversed(strict) if case.options.get("outliers", ...) is not None}.values()
+    )

@@ -33,17 +33,17 @@ class HeldOut(NamedTuple):
 
 
 def logistic(views: Views, labels: Array, seed: int) -> HeldOut:
-    estimator = LogisticRegression(label_noise="confusion", prior={"coef": (0, 1)})
+    estimator = LogisticRegression(strict=True, label_noise="confusion", prior={"coef": (0, 1)})
     return _cross_fit(estimator, lambda v: v.plain, views, labels)
 
 
 def lda(views: Views, labels: Array, seed: int) -> HeldOut:
-    estimator = LDA(label_noise="confusion", prior={"scale": (IMAGINED_ROWS, 1.0)})
+    estimator = LDA(strict=True, label_noise="confusion", prior={"scale": (IMAGINED_ROWS, 1.0)})
     return _cross_fit(estimator, lambda v: v.ranked, views, labels)
 
 
 def qda(views: Views, labels: Array, seed: int) -> HeldOut:
-    estimator = QDA(label_noise="confusion", prior={"scale": (IMAGINED_ROWS, 1.0)})
+    estimator = QDA(strict=True, label_noise="confusion", prior={"scale": (IMAGINED_ROWS, 1.0)})
     return _cross_fit(estimator, lambda v: v.whitened, views, labels)
 
 

@@ -28,7 +28,11 @@ def lazily(fit: Any, method: str, partitions: Partitions, **options: Any) -> Any
         meta = np.asarray(example)[:0]
         return partitions.as_array(partial(_as_array, ask, meta), meta)
     if isinstance(example, np.ndarray):  # Dask cannot put an array of unknown length beside a frame.
-        example = pd.Series(example) if example.ndim == 1 else pd.DataFrame(example, columns=fit.classes_)
+        example = (
+            pd.Series(example)
+            if example.ndim == 1
+            else pd.DataFrame(example, columns=getattr(fit, "classes_", ["lower", "upper"]))
+        )
     meta = example.iloc[:0].set_axis(partitions.X._meta.index)
     return partitions.as_frame(partial(_on_index, ask, meta), meta)
 

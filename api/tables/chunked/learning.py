@@ -11,7 +11,7 @@ import pandas as pd
 from inlier.inference.zoo.chunks import Chunks
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import summarise
-from inlier.tables import encoding, frames, targets
+from inlier.tables import encoding, frames, targets, terms
 from inlier.tables.chunked.partitions import Partitions
 from inlier.tables.chunked.summaries import Extent, columns_of, summarise_chunks
 from inlier.tables.chunked.surveying import learn_schema
@@ -45,6 +45,10 @@ def learn_partitions(encoder: Encoder, X: Any, y: Any) -> tuple[Training, Chunks
         targets.as_series(y, 0, None, encoder.owner)
     partitions = Partitions(X, y)
     schema, sizes = learn_schema(encoder, partitions)
+    if schema.inputs:
+        work, numbers = partial(_gaps, schema, terms.filling_stride(sizes.sum())), np.flatnonzero(sizes).tolist()
+        starts = (np.cumsum(sizes) - sizes)[numbers]
+        schema = terms.with_filling(schema, *partitions.fold(work, _join_gaps, starts, only=numbers))
     chunks = EncodedPartitions(partitions, sizes, encoder, schema)
     classes = len(schema.classes or ())
     extents, class_sizes = chunks.fold(partial(_measure, is_text, response, classes), _join_measures)
@@ -63,6 +67,15 @@ def learn_partitions(encoder: Encoder, X: Any, y: Any) -> tuple[Training, Chunks
     no_index = None if partitions.columns is None else pd.RangeIndex(0)
     counts = {"rows": int(sizes.sum()), "class_sizes": class_sizes}
     return Training(schema, summary, no_x, no_y, no_index, partitions.columns, counts), chunks
+
+
+def _gaps(schema: Schema, stride: int, frame: pd.DataFrame, y: Any, start: int) -> tuple[Array, Array, Array]:
+    values = terms.read_values(frame, schema.inputs or [], schema.columns)
+    return values[-start % stride :: stride].copy(), np.isnan(values).any(0), np.fmin.reduce(values)
+
+
+def _join_gaps(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, ...]:
+    return np.vstack([first[0], second[0]]), first[1] | second[1], np.fmin(first[2], second[2])
 
 
 def _measure(is_text: bool, response: bool, classes: int, x: Array, y: Any) -> tuple[list[Extent], Array]:

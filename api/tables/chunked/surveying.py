@@ -1,5 +1,6 @@
 """The first pass over a Dask table: the distinct values that decide its columns' kinds and its classes."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from inlier.models.aliases import Array
-from inlier.tables import encoding, frames, targets
+from inlier.tables import encoding, frames, targets, terms
 from inlier.tables.chunked.partitions import Partitions
 from inlier.tables.encoder import Encoder, refuse_too_few, with_classes
 from inlier.tables.schema import Column, Schema, plain, shown
@@ -47,14 +48,20 @@ def learn_schema(encoder: Encoder, partitions: Partitions) -> tuple[Schema, Arra
     names = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
     frames.refuse_repeated_names(names)
     if (kinds := encoder.kinds) is not None:
-        encoding.check_kinds(names, kinds)
+        (terms.check_kinds if encoder.as_terms else encoding.check_kinds)(names, kinds)
     work = partial(_survey, encoder.owner, kinds, encoder.target == "class")
     survey = partitions.fold(work, _join)
     refuse_too_few(sum(survey.sizes))
     if kinds is None:
         schema = Schema([Column(plain(name)) for name in names])
     else:
-        schema = Schema([_describe(survey.columns[place], kinds.get(name)) for place, name in enumerate(names)])
+        describe = terms.describe_input if encoder.as_terms else encoding.describe
+        columns = [_described(describe, survey.columns[place], kinds.get(name)) for place, name in enumerate(names)]
+        schema = (
+            Schema(terms.value_terms(columns, max(survey.sizes)), inputs=columns)
+            if encoder.as_terms
+            else Schema(columns)
+        )
     if survey.target:
         schema = with_classes(schema, survey.target.values)
     return schema, np.array(survey.sizes)
@@ -83,8 +90,8 @@ def _join(first: Survey, second: Survey) -> Survey:
     return Survey(sizes, columns, first.target.join(second.target) if first.target and second.target else None)
 
 
-def _describe(tally: ValueCounts, kind: str | None) -> Column:
-    column = encoding.describe(tally.values, kind, tally.counts)
+def _described(describe: Callable[..., Column], tally: ValueCounts, kind: str | None) -> Column:
+    column = describe(tally.values, kind, tally.counts)
     if len(column.levels or ()) > MAX_CATEGORIES:
         raise ValueError(
             f"Column {shown(column.name)} has over {MAX_CATEGORIES:,} categories, the limit for a Dask table. "

@@ -29,7 +29,7 @@ class Fit(NamedTuple):
 def fit_replicate(replicate: Replicate, seed: int) -> Fit:
     problem, rng = replicate.problem, np.random.default_rng(seed)
     settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=_SAMPLER)
-    points, statistics, _ = run_chains(problem.target(settings, rng), settings, rng)
+    points, statistics, *_ = run_chains(problem.target(settings, rng), settings, rng)
     posterior = Posterior(problem.story, ()).params(points)
     draws = averaging.each_draw(problem.story, posterior)
     quantities = _test_quantities(problem, [replicate.truth, *draws])

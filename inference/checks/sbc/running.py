@@ -30,7 +30,7 @@ def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | No
             "with fewer, almost any sampler would pass."
         )
     for_tables, for_fits = np.random.default_rng(seed).spawn(2)
-    explicit = kind(**design.options).build(*design.template(), explicit=True)
+    explicit = kind(strict=True, **design.options).build(*design.template(), explicit=True)
     drawn = zip(
         draw_replicates(explicit, replicates, for_tables), for_fits.integers(2**31, size=replicates), strict=True
     )

@@ -30,7 +30,7 @@ class Subject:
         return replace(self, scenario=scenario)
 
     def estimator(self, **options: Any) -> Any:
-        return self.kind(**self.scenario.options | options)
+        return self.kind(strict=True, **self.scenario.options | options)
 
     def fitted(self, sample: Sample, **options: Any) -> Any:
         return self.estimator(random_state=0, **options).fit(self.scenario.table(sample.x), sample.y)

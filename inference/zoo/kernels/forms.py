@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.linalg import helmert
 
-from inlier.inference.zoo.kernels import logistic, normal
+from inlier.inference.zoo.kernels import held_out, logistic, normal
 from inlier.inference.zoo.kernels.parts import ROWS_PER_BLOCK
 from inlier.inference.zoo.posterior import Posterior
 from inlier.models.aliases import Array, Objective
+from inlier.models.families.calibration import Recalibrated
 from inlier.models.families.logistic import Logistic
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.families.normal import NormalColumns
+from inlier.models.families.student_columns import StudentColumns
+from inlier.models.families.student_rows import StudentRows
 from inlier.models.priors import Beta, Normal, Wishart
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.processes.coin import Coin
@@ -61,6 +64,25 @@ class CompiledNormal(Compiled):
         return values
 
 
+class Product:
+    """The posteriors of independent parts, side by side."""
+
+    def __init__(self, parts: list[Posterior]) -> None:
+        ends = zip(parts, np.cumsum([part.size for part in parts]), strict=True)
+        self._spans = [(quickest_form(part), slice(end - part.size, end)) for part, end in ends]
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        total, gradient = 0.0, np.empty(len(point))
+        for form, span in self._spans:
+            value, gradient[span] = form(point[span])
+            total += value
+        return total, gradient
+
+
+def quickest_product(parts: list[Posterior]) -> Objective:
+    return quickest_form(parts[0]) if len(parts) == 1 else Product(parts)
+
+
 def quickest_form(posterior: Posterior) -> Objective:
     story = posterior.story
     if not _knows_processes(story) or not all(
@@ -69,12 +91,16 @@ def quickest_form(posterior: Posterior) -> Objective:
         return posterior
     if isinstance(story.class_model, Logistic):
         return _logistic(posterior) if "coef" in story.priors and story.labels else posterior
+    if isinstance(story.class_model, Recalibrated):
+        return _held_out(posterior)
     return _normal(posterior) or posterior
 
 
 def _knows_processes(story: Story) -> bool:
     """By exact type, since a subclass may tell another story."""
     on_labels = story.labels.process if type(story.labels) is UniformLabels else story.labels
+    if isinstance(on_labels, Confusion) and not on_labels.priors:
+        return False
     pairs = (on_labels, (Coin, Confusion)), (story.rows, (Coin,)), (story.cells, (CellCoins,))
     return all(process is None or type(process) in known for process, known in pairs)
 
@@ -87,16 +113,26 @@ def _logistic(general: Posterior) -> Compiled:
     return Compiled(logistic.log_posterior, general.size, (_noise(story), basis - basis[:, :1], terms, design, blocks))
 
 
+def _held_out(general: Posterior) -> Compiled:
+    story = general.story
+    model: Any = story.class_model
+    table, blocks, _ = _blocks_by_label(general, [batch.blocks[0].values for batch in general.batches])
+    precisions = np.array([prior.sd**-2.0 for prior in model.priors.values()])
+    arrays = _noise(story), model.base, helmert(story.classes), precisions, table, blocks
+    return Compiled(held_out.log_posterior, general.size, arrays)
+
+
 def _normal(general: Posterior) -> Compiled | None:
-    story, family = general.story, general.story.families[0]
+    story = general.story
+    family: Any = story.families[0]
     if len(story.families) > 1 or "precision" not in story.priors:
         return None
     own = [batch.blocks[0] for batch in general.batches]
-    if full := isinstance(family, MultivariateNormal):
+    if full := type(family) in (MultivariateNormal, StudentRows):
         if story.cells or family.width > _WIDEST_COVARIANCE or any(block.values[1] for block in own):
             return None
         values = [block.values[0] for block in own]
-    elif isinstance(family, NormalColumns):
+    elif type(family) in (NormalColumns, StudentColumns):
         values = [block.values for block in own]
     else:
         return None
@@ -110,6 +146,9 @@ def _normal(general: Posterior) -> Compiled | None:
         np.stack([part / mean.unit[:, None], np.ones(part.shape) if mask is None else mask])
         for part, mask in zip(values, masks, strict=True)
     ]
+    if getattr(family, "clusters", ()):
+        extras = (block.log_background - family.box.log_density.sum() for block in own)
+        pairs = [np.stack([*pair, extra * pair[1]]) for pair, extra in zip(pairs, extras, strict=True)]
     table, blocks, slots = _blocks_by_label(general, pairs)
     on_cells = [*story.cells.coins] * family.width if story.cells else []
     coins = np.array([_coin(coin) for coin in (story.rows, *on_cells)])
@@ -118,7 +157,7 @@ def _normal(general: Posterior) -> Compiled | None:
     weights: Any = story.priors.get("class_weights")
     concentration = _stacked(by_class[:1], weights.concentration if weights else 1)[0]
     shape = np.array([sum(prior.size for prior in story.labels.priors.values()) if story.labels else 0, full], np.int64)
-    arrays = _noise(story), coins, locations, _spreads(story), concentration, log_q, shape, table, blocks
+    arrays = _noise(story), coins, locations, _spreads(story), _tails(story), concentration, log_q, shape, table, blocks
     return CompiledNormal(general.size, arrays, slots, (np.log(mean.unit) @ table[:, 1]).ravel()[slots])
 
 
@@ -136,6 +175,11 @@ def _noise(story: Story) -> Array:
         return story.labels.prior.concentration
     a, b = _coin(story.labels and story.labels.coins[0])
     return np.array([[a, b] if a else [b]], dtype=float)
+
+
+def _tails(story: Story) -> Array:
+    prior: Any = story.priors.get("excess_dof")
+    return _stacked((prior.size,), prior.unit, prior.a, prior.rate).T if prior else np.empty((0, 3))
 
 
 def _spreads(story: Story) -> Array:

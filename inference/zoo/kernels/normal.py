@@ -1,7 +1,7 @@
 """The log posterior of normal classes: the Gaussian, LDA, QDA, and naive Bayes on numbers, with coins at any site.
 
 Columns are centred and in their own units. A class's precision is L Lᵀ, with L lower triangular. Where the columns are
-independent L is diagonal, cells may be missing, and each may flip a coin.
+independent L is diagonal, cells may be missing, and each may flip a coin. The tails may be Student's.
 """
 
 import numpy as np
@@ -16,8 +16,10 @@ from inlier.inference.zoo.kernels.parts import (
     log_product,
     noise_prior,
 )
+from inlier.inference.zoo.kernels.tails import as_student
 from inlier.models.aliases import Array
 from inlier.models.log_space import LOG_2PI
+from inlier.models.priors.gamma import LEAST_DOF
 
 _LARGEST_LOG_PRODUCT = 500.0
 
@@ -36,10 +38,10 @@ def _whiten(values: Array, mean: Array, factor: Array, full: bool, rows: int, wh
 
 
 @compiled
-def _add_cells(whitened: Array, factor: Array, present: Array, heads: Array, term: Array) -> None:
+def _add_cells(whitened: Array, factor: Array, lifts: Array, present: Array, heads: Array, term: Array) -> None:
     """Add each row's normal log density to `term`."""
     for j in range(len(factor)):
-        peak, own, seen, kept = np.log(factor[j, j]) - LOG_2PI / 2, whitened[j], present[j], heads[j]
+        peak, own, seen, kept = np.log(factor[j, j]) + lifts[j] - LOG_2PI / 2, whitened[j], present[j], heads[j]
         for i in range(len(term)):
             term[i] += seen[i] * (peak - 0.5 * own[i] * own[i])
             kept[i] = seen[i]
@@ -47,13 +49,13 @@ def _add_cells(whitened: Array, factor: Array, present: Array, heads: Array, ter
 
 @compiled
 def _add_flipped_cells(
-    whitened: Array, factor: Array, present: Array, rates: Array, log_q: Array, heads: Array, term: Array
+    whitened: Array, factor: Array, lifts: Array, present: Array, rates: Array, log_q: Array, heads: Array, term: Array
 ) -> None:
     """The same with each cell's coin summed out, as tails · (1 + odds). Fills each cell's probability of heads."""
     product, bound = np.ones(len(term)), 0.0
     for j in range(len(factor)):
         log_tails, own, seen, kept = np.log(rates[j]) + log_q[j], whitened[j], present[j], heads[j]
-        peak = np.log((1 - rates[j]) * factor[j, j]) - LOG_2PI / 2 - log_tails
+        peak = np.log((1 - rates[j]) * factor[j, j]) + lifts[j] - LOG_2PI / 2 - log_tails
         if peak > -LOWEST_EXPONENT:
             log_tails = np.nan  # Only a rate under 1e-40 gets here, and such a point counts as impossible.
         for i in range(len(term)):
@@ -125,6 +127,7 @@ def _add_slopes(
 def _log_likelihood(
     means: Array,
     factors: Array,
+    dofs: Array,
     joint: Array,
     rates: Array,
     log_q: Array,
@@ -132,11 +135,12 @@ def _log_likelihood(
     table: Array,
     blocks: Array,
     by_row: Array,
-) -> tuple[float, Array, Array, Array, Array]:
-    """The value, its gradients in the means and the factors, and the expected counts for `joint` and the coins.
+) -> tuple[float, Array, Array, Array, Array, Array]:
+    """The value, its gradients in the means, factors and any `dofs`, and the expected counts for `joint` and coins.
 
     `joint` is P(true class, given label), and `rates` has the rows' rate and then any for cells. `table` is (block,
-    value or presence, column, row), and `blocks` holds each block's given label and number of rows.
+    value or presence, column, row), and `blocks` holds each block's given label and number of rows. A third layer of
+    `table`, if there is one, adds to the background's log density.
     """
     classes, width = means.shape
     by_means, by_factors = np.zeros(means.shape), np.zeros(factors.shape)
@@ -144,6 +148,10 @@ def _log_likelihood(
     whitened, heads = np.empty((classes, width, ROWS_PER_BLOCK)), np.empty((classes, width, ROWS_PER_BLOCK))
     terms, pulls = np.empty((classes + 1, ROWS_PER_BLOCK)), np.empty(ROWS_PER_BLOCK)
     live = np.empty(classes + 1, np.int64)  # The classes that can have a block's label, and last the junk.
+    heavy, lifts, by_dofs = len(dofs) > 0, np.zeros(width), np.zeros(width)
+    weights = np.empty((classes, width, ROWS_PER_BLOCK * heavy))
+    scores = np.empty_like(weights)
+    softened = np.empty((width, ROWS_PER_BLOCK * heavy))
     value = 0.0
     for block in range(len(blocks)):
         given, rows, values, present = blocks[block, 0], blocks[block, 1], table[block, 0], table[block, 1]
@@ -156,14 +164,17 @@ def _log_likelihood(
                 for i in range(rows):
                     term[i] = start
                 _whiten(values, means[c], factor, full, rows, whitened[c])
+                if heavy:
+                    as_student(whitened[c], dofs, full, rows, softened, lifts, weights[c], scores[c])
+                normal = softened if heavy else whitened[c]
                 if len(rates) > 1:
-                    _add_flipped_cells(whitened[c], factor, present, rates[1:], log_q, heads[c], term)
+                    _add_flipped_cells(normal, factor, lifts, present, rates[1:], log_q, heads[c], term)
                 else:
-                    _add_cells(whitened[c], factor, present, heads[c], term)
+                    _add_cells(normal, factor, lifts, present, heads[c], term)
         junk, live[possible], junk_rows = terms[classes, : rows if rates[0] > 0 else 0], classes, 0.0
         start = np.log(chance * rates[0])
         for i in range(len(junk)):
-            junk[i] = start
+            junk[i] = start + (table[block, 2, 0, i] if table.shape[1] > 2 else 0.0)
         for j in range(width):
             density, seen = log_q[j], present[j]
             for i in range(len(junk)):
@@ -186,11 +197,17 @@ def _log_likelihood(
                     reached += share[i] * seen[i]
                     good += weight
                     pulls[i] = weight * own[i]
+                if heavy:
+                    softening, score, slope = weights[c, m], scores[c, m], 0.0
+                    for i in range(rows):
+                        slope += share[i] * kept[i] * score[i]
+                        pulls[i] *= softening[i]
+                    by_dofs[0 if full else m] += slope
                 flips[1 + m, 0] += reached - good
                 flips[1 + m, 1] += good
                 by_factors[group, m, m] += good / factors[group, m, m]
                 _add_slopes(values, means[c], factors[group], full, m, pulls[:rows], by_means[c], by_factors[group])
-    return value, by_means, by_factors, counts, flips
+    return value, by_means, by_factors, by_dofs, counts, flips
 
 
 @compiled
@@ -200,6 +217,7 @@ def log_posterior(
     coins: Array,
     locations: Array,
     spreads: Array,
+    tails: Array,
     concentration: Array,
     log_q: Array,
     shape: Array,
@@ -211,7 +229,8 @@ def log_posterior(
 ) -> tuple[float, Array]:
     """The log posterior, up to a constant, at the point origin + root · z, and its gradient in z.
 
-    A point holds the labels' noise, the learned rates, the means, the factors and the class weights. `shape` says how
+    A point holds the labels' noise, the learned rates, the means, the factors, the tails and the class weights.
+    A row of `tails` is the unit, shape and rate of an excess of degrees of freedom. `shape` says how
     many coordinates the noise has, and whether the factors are full. A row of `coins` is a rate's Beta, or 0 and a
     fixed rate. `locations` has the means' prior mean and precision. `spreads` has p and s in the factors' log prior,
     Σ p log Lⱼⱼ − ½ Σ s (L Lᵀ)ⱼⱼ. `by_row` is room for the two parts of each row's log-likelihood.
@@ -238,6 +257,7 @@ def log_posterior(
             for m in range(0 if full else j, j + 1):
                 factors[group, j, m] = np.exp(power * point[at]) if m == j else point[at]
                 at += 1
+    excess = tails[:, 0] * np.exp(point[at : at + len(tails)])
     weights, total = np.ones(classes), 1.0
     for c in range(classes - 1):
         weights[c] = np.exp(point[last + c])
@@ -248,8 +268,8 @@ def log_posterior(
         for given in range(classes):
             joint[c, given] = weights[c] * confusion[c, given]
 
-    value, by_means, by_factors, counts, flips = _log_likelihood(
-        means, factors, joint, rates, log_q, full, table, blocks, by_row
+    value, by_means, by_factors, by_dofs, counts, flips = _log_likelihood(
+        means, factors, LEAST_DOF + excess, joint, rates, log_q, full, table, blocks, by_row
     )
 
     at = first
@@ -272,6 +292,9 @@ def log_posterior(
                 value += (p * power * point[at] if m == j else 0.0) - 0.5 * s * entry**2
                 gradient[at] = power * (slope * entry + p) if m == j else slope
                 at += 1
+    for k in range(len(tails)):
+        value += tails[k, 1] * point[at + k] - tails[k, 2] * excess[k]
+        gradient[at + k] = (by_dofs[k] - tails[k, 2]) * excess[k] + tails[k, 1]
     members, everyone = concentration.copy(), 0.0
     for c in range(classes):
         for given in range(classes):

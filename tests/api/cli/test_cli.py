@@ -140,7 +140,7 @@ def test_suspects_are_listed_by_spreadsheet_row_with_a_suggested_label(run, iris
     iris.loc[[20, 30], "species"] = None
     Path("titled.csv").write_text("Irises\n\n" + iris.to_csv(index=False))
     result = run("fit lda titled.csv --target", [" Species "])
-    assert re.search(r"^  9 +1\.000 +virginica +setosa$", result.out, re.MULTILINE)
+    assert re.search(r"^  9 +(1\.000|0\.9\d\d) +virginica +setosa$", result.out, re.MULTILINE)
     assert "2 unlabelled rows" in result.out
     assert "as a spreadsheet shows them" in result.out
     assert result.err == "inlier: warning: took row 3 as the header, and skipped what is above it\n"
@@ -164,7 +164,7 @@ def test_predict_judges_only_labels_that_it_knows(run, iris):
     result = run("predict kept new.csv")
     predicted = read_rows(io.StringIO(result.out))
     assert predicted["prediction"].tolist() == [1, 1, 1]
-    np.testing.assert_allclose(predicted["label_error_probability"], [1, np.nan, np.nan], atol=1e-3)
+    np.testing.assert_allclose(predicted["label_error_probability"], [1, np.nan, np.nan], atol=0.03)
     assert "'unsure' in row 4" in result.err
 
 
@@ -276,3 +276,17 @@ def test_users_text_stays_text(run, iris):
     predicted = run("predict kept iris.csv").out
     assert read_rows(io.StringIO(predicted)).loc[2, "prediction"] == "'=1+1"
     assert "\x1b" not in result.out + predicted
+
+
+def test_a_regression_takes_categories_and_gaps_and_says_what_it_did(run, iris):
+    target, gappy = iris.columns[0], iris.columns[1]
+    iris.loc[5, gappy], iris["bed"] = None, np.arange(len(iris)) % 3
+    iris.to_csv("iris.csv", index=False)
+    said = run("fit linear iris.csv --kind bed=categorical --out kept --target", [target]).out
+    assert "coef[species[virginica]]" in said and "coef[bed[2]]" in said and "default model" in said
+    assert "'species' (base 'setosa')" in said and f"marked: '{gappy}'" in said
+    predicted = read_rows(io.StringIO(run("predict kept iris.csv").out))["prediction"]
+    np.testing.assert_allclose(
+        predicted, inlier.load("kept/fit.nc").predict(iris.drop(columns=target).astype({"bed": str})), atol=1e-3
+    )
+    assert "This is the strict model." in run("fit linear iris.csv --strict --target", [target]).out

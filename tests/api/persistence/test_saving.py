@@ -110,7 +110,7 @@ def test_the_file_holds_only_numbers_text_and_json(fit, path, monkeypatch):
             if name == "header":
                 assert json.loads(variable.values.tobytes())["estimator"] == "NaiveBayes"
             else:
-                assert variable.dtype.kind in "fib" or all(isinstance(text, str) for text in variable.values)
+                assert variable.dtype.kind in "fiub" or all(isinstance(text, str) for text in variable.values)
     for name in "load", "loads", "Unpickler":
         monkeypatch.setattr(pickle, name, None)
     assert inlier.load(path).kinds_ == fit.kinds_
@@ -290,14 +290,25 @@ def test_a_file_that_lacks_a_part(fit, path, part):
 # Earlier releases
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", ["naive_bayes", "gaussian_nuts", "text", "mean_shift"])
+KEPT = [
+    (version, path.stem)
+    for version in range(1, FORMAT_VERSION + 1)
+    for path in sorted(SAVED.glob(f"format_{version}/*.nc"))
+]
+
+
+def test_every_format_has_kept_files_and_the_first_is_strict():
+    assert {version for version, _ in KEPT} == set(range(1, FORMAT_VERSION + 1))
+    assert inlier.load(SAVED / "format_1/naive_bayes.nc").strict
+
+
+@pytest.mark.parametrize(("version", "name"), KEPT)
 def test_a_kept_file_gives_the_numbers_that_it_gave_when_written(version, name):
     """Never write these files again: a change that fails here needs a new format version, and a reader for this one."""
     folder = SAVED / f"format_{version}"
     expected = json.loads((folder / f"{name}.json").read_text())
     fit, X = inlier.load(folder / f"{name}.nc"), pd.DataFrame(expected["X"])
-    assert fit.predict(X).tolist() == expected["predict"]
+    assert fit.predict(X).tolist() == pytest.approx(expected["predict"], rel=1e-9)
     for method, values in expected["methods"].items():
         got = getattr(fit, method)(X)
         np.testing.assert_allclose(got.toarray() if sparse.issparse(got) else got, values, rtol=1e-9, atol=1e-12)

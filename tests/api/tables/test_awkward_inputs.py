@@ -201,7 +201,6 @@ def test_correct_labels_of_overlapping_classes_raise_next_to_no_flags(kind, labe
 
 
 SITES = [*((kind, "rows") for kind in ROW_COINS), *((kind, "labels") for kind in SUPERVISED)]
-FAR_TAIL = pytest.mark.xfail(strict=True, reason="One of the 1,500 cells lies 3.9 sd out by chance, and is flagged.")
 
 
 def fit_to_clean_data(kind, site):
@@ -209,7 +208,7 @@ def fit_to_clean_data(kind, site):
     return make(kind, outliers=site).fit(X, y), X, y
 
 
-@pytest.mark.parametrize(("kind", "site"), [*SITES, pytest.param("NaiveBayes", "cells", marks=FAR_TAIL)])
+@pytest.mark.parametrize(("kind", "site"), [*SITES, ("NaiveBayes", "cells")])
 def test_clean_data_raise_no_flags(kind, site):
     fit, X, y = fit_to_clean_data(kind, site)
     assert flagged(fit.outlier_proba(X, y)) == []

@@ -207,7 +207,7 @@ def test_an_unseen_category_counts_as_missing(options, column):
 def test_a_missing_cell_is_left_out_of_the_likelihood(kind):
     X, y = table(kind)
     X.iloc[::7, 1] = X.iloc[3] = np.nan
-    fit = make(kind, outliers="labels").fit(X, y)
+    fit = make(kind, outliers="labels", strict=True).fit(X, y)
     covariances = map(np.diag, fit.var_) if kind == "NaiveBayes" else np.broadcast_to(fit.covariance_, (2, 3, 3))
     normals = [stats.multivariate_normal(m[::2], c[::2, ::2]) for m, c in zip(fit.means_, covariances, strict=True)]
     joint = fit.class_prior_ * [normal.pdf([1.5, 1.4]) for normal in normals]
@@ -232,13 +232,12 @@ def test_missing_cells_in_the_other_models_that_take_them():
 
 
 @each(NEED_EVERY_CELL)
-def test_other_models_name_the_missing_cell(kind):
+def test_the_regressions_fill_in_a_missing_cell_openly(kind):
     X, y = table(kind)
     fit = make(kind).fit(X, y)
     X.loc[104, "b"] = np.nan
-    for call in lambda: make(kind).fit(X, y), lambda: fit.predict(X):
-        with refused("'b', row 104", "NaN"):
-            call()
+    assert not pd.isna(fit.predict(X)).any()
+    assert "filled in from the rest of their row, and marked: 'b'" in make(kind).fit(X, y).idata_.attrs["verdict"]
 
 
 @each(ALL)

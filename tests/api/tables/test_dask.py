@@ -279,7 +279,7 @@ def test_a_refusal_computes_nothing(call, message):
     ("model", "column", "value", "message"),
     [
         (inlier.Gaussian(), "b", np.inf, "^Partition 4: Column 'b', row 997, holds inf"),
-        (inlier.LogisticRegression(), "b", np.nan, "^Partition 4: Column 'b', row 997, holds no value"),
+        (inlier.LinearRegression(), "y", np.nan, "^Partition 4: Column 'y', row 997, holds no value"),
         (inlier.LDA(), "b", "n/a", "^Partition 4: Column 'b', row 997, holds the text 'n/a'"),
         (inlier.NaiveBayes(), "b", "n/a", "Column 'b', row 997, holds the text 'n/a'"),
         (inlier.NaiveBayes(kinds={"b": "count"}), "b", -1, "^Partition 4: Column 'b', row 997, .* not a count"),

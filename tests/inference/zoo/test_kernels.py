@@ -7,20 +7,24 @@ import pytest
 
 import inlier
 from inlier.inference.zoo.kernels import logistic, normal
-from inlier.inference.zoo.kernels.forms import quickest_form
+from inlier.inference.zoo.kernels.forms import quickest_form, quickest_product
 from inlier.inference.zoo.kernels.parts import exp, log
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.e_step import EStep
 
 
-def posteriors(classes, rows=700, wild=False, kind="LogisticRegression", gaps=False, repeats=1, **options):
+def posteriors(
+    classes, rows=700, wild=False, kind="LogisticRegression", gaps=False, repeats=1, together=False, **options
+):
     rng = np.random.default_rng(classes)
     x, y = rng.normal(5, [1, 1e3, 1e-3] * repeats, (rows, 3 * repeats)), np.arange(rows) % classes
+    x[:50, 0] += 12 * together
     x[0, 0] = 1e6 if wild else x[0, 0]
     x[rng.random(x.shape) < 0.2 * gaps] = np.nan
-    estimator = getattr(inlier, kind)(**options)
+    estimator = getattr(inlier, kind)(**{"strict": True} | options)
     problem = estimator._make_problem(estimator._encoder().learn(x, y))
     general = posterior_of(problem.story, problem.x, problem.y)
+    assert not together or problem.story.families[0].clusters
     return general, quickest_form(general), rng
 
 
@@ -39,6 +43,22 @@ def test_value_and_gradient_are_those_of_the_general_posterior(classes, options,
         (value, gradient), (expected, expected_gradient) = compiled(point), general(point)
         assert value == pytest.approx(expected, rel=1e-10)
         np.testing.assert_allclose(gradient, expected_gradient, rtol=1e-7, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("estimator", [inlier.LogisticRegression(), inlier.LDA(label_noise="confusion")], ids=repr)
+def test_the_two_halves_of_a_default_classifier_multiply_to_its_posterior(estimator, classes):
+    rng, y = np.random.default_rng(0), np.arange(700) % classes
+    x = rng.normal(size=(700, 2)) + 2 * np.where(rng.random(700) < 0.1, 0, y)[:, None]
+    story = estimator._make_problem(estimator._encoder().learn(x, y)).story
+    general, parts = posterior_of(story, x, y), [posterior_of(part, x, y) for part in story.parts]
+    assert len(parts) == 2 and not any(quickest_form(part) is part for part in parts)
+    compiled = quickest_product(parts)
+    constant = compiled(np.zeros(general.size))[0] - general(np.zeros(general.size))[0]
+    for point in rng.normal(size=(3, general.size)):
+        (value, gradient), (expected, expected_gradient) = compiled(point), general(point)
+        assert value - constant == pytest.approx(expected, rel=1e-9)
+        np.testing.assert_allclose(gradient, expected_gradient, 1e-7, 1e-7)
 
 
 def test_a_prior_off_zero_and_the_chains_coordinates():
@@ -67,6 +87,11 @@ NORMAL = [
     {"kind": "NaiveBayes", "rate": 1},
     {"kind": "NaiveBayes", "outliers": ("labels", "rows", "cells"), "gaps": True, "prior": OWN_PRIOR},
     {"kind": "NaiveBayes", "outliers": "labels", "label_noise": "confusion", "gaps": True},
+    {"strict": False, "kind": "Gaussian", "wild": True},
+    {"strict": False, "kind": "Gaussian", "together": True},
+    {"strict": False, "kind": "QDA", "outliers": "rows"},
+    {"strict": False, "kind": "NaiveBayes", "outliers": ("rows", "cells"), "gaps": True, "wild": True},
+    {"strict": False, "kind": "NaiveBayes", "outliers": "rows", "prior": {"dof": (3, 2)}},
 ]
 
 

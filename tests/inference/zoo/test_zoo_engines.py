@@ -215,10 +215,13 @@ def test_both_forms_start_somewhere_possible_and_draw_from_their_priors(explicit
 def test_the_verdict_tells_when_the_shape_is_taken_for_errors():
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     x = np.column_stack([rng.normal(y), (rng.random(600) < 0.2) * rng.lognormal(7, 0.5, 600).round()])
-    assert "Column '1' has a cell rate of" in inlier.NaiveBayes().fit(x, y).idata_.attrs["verdict"]
+    assert "Column '1' has a cell rate of" in inlier.NaiveBayes(strict=True).fit(x, y).idata_.attrs["verdict"]
     skewed = rng.lognormal(0, 4, (600, 4))  # Its rate is 0.38 ± 0.03, and the verdict speaks above 0.3.
-    assert "The rate on the rows is" in inlier.Gaussian().fit(skewed).idata_.attrs["verdict"]
-    assert inlier.Gaussian().fit(np.log(skewed)).idata_.attrs["verdict"] == "MAP converged."
+    assert "The rate on the rows is" in inlier.Gaussian(strict=True).fit(skewed).idata_.attrs["verdict"]
+    assert (
+        inlier.Gaussian(strict=True).fit(np.log(skewed)).idata_.attrs["verdict"]
+        == "MAP converged. This is the strict model."
+    )
 
 
 def test_a_regression_on_a_full_set_of_indicators_converges():
@@ -232,12 +235,18 @@ def test_a_regression_on_a_full_set_of_indicators_converges():
 @pytest.mark.parametrize("estimator", [inlier.QDA, inlier.NaiveBayes])
 def test_the_verdict_tells_when_a_wild_value_empties_a_class(estimator):
     X, y = load_iris(return_X_y=True)
-    assert estimator(outliers="labels").fit(X, y).idata_.attrs["verdict"] == "MAP converged."
+    assert (
+        estimator(strict=True, outliers="labels").fit(X, y).idata_.attrs["verdict"]
+        == "MAP converged. This is the strict model."
+    )
     X[3, 2] = 1000
-    verdict = estimator(outliers="labels").fit(X, y).idata_.attrs["verdict"]
+    verdict = estimator(strict=True, outliers="labels").fit(X, y).idata_.attrs["verdict"]
     assert "is given to 50 rows, but the fit leaves it about 1." in verdict
-    advised = estimator(outliers=("labels", "rows")).fit(X, y)
-    assert advised.idata_.attrs["verdict"] == "MAP converged." and advised.label_error_proba_.sum() < 3
+    advised = estimator(strict=True, outliers=("labels", "rows")).fit(X, y)
+    assert (
+        advised.idata_.attrs["verdict"] == "MAP converged. This is the strict model."
+        and advised.label_error_proba_.sum() < 3
+    )
 
 
 @pytest.mark.parametrize("estimator", [inlier.Gaussian, inlier.NaiveBayes])

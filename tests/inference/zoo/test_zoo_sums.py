@@ -19,6 +19,7 @@ AVERAGE = {"process": "one-inlier", "background": "marginal"}
 @over([case for case in ZOO if case.kind != "LogisticRegression"])
 def test_em_never_lowers_the_posterior(case):
     problem = case.estimator().fit(*case.data(60))._problem
+    problem.story = problem.story.parts[-1]  # EM does not fit the half that judges the labels.
     assert is_conjugate(problem.story)
     posterior = posterior_of(problem.story, problem.x, problem.y)
     start = posterior.point(plain_start(problem.story, problem.x, problem.y))

@@ -1,0 +1,35 @@
+"""What the two regressions share: they take their columns as given, and turn them into terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from inlier.estimators.base import Estimator
+from inlier.estimators.options import given_kinds
+from inlier.models.aliases import Array
+from inlier.tables.encoder import Encoder
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OnPredictors(Estimator):
+    kinds: Mapping[Any, Literal["normal", "categorical"]] | None = None
+
+    def _encoder(self) -> Encoder:
+        return replace(super()._encoder(), kinds=given_kinds(self.kinds), as_terms=True)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
+    def _of_terms(self, values: Array) -> Array:
+        """From the kept terms, on the last axis, to those of `terms_`."""
+        return self._schema.widen(values)[..., : len(self.terms_)]
+
+    @property
+    def terms_(self) -> Array:
+        """The name of each entry of `coef_`."""
+        named = zip(self._schema.columns, self._training.names, strict=True)
+        return np.fromiter((name for term, name in named if term.kind != "gap"), object)

@@ -1,0 +1,45 @@
+"""The columns' summary as a default fit needs it."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from inlier.estimators.options import Options
+from inlier.models.priors.column_summary import ColumnSummary, with_wide_box
+from inlier.models.priors.ties import allowing_for_ties
+from inlier.tables.training import Training
+
+_RESOLUTION_KEPT = 0.35
+_FEW_COLUMNS = 6
+
+
+def summary_for(options: Options, training: Training, wide_box: bool = False) -> ColumnSummary:
+    summary = training.summary
+    if options.strict:
+        return summary
+
+    def choose() -> ColumnSummary:
+        x = training.sample()[0]
+        if options.sites == ("labels",):
+            # A dummy is not a rounded measurement, and no value can be flagged here. A high floor would only blunt it.
+            is_dummy = ((x == 0) | (np.abs(x) == summary.resolution) | np.isnan(x)).all(0)
+            return replace(summary, resolution=np.where(is_dummy, _RESOLUTION_KEPT, 1) * summary.resolution)
+        tied = allowing_for_ties(summary, x)
+        return with_wide_box(tied, x, range(x.shape[1])) if wide_box else tied
+
+    return ColumnSummary(**training.default("summary", lambda: asdict(choose())))
+
+
+def summary_for_slopes(training: Training) -> ColumnSummary:
+    """A slope's prior is in units of its column's scale, which must take in a skewed column's tail.
+
+    The scale grows with the number of columns, so that the prior on a row's whole logit does not.
+    """
+
+    def choose() -> ColumnSummary:
+        x = training.sample()[0]
+        ordered, trimmed = np.sort(x, axis=0), min(1 + len(x) // 100, (len(x) - 1) // 2)
+        scale = np.maximum(training.summary.scale, np.clip(x, ordered[trimmed], ordered[-1 - trimmed]).std(0))
+        return replace(training.summary, scale=scale * np.sqrt(max(1, x.shape[1] / _FEW_COLUMNS)))
+
+    return ColumnSummary(**training.default("summary", lambda: asdict(choose())))

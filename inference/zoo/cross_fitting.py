@@ -1,0 +1,138 @@
+"""Learn how far to believe a classifier, from its predictions for rows that it was not fitted to.
+
+A round fits the family, predicts each fold from the others, calibrates those predictions, and fits the label noise
+to them. The next round fits the family again with that noise allowed for. The round that best predicts the given
+labels is kept.
+"""
+
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from inlier.inference.zoo.averaging import class_logs
+from inlier.inference.zoo.em import run_em
+from inlier.inference.zoo.held_out import (
+    LEAST_ROWS_TO_HOLD_OUT,
+    CrossFit,
+    fingerprints,
+    first_noise,
+    log_shares,
+    trusting_lone_classes,
+)
+from inlier.inference.zoo.modes import plain_start, posterior_of, robust_starts, rough_mode
+from inlier.inference.zoo.posterior import Posterior, add_sums
+from inlier.models.aliases import Array, Params
+from inlier.models.families.calibration import Calibration, Recalibrated
+from inlier.models.story import Story
+
+FOLDS = 5
+ROUNDS = 3
+KNEES = (1.5, 30.0)
+"""One for a family that is far too sure of itself, and one that leaves its odds nearly as they are."""
+_SLOPE_SD = 1.5
+_OFFSET_SD = 0.6
+
+
+class Rounds(NamedTuple):
+    best: CrossFit
+    before: CrossFit | None
+    """The round that advised the best one's fit."""
+
+
+def cross_fit(story: Story, predictive: Story, x: Any, y: Array, class_sizes: Array) -> Rounds:
+    """`story` is trained and `predictive` predicts. Both are strict."""
+    family, noise, predictive = replace(story, labels=None), story.labels, replace(predictive, labels=None)
+    folds, rng = _folds(y, class_sizes), np.random.default_rng(0)
+    keys, first, twin = np.unique(fingerprints(x, y), return_index=True, return_inverse=True)
+    previous, fits, results = None, None, []
+    labels = y
+    for _ in range(ROUNDS if noise else 1):
+        if story.families:
+            fits = _by_statistics(family, x, labels, folds, fits, rng)
+        else:
+            fixed = noise and noise.fixed_at(previous.noise_params if previous else first_noise(story))
+            fits = _by_refitting(replace(family, labels=fixed), x, y, folds, fits, rng)
+        logs = np.empty((len(y), story.classes))
+        for fold, params in enumerate(fits):
+            if len(rows := np.flatnonzero(folds == fold)):
+                logs[rows] = class_logs(predictive, params, x[rows])
+        uncalibrated = CrossFit(
+            predictive, class_sizes, fits[-1], keys, logs[first], Calibration(1, 1, np.zeros(1)), {}
+        )
+        score, held_out = max(
+            (_calibrated(uncalibrated, story, logs[first][twin], y, k) for k in KNEES), key=lambda r: r[0]
+        )
+        results.append((score, Rounds(held_out, previous)))
+        previous = held_out
+        if noise and story.families:
+            before, labels = labels, held_out.corrected(noise, x, y)
+            if (before == labels).all():
+                break
+    return max(results, key=lambda result: result[0])[1]
+
+
+def _folds(y: Array, class_sizes: Array) -> Array:
+    """Each class is dealt out evenly. The rows of a lone class get the number FOLDS, and are never held out."""
+    folds = np.empty(len(y), int)
+    folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % FOLDS
+    return np.where(class_sizes[y] < LEAST_ROWS_TO_HOLD_OUT, FOLDS, folds)
+
+
+def _by_statistics(
+    story: Story, x: Any, y: Array, folds: Array, earlier: list[Params] | None, rng: np.random.Generator
+) -> list[Params]:
+    """The fit without each fold, and then the fit to all. Each is one M-step on the other folds' statistics."""
+    by_fold = {
+        fold: posterior_of(story, x[rows], y[rows])
+        for fold in range(FOLDS + 1)
+        if len(rows := np.flatnonzero(folds == fold))
+    }
+    whole = Posterior(story, [batch for posterior in by_fold.values() for batch in posterior.batches])
+    params = run_em(whole, earlier[-1], 1e-2, 10).params if earlier else rough_mode(whole, x, y, rng)
+    sums = {fold: posterior.expect(params)[1] for fold, posterior in by_fold.items()}
+    others = ([own for fold, own in sums.items() if fold != left_out] for left_out in range(FOLDS))
+    return [*(whole.maximise(params, reduce(add_sums, kept)) for kept in others), params]
+
+
+def _by_refitting(
+    story: Story, x: Any, y: Array, folds: Array, earlier: list[Params] | None, rng: np.random.Generator
+) -> list[Params]:
+    """The same, for a family that has no such statistics."""
+    fits = []
+    for fold in range(FOLDS):
+        rows = folds != fold
+        start = earlier[fold] if earlier else robust_starts(story, x[rows], y[rows], plain_start(story, x, y), rng)[0]
+        fits.append(_maximum(posterior_of(story, x[rows], y[rows]), start, 1e-5)[1])
+    mean = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
+    return [*fits, mean]
+
+
+def _calibrated(held_out: CrossFit, story: Story, logs: Array, y: Array, knee: float) -> tuple[float, CrossFit]:
+    """With the calibration and the noise fitted, and how well they predict the given labels."""
+    sizes = held_out.class_sizes
+    base = log_shares(sizes)
+    squash = Calibration(knee, 1.0, np.zeros(story.classes))
+    free = Recalibrated(base, _SLOPE_SD, _OFFSET_SD)
+    plain = Story((), free, story.classes)
+    score, params = _maximum(posterior_of(plain, squash.logits(logs), y), plain_start(plain, logs, y), 1e-8)
+    held_out = replace(held_out, calibration=free.after(squash, params))
+    if not story.labels:
+        return score, held_out
+    noisy = Story((), held_out.recalibrated, story.classes, story.labels)
+    logits = trusting_lone_classes(held_out.calibration.logits(logs), y, sizes)
+    score, params = _maximum(posterior_of(noisy, logits, y), plain_start(noisy, logits, y), 1e-8)
+    return score, replace(held_out, noise_params=params)
+
+
+def _maximum(posterior: Posterior, start: Params, tolerance: float) -> tuple[float, Params]:
+    def loss(point: Array) -> tuple[float, Array]:
+        value, gradient = posterior(point, jacobian=False)
+        return -value, -gradient
+
+    found = minimize(
+        loss, posterior.point(start), jac=True, method="L-BFGS-B", options={"ftol": tolerance, "maxiter": 100}
+    )
+    return -found.fun, posterior.params(found.x)

@@ -1,0 +1,75 @@
+"""Student's t in place of the normal, with the same mean and covariance, and learned degrees of freedom."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln, zeta
+
+from inlier.models.aliases import Array, Params
+from inlier.models.priors import Prior
+from inlier.models.priors.gamma import LEAST_DOF
+from inlier.models.priors.hyperparameters import Axes, Hyperparameters
+
+
+class Weighed(NamedTuple):
+    log_density: Array
+    """Of a draw with unit covariance."""
+    weights: Array
+    """The expected precision of the normal that made each draw. A far one gets little."""
+    statistics: Callable[[Array], Array]
+    """From a weight on each draw to sums over the last axis, stacked on a new one: the weights, and the first and
+    second derivatives of the log-likelihood by the degrees of freedom."""
+
+
+class Tails:
+    """dof = 3 + excess_dof, with excess_dof ~ Gamma."""
+
+    def __init__(self, name: str, hyper: Hyperparameters, axes: Axes | None = None, imagined: float = 0.0) -> None:
+        self.name, self.free = name, f"excess_{name}"
+        self.priors: dict[str, Prior] = {self.free: hyper.excess_dof(axes or {}, imagined)}
+
+    def dof(self, params: Params) -> Any:
+        return LEAST_DOF + params[self.free]
+
+    def core_share(self, params: Params) -> Any:
+        """The square of the t's scale, over its variance."""
+        return 1 - 2 / self.dof(params)
+
+    def weigh(self, params: Params, squares: Array, side: Any = 1) -> Weighed:
+        """From the squared Mahalanobis distances of draws that each have `side` coordinates."""
+        dof = np.asarray(self.dof(params))[..., None]
+        half, spare = (dof + side) / 2, dof - 2
+        logs = np.log1p(ratio := squares / spare)
+        near = 1 / (1 + ratio)
+
+        def statistics(weights: Array) -> Array:
+            weights, far = np.broadcast_to(weights, logs.shape), 1 - near
+
+            def total(factor: Any, values: Any = None) -> Array:
+                if np.shape(factor)[-1] > 1:  # Rows with gaps each have their own.
+                    return (weights * factor * (1 if values is None else values)).sum(-1)
+                return factor[..., 0] * (weights.sum(-1) if values is None else np.vecdot(weights, values))
+
+            slope = total(digamma(half) - digamma(dof / 2) - side / spare) - np.vecdot(weights, logs)
+            bend = total((zeta(2, half) - zeta(2, dof / 2)) / 2 + side / spare**2)
+            slope = slope + total(2 * half / spare, far)
+            bend = bend + total((spare - side - 2) / spare**2, far) - total(2 * half / spare**2, far * near)
+            return np.stack([weights.sum(-1), slope / 2, bend / 2], axis=-1)
+
+        constant = gammaln(half) - gammaln(dof / 2) - side / 2 * np.log(spare * np.pi)
+        return Weighed(constant - half * logs, (2 * half / spare) * near, statistics)
+
+    def evidence(self, params: Params, sums: Array) -> dict[str, Any]:
+        """A gamma likelihood with the true slope, so that its mode is a step of Newton's method."""
+        excess = params[self.free]
+        slope = excess * sums[..., 1]
+        curvature = np.maximum(-(excess**2) * sums[..., 2], 0) + 2 * np.abs(slope)  # A step at most halves the excess.
+        return {self.free: (slope + curvature, curvature / excess)}
+
+    def derived(self, params: Params) -> dict[str, Any]:
+        return {self.name: (self.priors[self.free].dims, self.dof(params))}
+
+    def draw_stretch(self, dof: Any, size: int, rng: np.random.Generator) -> Array:
+        """What to multiply normal deviations by."""
+        return np.sqrt((dof - 2) / rng.chisquare(dof, size))

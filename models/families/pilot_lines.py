@@ -1,0 +1,90 @@
+"""Rough lines that tell a regression what its table is like before the fit. They are in standard units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.models.aliases import Array
+from inlier.models.families.linear import standard_lines
+from inlier.models.priors.column_summary import ColumnSummary, robust_sd
+from inlier.models.priors.ties import find_spike
+
+_IMAGINED_FOR_EACH_TIE = 3.0
+_STARTS = 3
+_ROWS_FOR_LINES = 3_000
+_WILD_SDS = 3.5
+
+
+class Pilot(NamedTuple):
+    lines: Array
+    """The starts, best first. Each row has the slopes, the intercept and the errors' sd."""
+    imagined_share: float
+    """Imaginary rows, for each real one, that hold the scale near that sd. It is 0 unless many responses tie."""
+    tied_share: float
+    widening: Array
+    """For each column that marks a filled-in cell, what it adds to the errors' variance, as a share of it."""
+
+
+def learn_pilot(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) -> Pilot:
+    design, response = _standard(x, y, summary)
+    if (spike := find_spike(y, summary.resolution[-1])) and len(y) > 2 * design.shape[1]:
+        # The best half of the rows would be the tied ones, and their line flat.
+        lines, imagined = [_through_ties(design, response, y != spike.value)], _IMAGINED_FOR_EACH_TIE * spike.share
+    else:
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(len(x))[: max(_ROWS_FOR_LINES, 10 * x.shape[1])]
+        lines, imagined = (
+            _restoring_levels(x, y, summary, standard_lines(x[rows], y[rows], summary, rng)[:_STARTS]),
+            0.0,
+        )
+    widening = np.zeros(x.shape[1])
+    if marks_a_gap.any():
+        widening[marks_a_gap] = _widening(response - design @ lines[0][0], x[:, marks_a_gap] > 0)
+    return Pilot(np.array([np.append(*line) for line in lines]), imagined, spike.share if spike else 0.0, widening)
+
+
+def _standard(x: Array, y: Array, summary: ColumnSummary) -> tuple[Array, Array]:
+    standard = (np.column_stack([x, y]) - summary.centre) / summary.scale
+    return np.column_stack([standard[:, :-1], np.ones(len(x))]), standard[:, -1]
+
+
+def _through_ties(design: Array, y: Array, untied: Array) -> tuple[Array, float]:
+    """Least squares without the wild rows, where only the untied ones say what is wild. Also their spread about it."""
+    centre = np.median(y[untied])
+    kept = ~untied | (np.abs(y - centre) <= _WILD_SDS * robust_sd(y[untied] - centre))
+    for _ in range(3):
+        line = np.linalg.lstsq(design[kept], y[kept])[0]
+        residuals = y - design @ line
+        spread = robust_sd(residuals[untied])
+        kept = ~untied | (np.abs(residuals) <= _WILD_SDS * spread)
+    return line, spread
+
+
+def _widening(residuals: Array, filled: Array) -> Array:
+    gaps = filled.sum(1)
+    usual = robust_sd(residuals[gaps <= np.quantile(gaps, 0.1)]) or np.inf
+    # A row's excess is shared among its gaps.
+    excess = [((robust_sd(residuals[own]) / usual) ** 2 - 1) / gaps[own].mean() if own.any() else 0 for own in filled.T]
+    return np.maximum(excess, 0)
+
+
+def _restoring_levels(
+    x: Array, y: Array, summary: ColumnSummary, lines: list[tuple[Array, float]]
+) -> list[tuple[Array, float]]:
+    """A fit to half of the rows can miss a whole level of a factor. Move each level to the median of its own rows."""
+    design, response = _standard(x, y, summary)
+    ordered = np.sort(x, axis=0)
+    two_valued = (np.diff(ordered, axis=0) != 0).sum(0) == 1
+    of_levels = np.append(two_valued | ((x == summary.centre[:-1]).mean(0) > 0.5), True)
+    if of_levels.sum() == 1:
+        return lines
+    levels, restored = design[:, of_levels], []
+    for line, sd in lines:
+        line = line.copy()
+        for _ in range(12):  # Least absolute deviations, which no dummy has the leverage to break.
+            residuals = response - design @ line
+            weighted = levels.T / np.maximum(np.abs(residuals), 0.1 * sd + 1e-9)
+            normal = weighted @ levels
+            line[of_levels] += np.linalg.solve(normal + 1e-9 * np.diag(normal.diagonal() + 1e-9), weighted @ residuals)
+        restored.append((line, sd))
+    return restored

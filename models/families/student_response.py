@@ -1,0 +1,82 @@
+"""Linear regression with heavy-tailed errors, for tables with factors, tied responses and filled-in predictors."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.families.base import Block, Box, Cells, Derived, Statistics, Table
+from inlier.models.families.heavy_tails import Tails
+from inlier.models.families.linear import Response
+from inlier.models.families.pilot_lines import Pilot
+from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.hyperparameters import Hyperparameters
+
+_TIED_SHARE_THAT_PULLS = 0.4
+
+
+class StudentResponse(Response):
+    """y ~ StudentT(noise_dof, centred_intercept + (x − centre) · coef), whose standard deviation is scale · width.
+
+    The width is 1, except in a row with a filled-in predictor. It comes from the `pilot`, as data.
+    """
+
+    hidden = (*Response.hidden, "excess_noise_dof")
+
+    def __init__(self, summary: ColumnSummary, box: Box, hyper: Hyperparameters, rows: int, pilot: Pilot) -> None:
+        super().__init__(summary, box, hyper, rows, None)
+        # Heavy tails pull the line towards the median, which is the tied value itself once half the rows share it.
+        against_tails = 2 * rows * max(float(pilot.tied_share) - _TIED_SHARE_THAT_PULLS, 0)
+        self._pilot, self._tails = pilot, Tails("noise_dof", hyper, imagined=against_tails)
+        imagined = float(pilot.imagined_share) * rows
+        self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), "noise", imagined)
+        self.priors |= self._tails.priors
+
+    def _width(self, x: Any) -> Any:
+        return (1 + (x**2).dot(self._pilot.widening)) ** 0.5 if self._pilot.widening.any() else 1.0
+
+    def prepare(self, x: Any, y: Array | None) -> Block:
+        block, width = super().prepare(x, y), self._width(x)
+        return block._replace(values=(block.values / width, np.log(width)))
+
+    def table(self, params: Params, values: Any, classes: slice) -> Table:
+        values, log_width = values
+        precision = params["noise_precision"]
+        weighed = self._tails.weigh(params, precision * (self._combination(params) @ values)[None] ** 2)
+
+        def statistics(weights: Array) -> Statistics:
+            return ((weights * weighed.weights * values) @ values.T)[None], weighed.statistics(weights)
+
+        return weighed.log_density + (0.5 * np.log(precision) - log_width), statistics
+
+    def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
+        evidence, sums = super().evidence(params, statistics), statistics[1][0]
+        evidence["noise_precision"] = sums[0] / 2, evidence["noise_precision"][1]
+        return evidence | self._tails.evidence(params, sums)
+
+    def _lines(self, x: Array, y: Array, rng: np.random.Generator) -> list[tuple[Array, float]]:
+        return [(line[:-1], line[-1]) for line in self._pilot.lines]
+
+    def error_quantile(self, params: Params, chance: Any) -> Any:
+        return stdtrit(self._tails.dof(params), chance) * self._tails.core_share(params) ** 0.5
+
+    def error_cdf(self, params: Params, errors: Array) -> Array:
+        return stdtr(self._tails.dof(params), errors / self._tails.core_share(params) ** 0.5)
+
+    def sd(self, params: Params, x: Any) -> Any:
+        return super().sd(params, x) * self._width(x)
+
+    def derived(self, params: Params, xp: ModuleType) -> Derived:
+        return super().derived(params, xp) | self._tails.derived(params)
+
+    def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
+        import pymc as pm
+
+        core = self.sd(params, cells.x) * self._tails.core_share(params) ** 0.5
+        return pm.StudentT.dist(self._tails.dof(params), mu=self.mean(params, cells.x), sigma=core)
+
+    def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
+        stretch = self._tails.draw_stretch(self._tails.dof(params), len(label), rng)
+        return rng.normal(self.mean(params, cells.x), self.sd(params, cells.x) * stretch)
