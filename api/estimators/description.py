@@ -18,6 +18,7 @@ def describe(options: Options, story: Story, training: Training) -> tuple[str, .
     return (
         _on_allowances(story),
         _on_clusters(training),
+        _on_ties(training),
         _on_lone_classes(story, training),
         _on_predictors(training.schema),
     )
@@ -40,6 +41,12 @@ def _on_clusters(training: Training) -> str:
         "Some rows lie together, apart from the rest, and are taken for junk. The table has a second reading, in which "
         "they are a population of their own: look at them, and if they belong, fit them apart."
     )
+
+
+def _on_ties(training: Training) -> str:
+    if not (share := float(training.defaults.get("pilot", {}).get("tied_share", 0))):
+        return ""
+    return f"{share:.0%} of the responses share one value, which no line describes, so the intervals are only rough."
 
 
 def _on_lone_classes(story: Story, training: Training) -> str:

@@ -7,7 +7,7 @@ from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.gaussian import has_heavy_tails, on_cells
 from inlier.estimators.options import Options, Supported
 from inlier.estimators.shared_help import with_shared_help
-from inlier.estimators.summaries import summary_for
+from inlier.estimators.summaries import least_dof_for, summary_for
 from inlier.models.aliases import Array
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.families.student_rows import StudentRows
@@ -26,8 +26,10 @@ class Discriminant(GenerativeClassifier):
     def _make_story(self, options: Options, training: Training) -> Story:
         schema, summary = training.schema, summary_for(options, training)
         box = make_box(self.bounds, schema.names, schema.kept, summary)
-        kind = StudentRows if has_heavy_tails(options) else MultivariateNormal
-        family = kind(summary, box, options.hyper, training.class_sizes, self._shared)
+        shared = summary, box, options.hyper, training.class_sizes, self._shared
+        family = MultivariateNormal(*shared)
+        if has_heavy_tails(options):
+            family = StudentRows(*shared, least_dof=least_dof_for(options, training, summary))
         return self._story_of(options, training, [family], on_cells(options, training, family))
 
     @property

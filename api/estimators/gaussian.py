@@ -9,7 +9,7 @@ from sklearn.base import OutlierMixin
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options, Supported, positive
 from inlier.estimators.shared_help import with_shared_help
-from inlier.estimators.summaries import summary_for
+from inlier.estimators.summaries import least_dof_for, summary_for
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
@@ -52,7 +52,14 @@ def gaussian_story(options: Options, training: Training, bounds: Any, scale: Arr
     if has_heavy_tails(options):
         refuse_too_wide(len(schema.kept))
         found = _clusters(training, summary)
-        rows = StudentRows(summary, box, options.hyper, np.array([training.rows]), clusters=tuple(found[1:]))
+        rows = StudentRows(
+            summary,
+            box,
+            options.hyper,
+            np.array([training.rows]),
+            least_dof=least_dof_for(options, training, summary),
+            clusters=tuple(found[1:]),
+        )
         start = {"mean": found[0].mean, "precision": np.linalg.inv(found[0].covariance)} if found else None
         return Story((rows,), rows=options.on_rows("rows"), start=start)
     family = MultivariateNormal(summary, box, options.hyper, np.array([training.rows]), scale=scale)

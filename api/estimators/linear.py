@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 from inlier.estimators.options import Options, Supported, positive, probability
 from inlier.estimators.predictors import OnPredictors
 from inlier.estimators.shared_help import with_shared_help
+from inlier.estimators.summaries import least_dof_for
 from inlier.inference.zoo.intervals import response_interval
 from inlier.inference.zoo.pilot_fit import survey_regression
 from inlier.models.aliases import Array
@@ -21,13 +22,17 @@ from inlier.models.families.pilot_lines import Pilot
 from inlier.models.families.student_response import StudentResponse
 from inlier.models.families.student_rows import StudentRows
 from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.gamma import LEAST_DOF
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
-from inlier.tables import frames
+from inlier.tables import frames, terms
 from inlier.tables.bounds import make_box
 from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
 from inlier.tables.training import Training
+
+_LEAST_DOF_UNDER_A_ROW_COIN = 15.0
+"""A whole row's background is thin, and heavier tails would explain any response better."""
 
 
 def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
@@ -107,13 +112,14 @@ class LinearRegression(RegressorMixin, OnPredictors):
         if scale is None and options.one_inlier and options.sites:
             scale = training.default("scale", lambda: float(summary.noise[-1]))
         shared = summary, Box(box.lower[-1], box.upper[-1]), options.hyper, rows
-        response = StudentResponse(*shared, pilot) if pilot else Response(*shared, scale)
+        least = LEAST_DOF if "labels" in options.sites else _LEAST_DOF_UNDER_A_ROW_COIN
+        response = StudentResponse(*shared, pilot, least) if pilot else Response(*shared, scale)
         if "rows" not in options.sites:
             return Story((response,), rows=options.on_rows("labels"))
-        predictor_box = Box(box.lower[:-1], box.upper[:-1])
-        predictors = (StudentRows if pilot else MultivariateNormal)(
-            summary[:-1], predictor_box, options.hyper, np.array([rows])
-        )
+        of_predictors = summary[:-1], Box(box.lower[:-1], box.upper[:-1]), options.hyper, np.array([rows])
+        predictors = MultivariateNormal(*of_predictors)
+        if pilot:
+            predictors = StudentRows(*of_predictors, least_dof=least_dof_for(options, training, summary[:-1]))
         on_response = CellCoins("labels", (None, options.coin("labels"))) if "labels" in options.sites else None
         return Story((predictors, response), rows=options.on_rows("rows"), cells=on_response)
 
@@ -167,7 +173,8 @@ class LinearRegression(RegressorMixin, OnPredictors):
         if frames.is_dask(X):
             return self._lazily("predict_interval", X, prob=prob)
         x = self._encode(X).x
-        return response_interval(self._problem, self._draws(), x, prob)
+        of_gaps = terms.unmarked_variance(frames.as_frame(X)[0], self._schema, self._estimate("coef"))
+        return response_interval(self._problem, self._draws(), x, of_gaps, prob)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over all the rows: outliers in `y` count against it.

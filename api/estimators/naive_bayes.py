@@ -10,7 +10,7 @@ import numpy as np
 from inlier.estimators.classifier import GenerativeClassifier
 from inlier.estimators.options import Options, Supported, given_kinds
 from inlier.estimators.shared_help import with_shared_help
-from inlier.estimators.summaries import summary_for
+from inlier.estimators.summaries import least_dof_for, summary_for
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box, Family
 from inlier.models.families.bernoulli import BinaryColumns
@@ -127,14 +127,17 @@ class NaiveBayes(BaseNaiveBayes):
         discrete = [column.name for column in schema.columns if column.levels is not None]
         box = make_box(self.bounds, schema.names, schema.kept, summary, discrete)
         named: dict[str, Family] = {}
+        heavy_tails = not options.strict and self.training == "em" and {"rows", "cells"} & set(options.sites)
         for kind in ("normal", "count", "binary"):
             if not len(places := np.flatnonzero(kinds == kind)):
                 continue
             dim = "feature" if len(places) == len(columns) else f"{kind}_feature"
             own = summary[places], Box(box.lower[places], box.upper[places]), options.hyper
-            if kind == "normal":
-                heavy = not options.strict and self.training == "em" and {"rows", "cells"} & set(options.sites)
-                named[kind] = (StudentColumns if heavy else NormalColumns)(places, dim, sizes, *own)
+            if kind == "normal" and heavy_tails:
+                least = least_dof_for(options, training, summary[places], places)
+                named[kind] = StudentColumns(places, dim, sizes, *own, least)
+            elif kind == "normal":
+                named[kind] = NormalColumns(places, dim, sizes, *own)
             elif kind == "count":
                 named[kind] = CountColumns(places, dim, classes, *own)
             else:

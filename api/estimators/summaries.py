@@ -1,11 +1,14 @@
-"""The columns' summary as a default fit needs it."""
+"""What a default fit learns of its columns beforehand. Each is chosen once, and saved."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from inlier.estimators.options import Options
+from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import ColumnSummary, with_wide_box
+from inlier.models.priors.least_dof import least_dof
 from inlier.models.priors.ties import allowing_for_ties
 from inlier.tables.training import Training
 
@@ -28,6 +31,17 @@ def summary_for(options: Options, training: Training, wide_box: bool = False) ->
         return with_wide_box(tied, x, range(x.shape[1])) if wide_box else tied
 
     return ColumnSummary(**training.default("summary", lambda: asdict(choose())))
+
+
+def least_dof_for(options: Options, training: Training, summary: ColumnSummary, columns: Any = None) -> Array:
+    """Of a full covariance, or else of each of these independent `columns`."""
+
+    def choose() -> Array:
+        x, y = training.sample()
+        labels, full = y if training.schema.classes else None, columns is None
+        return least_dof(x if full else x[:, columns], labels, summary, options.hyper, full)
+
+    return training.default("least_dof", choose)
 
 
 def summary_for_slopes(training: Training) -> ColumnSummary:

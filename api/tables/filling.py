@@ -25,6 +25,7 @@ def learn_filling(sample: Array, anything: Array) -> dict[str, Any]:
     tamed = np.clip(sample, lower, upper)
     centre, scale = np.nanmean(tamed, 0), np.where(wide > 0, wide, 1.0)
     filling = {"centre": centre, "scale": scale, "lower": lower, "upper": upper}
+    filling["variance"] = np.nanvar(tamed, 0)
     if sample.shape[1] <= MAX_RELATED_TERMS:
         mean, filling["precision"] = _normal_with_gaps(((tamed - centre) / scale).T)
         filling["centre"] = centre + scale * mean * (wide > 0)
@@ -70,3 +71,17 @@ def filled(values: Array, wanted: Array, filling: dict[str, Any]) -> Array:
     x = x.copy(order="F")
     x[rows] = np.where(np.isnan(x[rows]), guesses, x[rows])
     return x
+
+
+def variance_of_filling(values: Array, slopes: Array, filling: dict[str, Any]) -> Array:
+    """Of each row's sum of `slopes` times its values, given those that are present."""
+    missing, variance = np.isnan(values), np.zeros(len(values))
+    if "precision" not in filling:
+        return missing @ (slopes**2 * filling["variance"])
+    precision, slopes = np.array(filling["precision"]), slopes * filling["scale"]
+    chosen = np.flatnonzero(missing[:, slopes != 0].any(1))
+    for part in _parts(missing[chosen].T) if len(chosen) else ():
+        for rows, columns in find_gaps(missing[chosen[part]].T):
+            block, own = precision[columns[:, :, None], columns[:, None, :]], slopes[columns]
+            variance[chosen[part][rows]] = np.vecdot(own, np.linalg.solve(block, own[..., None])[..., 0])
+    return variance

@@ -10,7 +10,7 @@ from pandas.api import types
 
 from inlier.models.aliases import Array
 from inlier.tables import encoding
-from inlier.tables.filling import filled, learn_filling
+from inlier.tables.filling import filled, learn_filling, variance_of_filling
 from inlier.tables.schema import Column, Schema, plain, shown
 
 KINDS = ("normal", "categorical")
@@ -100,6 +100,16 @@ def complete(values: Array, frame: pd.DataFrame, schema: Schema) -> Array:
     x = filled(values, wanted, schema.filling or {})
     sources = [schema.columns[place].source for place in schema.kept[len(wanted) :]]
     return np.column_stack([x, frame.iloc[:, sources].isna()]) if sources else x
+
+
+def unmarked_variance(frame: pd.DataFrame, schema: Schema, coef: Array) -> Array:
+    """What each row's prediction owes to filled-in cells of which the fit saw none, and so learned nothing."""
+    if not schema.inputs:
+        return np.zeros(len(frame))
+    terms = [term for term in schema.columns if term.kind != "gap"]
+    values, slopes = read_values(frame, schema.inputs, terms), schema.widen(coef)[: len(terms)]
+    marked = {term.source for term in schema.columns if term.kind == "gap"}
+    return variance_of_filling(values, slopes * [term.source not in marked for term in terms], schema.filling or {})
 
 
 def decode(wide: Array, schema: Schema) -> pd.DataFrame:

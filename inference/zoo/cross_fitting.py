@@ -30,6 +30,7 @@ from inlier.models.story import Story
 
 FOLDS = 5
 ROUNDS = 3
+_MANY_PATTERNS = 40
 KNEES = (1.5, 30.0)
 """One for a family that is far too sure of itself, and one that leaves its odds nearly as they are."""
 _SLOPE_SD = 1.5
@@ -45,7 +46,7 @@ class Rounds(NamedTuple):
 def cross_fit(story: Story, predictive: Story, x: Any, y: Array, class_sizes: Array) -> Rounds:
     """`story` is trained and `predictive` predicts. Both are strict."""
     family, noise, predictive = replace(story, labels=None), story.labels, replace(predictive, labels=None)
-    folds, rng = _folds(y, class_sizes), np.random.default_rng(0)
+    folds, rng = _folds(x, y, class_sizes), np.random.default_rng(0)
     keys, first, twin = np.unique(fingerprints(x, y), return_index=True, return_inverse=True)
     previous, fits, results = None, None, []
     labels = y
@@ -74,10 +75,17 @@ def cross_fit(story: Story, predictive: Story, x: Any, y: Array, class_sizes: Ar
     return max(results, key=lambda result: result[0])[1]
 
 
-def _folds(y: Array, class_sizes: Array) -> Array:
+def _folds(x: Any, y: Array, class_sizes: Array) -> Array:
     """Each class is dealt out evenly. The rows of a lone class get the number FOLDS, and are never held out."""
-    folds = np.empty(len(y), int)
-    folds[np.argsort(y, kind="stable")] = np.arange(len(y)) % FOLDS
+    leader = np.arange(len(y))
+    _, first, pattern = np.unique(fingerprints(x, np.zeros_like(y)), return_index=True, return_inverse=True)
+    if len(first) >= _MANY_PATTERNS:
+        # A copy goes with its original, or neither is held out. Among few patterns, repeats are separate cases.
+        can_spare = np.bincount(y[first], minlength=len(class_sizes)) >= LEAST_ROWS_TO_HOLD_OUT
+        leader = np.where(can_spare[y], first[pattern], leader)
+    leaders, folds = np.unique(leader), np.empty(len(y), int)
+    folds[leaders[np.argsort(y[leaders], kind="stable")]] = np.arange(len(leaders)) % FOLDS
+    folds = folds[leader]
     return np.where(class_sizes[y] < LEAST_ROWS_TO_HOLD_OUT, FOLDS, folds)
 
 

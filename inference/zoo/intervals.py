@@ -13,19 +13,25 @@ _ROWS_AT_ONCE = 2_000
 _STEPS = 2
 
 
-def response_interval(bound: BoundStory, draws: list[Params], x: Array, prob: float) -> Array:
+def response_interval(bound: BoundStory, draws: list[Params], x: Array, extra_variance: Array, prob: float) -> Array:
     """As (row, end)."""
     response = bound.story.families[-1]
     assert isinstance(response, Response)
     chances = np.array([1 - prob, 1 + prob]) / 2
     if len(draws) == 1:
-        return _around_mode(bound, response, draws[0], x, chances)
+        return _around_mode(bound, response, draws[0], x, extra_variance, chances)
     draws = draws[:: -(-len(draws) // _MOST_DRAWS)]
-    parts = np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)
-    return np.vstack([_of_mixture(response, draws, part, chances) for part in parts])
+    parts = np.array_split(np.arange(len(x)), 1 + len(x) // _ROWS_AT_ONCE)
+    return np.vstack([_of_mixture(response, draws, x[rows], extra_variance[rows], chances) for rows in parts])
 
 
-def _around_mode(bound: BoundStory, response: Response, params: Params, x: Array, chances: Array) -> Array:
+def _sd(response: Response, params: Params, x: Array, extra_variance: Array) -> Array:
+    return np.sqrt(response.sd(params, x) ** 2 + extra_variance)[:, None]
+
+
+def _around_mode(
+    bound: BoundStory, response: Response, params: Params, x: Array, extra_variance: Array, chances: Array
+) -> Array:
     """The errors' quantiles, widened as least squares would widen them, on the rows that are not outliers."""
     stretch = np.ones((len(x), 1))
     if len(bound.x):  # A Dask table is long enough to leave no doubt about the line.
@@ -41,15 +47,13 @@ def _around_mode(bound: BoundStory, response: Response, params: Params, x: Array
         if response.scale is None:
             left = max(rows - x.shape[1] - 1, 1)
             stretch = stretch * np.sqrt(rows / left) * stdtrit(left, chances[1]) / ndtri(chances[1])
-    sd = np.reshape(response.sd(params, x), (-1, 1))
+    sd = _sd(response, params, x, extra_variance)
     return response.mean(params, x)[:, None] + sd * stretch * response.error_quantile(params, chances)
 
 
-def _of_mixture(response: Response, draws: list[Params], x: Array, chances: Array) -> Array:
+def _of_mixture(response: Response, draws: list[Params], x: Array, extra_variance: Array, chances: Array) -> Array:
     """By Newton's method on the normal score of the mixture's distribution function, which is nearly a line."""
-    each = [
-        (params, response.mean(params, x)[:, None], np.reshape(response.sd(params, x), (-1, 1))) for params in draws
-    ]
+    each = [(params, response.mean(params, x)[:, None], _sd(response, params, x, extra_variance)) for params in draws]
     own = np.array([mean + sd * response.error_quantile(params, chances) for params, mean, sd in each])
     ends, wanted = own.mean(0), ndtri(chances)
     spread = np.hypot(own.std(0), np.mean([sd for _, _, sd in each], axis=0))

@@ -8,7 +8,6 @@ from scipy.special import digamma, gammaln, zeta
 
 from inlier.models.aliases import Array, Params
 from inlier.models.priors import Prior
-from inlier.models.priors.gamma import LEAST_DOF
 from inlier.models.priors.hyperparameters import Axes, Hyperparameters
 
 
@@ -23,14 +22,17 @@ class Weighed(NamedTuple):
 
 
 class Tails:
-    """dof = 3 + excess_dof, with excess_dof ~ Gamma."""
+    """dof = least + excess_dof, with excess_dof ~ Gamma."""
 
-    def __init__(self, name: str, hyper: Hyperparameters, axes: Axes | None = None, imagined: float = 0.0) -> None:
+    def __init__(
+        self, name: str, hyper: Hyperparameters, least: Any, axes: Axes | None = None, imagined: float = 0.0
+    ) -> None:
         self.name, self.free = name, f"excess_{name}"
-        self.priors: dict[str, Prior] = {self.free: hyper.excess_dof(axes or {}, imagined)}
+        self._prior = hyper.excess_dof(axes or {}, least, imagined)
+        self.priors: dict[str, Prior] = {self.free: self._prior}
 
     def dof(self, params: Params) -> Any:
-        return LEAST_DOF + params[self.free]
+        return self._prior.least + params[self.free]
 
     def core_share(self, params: Params) -> Any:
         """The square of the t's scale, over its variance."""

@@ -15,7 +15,7 @@ from inlier.models.log_space import LOG_2PI
 from inlier.models.priors.column_summary import ColumnSummary, summarise, summarise_column
 from inlier.models.priors.hyperparameters import Hyperparameters
 
-_PRIOR_SDS = 10.0
+PRIOR_SDS = 10.0
 _STARTS = 3
 _ROWS_FOR_NOISE = 1_500
 
@@ -48,7 +48,13 @@ class Response(Family):
     trusts_plain_fit = False
 
     def __init__(
-        self, summary: ColumnSummary, box: Box, hyper: Hyperparameters, rows: int, scale: float | None
+        self,
+        summary: ColumnSummary,
+        box: Box,
+        hyper: Hyperparameters,
+        rows: int,
+        scale: float | None,
+        prior_sds: float = PRIOR_SDS,
     ) -> None:
         self._summary, self._box, self.scale = summary, box, scale
         predictors, self._response = summary[:-1], summary[-1]
@@ -57,8 +63,8 @@ class Response(Family):
         centre, spread = self._response.centre, self._response.scale
         slope = spread / predictors.scale
         self.priors = {
-            "coef": hyper.normal("coef", {"feature": self.width}, 0.0, _PRIOR_SDS * slope, slope),
-            "centred_intercept": hyper.normal("intercept", {}, centre, _PRIOR_SDS * spread, spread),
+            "coef": hyper.normal("coef", {"feature": self.width}, 0.0, prior_sds * slope, slope),
+            "centred_intercept": hyper.normal("intercept", {}, centre, prior_sds * spread, spread),
         }
         if scale is None:
             self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), key="noise")

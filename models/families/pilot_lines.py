@@ -21,15 +21,20 @@ class Pilot(NamedTuple):
     imagined_share: float
     """Imaginary rows, for each real one, that hold the scale near that sd. It is 0 unless many responses tie."""
     tied_share: float
+    stretch: float
+    """How much wider that makes the model's errors than the responses' own."""
     widening: Array
     """For each column that marks a filled-in cell, what it adds to the errors' variance, as a share of it."""
 
 
 def learn_pilot(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) -> Pilot:
     design, response = _standard(x, y, summary)
+    stretch = 1.0
     if (spike := find_spike(y, summary.resolution[-1])) and len(y) > 2 * design.shape[1]:
         # The best half of the rows would be the tied ones, and their line flat.
-        lines, imagined = [_through_ties(design, response, y != spike.value)], _IMAGINED_FOR_EACH_TIE * spike.share
+        line, of_untied, of_all = _through_ties(design, response, y != spike.value)
+        lines, imagined = [(line, of_untied)], _IMAGINED_FOR_EACH_TIE * spike.share
+        stretch = max(1.0, np.sqrt((imagined * (of_untied / of_all) ** 2 + 1) / (imagined + 1))) if of_all else 1.0
     else:
         rng = np.random.default_rng(0)
         rows = rng.permutation(len(x))[: max(_ROWS_FOR_LINES, 10 * x.shape[1])]
@@ -40,7 +45,9 @@ def learn_pilot(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) 
     widening = np.zeros(x.shape[1])
     if marks_a_gap.any():
         widening[marks_a_gap] = _widening(response - design @ lines[0][0], x[:, marks_a_gap] > 0)
-    return Pilot(np.array([np.append(*line) for line in lines]), imagined, spike.share if spike else 0.0, widening)
+    return Pilot(
+        np.array([np.append(*line) for line in lines]), imagined, spike.share if spike else 0.0, stretch, widening
+    )
 
 
 def _standard(x: Array, y: Array, summary: ColumnSummary) -> tuple[Array, Array]:
@@ -48,8 +55,11 @@ def _standard(x: Array, y: Array, summary: ColumnSummary) -> tuple[Array, Array]
     return np.column_stack([standard[:, :-1], np.ones(len(x))]), standard[:, -1]
 
 
-def _through_ties(design: Array, y: Array, untied: Array) -> tuple[Array, float]:
-    """Least squares without the wild rows, where only the untied ones say what is wild. Also their spread about it."""
+def _through_ties(design: Array, y: Array, untied: Array) -> tuple[Array, float, float]:
+    """Least squares without the wild rows, where only the untied ones say what is wild.
+
+    Also returns the spread of the untied rows about that line, and of all.
+    """
     centre = np.median(y[untied])
     kept = ~untied | (np.abs(y - centre) <= _WILD_SDS * robust_sd(y[untied] - centre))
     for _ in range(3):
@@ -57,7 +67,7 @@ def _through_ties(design: Array, y: Array, untied: Array) -> tuple[Array, float]
         residuals = y - design @ line
         spread = robust_sd(residuals[untied])
         kept = ~untied | (np.abs(residuals) <= _WILD_SDS * spread)
-    return line, spread
+    return line, spread, float(residuals[kept].std())
 
 
 def _widening(residuals: Array, filled: Array) -> Array:

@@ -19,10 +19,17 @@ class StudentColumns(NormalColumns):
     hidden = ("precision", "excess_dof")
 
     def __init__(
-        self, columns: Array, dim: str, class_sizes: Array, summary: ColumnSummary, box: Box, hyper: Hyperparameters
+        self,
+        columns: Array,
+        dim: str,
+        class_sizes: Array,
+        summary: ColumnSummary,
+        box: Box,
+        hyper: Hyperparameters,
+        least_dof: Array,
     ) -> None:
         super().__init__(columns, dim, class_sizes, summary, box, hyper)
-        self._tails = Tails("dof", hyper, {dim: len(columns)})
+        self._tails = Tails("dof", hyper, least_dof, {dim: len(columns)})
         self.priors |= self._tails.priors
 
     def table(self, params: Params, values: Any, classes: slice) -> Table:

@@ -9,9 +9,10 @@ from scipy.special import stdtr, stdtrit
 from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.families.base import Block, Box, Cells, Derived, Statistics, Table
 from inlier.models.families.heavy_tails import Tails
-from inlier.models.families.linear import Response
+from inlier.models.families.linear import PRIOR_SDS, Response
 from inlier.models.families.pilot_lines import Pilot
 from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.gamma import LEAST_DOF
 from inlier.models.priors.hyperparameters import Hyperparameters
 
 _TIED_SHARE_THAT_PULLS = 0.4
@@ -20,16 +21,26 @@ _TIED_SHARE_THAT_PULLS = 0.4
 class StudentResponse(Response):
     """y ~ StudentT(noise_dof, centred_intercept + (x − centre) · coef), whose standard deviation is scale · width.
 
-    The width is 1, except in a row with a filled-in predictor. It comes from the `pilot`, as data.
+    The width is 1, except in a row with a filled-in predictor, and where many responses tie.
+    It comes from the `pilot`, as data.
     """
 
     hidden = (*Response.hidden, "excess_noise_dof")
 
-    def __init__(self, summary: ColumnSummary, box: Box, hyper: Hyperparameters, rows: int, pilot: Pilot) -> None:
-        super().__init__(summary, box, hyper, rows, None)
+    def __init__(
+        self,
+        summary: ColumnSummary,
+        box: Box,
+        hyper: Hyperparameters,
+        rows: int,
+        pilot: Pilot,
+        least_dof: float = LEAST_DOF,
+    ) -> None:
+        # A rare level may lie any number of the response's robust spreads from the rest.
+        super().__init__(summary, box, hyper, rows, None, max(PRIOR_SDS, 3 * np.abs(pilot.lines[0, :-1]).max()))
         # Heavy tails pull the line towards the median, which is the tied value itself once half the rows share it.
         against_tails = 2 * rows * max(float(pilot.tied_share) - _TIED_SHARE_THAT_PULLS, 0)
-        self._pilot, self._tails = pilot, Tails("noise_dof", hyper, imagined=against_tails)
+        self._pilot, self._tails = pilot, Tails("noise_dof", hyper, least_dof, imagined=against_tails)
         imagined = float(pilot.imagined_share) * rows
         self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), "noise", imagined)
         self.priors |= self._tails.priors
@@ -66,17 +77,21 @@ class StudentResponse(Response):
         return stdtr(self._tails.dof(params), errors / self._tails.core_share(params) ** 0.5)
 
     def sd(self, params: Params, x: Any) -> Any:
+        return self._modelled_sd(params, x) / self._pilot.stretch
+
+    def _modelled_sd(self, params: Params, x: Any) -> Any:
         return super().sd(params, x) * self._width(x)
 
     def derived(self, params: Params, xp: ModuleType) -> Derived:
-        return super().derived(params, xp) | self._tails.derived(params)
+        scale = {"scale": ((), params["noise_precision"] ** -0.5 / self._pilot.stretch)}
+        return super().derived(params, xp) | scale | self._tails.derived(params)
 
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
         import pymc as pm
 
-        core = self.sd(params, cells.x) * self._tails.core_share(params) ** 0.5
+        core = self._modelled_sd(params, cells.x) * self._tails.core_share(params) ** 0.5
         return pm.StudentT.dist(self._tails.dof(params), mu=self.mean(params, cells.x), sigma=core)
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
         stretch = self._tails.draw_stretch(self._tails.dof(params), len(label), rng)
-        return rng.normal(self.mean(params, cells.x), self.sd(params, cells.x) * stretch)
+        return rng.normal(self.mean(params, cells.x), self._modelled_sd(params, cells.x) * stretch)

@@ -35,10 +35,12 @@ class StudentRows(MultivariateNormal):
         hyper: Hyperparameters,
         class_sizes: Array,
         shared: bool = True,
+        *,
+        least_dof: Any,
         clusters: tuple[Cluster, ...] = (),
     ) -> None:
         super().__init__(summary, box, hyper, class_sizes, shared)
-        self._tails, self.clusters = Tails("dof", hyper), clusters
+        self._tails, self.clusters = Tails("dof", hyper, least_dof), clusters
         self.priors |= self._tails.priors
 
     def prepare(self, x: Any, y: Array | None) -> Block:

@@ -47,8 +47,12 @@ class Gamma(Prior):
 
 
 class ExcessDof(Gamma):
-    """Degrees of freedom beyond `LEAST_DOF`."""
+    """Degrees of freedom beyond the `least`."""
+
+    def __init__(self, dims: tuple[str, ...], shape: tuple[int, ...], a: Any, rate: Any, least: Any) -> None:
+        super().__init__(dims, shape, a, rate, a / rate)
+        self.least = np.asarray(least, float)
 
     def gauge(self, value: Array) -> Array:
         """The weight of the tails. A change from 100 to 101 is next to none."""
-        return 1 / (LEAST_DOF + value)
+        return 1 / (self.least + value)

@@ -95,10 +95,10 @@ class Hyperparameters:
         a, rate = self._pair("count_mean", "shape, rate", shape, (1.0, 0.0) if self.flat else (1.5, 0.5 / typical))
         return Gamma(tuple(axes), shape, a, rate, typical)
 
-    def excess_dof(self, axes: Axes, imagined: float = 0.0) -> Gamma:
+    def excess_dof(self, axes: Axes, least: Any, imagined: float) -> ExcessDof:
         """So many `imagined` rows hold it near its prior mean, where the tails are nearly normal."""
         shape, rate = self._pair("dof", "shape, rate", (), np.multiply(_DOF_PRIOR, 1 + imagined))
-        return ExcessDof(tuple(axes), tuple(axes.values()), shape, rate, shape / rate)
+        return ExcessDof(tuple(axes), tuple(axes.values()), shape, rate, least)
 
     def precision(
         self, axes: Axes, summary: ColumnSummary, rows: Array, key: str = "scale", imagined: float = 0.0
@@ -117,6 +117,10 @@ class Hyperparameters:
         shape = tuple(axes.values())
         scatter = np.broadcast_to(scatter, shape[:-1])
         return Wishart(tuple(axes), shape, shape[-1] + 1 + int(weight), scatter, summary.noise, floor)
+
+    def least_variance(self, summary: ColumnSummary, rows: float) -> Array:
+        """What the prior on a variance adds to that of so many rows."""
+        return self._scatter("scale", summary, np.array(rows))[1] / (rows + 1)
 
     def _scatter(self, key: str, summary: ColumnSummary, rows: Array) -> tuple[Any, Array, Array]:
         """A conjugate prior as imaginary rows: how many, and their sum of squares. Also the variance's floor."""

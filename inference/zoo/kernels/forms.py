@@ -179,7 +179,7 @@ def _noise(story: Story) -> Array:
 
 def _tails(story: Story) -> Array:
     prior: Any = story.priors.get("excess_dof")
-    return _stacked((prior.size,), prior.unit, prior.a, prior.rate).T if prior else np.empty((0, 3))
+    return _stacked((prior.size,), prior.unit, prior.a, prior.rate, prior.least).T if prior else np.empty((0, 4))
 
 
 def _spreads(story: Story) -> Array:

@@ -19,7 +19,6 @@ from inlier.inference.zoo.kernels.parts import (
 from inlier.inference.zoo.kernels.tails import as_student
 from inlier.models.aliases import Array
 from inlier.models.log_space import LOG_2PI
-from inlier.models.priors.gamma import LEAST_DOF
 
 _LARGEST_LOG_PRODUCT = 500.0
 
@@ -230,7 +229,7 @@ def log_posterior(
     """The log posterior, up to a constant, at the point origin + root · z, and its gradient in z.
 
     A point holds the labels' noise, the learned rates, the means, the factors, the tails and the class weights.
-    A row of `tails` is the unit, shape and rate of an excess of degrees of freedom. `shape` says how
+    A row of `tails` is the unit, shape and rate of the degrees of freedom's excess, and their least. `shape` says how
     many coordinates the noise has, and whether the factors are full. A row of `coins` is a rate's Beta, or 0 and a
     fixed rate. `locations` has the means' prior mean and precision. `spreads` has p and s in the factors' log prior,
     Σ p log Lⱼⱼ − ½ Σ s (L Lᵀ)ⱼⱼ. `by_row` is room for the two parts of each row's log-likelihood.
@@ -269,7 +268,7 @@ def log_posterior(
             joint[c, given] = weights[c] * confusion[c, given]
 
     value, by_means, by_factors, by_dofs, counts, flips = _log_likelihood(
-        means, factors, LEAST_DOF + excess, joint, rates, log_q, full, table, blocks, by_row
+        means, factors, tails[:, 3] + excess, joint, rates, log_q, full, table, blocks, by_row
     )
 
     at = first

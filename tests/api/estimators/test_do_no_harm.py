@@ -139,6 +139,40 @@ def test_a_rare_dummy_is_no_junk(seed):
     assert not flagged(inlier.Gaussian().fit(x).row_outlier_proba_)
 
 
+@seeds
+def test_a_rare_first_level_is_not_lost_however_far_it_lies(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"lab": ["a"] * 5 + list(rng.choice(list("pqr"), 195)), "x": rng.normal(size=200)})
+    fit = inlier.LinearRegression().fit(table, table["x"] + rng.normal(0, 0.3, 200) + 300 * (table["lab"] == "a"))
+    np.testing.assert_allclose(fit.coef_[:3], -300, atol=1)
+
+
+@seeds
+def test_a_dummy_a_derived_column_or_few_rows_do_not_inflate_the_covariance(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(300, 3))
+    for table in np.c_[x, rng.random(300) < 0.15], np.c_[x, x.sum(1)], rng.normal(size=(15, 30)):
+        ratio = inlier.Gaussian().fit(table).covariance_.diagonal()[:3] / table.var(0)[:3]
+        np.testing.assert_allclose(ratio, 1, atol=0.2)
+
+
+@seeds
+def test_a_coin_on_the_rows_finds_wild_responses_beside_a_factor(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": rng.normal(size=200), "lab": rng.choice(list("abcdefg"), 200)})
+    y = X["x"] + rng.normal(0, 0.5, 200) + 30 * (X.index < 5)
+    assert flagged(inlier.LinearRegression(outliers="rows").fit(X, y).row_outlier_proba_) == set(range(5))
+
+
+@seeds
+def test_copies_of_a_row_do_not_vouch_for_it(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(2060, 10))
+    y = x[:, 0] + rng.normal(0, 1.5, 2060) > 0
+    fit = inlier.QDA().fit(np.repeat(x[:60], 5, axis=0), np.repeat(y[:60], 5))
+    assert fit.predict_proba(x[60:]).max(1).mean() < fit.score(x[60:], y[60:]) + 0.2  # It is 0.37 over if they do.
+
+
 @pytest.mark.parametrize(("fee", "rows"), [(12, 200), (0, 200), (12e-6, 30)])
 def test_a_wild_value_is_found_where_all_the_others_tie(fee, rows):
     fees = np.append(np.full(rows, fee), 80_000)
@@ -156,6 +190,7 @@ def test_a_floor_is_not_taken_for_the_only_good_value(zeros, seed):
     latent = x @ [1.0, 0.5] + rng.normal(size=500)
     y = np.maximum(latent - np.quantile(latent, zeros), 0)
     fit, plain = inlier.LinearRegression().fit(x, y), linear_model.LinearRegression().fit(x, y)
+    assert fit.scale_ == pytest.approx((y - plain.predict(x)).std(), rel=0.2) and "share one value" in verdict(fit)
     assert fit.coef_[0] > 0.6 * plain.coef_[0] and len(flagged(fit.label_error_proba_)) <= 10
     assert len(flagged(inlier.Gaussian().fit(np.column_stack([x[:, 1], y])).row_outlier_proba_)) <= 10
 

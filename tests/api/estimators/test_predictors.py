@@ -75,6 +75,9 @@ def test_a_new_level_or_a_gap_at_prediction_is_filled_in():
     new = pd.DataFrame({"dose": [0, 0, 0, np.nan], "site": ["east", "west", "mars", "east"], "age": [0, 0, 0, 1.0]})
     east, west, mars, gap = fit.predict(new)
     assert east < mars < west and gap == pytest.approx(1 + 3 * 0.8, abs=0.5)
+    new, y = trial(2000, seed=1)
+    low, high = fit.predict_interval(new.assign(dose=np.nan)).T
+    assert ((low < y) & (y < high)).mean() == pytest.approx(0.9, abs=0.06)
 
 
 @pytest.mark.parametrize("kind", [inlier.LinearRegression, inlier.LogisticRegression])
