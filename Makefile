@@ -6,14 +6,17 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 INSTALLED := .venv/.installed
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test test-lowest notebooks benchmarks lint format install pins
+.PHONY: demo test test-slow test-lowest notebooks benchmarks lint format install pins
 
 demo: $(INSTALLED)
 	$(BIN)/inlier fit gaussian case_studies/data/stars.csv --method nuts --out results/stars
 	$(BIN)/inlier audit case_studies/data/topgear.csv --out results/topgear
 
 test: $(INSTALLED)
-	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist worksteal -m slow $(ARGS)
 
 # The tests on the oldest release of each dependency that pyproject.toml allows. The test tools have no bounds, and so
 # are resolved apart.

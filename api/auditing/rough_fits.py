@@ -5,12 +5,11 @@ about two digits, which costs a small fraction of that.
 """
 
 import numpy as np
-from scipy.optimize import minimize
 
 from inlier.estimators.classifier import Classifier
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.em import run_em
-from inlier.inference.zoo.modes import is_conjugate, plain_start, posterior_of
+from inlier.inference.zoo.modes import is_conjugate, plain_start, posterior_of, rough_maximum
 from inlier.models.aliases import Array, Params
 
 EM_STEPS = 10
@@ -27,14 +26,7 @@ class RoughFits:
         posterior, start = posterior_of(self._story, x, labels), plain_start(self._story, x, labels)
         if is_conjugate(self._story):
             return run_em(posterior, start, tolerance=1e-2, max_steps=EM_STEPS).params
-
-        def loss(point: Array) -> tuple[float, Array]:
-            value, gradient = posterior(point, jacobian=False)
-            return -value, -gradient
-
-        options = {"maxiter": OPTIMISER_STEPS, "ftol": 1e-5}
-        found = minimize(loss, posterior.point(start), jac=True, method="L-BFGS-B", options=options)
-        return posterior.params(found.x)
+        return rough_maximum(posterior, start, 1e-5, OPTIMISER_STEPS)[1]
 
     def predict(self, params: Params, x: Array) -> Array:
         """P(true class), as (row, class)."""

@@ -31,7 +31,7 @@ class Classifier(ClassifierMixin, Estimator):
     def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
         sizes = training.class_sizes
         if "held_out" not in training.defaults:
-            best, earlier = cross_fit(trained, predictive, *training.sample(), sizes)
+            best, earlier = cross_fit(trained, predictive, *training.sample, sizes)
             training.defaults.update(held_out=best.arrays(), held_out_before=earlier.arrays() if earlier else {})
         classifier, before = replace(predictive, labels=None), training.defaults["held_out_before"]
         judge = CrossFit.from_arrays(classifier, sizes, training.defaults["held_out"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ class Training:
             self.defaults[name] = choose()
         return self.defaults[name]
 
+    @cached_property
     def sample(self) -> tuple[Any, Any]:
         """The rows that defaults are learned from: all of a small or sparse table, and else the same random ones."""
         wanted = np.clip(self.rows // 8, _LEAST_SAMPLED, _MOST_SAMPLED)

@@ -63,7 +63,7 @@ class ChunkedProblem(ZooProblem):
         story, chunks, rng, rows = self.story, self.chunks, settings.rng_for_starts(), int(self.chunks.sizes.sum())
         x, y = chunks.sample(subsample_chances(story, rows, self.class_sizes), rng)
         best = joined(
-            find_modes_from_sample(ChunkedPosterior(part, chunks), x, y, _advanced(rng, rows), settings.n_jobs)[0]
+            find_modes_from_sample(ChunkedPosterior(part, chunks), x, y, _advanced(rng, rows), settings.n_jobs, rows)[0]
             for part in story.parts
         )
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}

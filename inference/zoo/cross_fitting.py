@@ -10,8 +10,8 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
+from inlier.inference.threads import one_thread
 from inlier.inference.zoo.averaging import class_logs
 from inlier.inference.zoo.em import run_em
 from inlier.inference.zoo.held_out import (
@@ -22,7 +22,7 @@ from inlier.inference.zoo.held_out import (
     log_shares,
     trusting_lone_classes,
 )
-from inlier.inference.zoo.modes import plain_start, posterior_of, robust_starts, rough_mode
+from inlier.inference.zoo.modes import plain_start, posterior_of, robust_starts, rough_maximum, rough_mode
 from inlier.inference.zoo.posterior import Posterior, add_sums
 from inlier.models.aliases import Array, Params
 from inlier.models.families.calibration import Calibration, Recalibrated
@@ -43,6 +43,7 @@ class Rounds(NamedTuple):
     """The round that advised the best one's fit."""
 
 
+@one_thread()  # Its matrices are small, and SciPy's L-BFGS would wake every thread for them.
 def cross_fit(story: Story, predictive: Story, x: Any, y: Array, class_sizes: Array) -> Rounds:
     """`story` is trained and `predictive` predicts. Both are strict."""
     family, noise, predictive = replace(story, labels=None), story.labels, replace(predictive, labels=None)
@@ -113,7 +114,7 @@ def _by_refitting(
     for fold in range(FOLDS):
         rows = folds != fold
         start = earlier[fold] if earlier else robust_starts(story, x[rows], y[rows], plain_start(story, x, y), rng)[0]
-        fits.append(_maximum(posterior_of(story, x[rows], y[rows]), start, 1e-5)[1])
+        fits.append(rough_maximum(posterior_of(story, x[rows], y[rows]), start, 1e-5)[1])
     mean = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
     return [*fits, mean]
 
@@ -125,22 +126,11 @@ def _calibrated(held_out: CrossFit, story: Story, logs: Array, y: Array, knee: f
     squash = Calibration(knee, 1.0, np.zeros(story.classes))
     free = Recalibrated(base, _SLOPE_SD, _OFFSET_SD)
     plain = Story((), free, story.classes)
-    score, params = _maximum(posterior_of(plain, squash.logits(logs), y), plain_start(plain, logs, y), 1e-8)
+    score, params = rough_maximum(posterior_of(plain, squash.logits(logs), y), plain_start(plain, logs, y), 1e-8)
     held_out = replace(held_out, calibration=free.after(squash, params))
     if not story.labels:
         return score, held_out
     noisy = Story((), held_out.recalibrated, story.classes, story.labels)
     logits = trusting_lone_classes(held_out.calibration.logits(logs), y, sizes)
-    score, params = _maximum(posterior_of(noisy, logits, y), plain_start(noisy, logits, y), 1e-8)
+    score, params = rough_maximum(posterior_of(noisy, logits, y), plain_start(noisy, logits, y), 1e-8)
     return score, replace(held_out, noise_params=params)
-
-
-def _maximum(posterior: Posterior, start: Params, tolerance: float) -> tuple[float, Params]:
-    def loss(point: Array) -> tuple[float, Array]:
-        value, gradient = posterior(point, jacobian=False)
-        return -value, -gradient
-
-    found = minimize(
-        loss, posterior.point(start), jac=True, method="L-BFGS-B", options={"ftol": tolerance, "maxiter": 100}
-    )
-    return -found.fun, posterior.params(found.x)

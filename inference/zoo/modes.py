@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.optimize import minimize
 
 from inlier.inference.optimize.curvature import covariance_root
 from inlier.inference.optimize.maximise import maximise
@@ -126,6 +127,18 @@ def rough_mode(posterior: Posterior, x: Any, y: Array | None, rng: np.random.Gen
     return max(_try_starts(posterior, x, y, rng, tolerance, None)[0], key=_height).params
 
 
+def rough_maximum(posterior: Posterior, start: Params, tolerance: float, steps: int = 100) -> tuple[float, Params]:
+    """By L-BFGS, until a step gains less than `tolerance` of the log posterior. Returns that and the parameters."""
+
+    def loss(point: Array) -> tuple[float, Array]:
+        value, gradient = posterior(point, jacobian=False)
+        return -value, -gradient
+
+    options = {"maxiter": steps, "ftol": tolerance}
+    found = minimize(loss, posterior.point(start), jac=True, method="L-BFGS-B", options=options)
+    return -found.fun, posterior.params(found.x)
+
+
 def _distinct(posterior: Posterior, found: list[Estimate]) -> list[Estimate]:
     modes: list[Estimate] = []
     for mode in found:
@@ -174,12 +187,13 @@ def subsample_rows(chances: Array, rows: int, y: Array | None, rng: np.random.Ge
 
 
 def find_modes_from_sample(
-    posterior: Posterior, x: Array, y: Array | None, rng: np.random.Generator, n_jobs: int | None
+    posterior: Posterior, x: Array, y: Array | None, rng: np.random.Generator, n_jobs: int | None, rows: int
 ) -> list[Estimate]:
-    """The starts are tried on the rows `x`, and only the best is run to convergence on all of `posterior`'s."""
+    """The starts are tried on the rows `x`, and only the best is run to convergence on all `posterior`'s `rows`."""
     subsample = posterior_of(posterior.story, x, y)
     modes, remark = _try_starts(subsample, x, y, rng, _ROUGH, n_jobs)
-    tolerance = _ROUGH / 10 if posterior.story.has_heavy_tails else _CLOSE  # EM is slow to settle the tails.
+    # EM is slow to settle the tails, and on a long table each step is dear.
+    tolerance = _ROUGH / 10 if posterior.story.has_heavy_tails and rows > len(x) else _CLOSE
     best = _maximise_whitened(posterior, subsample, modes[0])
     best = best or _optimise(posterior, modes[0].params, tolerance, _MAX_STEPS)
     return [_with_remark(best, remark), *modes[1:]]
@@ -211,7 +225,7 @@ def find_modes(
     elif x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray):
         class_sizes = np.bincount(y) if story.class_model and y is not None else None
         rows = subsample_rows(subsample_chances(story, len(x), class_sizes), len(x), y, rng)
-        return find_modes_from_sample(posterior, x[rows], None if y is None else y[rows], rng, n_jobs)
+        return find_modes_from_sample(posterior, x[rows], None if y is None else y[rows], rng, n_jobs, len(x))
     else:
         modes, remark = _try_starts(posterior, x, y, rng, _ROUGH if is_conjugate(story) else _EXACT, n_jobs)
     if is_conjugate(story) or starts:

@@ -17,6 +17,8 @@ from inlier.models.batches import single_batch
 from inlier.models.e_step import EStep
 from inlier.models.simulation import draw_latents, simulate
 
+pytestmark = pytest.mark.slow
+
 
 def enumerate_latents(model, params):
     """Every state of the discrete variables, by name, and the joint logp of each."""

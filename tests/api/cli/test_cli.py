@@ -286,7 +286,5 @@ def test_a_regression_takes_categories_and_gaps_and_says_what_it_did(run, iris):
     assert "coef[species[virginica]]" in said and "coef[bed[2]]" in said and "default model" in said
     assert "'species' (base 'setosa')" in said and f"marked: '{gappy}'" in said
     predicted = read_rows(io.StringIO(run("predict kept iris.csv").out))["prediction"]
-    np.testing.assert_allclose(
-        predicted, inlier.load("kept/fit.nc").predict(iris.drop(columns=target).astype({"bed": str})), atol=1e-3
-    )
+    np.testing.assert_allclose(predicted, inlier.load("kept/fit.nc").predict(iris.drop(columns=target)), atol=1e-3)
     assert "This is the strict model." in run("fit linear iris.csv --strict --target", [target]).out

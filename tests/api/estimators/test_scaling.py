@@ -18,7 +18,7 @@ from zoo import mixed, numbers
 import inlier
 from inlier.inference.zoo.kernels import logistic, normal
 
-pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Not converged")]
 
 SHORT_NUTS = {"method": "nuts", "draws": 20, "chains": 2, "sampler_kwargs": {"tune": 30}, "random_state": 0}
 

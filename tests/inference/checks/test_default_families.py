@@ -13,6 +13,8 @@ from inlier.inference.checks.sbc.ranks import judge_ranks
 from inlier.inference.checks.sbc.reliability import judge_reliability
 from inlier.inference.checks.sbc.simulation import draw_replicates
 
+pytestmark = pytest.mark.slow
+
 REPLICATES = 20
 
 

@@ -20,6 +20,8 @@ from inlier.models.processes.coin import Coin
 from inlier.models.pymc_forms import parameters
 from inlier.plots.sbc import plot_sbc
 
+pytestmark = pytest.mark.slow
+
 
 def run(kind=inlier.LogisticRegression, replicates=LEAST_REPLICATES, n_jobs=1):
     return check_sbc(kind, replicates=replicates, seed=0, n_jobs=n_jobs)
@@ -31,7 +33,7 @@ def failures(outcome):
 
 def replicates_of(name, count):
     design = DESIGNS[name]
-    explicit = getattr(inlier, name)(**design.options).build(*design.template(), explicit=True)
+    explicit = getattr(inlier, name)(strict=True, **design.options).build(*design.template(), explicit=True)
     return draw_replicates(explicit, count, np.random.default_rng(0))
 
 

@@ -18,6 +18,8 @@ from inlier.inference.pymc import problem as pymc_problem
 from inlier.inference.zoo.posterior import Posterior
 from inlier.models.distributions import marginals
 
+pytestmark = pytest.mark.slow
+
 ONE_FOR_EACH_SITE = ["LogisticRegression", "Gaussian", "NaiveBayes"]
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import inlier
 
-pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Not converged")]
 
 Y = np.append(np.random.default_rng(0).normal(size=40), [9.0, -12.0])
 

@@ -19,6 +19,8 @@ from inlier.inference.pymc.problem import PyMCProblem
 from inlier.inference.settings import Settings
 from inlier.models.distributions.contaminated import CoinFlip, OneInlier
 
+pytestmark = pytest.mark.slow
+
 matplotlib.use("Agg")
 
 Y = np.array([2.1, 3.4, 2.8, 3.9, 2.2, 3.1, 1.7, 3.3, 2.6, 6.2, -20.0, 31.0])

@@ -13,6 +13,8 @@ from zoo import ZOO, Case, mixed, numbers, one_column, over, unlabelled
 import inlier
 from inlier.models.distributions.graph import QUICK_MODE
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"draws": 25, "chains": 2, "sampler_kwargs": {"tune": 40}}
 short_chains_do_not_converge = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
