@@ -95,7 +95,7 @@ def gaussian(task: Task) -> list[dict[str, Any]]:
 
 SWEEPS = {
     "regressions": (regression, "number", 110),
-    "classifiers": (classification, "class", 50),
+    "classifiers": (classification, "class", 40),
     "gaussians": (gaussian, "number", 120),
 }
 
