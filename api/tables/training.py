@@ -43,7 +43,7 @@ class Training:
     @cached_property
     def sample(self) -> tuple[Any, Any]:
         """The rows that defaults are learned from: all of a small or sparse table, and else the same random ones."""
-        wanted = np.clip(self.rows // 8, _LEAST_SAMPLED, _MOST_SAMPLED)
+        wanted = np.clip(self.rows // 25, _LEAST_SAMPLED, _MOST_SAMPLED)
         chances = np.array(wanted / self.rows if self.rows > 2 * wanted else 1.0)
         if self.schema.classes:
             chances = np.maximum(chances, _LEAST_OF_A_CLASS / np.maximum(self.class_sizes, 1))

@@ -47,17 +47,18 @@ class Tails:
 
         def statistics(weights: Array) -> Array:
             weights, far = np.broadcast_to(weights, logs.shape), 1 - near
+            count = weights.sum(-1)
 
             def total(factor: Any, values: Any = None) -> Array:
                 if np.shape(factor)[-1] > 1:  # Rows with gaps each have their own.
                     return (weights * factor * (1 if values is None else values)).sum(-1)
-                return factor[..., 0] * (weights.sum(-1) if values is None else np.vecdot(weights, values))
+                return factor[..., 0] * (count if values is None else np.vecdot(weights, values))
 
             slope = total(digamma(half) - digamma(dof / 2) - side / spare) - np.vecdot(weights, logs)
             bend = total((zeta(2, half) - zeta(2, dof / 2)) / 2 + side / spare**2)
             slope = slope + total(2 * half / spare, far)
             bend = bend + total((spare - side - 2) / spare**2, far) - total(2 * half / spare**2, far * near)
-            return np.stack([weights.sum(-1), slope / 2, bend / 2], axis=-1)
+            return np.stack([count, slope / 2, bend / 2], axis=-1)
 
         constant = gammaln(half) - gammaln(dof / 2) - side / 2 * np.log(spare * np.pi)
         return Weighed(constant - half * logs, (2 * half / spare) * near, statistics)

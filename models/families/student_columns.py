@@ -34,9 +34,10 @@ class StudentColumns(NormalColumns):
 
     def table(self, params: Params, values: Any, classes: slice) -> Table:
         precision = params["precision"][classes, :, None]
-        weighed = self._tails.weigh(
-            params, precision * (values - (params["mean"][classes] - self.centre)[..., None]) ** 2
-        )
+        squares = values - (params["mean"][classes] - self.centre)[..., None]
+        squares *= squares
+        squares *= precision
+        weighed = self._tails.weigh(params, squares)
 
         def statistics(weights: Array) -> Statistics:
             shrunk = weights * weighed.weights
