@@ -18,6 +18,8 @@ from .fitting import fit as fit
 from .loading import load as load
 from .models.distributions.contaminated import CoinFlip as CoinFlip
 from .models.distributions.contaminated import OneInlier as OneInlier
+from .own_models import outlier_proba as outlier_proba
+from .own_models import tolerant as tolerant
 from .plots.cells import plot_cells as plot_cells
 from .plots.confusion import plot_confusion as plot_confusion
 from .plots.outliers import plot_outliers as plot_outliers

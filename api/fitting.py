@@ -16,6 +16,7 @@ from inlier.inference.zoo.built_model import ZooModel
 from inlier.inference.zoo.modes import find_modes, posterior_of
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Params
+from inlier.models.distributions.graph import QUICK_MODE, without_compiler
 from inlier.models.priors import Gamma, Wishart
 
 
@@ -30,6 +31,7 @@ def fit(
     initvals: dict[str, Any] | list[dict[str, Any]] | None = None,
     log_likelihood: bool | None = None,
     predictive: bool | None = None,
+    log_prior: bool | None = None,
     **sampler_kwargs: Any,
 ) -> xr.DataTree:
     """Fit a PyMC model, by default the one in context, by "map", "laplace" or "nuts".
@@ -53,8 +55,9 @@ def fit(
         How many chains run at once. It never changes the result.
     initvals : dict or list of dict, optional
         Starting values by variable name, in place of the robust starts.
-    log_likelihood, predictive : bool, optional
-        Whether to add those groups. By default they follow Laplace and NUTS, if they are small.
+    log_likelihood, predictive, log_prior : bool, optional
+        Whether to add those groups. By default they follow Laplace and NUTS, if they are small. A model of the zoo
+        gets `log_prior` only if asked.
     **sampler_kwargs : dict
         For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
 
@@ -77,7 +80,7 @@ def fit(
     """
     model = pm.modelcontext(model)
     seed = seed_from(random_seed)
-    settings = Settings(method, draws, chains, seed, n_jobs, sampler_kwargs, log_likelihood, predictive)
+    settings = Settings(method, draws, chains, seed, n_jobs, sampler_kwargs, log_likelihood, predictive, log_prior)
     if isinstance(model, ZooModel) and (model.is_as_built or not model.origin.explicit):
         return _fit_built(model, settings, initvals)
     return driver.fit(PyMCProblem(model, initvals), settings).idata
@@ -97,10 +100,15 @@ def _fit_built(model: ZooModel, settings: Settings, initvals: Initvals) -> xr.Da
         graph = PyMCProblem(
             problem.model if explicit else model, initvals or _robust_starts(problem, settings), smoothed
         )
-        idata = driver.fit(graph, replace(settings, log_likelihood=False, predictive=False)).idata
+        idata = driver.fit(graph, replace(settings, log_likelihood=False, predictive=False, log_prior=False)).idata
         for name, group in results.data_groups(problem).items():
             idata[name] = group
         problem.complete(idata, settings, rng)
+    if settings.log_prior and "log_prior" not in idata.children:
+        with without_compiler():
+            pm.stats.compute_log_prior(
+                idata, model=problem.model, progressbar=False, compile_kwargs={"mode": QUICK_MODE}
+            )
     if explicit:
         results.add_latents(problem, idata, model.named_vars_to_dims, rng)
     return idata

@@ -20,6 +20,7 @@ SHARE_WORTH_A_WORD = 0.01
 _NEGLIGIBLE_LOG_HEIGHT = 20.0
 _MOST_WEIGHED = 2_000
 """With more parameters, modes are weighed by their heights alone."""
+_FOR_RANDOM_EFFECTS = {"adaptation": "low_rank", "target_accept": 0.9}
 
 
 class Chains(NamedTuple):
@@ -84,15 +85,16 @@ def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> 
         modes, whiten_at, unvisited = modes[:visited], modes[0].point, shares[visited:].sum()
     elif not target.start_at_all:
         modes = _high_enough(modes)
+    defaults = _FOR_RANDOM_EFFECTS if target.random_effects and "sampler" not in settings.sampler_kwargs else {}
     points, statistics = nuts(
         target.density,
         [mode.point for mode in modes],
-        whiten_at=whiten_at,
+        whiten_at=None if target.random_effects else whiten_at,
         draws=settings.draws,
         chains=settings.chains,
         rng=rng,
         n_jobs=settings.n_jobs,
-        **settings.sampler_kwargs,
+        **(defaults | settings.sampler_kwargs),
     )
     return Chains(points, statistics, unvisited, elsewhere)
 

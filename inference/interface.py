@@ -25,6 +25,8 @@ class Target(NamedTuple):
     """Whether the user chose the starts, so that each of their modes gets a chain."""
     caution: str = ""
     """What the search for modes has to tell the user."""
+    random_effects: bool = False
+    """If so, the mode lies far from the mass, and its curvature would mislead the sampler."""
 
 
 class Results(NamedTuple):

@@ -20,7 +20,8 @@ class Settings:
     sampler_kwargs: dict[str, Any] = field(default_factory=dict)
     log_likelihood: bool | None = None
     predictive: bool | None = None
-    """For these two, None means: after sampling, if small."""
+    log_prior: bool | None = None
+    """For these three, None means: after sampling, if small."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -44,6 +45,10 @@ class Settings:
     def wants(self, choice: bool | None, small: bool) -> bool:
         """Whether to add the group for which `choice` is the setting."""
         return self.method != "map" and small if choice is None else choice
+
+    @property
+    def shows_progress(self) -> bool:
+        return all(self.sampler_kwargs.get(name, True) for name in ("progressbar", "progress_bar"))
 
     def rng_for_starts(self) -> np.random.Generator:
         """Seeded even without a seed, so that the same table always leads to the same mode."""

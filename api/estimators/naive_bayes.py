@@ -18,6 +18,7 @@ from inlier.models.families.categorical import CategoricalColumn
 from inlier.models.families.normal import NormalColumns
 from inlier.models.families.poisson import CountColumns
 from inlier.models.families.student_columns import StudentColumns
+from inlier.models.priors.hyperparameters import UNIDENTIFIED_RATE
 from inlier.models.processes.base import CellProcess
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.processes.one_inlier_cell import OneInlierCell
@@ -27,9 +28,6 @@ from inlier.tables.encoder import Encoder
 from inlier.tables.labelling import identifiers
 from inlier.tables.schema import shown
 from inlier.tables.training import Training
-
-UNIDENTIFIED_RATE = 0.05
-"""Used where the data cannot tell the rate: on discrete cells, and after training by plain counts."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

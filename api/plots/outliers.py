@@ -15,6 +15,7 @@ from inlier.plots.clusters import draw_clusters
 from inlier.plots.default_columns import ranked_columns
 from inlier.plots.fits import draw_density, draw_ellipse, draw_line, fitted_values
 from inlier.plots.points import draw_points, positions
+from inlier.plots.results import is_result, plot_result
 from inlier.plots.style import axes_or_new, legend_below
 from inlier.plots.subject import PlotData, need_site, subject_of
 
@@ -39,10 +40,11 @@ def plot_outliers(
 
     Parameters
     ----------
-    fit : estimator or Audit
-        A fitted estimator, or an audit.
+    fit : estimator, Audit, xarray.DataTree or xarray.Dataset
+        A fitted estimator, an audit, or the result of `inlier.fit` or `inlier.outlier_proba`.
     x, y : column name, optional
-        The column, or the target, on each axis. By default, those that show the outliers best.
+        The column, or the target, on each axis. By default, those that show the outliers best. For a model of your
+        own, `y` names the variable, and `x` is a value for each entry or the name of a `pm.Data`.
     site : {"labels", "rows", "cells"}, optional
         Whose probability to show. By default each row gets its highest at any site.
     ax : matplotlib.axes.Axes, optional
@@ -62,6 +64,8 @@ def plot_outliers(
     >>> ax.get_xlabel()
     'petal length (cm)'
     """
+    if is_result(fit):
+        return plot_result(fit, x, y, ax)
     subject = subject_of(fit)
     if site is not None:
         need_site(site, subject.sites)

@@ -67,7 +67,7 @@ def _shapes(ax: Axes, classes: pd.Series | None, rows: int) -> list[tuple[str, A
 
 def name_worst(ax: Axes, x: Array, y: Array, probability: pd.Series, sides: list[tuple[int, int]]) -> None:
     """Write the row beside each of the most suspect points, on its emptiest side, unless other names are there."""
-    values = np.where(np.isnan(x + y), 0, probability)
+    values = np.where(np.isnan(x + y + probability), 0, probability)
     if (values > 0.5).mean() > 0.75:  # As under a one-inlier process, where being an outlier is no distinction.
         return
     ax.autoscale_view()

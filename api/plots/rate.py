@@ -11,6 +11,7 @@ from inlier.estimators.base import Estimator
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.processes.base import RATE_NAMES
+from inlier.plots.results import LearnedRate, is_result, learned_rate
 from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.plots.subject import fitted, need_site
 
@@ -20,19 +21,23 @@ _PRIOR: dict = {"color": "0.35", "linestyle": "--", "linewidth": 1.5}
 _BLUE = TOLERANT_FIT["color"]
 
 
-def plot_rate(fit: Any, *, site: Literal["labels", "rows", "cells"] | None = None, ax: Axes | None = None) -> Axes:
+def plot_rate(
+    fit: Any, *, site: Literal["labels", "rows", "cells"] | None = None, ax: Axes | None = None, var: str | None = None
+) -> Axes:
     """The prior and the posterior of an estimator's outlier rate, at `site` or the first site that learned one.
 
     The cells' rates are drawn column by column. After MAP there is only an estimate and its approximate interval.
 
     Parameters
     ----------
-    fit : estimator
-        A fitted estimator that learned a rate.
+    fit : estimator, xarray.DataTree or xarray.Dataset
+        A fitted estimator that learned a rate, any sampler's draws of a `tolerant` model, or `outlier_proba` of those.
     site : {"labels", "rows", "cells"}, optional
         Whose rate to show. By default, the first that was learned.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new pyplot figure.
+    var : str, optional
+        For a model of your own, the variable whose rate to show. By default, the first that has coins.
 
     Returns
     -------
@@ -46,6 +51,8 @@ def plot_rate(fit: Any, *, site: Literal["labels", "rows", "cells"] | None = Non
     >>> inlier.plot_rate(fit).get_xlabel()
     'outlier rate of the rows'
     """
+    if is_result(fit):
+        return _plot_learned(learned_rate(fit, var), ax)
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
     chosen = _learned_site(fit, site)
     summary, name = fit.summary(_COVERAGE), RATE_NAMES[chosen]
@@ -59,10 +66,29 @@ def plot_rate(fit: Any, *, site: Literal["labels", "rows", "cells"] | None = Non
         _draw_columns(ax, rates.rename(lambda row: row[len(name) + 1 : -1]), prior, label)
     else:
         ax = axes_or_new(ax, 7, 4)
-        _draw_one(ax, rates.iloc[0], prior, _draws(fit, chosen) if sampled else None, label)
-    ax.set_xlabel(
-        f"outlier rate of the {chosen}" if fit._story.processes[chosen].coins else f"share of {chosen} that are wrong"
-    )
+        _draw_one(ax, rates.iloc[0], prior, _histogram(_draws(fit, chosen)) if sampled else None, label)
+    has_coins = fit._story.processes[chosen].coins
+    return _finished(ax, f"outlier rate of the {chosen}" if has_coins else f"share of {chosen} that are wrong")
+
+
+def _plot_learned(rate: LearnedRate, ax: Axes | None) -> Axes:
+    quantiles, prior = rate.quantiles, None if rate.prior is None else stats.beta(*rate.prior)
+    rates = quantiles[[0.5, 0.05, 0.95]].set_axis(["estimate", "lower", "upper"], axis=1)
+    sampled = (quantiles[1.0] > quantiles[0.0]).any()
+    label = f"posterior median, {_COVERAGE:.0%} interval" if sampled else "MAP estimate"
+    if len(rates) > 1:
+        ax = axes_or_new(ax, 7, max(3.2, 1.8 + 0.2 * min(len(rates), _MOST_COLUMNS)))
+        _draw_columns(ax, rates, prior, label, "source")
+    else:
+        edges = np.linspace(quantiles.iloc[0, 0], quantiles.iloc[0, -1], 21)
+        shares = np.diff(np.interp(edges, quantiles.iloc[0], quantiles.columns))
+        ax = axes_or_new(ax, 7, 4)
+        _draw_one(ax, rates.iloc[0], prior, (shares / np.diff(edges), edges) if sampled else None, label)
+    return _finished(ax, literal(rate.name))
+
+
+def _finished(ax: Axes, label: str) -> Axes:
+    ax.set_xlabel(label)
     ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")
     legend_below(ax, 1)
     return ax
@@ -95,14 +121,16 @@ def _draws(fit: Estimator, site: str) -> Array:
     return averaging.outlier_shares(fit._story, site, fit._draws(), problem.x, problem.y, np.random.default_rng(0))
 
 
-def _draw_one(ax: Axes, rate: pd.Series, prior: Any, draws: Array | None, label: str) -> None:
-    end = min(1.0, max(prior.ppf(0.99), 1.2 * rate["upper"], 0 if draws is None else draws.max()))
+def _draw_one(ax: Axes, rate: pd.Series, prior: Any, histogram: tuple[Array, Array] | None, label: str) -> None:
+    reach = [0.01 if prior is None else prior.ppf(0.99), 1.2 * rate["upper"], histogram[1][-1] if histogram else 0]
+    end = min(1.0, max(reach))
     grid = np.linspace(0, end, 402)[1:-1]
-    ax.plot(grid, prior.pdf(grid), label="prior", **_PRIOR)
-    if draws is None:
+    if prior is not None:
+        ax.plot(grid, prior.pdf(grid), label="prior", **_PRIOR)
+    if histogram is None:
         ax.axvline(rate["estimate"], color=_BLUE, linewidth=1)
     else:
-        ax.stairs(*_histogram(draws), fill=True, color=_BLUE, alpha=0.45, label="posterior")
+        ax.stairs(*histogram, fill=True, color=_BLUE, alpha=0.45, label="posterior")
     _draw_intervals(ax, rate.to_frame().T, [-0.04 * ax.get_ylim()[1]], label)
     ax.set(xlim=(0, end), ylim=(-0.08 * ax.get_ylim()[1], None), ylabel="density")
 
@@ -114,14 +142,15 @@ def _histogram(draws: Array) -> tuple[Array, Array]:
     return np.histogram(draws, np.arange(draws.min() - step / 2, draws.max() + width, width), density=True)
 
 
-def _draw_columns(ax: Axes, rates: pd.DataFrame, prior: Any, label: str) -> None:
+def _draw_columns(ax: Axes, rates: pd.DataFrame, prior: Any, label: str, what: str = "column") -> None:
     shown = rates.iloc[np.sort(np.argsort(-rates["estimate"].to_numpy(), kind="stable")[:_MOST_COLUMNS])]
-    ax.axvspan(*prior.interval(_COVERAGE), color="0.92", label=f"prior, {_COVERAGE:.0%} interval")
+    if prior is not None:
+        ax.axvspan(*prior.interval(_COVERAGE), color="0.92", label=f"prior, {_COVERAGE:.0%} interval")
     _draw_intervals(ax, shown, list(range(len(shown))), label)
     ax.set_yticks(range(len(shown)), [literal(name, 30) for name in shown.index], fontsize=8)
     ax.set(xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
     if len(shown) < len(rates):
-        ax.set_ylabel(f"column ({len(shown)} highest of {len(rates):,})")
+        ax.set_ylabel(f"{what} ({len(shown)} highest of {len(rates):,})")
 
 
 def _draw_intervals(ax: Axes, rates: pd.DataFrame, heights: list[Any], label: str) -> None:

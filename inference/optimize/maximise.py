@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from inlier.inference.optimize.curvature import (
 from inlier.inference.optimize.lbfgs import Ascent, Position, negligible_gradient
 from inlier.models.aliases import Array, Objective
 
-__all__ = ["RUNS_AWAY", "Mode", "distinct_maxima", "find_maxima", "hessian", "maximise"]
+__all__ = ["RUNS_AWAY", "Mode", "distinct_maxima", "find_maxima", "hessian", "maximise", "rescaling"]
 
 MAX_NEWTON_SIZE = 300
 _MAX_ROUNDS = 12
@@ -42,11 +43,13 @@ class Mode:
     message: str
 
 
-def maximise(objective: Objective, start: Array, *, max_iter: int = 2000, tolerance: float = 1e-9) -> Mode:
+def maximise(
+    objective: Objective, start: Array, *, max_iter: int = 2000, tolerance: float = 1e-9, basis: Array | None = None
+) -> Mode:
     """Maximise the objective from one start, to a relative `tolerance` in the point.
 
     Each round runs L-BFGS. If that does not settle, the curvature is measured, and serves both for Newton steps
-    and to rescale the next round.
+    and to rescale the next round. A `basis` from `rescaling` rescales the first.
     """
     origin = np.array(start, dtype=float)
     here = Position.at(objective, origin)
@@ -56,7 +59,7 @@ def maximise(objective: Objective, start: Array, *, max_iter: int = 2000, tolera
     def ending(message: str) -> Mode:
         return Mode(here.point, here.value, message == REACHED, message)
 
-    basis, remaining = np.ones(origin.size), max_iter
+    basis, remaining = np.ones(origin.size) if basis is None else basis, max_iter
     for attempt in range(_MAX_ROUNDS):
         ascent = Ascent(objective, here, basis, origin, tolerance)
         ascent.run(min(remaining, 100 * 2**attempt))
@@ -84,11 +87,17 @@ def maximise(objective: Objective, start: Array, *, max_iter: int = 2000, tolera
     return ending(STALLED if here.gradient.any() else FLAT)
 
 
+def rescaling(objective: Objective, point: Array) -> Array:
+    """A basis for `Ascent` in which the objective is about round near the point."""
+    quadratic = _Quadratic.around(objective, point) if point.size <= MAX_NEWTON_SIZE else None
+    return coordinate_scales(objective, point) if quadratic is None else quadratic.basis
+
+
 def find_maxima(
-    objective: Objective, starts: Iterable[Array], *, max_iter: int = 2000, tolerance: float = 1e-9
+    objective: Objective, starts: Iterable[Array], *, tolerance: float = 1e-9, **options: Any
 ) -> list[Mode]:
     """Maximise from every start, and return the distinct endings, highest first. Check each one's `converged`."""
-    modes = [maximise(objective, start, max_iter=max_iter, tolerance=tolerance) for start in starts]
+    modes = [maximise(objective, start, tolerance=tolerance, **options) for start in starts]
     return distinct_maxima(objective, modes, tolerance=tolerance)
 
 

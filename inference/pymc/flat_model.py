@@ -1,51 +1,26 @@
 """A PyMC model as functions of one flat, unconstrained point."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.distribution import PartialObservedRV
 from pymc.initial_point import make_initial_point_fn
-from pymc.pytensorf import rewrite_pregrad
-from pytensor.graph.replace import clone_replace, vectorize_graph
-from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.replace import clone_replace
 from pytensor.xtensor.type import XTensorVariable, as_xtensor
 
+from inlier.inference.pymc.compiling import GraphObjective, with_gradient
 from inlier.models.aliases import Array, Tensor
-from inlier.models.distributions.contaminated import ContaminatedRV, OneInlierRV
-from inlier.models.distributions.graph import QUICK_MODE, in_double_precision, quick_function, without_compiler
+from inlier.models.distributions.graph import batch_function, in_double_precision, quick_function, without_compiler
+from inlier.models.distributions.variables import ContaminatedRV, count_groups
+from inlier.models.tolerance.coins import Contamination, Substitute, contaminations_of
+from inlier.models.tolerance.graphs import evaluated
 
-
-@dataclass(frozen=True)
-class Observation:
-    """An observed `CoinFlip` or `OneInlier`. `dist` and `value` are in terms of the model's value variables."""
-
-    name: str
-    dist: Tensor
-    value: Tensor
-    rvs: tuple[Tensor, ...]
-    """What stands for it in the model: one variable, or two where PyMC imputes missing entries."""
-
-    @property
-    def is_one_inlier(self) -> bool:
-        return isinstance(self.dist.owner.op, OneInlierRV)
-
-
-@dataclass(frozen=True)
-class GraphObjective:
-    """An `Objective` that joblib can send to another process. Any further inputs are held at `fixed`."""
-
-    function: Callable[..., Any]
-    fixed: tuple[Array, ...] = ()
-
-    def __call__(self, point: Array) -> tuple[float, Array]:
-        value, gradient = self.function(np.ascontiguousarray(point, dtype=float), *self.fixed)
-        return float(value), gradient
+_IMPOSSIBLE = -700.0
 
 
 class FlatModel:
@@ -62,7 +37,8 @@ class FlatModel:
         self.model = model
         self._template = self._initial_values({})
         self.initial_point = self._flatten(self._template)
-        sizes = [self._template[model.rvs_to_values[rv].name].size for rv in model.free_RVs]
+        self.sizes = {rv.name: self._template[model.rvs_to_values[rv].name].size for rv in model.free_RVs}
+        sizes = list(self.sizes.values())
         # For each coordinate, the name of its variable, and whether that has a restricted range.
         self.owners = np.repeat([rv.name for rv in model.free_RVs], sizes)
         self.is_bounded = np.repeat([model.rvs_to_transforms[rv] is not None for rv in model.free_RVs], sizes)
@@ -74,24 +50,32 @@ class FlatModel:
             raise ValueError(f"initvals names {unknown}, but the model's free variables are {free}.")
         return self._flatten(self._initial_values(values))
 
-    def logp(self, with_jacobian: Collection[str]) -> Tensor:
+    def logp(self, with_jacobian: Collection[str], leaving: Collection[Tensor] = ()) -> Tensor:
         """The log posterior, with the Jacobian terms of the named free variables only."""
         model = self.model
-        terms = model.basic_RVs + model.potentials
+        terms = [term for term in model.basic_RVs + model.potentials if term not in leaving]
         adjusted = [term for term in terms if term.name in with_jacobian or term not in model.free_RVs]
         plain = [term for term in terms if term not in adjusted]
         return sum(model.logp(part, jacobian=jacobian) for part, jacobian in ((adjusted, True), (plain, False)) if part)
 
-    def objective(self, logp: Tensor, extra_inputs: Sequence[Tensor] = (), *, native: bool = False) -> GraphObjective:
-        """`logp` with its gradient. A native one takes seconds to compile, and is then many times faster."""
-        [logp], point = self._of_one_point([logp])
-        logp = rewrite_pregrad(logp)
-        outputs = [logp, pt.grad(logp, point, disconnected_inputs="ignore")]
-        with self.model, without_compiler():
-            mode = "NUMBA" if native else QUICK_MODE
-            function = pm.compile([point, *extra_inputs], outputs, mode=mode, on_unused_input="ignore")
-        function.trust_input = True
-        return GraphObjective(function)
+    def density(self, with_jacobian: Collection[str], *, searchable: bool, native: bool) -> GraphObjective:
+        """The log posterior and its gradient, compiled once for the search, the curvature and the sampler.
+
+        A searchable one has settings: a switch that takes the coins out, and the weight that each observed row then
+        has. It also gives each row's inlier log density.
+        """
+        observations, substitute = self.observations if searchable else [], self.model.replace_rvs_by_values
+        logp = self.logp(with_jacobian, [term for found in observations for term in found.terms])
+        inliers_alone, rows = pt.scalar(dtype="bool"), []
+        settings = {inliers_alone: np.array(False)} if observations else {}
+        for found in observations:
+            sides = found.sides(substitute)
+            rows.append(_inlier_logp_by_row(found, sides.log_p, substitute))
+            weights = pt.dvector()
+            settings[weights] = np.zeros(self._count_rows(found))
+            logp += found.weight(substitute) * pt.where(inliers_alone, (weights * rows[-1]).sum(), sides.logp.sum())
+        outputs, point = self._of_one_point([logp, *rows])
+        return with_gradient(self.model, outputs, point, settings, native=native)
 
     def function(self, outputs: Sequence[Tensor]) -> Callable[[Array], list[Array]]:
         """Expressions of the value variables, as one function of the point."""
@@ -101,20 +85,7 @@ class FlatModel:
     def batch_function(self, outputs: Sequence[Tensor]) -> Callable[[Array], list[Array]]:
         """The same for a matrix with a point in each row. Each result gains a leading axis."""
         outputs, point = self._of_one_point(outputs)
-        if any(isinstance(variable, XTensorVariable) for variable in self.model.named_vars.values()):
-            # A model of pymc.dims can be vectorised only once its named axes are gone.
-            outputs = cast(list[Tensor], rewrite_graph(outputs, include=("lower_xtensor", "canonicalize")))
-        points = pt.dmatrix("points")
-        batched = vectorize_graph(outputs, {point: points})
-        function = quick_function([points], batched)
-        ndims = [output.ndim for output in outputs]
-
-        def evaluate(rows: Array) -> list[Array]:
-            # An output that does not depend on the point comes back without the leading axis.
-            pairs = zip(function(rows), ndims, strict=True)
-            return [np.broadcast_to(value, (len(rows), *value.shape[value.ndim - ndim :])) for value, ndim in pairs]
-
-        return evaluate
+        return batch_function([point], outputs)
 
     @cached_property
     def constrain(self) -> Callable[[Array], list[Array]]:
@@ -122,23 +93,23 @@ class FlatModel:
         return self.function(self.model.replace_rvs_by_values(self.model.free_RVs))
 
     @cached_property
-    def observations(self) -> list[Observation]:
-        model, found = self.model, []
-        rvs: tuple[Tensor, ...]
-        for rv in model.observed_RVs:
-            if isinstance(rv.owner.op, PartialObservedRV):
-                name = rv.name.removesuffix("_observed")
-                dist, value, rvs = rv.owner.inputs[0], model[name], (rv, model[f"{name}_unobserved"])
-            else:
-                name, dist, value, rvs = rv.name, rv, rv, (rv,)
-            if isinstance(dist.owner.op, ContaminatedRV):
-                value, *inputs = model.replace_rvs_by_values([value, *dist.owner.inputs[1:]])
-                found.append(Observation(name, dist.owner.op(dist.owner.inputs[0], *inputs), value, rvs))
-        return found
+    def observations(self) -> list[Contamination]:
+        return [found for found in contaminations_of(self.model) if not found.variable.latent]
+
+    def _count_rows(self, found: Contamination) -> int:
+        variable = found.variable
+        if found.groups is not None:
+            rate = self.model.replace_rvs_by_values([found.parameters[2]])[0]
+            return int(self.function([count_groups(found.groups, rate)])(self.initial_point)[0])
+        shape = evaluated(self.model.rvs_to_values[variable.rv]).shape
+        if variable.present is not None and not variable.is_split:
+            shape = variable.present.shape
+        entries = shape[: len(shape) - found.op.entry_ndim] or (1,)
+        return entries[-1 if found.is_one_inlier else 0]
 
     def _of_one_point(self, outputs: Sequence[Tensor]) -> tuple[list[Tensor], Tensor]:
         """Plain tensors, in double precision whatever `floatX` is, since the optimiser needs all those digits."""
-        point, pieces, start = pt.dvector("point"), {}, 0
+        point, pieces, start = pt.dvector("point", shape=self.initial_point.shape), {}, 0
         for value in (self.model.rvs_to_values[rv] for rv in self.model.free_RVs):
             shape = self._template[value.name].shape
             piece = point[start : (start := start + prod(shape))].reshape(shape)
@@ -155,3 +126,13 @@ class FlatModel:
     @staticmethod
     def _flatten(values: Mapping[str, Array]) -> Array:
         return np.concatenate([np.ravel(value) for value in values.values()]).astype(float)
+
+
+def _inlier_logp_by_row(found: Contamination, log_p: Tensor, substitute: Substitute) -> Tensor:
+    while isinstance(found.parameters[0].owner.op, ContaminatedRV):
+        found = replace(found, parameters=[found.parameters[0].owner.inputs[1], *found.parameters[1:]])
+        log_p = found.sides(substitute).log_p
+    # Entries that the inlier component cannot produce are outliers for certain, and pull no way here.
+    log_p = pt.atleast_1d(pt.where(pt.isinf(log_p), _IMPOSSIBLE, log_p))
+    row_axis = log_p.ndim - 1 if found.is_one_inlier else 0
+    return log_p.sum(axis=[axis for axis in range(log_p.ndim) if axis != row_axis])

@@ -8,15 +8,16 @@ import numpy as np
 from inlier.inference.optimize.curvature import evaluate
 from inlier.inference.optimize.maximise import Mode, find_maxima, maximise
 from inlier.inference.pymc.flat_model import FlatModel
+from inlier.inference.pymc.starts import Starts
 from inlier.models.aliases import Array, Objective
 
 # A chain started at a mode with less of the mass than this would only spoil R-hat.
 _NEGLIGIBLE_MASS = 1e-3
 
 
-def modes_of(flat: FlatModel, objective: Objective, starts: list[Array], **options: Any) -> list[Mode]:
+def modes_of(flat: FlatModel, objective: Objective, starts: Starts, **options: Any) -> list[Mode]:
     """The highest first. None that lies in a spike counts as converged."""
-    modes = find_maxima(objective, starts, **options)
+    modes = find_maxima(objective, starts.points, basis=starts.basis, **options)
     _require_finite(flat, modes[0])
     return [replace(mode, converged=False) if _in_spike(flat, objective, mode) else mode for mode in modes]
 

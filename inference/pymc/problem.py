@@ -7,12 +7,18 @@ import numpy as np
 import pymc as pm
 
 from inlier.inference.interface import Optimum, Problem, Results, Target
+from inlier.inference.optimize.curvature import evaluate
+from inlier.inference.progress import stage
+from inlier.inference.pymc.compiling import GraphObjective
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.modes import best_mode, funnel_mouths, modes_of
+from inlier.inference.pymc.remarks import remarks_on_coins
 from inlier.inference.pymc.results import at_each_draw, to_datatree
-from inlier.inference.pymc.starts import robust_starts
+from inlier.inference.pymc.scales import caution_on_scales, scales_of_effects
+from inlier.inference.pymc.starts import Starts, robust_starts
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
+from inlier.models.tolerance.graphs import without_minibatches
 
 type Initvals = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
@@ -25,26 +31,38 @@ class PyMCProblem(Problem):
     """
 
     def __init__(self, model: pm.Model, initvals: Initvals = None, smoothed: Collection[str] = ()) -> None:
-        self._flat, self._smoothed = FlatModel(model), smoothed
+        self._flat, self._smoothed = FlatModel(without_minibatches(model)), smoothed
         self._free = [rv.name for rv in model.free_RVs]
+        self._scales = scales_of_effects(self._flat.model, self._flat.sizes)
         given = [initvals] if isinstance(initvals, Mapping) else initvals or []
         self._given = [self._flat.point(values) for values in given]
 
-    def _starts(self, settings: Settings, rng: np.random.Generator) -> list[Array]:
+    def _search(
+        self, with_jacobian: Collection[str], settings: Settings, rng: np.random.Generator
+    ) -> tuple[GraphObjective, Starts]:
+        """The log posterior, and where to start on it."""
         if settings.method != "nuts" and (unused := sorted(settings.sampler_kwargs.keys() - {"progressbar"})):
             raise TypeError(f"method={settings.method!r} does not take {', '.join(unused)}.")
-        return self._given or robust_starts(self._flat, rng)
+        flat, shown = self._flat, settings.shows_progress
+        with stage("Compiling the model", shown):
+            density = flat.density(with_jacobian, searchable=not self._given, native=settings.method == "nuts")
+            evaluate(density, flat.initial_point)
+        return density, Starts(self._given) if self._given else robust_starts(flat, density, rng, shown)
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
-        flat, starts = self._flat, self._starts(settings, rng)
-        objective = flat.objective(flat.logp(self._smoothed))
-        mode = best_mode(flat, objective, modes_of(flat, objective, starts))
+        flat, (objective, starts) = self._flat, self._search(self._smoothed, settings, rng)
+        with stage("Finding the mode", settings.shows_progress):
+            mode = best_mode(flat, objective, modes_of(flat, objective, starts))
         results = self._results(mode.point[None, None], {"lp": np.array([[mode.value]])}, settings, rng)
         return Optimum(mode.converged, mode.message, results)
 
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
-        flat, starts = self._flat, self._starts(settings, rng)
-        density = flat.objective(flat.logp(self._free), native=settings.method == "nuts")
+        density, starts = self._search(self._free, settings, rng)
+        with stage("Finding the mode", settings.shows_progress):
+            return self._target(density, starts, settings)._replace(random_effects=bool(self._scales))
+
+    def _target(self, density: GraphObjective, starts: Starts, settings: Settings) -> Target:
+        flat = self._flat
         if settings.method == "laplace":
             modes = modes_of(flat, density, starts)
             best = best_mode(flat, density, modes)
@@ -66,10 +84,15 @@ class PyMCProblem(Problem):
     def _results(
         self, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
     ) -> Results:
-        idata, omissions = to_datatree(self._flat, points, statistics, settings, rng)
-        names = ", ".join(observation.name for observation in self._flat.observations if observation.is_one_inlier)
+        flat = self._flat
+        with stage("Summing up the draws", settings.shows_progress):
+            idata, omissions = to_datatree(flat, points, statistics, settings, rng)
+        cautions = [*remarks_on_coins(flat.model, idata), *omissions]
+        if settings.method != "nuts" and self._scales:
+            cautions.insert(0, caution_on_scales(self._scales))
+        names = ", ".join(observation.name for observation in flat.observations if observation.is_one_inlier)
         dependent = (
             f"There is no pointwise log-likelihood for {names}: "
             "with exactly one inlier the entries are dependent, so az.loo and az.compare do not apply."
         )
-        return Results(idata, diagnosed=self._free, cautions=omissions, dependent=dependent if names else "")
+        return Results(idata, diagnosed=self._free, cautions=cautions, dependent=dependent if names else "")

@@ -9,17 +9,17 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 from arviz_base import dict_to_dataset
-from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants, find_observations
+from pymc.backends.arviz import find_constants, find_observations
 
 from inlier.inference.pymc.flat_model import FlatModel
+from inlier.inference.pymc.labels import labelled
+from inlier.inference.pymc.probabilities import CHUNK_VALUES, outlier_probabilities
 from inlier.inference.sampling.diagnostics import OUR_FOLDERS
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array, Tensor
-from inlier.models.distributions.contaminated import outlier_proba
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
 
 MAX_AUTOMATIC_VALUES = 5_000_000
-_CHUNK_VALUES = 200_000
 
 
 def to_datatree(
@@ -34,7 +34,7 @@ def to_datatree(
     n_values = points.shape[0] * points.shape[1] * _count_observed(model)
     small = 0 < n_values <= MAX_AUTOMATIC_VALUES
     dependent = [observation for observation in flat.observations if observation.is_one_inlier]
-    pointwise = [rv for rv in model.observed_RVs if not any(rv in observation.rvs for observation in dependent)]
+    pointwise = [rv for rv in model.observed_RVs if not any(rv in observation.terms for observation in dependent)]
 
     def values_of(variables: list[Tensor]) -> dict[str, Array]:
         named = zip((rv.name for rv in variables), model.replace_rvs_by_values(variables), strict=True)
@@ -44,17 +44,21 @@ def to_datatree(
     with _sparing_the_draws("deterministic variables", omissions):
         posterior |= values_of(model.deterministics)
     tree = {
-        "posterior": _label(model, posterior),
+        "posterior": labelled(model, posterior),
         "sample_stats": dict_to_dataset(dict(sample_stats)),
-        "observed_data": _label(model, find_observations(model), sampled=False),
-        "constant_data": _label(model, find_constants(model), sampled=False),
+        "observed_data": labelled(model, find_observations(model), sampled=False),
+        "constant_data": labelled(model, find_constants(model), sampled=False),
     }
     with _sparing_the_draws("outlier probabilities", omissions):
-        tree["outliers"] = _label(model, _mean_outlier_proba(flat, points), sampled=False)
+        tree["outliers"] = outlier_probabilities(model, tree["posterior"])
     if pointwise and settings.wants(settings.log_likelihood, small):
         with _sparing_the_draws("pointwise log-likelihood", omissions):
             logps = dict(zip((rv.name for rv in pointwise), model.logp(pointwise, sum=False), strict=True))
-            tree["log_likelihood"] = _label(model, at_each_draw(flat, logps, points))
+            tree["log_likelihood"] = labelled(model, at_each_draw(flat, logps, points), by_coin=True)
+    if settings.wants(settings.log_prior, points.size <= MAX_AUTOMATIC_VALUES):
+        with _sparing_the_draws("log prior", omissions):
+            logps = dict(zip(flat.sizes, model.logp(model.free_RVs, jacobian=False, sum=False), strict=True))
+            tree["log_prior"] = labelled(model, at_each_draw(flat, logps, points), by_coin=True)
     idata = xr.DataTree.from_dict({name: group for name, group in tree.items() if group.data_vars})
 
     if model.observed_RVs and settings.wants(settings.predictive, small):
@@ -83,27 +87,12 @@ def at_each_draw(flat: FlatModel, expressions: Mapping[str, Tensor], points: Arr
     }
 
 
-def _mean_outlier_proba(flat: FlatModel, points: Array) -> dict[str, Array]:
-    """A running mean, so that no array of all draws by all entries is ever held."""
-    if not flat.observations:
-        return {}
-    names = [observation.name for observation in flat.observations]
-    expressions = [outlier_proba(observation.dist, observation.value) for observation in flat.observations]
-    totals, counts = dict.fromkeys(names, np.zeros(())), dict.fromkeys(names, np.zeros(()))
-    for chunk in _in_chunks(flat, expressions, points):
-        for name, proba in zip(names, chunk, strict=True):
-            # A Laplace draw may make an entry impossible under both components, and then has no opinion on it.
-            totals[name] = totals[name] + np.nansum(proba, axis=0)
-            counts[name] = counts[name] + (~np.isnan(proba)).sum(axis=0)
-    return {name: np.asarray(totals[name] / counts[name]) for name in names}
-
-
 def _in_chunks(flat: FlatModel, expressions: list[Tensor], points: Array) -> Iterator[list[Array]]:
     rows = points.reshape(-1, points.shape[-1])
     if len(rows) == 1:
         return iter([[np.asarray(value)[None] for value in flat.function(expressions)(rows[0])]])
     function = flat.batch_function(expressions)
-    length = max(_CHUNK_VALUES // (_count_observed(flat.model) + rows.shape[1]), 1)
+    length = max(CHUNK_VALUES // (_count_observed(flat.model) + rows.shape[1]), 1)
     return (function(rows[start : start + length]) for start in range(0, len(rows), length))
 
 
@@ -123,11 +112,3 @@ def _posterior_predictive(model: pm.Model, idata: xr.DataTree, rng: np.random.Ge
     finally:
         logger.setLevel(level)
     return drawn["posterior_predictive"].to_dataset()
-
-
-def _label(model: pm.Model, arrays: Mapping[str, Array], *, sampled: bool = True) -> xr.Dataset:
-    """Name the axes as the model does. A value for each entry has the leading axes of its variable."""
-    coords, dims = coords_and_dims_for_inferencedata(model)
-    sample_dims = ["chain", "draw"] if sampled else []
-    dims = {name: dims.get(name, [])[: np.ndim(array) - len(sample_dims)] for name, array in arrays.items()}
-    return dict_to_dataset(dict(arrays), coords=coords, dims=dims, sample_dims=sample_dims, inference_library=pm)

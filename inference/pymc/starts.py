@@ -2,63 +2,89 @@
 
 Far from the data every entry looks like an outlier and the likelihood is a plateau. The inlier component alone
 has no plateau, so it is fitted first: to all rows, to the half that it explains best, and to small random subsets,
-some of which will be clean.
+some of which will be clean. Each of those fits is then followed uphill with the coins back in.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 
-from inlier.inference.optimize.maximise import maximise
-from inlier.inference.pymc.flat_model import FlatModel, Observation
-from inlier.models.aliases import Array, Tensor
-from inlier.models.distributions.contaminated import ContaminatedRV
+from inlier.inference.optimize.lbfgs import Ascent, Position
+from inlier.inference.optimize.maximise import maximise, rescaling
+from inlier.inference.progress import steps
+from inlier.inference.pymc.compiling import GraphObjective
+from inlier.inference.pymc.flat_model import FlatModel
+from inlier.models.aliases import Array, Objective
 
 N_SUBSETS = 12
 N_JITTERED = 3
+_SAME_PLACE = 0.05
+"""In log density: two ends are one if they and the way between them are this level."""
+_EDGE = 25
+_HOPELESS = 20.0
+"""In log density, below a mode that is known."""
 
 
-def robust_starts(flat: FlatModel, rng: np.random.Generator) -> list[Array]:
-    """The model's initial point, then fits of its inlier components, or jittered copies if it has none."""
+class Starts(NamedTuple):
+    points: list[Array]
+    basis: Array | None = None
+    """One in which the density is about round."""
+
+
+def robust_starts(flat: FlatModel, density: GraphObjective, rng: np.random.Generator, shown: bool) -> Starts:
+    """`density` is from `flat.density`, and searchable. A model without coins gets jittered initial points."""
     initial = flat.initial_point
     if not flat.observations:
-        return [initial, *(initial + rng.uniform(-1, 1, (N_JITTERED, initial.size)))]
+        return Starts([initial, *(initial + rng.uniform(-1, 1, (N_JITTERED, initial.size)))])
 
-    model = flat.model
-    row_logps = [_inlier_logp_by_row(observation) for observation in flat.observations]
-    weights = [pt.dvector() for _ in row_logps]
-    spoiled = {rv for observation in flat.observations for rv in observation.rvs}
-    others = [term for term in model.basic_RVs + model.potentials if term not in spoiled]
-    weighted = sum((weight * logp).sum() for weight, logp in zip(weights, row_logps, strict=True))
-    objective = flat.objective(weighted + (model.logp(others) if others else 0), weights)
-
-    def fit_rows(chosen: list[Array], start: Array) -> Array:
+    def inliers_alone(chosen: list[Array]) -> Objective:
         # A subset weighs as much as the whole table, or else the prior would keep it from the data.
-        fixed = tuple(rows * (rows.size / max(rows.sum(), 1)) for rows in chosen)
-        return maximise(replace(objective, fixed=fixed), start, max_iter=100, tolerance=1e-6).point
+        weights = (rows * (rows.size / max(rows.sum(), 1)) for rows in chosen)
+        return replace(density, settings=(np.array(True), *weights))
 
-    score_rows = flat.function(row_logps)
-    lengths = [len(scores) for scores in score_rows(initial)]
-    overall = fit_rows([np.ones(length, dtype=bool) for length in lengths], initial)
-    better_half = fit_rows([scores >= np.median(scores) for scores in score_rows(overall)], overall)
+    def climb(objective: Objective, start: Array, max_iter: int, basis: Array | None = None) -> Position:
+        basis = np.ones(start.size) if basis is None else basis
+        ascent = Ascent(objective, Position.at(objective, start), basis, initial, 1e-4)
+        if np.isfinite(ascent.here.value):
+            ascent.run(max_iter)
+        return ascent.here
+
+    lengths = [len(weights) for weights in density.settings[1:]]
+    overall = maximise(inliers_alone([np.ones(n, dtype=bool) for n in lengths]), initial, max_iter=100, tolerance=1e-4)
+    better_half = inliers_alone([scores >= np.median(scores) for scores in density.outputs(overall.point)[2:]])
+    plain_starts = [initial, overall.point, climb(better_half, overall.point, 30).point]
+    ends = sorted((climb(density, start, 60) for start in plain_starts), key=lambda end: -end.value)
+    first = maximise(density, ends[0].point, max_iter=500, tolerance=1e-7)
+    # At the edge of a range it may be a spike, beside which every true mode is low.
+    regular = first.converged and np.abs(first.point[flat.is_bounded]).max(initial=0) < _EDGE
+    basis = rescaling(density, first.point) if regular else None  # The curvature there makes other climbs short.
+
     subsets = [
-        _subsets(length, 1 if observation.is_one_inlier else max(min(initial.size, length // 2), 2), rng)
+        _subsets(length, 1 if observation.is_one_inlier else max(min(2 * initial.size, length // 2), 2), rng)
         for observation, length in zip(flat.observations, lengths, strict=True)
     ]
-    return [initial, overall, better_half, *(fit_rows(list(chosen), overall) for chosen in zip(*subsets, strict=True))]
+    ends = [Position.at(density, first.point), *(climb(density, end.point, 40, basis) for end in ends[1:])]
+    for chosen in steps(list(zip(*subsets, strict=True)), "Searching for modes", shown):
+        fitted = climb(inliers_alone(list(chosen)), first.point if regular else overall.point, 15, basis)
+        ends.append(climb(density, fitted.point, 60, basis))
+    hopeful = [end for end in ends if not regular or end.value > first.value - _HOPELESS]
+    return Starts(_distinct(density, hopeful), basis)
 
 
-def _inlier_logp_by_row(observation: Observation) -> Tensor:
-    inlier = observation.dist
-    while isinstance(inlier.owner.op, ContaminatedRV):
-        inlier = inlier.owner.inputs[1]
-    logp = pt.atleast_1d(pm.logp(inlier, observation.value, warn_rvs=False))
-    # Entries that the inlier component cannot produce are outliers for certain, and have no say here.
-    logp = pt.where(pt.isinf(logp), 0.0, logp)
-    row_axis = observation.dist.ndim - observation.dist.owner.op.ndim_supp if observation.is_one_inlier else 0
-    return logp.sum(axis=[axis for axis in range(logp.ndim) if axis != row_axis])
+def _distinct(density: Objective, ends: list[Position]) -> list[Array]:
+    def same(one: Position, other: Position) -> bool:
+        if not one.value - other.value < _SAME_PLACE:
+            return False
+        # Off centre, since symmetry may put a third mode midway.
+        between = Position.at(density, one.point + 0.38 * (other.point - one.point))
+        return between.value > other.value - _SAME_PLACE and abs(between.value - one.value) < _SAME_PLACE
+
+    kept: list[Position] = []
+    for end in sorted(ends, key=lambda end: -end.value):
+        if not any(same(higher, end) for higher in kept):
+            kept.append(end)
+    return [end.point for end in kept]
 
 
 def _subsets(length: int, size: int, rng: np.random.Generator) -> Array:

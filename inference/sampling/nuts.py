@@ -1,15 +1,13 @@
 """NUTS on a plain objective, through nutpie."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from rich.console import Console
-from rich.progress import Progress
 
 from inlier.inference.optimize.curvature import covariance_root, evaluate
+from inlier.inference.progress import progress_bars
 from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array, Objective
 
@@ -63,12 +61,11 @@ def nuts(
     seeds = rng.integers(1, 2**31, size=chains).tolist()
 
     length = settings["tune"] + draws
-    shown = wanted and sys.stderr is not None and sys.stderr.isatty()
-    with Progress(console=Console(stderr=True), transient=True, disable=not shown) as progress:
+    with progress_bars(wanted) as progress:
         bars = [progress.add_task(f"Chain {i + 1}", total=length) for i in range(chains)]
 
         def settings_for(chain: int) -> dict[str, Any]:
-            if not shown or effective_n_jobs(n_jobs) > 1:  # Other processes report only when they finish.
+            if progress.disable or effective_n_jobs(n_jobs) > 1:  # Other processes report only when they finish.
                 return settings
 
             def report(now: list[Any]) -> None:

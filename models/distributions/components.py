@@ -1,4 +1,4 @@
-"""The few distributions that the zoo needs and PyMC lacks."""
+"""The few distributions that inlier needs and PyMC lacks."""
 
 from typing import Any
 
@@ -31,6 +31,29 @@ def uniform_background(lower: Any, upper: Any) -> Tensor:
 
 def count_background(lowest: Array, highest: Array) -> Tensor:
     return _unbounded(pm.DiscreteUniform, "Background", lowest, highest, -np.log(highest - lowest + 1))
+
+
+def wide_counts(scale: Any, *, signed: bool = False) -> Tensor:
+    """Counts with P(K ≥ k) = (1 + k / scale)⁻², a tail that no slip outruns. If signed, half are mirrored below 0."""
+
+    def dist(scale: Tensor, size: Tensor) -> Tensor:
+        counts = pt.floor(scale * (pm.Uniform.dist(size=size) ** -0.5 - 1)).astype("int64")
+        return pt.where(pm.Bernoulli.dist(0.5, size=size), counts, -1 - counts) if signed else counts
+
+    def logp(value: Tensor, scale: Tensor) -> Tensor:
+        at = pt.where(value < 0, -1 - value, value) + scale
+        mass = 2 * pt.log(scale / (at * (at + 1))) + pt.log(2 * at + 1)
+        return mass - np.log(2) if signed else pt.where(value < 0, -np.inf, mass)
+
+    def logcdf(value: Tensor, scale: Tensor) -> Tensor:
+        return pt.where(value < 0, -np.inf, pt.log1p(-((scale / (scale + pt.floor(abs(value)) + 1)) ** 2)))
+
+    def support_point(rv: Tensor, size: Tensor, scale: Tensor) -> Tensor:
+        return pt.zeros_like(rv)
+
+    name, methods = ("WideIntegers", {}) if signed else ("WideCounts", {"logcdf": logcdf})
+    scale = pt.as_tensor(scale, dtype="float64")
+    return pm.CustomDist.dist(scale, dist=dist, logp=logp, support_point=support_point, class_name=name, **methods)
 
 
 def box_background(lower: Array, upper: Array, present: Array) -> Tensor:

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
+from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
-from pytensor.graph.traversal import toposort
-from pytensor.link.vm import VMLinker
+from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import ancestors, toposort
 from pytensor.tensor.elemwise import CAReduce
+from pytensor.xtensor.type import XTensorVariable
 
-from inlier.models.aliases import Tensor
+from inlier.models.aliases import Array, Tensor
+from inlier.models.distributions.numpy_linker import NumPyLinker
 
 # PyTensor's own FAST_COMPILE skips the rewrites that keep log(sigmoid(x)) and its kin finite in the tails.
 # Fusion is left out because a fused operation has no NumPy function and would loop in Python.
 QUICK_MODE = Mode(
-    VMLinker(use_cloop=False, c_thunks=False),
+    NumPyLinker(allow_gc=True, use_cloop=False, c_thunks=False),
     RewriteDatabaseQuery(include=["fast_run", "py_only"], exclude=["fusion", "inplace", "BlasOpt", "cxx_only"]),
 )
 
@@ -31,6 +36,24 @@ def quick_function(inputs: Sequence[Tensor], outputs: Tensor | Sequence[Tensor],
     """Like `pm.compile`, but ready at once and slower to call. Inputs that the outputs do not use are allowed."""
     with without_compiler():
         return pm.compile(list(inputs), outputs, mode=QUICK_MODE, on_unused_input="ignore", **kwargs)
+
+
+def batch_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., list[Array]]:
+    """A quick function whose inputs and results all have one more axis, in front."""
+    outputs = [pt.as_tensor(output, allow_xtensor_conversion=True) for output in outputs]
+    if any(isinstance(part, XTensorVariable) for part in ancestors(outputs)):
+        # A model of pymc.dims can be vectorised only once its named axes are gone.
+        outputs = cast(list[Tensor], rewrite_graph(outputs, include=("lower_xtensor", "canonicalize")))
+    stacks = {one: pt.tensor(dtype=one.dtype, shape=(None, *one.type.shape)) for one in inputs}
+    function = quick_function(list(stacks.values()), vectorize_graph(outputs, stacks))
+    ndims = [output.ndim for output in outputs]
+
+    def evaluate(*batches: Array) -> list[Array]:
+        # An output that depends on no input comes back without the leading axis.
+        length, pairs = len(batches[0]) if batches else 1, zip(function(*batches), ndims, strict=True)
+        return [np.broadcast_to(value, (length, *value.shape[value.ndim - ndim :])) for value, ndim in pairs]
+
+    return evaluate
 
 
 def in_double_precision(outputs: Sequence[Tensor], inputs: dict[Tensor, Tensor]) -> list[Tensor]:

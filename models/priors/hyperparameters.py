@@ -11,6 +11,8 @@ from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.priors.gamma import ExcessDof
 
 RATE_PRIOR = (1.5, 8.5)
+UNIDENTIFIED_RATE = 0.05
+"""Used where the data cannot tell the rate, as on discrete cells and after training by plain counts."""
 _DOF_PRIOR = (2.0, 0.1)  # That of Juárez and Steel (2010).
 _PRIOR_VARIANCE_SHARE = 0.25
 _LEAST_VARIANCE_SHARE = 1e-9

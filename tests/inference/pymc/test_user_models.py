@@ -119,7 +119,8 @@ def test_laplace_is_centred_on_the_mode_with_the_jacobian():
 
 
 def test_draws_of_structured_variables_are_evaluated_in_chunks(monkeypatch):
-    monkeypatch.setattr(pymc_results, "_CHUNK_VALUES", 500)
+    monkeypatch.setattr(pymc_results, "CHUNK_VALUES", 500)
+    monkeypatch.setattr("inlier.inference.pymc.probabilities.CHUNK_VALUES", 500)
     rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 2]], 30)
     with pm.Model() as model:
         root, *_ = pm.LKJCholeskyCov("packed", n=2, eta=2, sd_dist=pm.LogNormal.dist(shape=2))

@@ -102,7 +102,8 @@ def test_derived_components_follow_the_models_parameters():
         good = pm.CustomDist.dist(mu, dist=lambda mu, size: mu + 2 * pm.Normal.dist(size=size))
         CoinFlip("y", good, pm.Censored.dist(pm.Normal.dist(mu, 5), upper=9), rate=0.2, observed=VALUES)
     q = np.where(VALUES < 9, stats.norm(1, 5).pdf(VALUES), stats.norm(1, 5).sf(9))
-    expected = np.log(0.8 * stats.norm(1, 2).pdf(VALUES) + 0.2 * q).sum()
+    p = np.where(VALUES < 9, stats.norm(1, 2).pdf(VALUES), 0)  # At the limit a density is nothing beside a mass.
+    expected = np.log(0.8 * p + 0.2 * q).sum()
     assert quick_function(model.value_vars, model.logp())(1.0) == pytest.approx(expected)
 
 
@@ -229,7 +230,7 @@ def test_unobserved_variables_start_inside_their_support():
         CoinFlip("coin", good, bad, rate=[0, 0.5, 1], dims="entry")
         OneInlier("one", good, bad, dims="entry")
     point = model.initial_point()
-    np.testing.assert_array_equal(point["coin"], [0.5, 0.5, 10.5])
+    np.testing.assert_allclose(11 * special.expit(point["coin_interval__"]), [0.5, 0.5, 10.5])
     np.testing.assert_array_equal(point["one"], [0.5, 10.5, 10.5])
 
 

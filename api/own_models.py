@@ -1,0 +1,156 @@
+"""`tolerant` and `outlier_proba`: outliers in a PyMC model that someone else wrote."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pymc as pm
+import xarray as xr
+
+from inlier.inference.pymc.probabilities import outlier_probabilities
+from inlier.inference.pymc.rate_summary import quantiles_of
+from inlier.models.tolerance.coins import contaminations_of, variables_of
+from inlier.models.tolerance.graphs import without_minibatches
+from inlier.models.tolerance.wrapping import Request, with_coins
+
+# Under PyMC's, so that it is shown and silenced with PyMC's own notices.
+_log = logging.getLogger("pymc.inlier")
+
+
+def tolerant(
+    model: pm.Model,
+    var: str | Sequence[str] | None = None,
+    *,
+    outlier: Any = None,
+    rate: Any = None,
+    groups: Any = None,
+    rate_by: Any = None,
+) -> pm.Model:
+    """A copy of a PyMC model in which each entry of `var` may be an outlier.
+
+        <var>_rate ~ Beta(1.5, 8.5)
+        tails_i ~ Bernoulli(<var>_rate)
+        var_i ~ a wide background if tails_i, else the model's own distribution
+
+    The coins are summed out, so any sampler takes the copy. The background is chosen from the variable's support
+    and the data's robust spread. What was chosen is logged, and `str_repr()` of the copy shows it.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        It is left as it is. For a Bambi model, build it and pass its `backend.model`.
+    var : str or list of str, optional
+        Observed or latent variables. By default, every observed one. With several, each argument below may be a dict
+        by name.
+    outlier : unnamed distribution, optional
+        The background, made with `.dist()`. It may use the model's variables.
+    rate : float or unnamed distribution, optional
+        A fixed rate, or its prior. By default it is learned, or fixed at 0.05 where classes cannot tell it.
+    groups : array-like or pm.Data, optional
+        A label for each row, or an index from 0. The entries of a group share one coin.
+    rate_by : array-like or pm.Data, optional
+        Likewise for each row's source, such as a lab. Each source gets its own rate, pooled towards `rate`.
+
+    Returns
+    -------
+    pymc.Model
+        It has the model's variables, dims and data, and `<var>_rate`. Labels given as `groups` or `rate_by` become
+        the data `<var>_group_index` or `<var>_source_index`.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import inlier
+    >>> with pm.Model() as plain:
+    ...     mu, sd = pm.Normal("mu", 0, 100), pm.HalfNormal("sd", 10)
+    ...     y = pm.Normal("y", mu, sd, observed=[2.1, 3.4, 2.8, 3.9, 2.2, 3.1, 2.6, 310.0])
+    >>> idata = inlier.fit(inlier.tolerant(plain))
+    >>> round(idata["posterior"]["mu"].item(), 1)
+    2.9
+    """
+    _need_model(model)
+    names = _names(model, var)
+    arguments = {"outlier": outlier, "rate": rate, "groups": groups, "rate_by": rate_by}
+    for argument, given in arguments.items():
+        if isinstance(given, Mapping) and (unknown := [name for name in given if name not in names]):
+            raise ValueError(f"{argument} names {unknown[0]!r}, but the variables that get a coin are {names}.")
+    requests = {
+        name: Request(**{key: one.get(name) if isinstance(one, Mapping) else one for key, one in arguments.items()})
+        for name in names
+    }
+    copy, sentences = with_coins(model, requests)
+    for sentence in sentences:
+        _log.info(sentence)
+    return copy
+
+
+def outlier_proba(model: pm.Model, idata: xr.DataTree | xr.Dataset) -> xr.Dataset:
+    """The probability that each entry is an outlier, from any sampler's draws and the model's present data.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        From `tolerant`, or with a `CoinFlip` or `OneInlier` of your own. After `pm.set_data` the new rows are judged.
+    idata : xarray.DataTree
+        Draws of that model, or just its `posterior` group.
+
+    Returns
+    -------
+    xarray.Dataset
+        A variable for each one that has coins, observed or latent, on the model's dims. Under `groups` it is by
+        group. A missing entry, and a group with no rows, get NaN.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import inlier
+    >>> with pm.Model() as plain:
+    ...     values = pm.Data("values", [2.1, 3.4, 2.8, 3.9, 2.2, 3.1, 2.6])
+    ...     y = pm.Normal("y", pm.Normal("mu", 0, 100), 1, observed=values)
+    >>> model = inlier.tolerant(plain)
+    >>> idata = inlier.fit(model)
+    >>> pm.set_data({"values": [3.0, -40.0]}, model=model)
+    >>> inlier.outlier_proba(model, idata)["y"].values.round()
+    array([0., 1.])
+    """
+    _need_model(model)
+    if not contaminations_of(model):
+        raise ValueError("The model has no coins. Pass the one that inlier.tolerant returned, and its draws.")
+    posterior = idata.children.get("posterior", idata).to_dataset() if isinstance(idata, xr.DataTree) else idata
+    if not isinstance(posterior, xr.Dataset) or not posterior.data_vars:
+        raise TypeError("idata must hold a posterior, as the result of pm.sample or inlier.fit does.")
+    proba = outlier_probabilities(without_minibatches(model), posterior)
+    for one in proba.data_vars.values():
+        if one.attrs.get("rate") in posterior:
+            one.attrs.update(quantiles_of(posterior[one.attrs["rate"]]))
+    return proba
+
+
+def _need_model(model: Any) -> None:
+    if not isinstance(model, pm.model.core.BaseModel):
+        hint = " For a Bambi model, call its build() and pass its backend.model." * hasattr(model, "backend")
+        raise TypeError(f"model must be a PyMC model, not a {type(model).__name__}.{hint}")
+
+
+def _names(model: pm.Model, var: Any) -> list[str]:
+    variables = variables_of(model)
+    if var is None:
+        spoiled = [found.name for found in contaminations_of(model)]
+        if names := [one.name for one in variables if not one.latent and one.name not in spoiled]:
+            return names
+        raise ValueError(
+            "Every observed variable has a coin already."
+            if model.observed_RVs
+            else "The model has no observed variable. A likelihood written as a pm.Potential has no entries to toss "
+            "coins for: write it as a pm.CustomDist, or name a latent variable."
+        )
+    known = {spelling: one.name for one in variables for spelling in (one.name, one.rv.name, model.name_of(one.name))}
+    asked = [getattr(one, "name", one) for one in (var if isinstance(var, list | tuple | set) else [var])]
+    if not asked:
+        raise ValueError("var names no variable. Leave it out to put a coin on every observed one.")
+    for name in asked:
+        if name not in known:
+            what = "is not a random variable: put the coin on one that it is made from" * (name in model.named_vars)
+            listed = ", ".join(one.name for one in variables)
+            raise ValueError(f"{name!r} {what or 'is not in the model'}. The random variables are {listed}.")
+    return list(dict.fromkeys(known[name] for name in asked))

@@ -1,0 +1,66 @@
+"""Copy a user's model, and read numbers from its graph."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.data import MinibatchOp
+from pymc.model.transform.basic import remove_minibatched_nodes
+from pymc.pytensorf import replace_vars_in_graphs
+from pytensor.compile import SharedVariable
+from pytensor.graph.basic import Constant
+from pytensor.graph.replace import clone_replace
+from pytensor.graph.traversal import ancestors
+
+from inlier.models.aliases import Array, Tensor
+from inlier.models.distributions.graph import quick_function
+
+
+def transformed(model: pm.Model, transform: Any) -> pm.Model:
+    """`transform(model)`, for one of PyMC's, which refuse initial values and forget `check_bounds`."""
+    bare = object.__new__(pm.Model)
+    bare.__dict__.update(model.__dict__, rvs_to_initial_values={})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Detected variables likely created by GP objects")
+        result = transform(bare)
+    result.check_bounds = model.check_bounds
+    for rv, initval in model.rvs_to_initial_values.items():
+        if initval is not None:
+            result.set_initval(result[rv.name], initval)
+    return result
+
+
+def in_copy(tensor: Tensor, model: pm.Model, copy: pm.Model) -> Tensor:
+    """An expression in the model's variables, rewritten in those of its copy."""
+    return replace_vars_in_graphs([tensor], {old: copy[name] for name, old in model.named_vars.items()})[0]
+
+
+def without_minibatches(model: pm.Model) -> pm.Model:
+    values = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+    return transformed(model, remove_minibatched_nodes) if _minibatches(values) else model
+
+
+def evaluated(tensor: Any) -> Array:
+    """The present value of an expression in the data. A minibatch stands for all of its rows."""
+    tensor = pt.as_tensor_variable(tensor)
+    if isinstance(tensor, Constant | SharedVariable):
+        return np.asarray(tensor.data if isinstance(tensor, Constant) else tensor.get_value())
+    return np.asarray(quick_function([], clone_replace(tensor, _minibatches([tensor]), rebuild_strict=False))())
+
+
+def parameters_of(tensor: Tensor, model: pm.Model) -> list[Tensor]:
+    """The free variables that an expression uses directly, and not through their priors."""
+    used = set(ancestors([tensor], blockers=[rv for rv in model.basic_RVs if rv is not tensor]))
+    return [rv for rv in model.free_RVs if rv in used and rv is not tensor]
+
+
+def can_change(tensor: Tensor) -> bool:
+    return any(isinstance(variable, SharedVariable) for variable in ancestors([tensor]))
+
+
+def _minibatches(tensors: Iterable[Tensor]) -> dict[Tensor, Tensor]:
+    nodes = {part.owner for part in ancestors(tensors) if part.owner and isinstance(part.owner.op, MinibatchOp)}
+    return {batch: rows for node in nodes for batch, rows in zip(node.outputs[:-1], node.inputs, strict=False)}

@@ -1,0 +1,34 @@
+"""What an outlier of a latent variable looks like. There are no data to scale it by, so it widens the prior itself."""
+
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions import transforms
+
+from inlier.models.aliases import Tensor
+
+_WIDENING = 5
+_DOF = 4
+_LOCATION_AND_SCALE = (pm.Normal, pm.StudentT, pm.Laplace, pm.Logistic, pm.Cauchy, pm.Gumbel)
+
+
+def latent_background(dist: Tensor) -> Tensor:
+    op = dist.owner.op
+    if isinstance(op, _LOCATION_AND_SCALE):
+        *_, centre, scale = op.dist_params(dist.owner)
+        return pm.StudentT.dist(_DOF, mu=centre, sigma=_WIDENING * scale)
+    if isinstance(op, pm.MvNormal):
+        centre, covariance = op.dist_params(dist.owner)
+        return pm.MvStudentT.dist(_DOF, mu=centre, scale=_WIDENING**2 * covariance)
+    if isinstance(op, pm.LogNormal):
+        centre, scale = op.dist_params(dist.owner)
+        return pm.LogNormal.dist(centre, _WIDENING * scale)
+    if isinstance(op, pm.Gamma | pm.Exponential):
+        *shape, scale = op.dist_params(dist.owner)
+        shape = shape[0] if shape else pt.constant(1.0)
+        return pm.LogNormal.dist(pt.log(shape * scale), _WIDENING * pt.sqrt(pt.log1p(1 / shape)))
+    transform = transforms._default_transform(op, dist)
+    if transform is transforms.logodds:
+        return pm.Beta.dist(1, 1)
+    if transform is transforms.simplex:
+        return pm.Dirichlet.dist(pt.ones(op.dist_params(dist.owner)[0].shape[-1]))
+    raise ValueError(f"there is no default background for a latent {op._print_name[0]}. Pass outlier=")
