@@ -40,6 +40,8 @@ class _LeanLoop(Loop):
 
     def __call__(self) -> Any:
         first = self._steps is None
+        thunk: Any
+        cell: Any
         steps = self._steps or [self._step(*pair) for pair in zip(self.nodes, self.thunks, strict=True)]
         for cell in self.pre_call_clear:
             cell[0] = None

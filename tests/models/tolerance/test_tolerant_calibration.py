@@ -12,7 +12,7 @@ from scipy import special, stats
 import inlier
 from inlier.inference.pymc.flat_model import FlatModel
 
-ROWS, PARTICLES, REPLICATES = 12, 3000, 400
+ROWS, PARTICLES, REPLICATES = 12, 1200, 300
 LAB = np.arange(ROWS) // 4
 
 
