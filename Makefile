@@ -35,7 +35,7 @@ benchmarks: $(INSTALLED)
 	$(UV) pip install --python $(BIN)/python --constraints constraints.txt --group benchmarks
 	$(UV) venv --allow-existing build/ddc && $(UV) pip install --python build/ddc/bin/python robpy==0.0.6
 	set -e; for name in nuts_speed map_speed first_use growth audit_labels audit_reliability audit_cost \
-		corrupted_cells correlated_cells when_to_sum ordinary_tables own_models; do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+		corrupted_cells correlated_cells when_to_sum ordinary_tables own_models formulas; do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 	$(BIN)/python benchmarks/audit_cells.py build/ddc/bin/python
 
 # mypy cannot follow the mapping of three folders to one package, so it reads links laid out as the wheel is.

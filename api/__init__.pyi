@@ -12,6 +12,7 @@ from .estimators.linear import LinearRegression as LinearRegression
 from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.mean_shift import MeanShift as MeanShift
 from .estimators.naive_bayes import NaiveBayes as NaiveBayes
+from .estimators.regression import Regression as Regression
 from .estimators.text import BernoulliNB as BernoulliNB
 from .estimators.text import MultinomialNB as MultinomialNB
 from .fitting import fit as fit
@@ -24,5 +25,6 @@ from .plots.cells import plot_cells as plot_cells
 from .plots.confusion import plot_confusion as plot_confusion
 from .plots.outliers import plot_outliers as plot_outliers
 from .plots.rate import plot_rate as plot_rate
+from .plots.regression import plot_changes as plot_changes
 
 __version__: str

@@ -34,11 +34,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     array([ 1, -1])
     """
     name = os.fspath(path)
-    record, idata = read_fit(name)
+    saved = read_fit(name)
     with reporting_damage(name):
+        if saved.header["estimator"] == "Regression":
+            from inlier.persistence.formula_record import read_regression
+
+            return inlier.Regression._from_fit(read_regression(saved))
+        record = saved.record()
         kind = getattr(inlier, record.estimator)
         if not (isinstance(kind, type) and issubclass(kind, Estimator)):
             raise ValueError(f"{record.estimator} is not an estimator")
         estimator = kind(**record.arguments)
-        estimator._restore(record, idata)
+        estimator._restore(record, saved.idata)
     return estimator

@@ -1,5 +1,6 @@
 """From modes to draws to a verdict, for any problem and any method."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ from scipy.special import softmax
 from inlier.inference.interface import Problem, Results, Target
 from inlier.inference.optimize.curvature import covariance_root
 from inlier.inference.optimize.maximise import REACHED, Mode
-from inlier.inference.sampling.diagnostics import Verdict, diagnose, record
+from inlier.inference.sampling.diagnostics import Verdict, diagnose, mixing_of, record
 from inlier.inference.sampling.laplace import laplace
-from inlier.inference.sampling.nuts import nuts
+from inlier.inference.sampling.nuts import ORDINARY_TUNE, nuts
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
 
@@ -21,6 +22,9 @@ _NEGLIGIBLE_LOG_HEIGHT = 20.0
 _MOST_WEIGHED = 2_000
 """With more parameters, modes are weighed by their heights alone."""
 _FOR_RANDOM_EFFECTS = {"adaptation": "low_rank", "target_accept": 0.9}
+_FURTHER_RUNS = ((2, 0.97), (4, 0.995))
+"""How many times as long, and the target acceptance if the run before diverged."""
+_FEWEST_TO_TRY_AGAIN = 500
 
 
 class Chains(NamedTuple):
@@ -68,10 +72,31 @@ def _by_laplace(problem: Problem, settings: Settings, rng: np.random.Generator) 
 
 def _by_nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
     target = problem.target(settings, rng)
-    chains = run_chains(target, settings, rng)
+    chains, effort = _run_until_sound(target, settings, rng)
     results = problem.results(target, chains.points, chains.statistics, settings, rng)
     verdict = diagnose(results.idata, results.diagnosed, chains.elsewhere >= SHARE_WORTH_A_WORD)
-    return results, verdict.followed_by(_on_other_modes(chains.unvisited, "no chain started in"), target.caution)
+    unvisited = _on_other_modes(chains.unvisited, "no chain started in")
+    return results, verdict.followed_by(effort, unvisited, target.caution)
+
+
+def _run_until_sound(target: Target, settings: Settings, rng: np.random.Generator) -> tuple[Chains, str]:
+    """Later runs are longer and then thinned, so that there are as many draws as were asked for."""
+    chains, effort = run_chains(target, settings, rng), ""
+    own_choice = settings.sampler_kwargs.keys() & {"target_accept", "sampler"} or settings.draws < _FEWEST_TO_TRY_AGAIN
+    for stride, accept in _FURTHER_RUNS if settings.tries_again and not own_choice else ():
+        diverged = bool(chains.statistics["diverging"].any())
+        mixed, separate = mixing_of(chains.points)
+        if separate or (mixed and not diverged):
+            break
+        steps = {"target_accept": accept, "tune": 2 * ORDINARY_TUNE} if diverged else {}
+        settings = replace(settings, sampler_kwargs=settings.sampler_kwargs | steps)
+        longer = run_chains(target, replace(settings, draws=stride * settings.draws), rng)
+        statistics = {name: values[:, ::stride] for name, values in longer.statistics.items()}
+        # A divergence counts even where its draw is not kept.
+        statistics["diverging"] = longer.statistics["diverging"].reshape(settings.chains, -1, stride).any(axis=-1)
+        chains = longer._replace(points=longer.points[:, ::stride], statistics=statistics)
+        effort = f"A first run fell short, so the chains were run again, {stride} times as long, and thinned."
+    return chains, effort
 
 
 def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> Chains:

@@ -22,6 +22,8 @@ class Settings:
     predictive: bool | None = None
     log_prior: bool | None = None
     """For these three, None means: after sampling, if small."""
+    tries_again: bool = False
+    """Whether chains that fail their checks are run again, longer and with shorter steps."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -15,7 +15,11 @@ _KINDS = ("normal", "binary", "categorical", "count")
 _PARAMETERS = (
     *("outliers", "process", "rate", "label_noise", "background", "prior", "method", "draws", "chains"),
     *("scale", "max_norm", "alpha", "training", "bandwidth", "strict"),
+    *("formula", "family", "link", "groups", "rate_by"),
 )
+_MODELS = {name: entry.description for name, entry in ZOO.items()} | {
+    "regression": "a formula, any usual likelihood, and random effects"
+}
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
@@ -24,12 +28,12 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         help="fit a model to a table, and list what looks wrong in it",
         description="Fit a model to a table, and list what looks wrong in it.",
         usage="%(prog)s MODEL TABLE [--target COL] [--out DIR] [options]",
-        epilog="models:\n" + "\n".join(f"  {name:16}{entry.description}" for name, entry in ZOO.items()),
+        epilog="models:\n" + "\n".join(f"  {name:16}{description}" for name, description in _MODELS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.set_defaults(run=run)
-    parser.add_argument("model", metavar="MODEL", choices=ZOO, help="one of the models listed below")
+    parser.add_argument("model", metavar="MODEL", choices=_MODELS, help="one of the models listed below")
     parser.add_argument("--target", metavar="COL", help="the column to predict")
     parser.add_argument("--ignore", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
     parser.add_argument("--text", metavar="COL", help="bernoulli-nb, multinomial-nb: fit the words of this column")
@@ -46,7 +50,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument_group("fitting", argument_default=argparse.SUPPRESS).add_argument
     add("--strict", action="store_true", help="the textbook family, with no allowance for skew, tails or ties")
     add("--prior", choices=["weak", "flat"], help="flat makes MAP maximum likelihood (default: weak)")
-    add("--method", choices=["map", "laplace", "nuts"], help="(default: map)")
+    add("--method", choices=["map", "laplace", "nuts"], help="(default: map; for regression, nuts)")
     add("--draws", type=whole_number, metavar="N", help="posterior draws in each chain")
     add("--chains", type=whole_number, metavar="N", help="number of chains")
     add(
@@ -73,19 +77,41 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         metavar="COL=KIND",
         help=f"naive-bayes: {', '.join(_KINDS)}; linear, logistic: normal, categorical",
     )
+
+    add = parser.add_argument_group("for regression", argument_default=argparse.SUPPRESS).add_argument
+    add("--formula", metavar="F", help="such as 'y ~ dose * sex + (1|clinic)'")
+    add("--family", type=str.lower, metavar="F", help="such as t, binomial, poisson or gamma (default: gaussian)")
+    add("--link", type=str.lower, metavar="L", help="such as log or probit (default: the family's)")
+    add("--levels", type=_listed, metavar="A,B,C", help="the response's classes in order, the lowest first")
+    add("--groups", metavar="COL", help="the rows that share a value of this column share one coin")
+    add("--rate-by", metavar="COL", help="a rate for each value of this column")
     add_table_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from inlier.cli.fit_report import print_report
-    from inlier.cli.training_data import training_data
-    from inlier.cli.writing import require_writable, staged, write_csv
-    from inlier.plots.suspicion import Suspicion
-    from inlier.tables.reading import match_column
+    from inlier.cli.writing import require_writable
 
-    _require_columns_named(arguments)
+    is_regression = arguments.model == "regression"
+    (_require_formula if is_regression else _require_columns_named)(arguments)
     paths = [arguments.out / name for name in (FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE)] if arguments.out else []
     require_writable(paths, inputs=[Path(arguments.table)])
+    if is_regression:
+        from inlier.cli.regression import fit_regression
+
+        known = [*inlier.Regression(arguments.formula).get_params(), "levels"]
+        fit_regression(arguments, _parameters(arguments, known), paths)
+    else:
+        _fit_from_zoo(arguments, paths)
+    if paths:
+        print("\nWrote " + ", ".join(map(str, paths)))
+
+
+def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> None:
+    from inlier.cli.fit_report import print_report
+    from inlier.cli.training_data import training_data
+    from inlier.cli.writing import staged, write_csv
+    from inlier.plots.suspicion import Suspicion
+    from inlier.tables.reading import match_column
 
     labels = arguments.target if ZOO[arguments.model].target == "class" else None
     categories = [column for column, kind in arguments.kinds if kind == "categorical"]
@@ -104,8 +130,16 @@ def run(arguments: argparse.Namespace) -> None:
             write_csv(suspicion.table(), probabilities_path)
             save_overview(estimator, data.X, data.y, suspicion, picture_path)
     print_report(arguments, estimator, data, suspicion)
-    if paths:
-        print("\nWrote " + ", ".join(map(str, paths)))
+
+
+def _require_formula(arguments: argparse.Namespace) -> None:
+    if "formula" not in arguments:
+        raise ValueError("regression needs --formula F, such as --formula 'y ~ x + (1|group)'")
+    for name in ("target", "ignore", "text", "kinds"):
+        if getattr(arguments, name):
+            raise ValueError(
+                f"--{name.removesuffix('s')} does not apply to regression, whose formula names its columns"
+            )
 
 
 def _require_columns_named(arguments: argparse.Namespace) -> None:
@@ -122,13 +156,20 @@ def _require_columns_named(arguments: argparse.Namespace) -> None:
 
 def _estimator(arguments: argparse.Namespace, kinds: dict[str, str]) -> Any:
     estimator = getattr(inlier, ZOO[arguments.model].class_name)()
-    parameters = {name: getattr(arguments, name) for name in _PARAMETERS if name in arguments}
+    parameters = _parameters(arguments, list(estimator.get_params()))
+    return estimator.set_params(**parameters, **{"kinds": kinds} if kinds else {})
+
+
+def _parameters(arguments: argparse.Namespace, known: list[str]) -> dict[str, Any]:
+    parameters = {name: getattr(arguments, name) for name in (*_PARAMETERS, "levels") if name in arguments}
     for name in parameters:
-        if name not in estimator.get_params():
+        if name not in known:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {arguments.model}")
-    if kinds:
-        parameters["kinds"] = kinds
-    return estimator.set_params(random_state=arguments.random_state, **parameters)
+    return parameters | {"random_state": arguments.random_state}
+
+
+def _listed(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
 
 
 def _sites(text: str) -> str | tuple[str, ...] | None:

@@ -18,6 +18,7 @@ _MOST_LINES = 10
 _MOST_COLUMNS = 5
 _MOST_PARAMETERS = 24
 _WORTH_LISTING = 0.1
+_METHODS = {"map": "MAP", "nuts": "NUTS", "laplace": "Laplace"}
 _RATE_NAMES = ("label_rate", "row_rate", "cell_rate")
 
 
@@ -30,15 +31,31 @@ def print_report(arguments: argparse.Namespace, estimator: Any, data: TrainingDa
         _print_rates(summary[is_rate])
     else:
         _print_clusters(estimator, suspicion.clusters)
-    verdict = printable(in_flags(estimator.idata_.attrs["verdict"], arguments))
-    print(f"\nVerdict: {verdict}")
+    _print_verdict(arguments, estimator)
     _print_suspects(suspicion, data, one_inlier=estimator.process == "one-inlier")
+
+
+def print_regression_report(arguments: argparse.Namespace, fit: Any, table: pd.DataFrame, suspicion: Suspicion) -> None:
+    rows = _count(len(table) - fit.n_dropped_, "row")
+    print(f"Fitted {printable(fit.formula)}, of the {fit.family} family, by {_METHODS[fit.method]} to {rows}.")
+    if hasattr(fit, "classes_"):
+        print("Classes, the reference or the lowest first: " + _abridged([show(label) for label in fit.classes_]))
+    summary = fit.summary(prob=_INTERVAL)
+    is_rate = summary.index.str.startswith(fit._fitted.rate_name) & ~summary.index.str.endswith("_spread")
+    _print_parameters(summary[~is_rate])
+    _print_rates(summary[is_rate])
+    _print_verdict(arguments, fit)
+    _print_suspects(suspicion, TrainingData(table, suspicion.given, 0, []), one_inlier=False)
+
+
+def _print_verdict(arguments: argparse.Namespace, estimator: Any) -> None:
+    print(f"\nVerdict: {printable(in_flags(estimator.idata_.attrs['verdict'], arguments))}")
 
 
 def _print_what_was_fitted(model: str, estimator: Any, data: TrainingData) -> None:
     words = getattr(estimator, "vocabulary_", None)
     width = _count(data.X.shape[1], "column") if words is None else _count(len(words), "distinct word")
-    method = {"map": "MAP", "nuts": "NUTS", "laplace": "Laplace"}[estimator.idata_.attrs["method"]]
+    method = _METHODS[estimator.idata_.attrs["method"]]
     print(f"Fitted {model} by {method} to {_count(len(data.X), 'row')} and {width}.")
     if data.unlabelled_rows:
         print(f"Left out {_count(data.unlabelled_rows, 'unlabelled row')}, where the target is blank.")

@@ -33,7 +33,12 @@ def run(arguments: argparse.Namespace) -> None:
     paths = [arguments.out] if arguments.out else []
     require_writable(paths, inputs=[fit_path, Path(arguments.table)])
     estimator = inlier.load(fit_path)
-    table = predictions(estimator, read_given_table(arguments, columns_as_written(estimator)))
+    if isinstance(estimator, inlier.Regression):
+        from inlier.cli.regression import regression_predictions
+
+        table = regression_predictions(arguments, estimator)
+    else:
+        table = predictions(estimator, read_given_table(arguments, columns_as_written(estimator)))
     if not paths:
         write_csv(table, sys.stdout)
         return

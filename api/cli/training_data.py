@@ -50,7 +50,7 @@ def training_data(
         raise ValueError(f"no column is left to fit: the table has only {listed(list(table.columns))}")
     if ZOO[model].columns == "mixed":
         for name in _text_columns(X):
-            _warn_of_respellings(X[name])
+            warn_of_respellings(X[name])
     else:
         _require_no_text_columns(X, model)
     return TrainingData(X, y, unlabelled_rows, empty_columns)
@@ -71,7 +71,7 @@ def _labels(column: pd.Series) -> pd.Series:
             f"the target {quoted(str(column.name))} holds {len(distinct):,} different numbers, not classes; "
             "to predict a number, use the model linear"
         )
-    _warn_of_respellings(column)
+    warn_of_respellings(column)
     return column
 
 
@@ -90,7 +90,7 @@ def _require_no_text_columns(X: pd.DataFrame, model: str) -> None:
         )
 
 
-def _warn_of_respellings(column: pd.Series) -> None:
+def warn_of_respellings(column: pd.Series) -> None:
     """Values such as "Male" and "male." are kept apart, since only the user knows whether they are one."""
     commonest: dict[str, str] = {}
     counts = column.value_counts()

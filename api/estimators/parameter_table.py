@@ -15,7 +15,7 @@ from inlier.models.aliases import Array, Params
 from inlier.models.processes.base import RATE_NAMES
 
 
-def _rows(labels: list[str], estimate: Any, draws: Array | None, prob: float, note: str) -> pd.DataFrame:
+def rows_of(labels: list[str], estimate: Any, draws: Array | None, prob: float, note: str) -> pd.DataFrame:
     """`draws` has one row a draw."""
     lower = upper = np.nan
     if draws is not None:
@@ -24,7 +24,7 @@ def _rows(labels: list[str], estimate: Any, draws: Array | None, prob: float, no
     return pd.DataFrame({"estimate": estimates, "lower": lower, "upper": upper, "note": note}, labels)
 
 
-def _labels(name: str, axes: list[Any]) -> list[str]:
+def labels_of(name: str, axes: list[Any]) -> list[str]:
     return [f"{name}[{', '.join(map(str, place))}]" for place in product(*axes)] if axes else [name]
 
 
@@ -43,14 +43,14 @@ def _rate_rows(
             few, shares = averaging.thinned(draws, problem.x), None
             if process.priors and has_rows:
                 shares = averaging.outlier_shares(story, site, few, problem.x, problem.y, rng)
-            rows.append(_rows([RATE_NAMES[site]], rates[site], shares, prob, note if process.priors else "fixed"))
+            rows.append(rows_of([RATE_NAMES[site]], rates[site], shares, prob, note if process.priors else "fixed"))
         for coin, dim in zip(process.coins, process.rate_dims(story.families), strict=True):
-            labels = _labels(RATE_NAMES[site], [problem.coords[dim]] if dim else [])
+            labels = labels_of(RATE_NAMES[site], [problem.coords[dim]] if dim else [])
             if coin.priors:
                 values = np.array([draw[coin.name] for draw in draws]) if has_rows else None
-                rows.append(_rows(labels, posterior[coin.name].values.mean((0, 1)), values, prob, note))
+                rows.append(rows_of(labels, posterior[coin.name].values.mean((0, 1)), values, prob, note))
             else:
-                rows.append(_rows(labels, coin.value({}), None, prob, "fixed"))
+                rows.append(rows_of(labels, coin.value({}), None, prob, "fixed"))
     return rows
 
 
@@ -62,6 +62,6 @@ def parameter_table(
     for name, variable in posterior.data_vars.items():
         if name not in skipped:
             draws = variable.values.reshape(-1, *variable.shape[2:])
-            labels = _labels(str(name), [variable[dim].values for dim in variable.dims[2:]])
-            rows.append(_rows(labels, draws.mean(0), draws if len(draws) > 1 else None, prob, ""))
+            labels = labels_of(str(name), [variable[dim].values for dim in variable.dims[2:]])
+            rows.append(rows_of(labels, draws.mean(0), draws if len(draws) > 1 else None, prob, ""))
     return pd.concat(rows)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -21,14 +21,23 @@ _GROUP = "inlier"
 
 
 def write_fit(record: Record, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
+    tree, (header, arrays) = idata.copy(), record.parts()
+    tree["posterior"] = record.posterior
+    write_tree(tree, _converted(header, pack), arrays, path)
+
+
+def write_tree(
+    idata: xr.DataTree, header: dict[str, Any], arrays: dict[str, Any], path: str | os.PathLike[str]
+) -> None:
+    """`header` is in JSON's types, and names the estimator."""
     target = Path(path).resolve()  # So that a link is written through, and not replaced.
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {os.fspath(path)}: the folder {target.parent} does not exist.")
     if target.is_dir():
         raise IsADirectoryError(f"Cannot save to {os.fspath(path)}: it is a folder.")
     tree = idata.copy()
-    tree["posterior"] = record.posterior
-    tree[_GROUP] = _as_dataset(record)
+    arrays = arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    tree[_GROUP] = xr.Dataset({key: ([f"{key}_{axis}" for axis in range(v.ndim)], v) for key, v in arrays.items()})
     tree.attrs = tree.attrs | {_VERSION_ATTRIBUTE: FORMAT_VERSION}
     for holder in _holders_of_attributes(tree):
         holder.attrs = _for_netcdf(holder.attrs)
@@ -42,7 +51,19 @@ def write_fit(record: Record, idata: xr.DataTree, path: str | os.PathLike[str]) 
         draft.replace(target)
 
 
-def read_fit(name: str) -> tuple[Record, xr.DataTree]:
+class SavedFit(NamedTuple):
+    version: int
+    header: dict[str, Any]
+    arrays: dict[str, Any]
+    idata: xr.DataTree
+
+    def record(self) -> Record:
+        """Of an estimator of the zoo."""
+        header, posterior = _converted(self.header, unpack), self.idata["posterior"].to_dataset()
+        return Record.from_parts(self.version, header, self.arrays, posterior)
+
+
+def read_fit(name: str) -> SavedFit:
     version = _read_version(name)
     with reporting_damage(name):
         tree = xr.load_datatree(name, engine="h5netcdf")
@@ -50,8 +71,7 @@ def read_fit(name: str) -> tuple[Record, xr.DataTree]:
         del tree[_GROUP], tree.attrs[_VERSION_ATTRIBUTE]
         for holder in _holders_of_attributes(tree):
             holder.attrs.update(unpack(json.loads(holder.attrs.pop(_OTHER_ATTRIBUTES, "[]"))))
-        header = _converted(json.loads(arrays.pop("header").tobytes()), unpack)
-        return Record.from_parts(version, header, arrays, tree["posterior"].to_dataset()), tree
+        return SavedFit(version, json.loads(arrays.pop("header").tobytes()), arrays, tree)
 
 
 @contextmanager
@@ -80,12 +100,6 @@ def _for_netcdf(attributes: dict[Any, Any]) -> dict[Any, Any]:
     }
     others = {key: value for key, value in attributes.items() if key not in native}
     return native | ({_OTHER_ATTRIBUTES: json.dumps(pack(others))} if others else {})
-
-
-def _as_dataset(record: Record) -> xr.Dataset:
-    header, arrays = record.parts()
-    arrays["header"] = np.frombuffer(json.dumps(_converted(header, pack)).encode(), np.uint8)
-    return xr.Dataset({key: ([f"{key}_{axis}" for axis in range(v.ndim)], v) for key, v in arrays.items()})
 
 
 def _converted(header: dict[str, Any], convert: Any) -> dict[str, Any]:

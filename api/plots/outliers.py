@@ -10,11 +10,13 @@ from scipy import sparse
 from inlier.estimators.gaussian import Gaussian
 from inlier.estimators.linear import LinearRegression
 from inlier.estimators.mean_shift import MeanShift
+from inlier.estimators.regression import Regression
 from inlier.plots.by_row import plot_by_row
 from inlier.plots.clusters import draw_clusters
 from inlier.plots.default_columns import ranked_columns
 from inlier.plots.fits import draw_density, draw_ellipse, draw_line, fitted_values
 from inlier.plots.points import draw_points, positions
+from inlier.plots.regression import plot_responses
 from inlier.plots.results import is_result, plot_result
 from inlier.plots.style import axes_or_new, legend_below
 from inlier.plots.subject import PlotData, need_site, subject_of
@@ -66,6 +68,9 @@ def plot_outliers(
     """
     if is_result(fit):
         return plot_result(fit, x, y, ax)
+    if isinstance(fit, Regression):
+        need_site(site or "labels", ("labels",))
+        return plot_responses(fit, x, y, ax)
     subject = subject_of(fit)
     if site is not None:
         need_site(site, subject.sites)

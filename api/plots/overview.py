@@ -22,11 +22,15 @@ type Panel = Callable[..., object]
 
 
 def save_overview(estimator: Any, X: pd.DataFrame, y: pd.Series | None, suspicion: Suspicion, path: Path) -> None:
-    panels = _panels(estimator, X, y, suspicion)
+    sites = suspicion.labels, suspicion.rows, suspicion.cells, suspicion.words
+    save_panels(_panels(estimator, X, y, suspicion), path, names_rows=any(site is not None for site in sites))
+
+
+def save_panels(panels: list[Panel], path: Path, names_rows: bool) -> None:
     figure = Figure(figsize=(7 * len(panels), 5.2), layout="constrained")
     for draw, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False).flat, strict=True):
         draw(ax=ax)
-    if any(site is not None for site in (suspicion.labels, suspicion.rows, suspicion.cells, suspicion.words)):
+    if names_rows:
         figure.supxlabel("Rows are numbered as a spreadsheet shows them.", fontsize=8, color="0.4")
     with warnings.catch_warnings():
         # A script that the font lacks shows as boxes, which needs no warning for each letter.

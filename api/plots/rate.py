@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from inlier.estimators.base import Estimator
+from inlier.estimators.regression import Regression
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.processes.base import RATE_NAMES
@@ -51,6 +52,9 @@ def plot_rate(
     >>> inlier.plot_rate(fit).get_xlabel()
     'outlier rate of the rows'
     """
+    if isinstance(fit, Regression):
+        need_site(site or "labels", tuple(fit.rates_))
+        fit = fit.idata_
     if is_result(fit):
         return _plot_learned(learned_rate(fit, var), ax)
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")

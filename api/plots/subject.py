@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier.auditing.result import Audit
 from inlier.estimators.base import Estimator
+from inlier.estimators.regression import Regression
 from inlier.tables.schema import plain, shown
 
 _PROBABILITIES = {"labels": "label_error_proba", "rows": "row_outlier_proba", "cells": "cell_outlier_proba"}
@@ -51,6 +52,8 @@ class PlotData:
 
 
 def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") -> Estimator:
+    if isinstance(fit, Regression):
+        raise TypeError("This plot is not for a Regression, which has plot_outliers, plot_rate and plot_changes.")
     if not isinstance(fit, Estimator):
         given = f"the class {fit.__name__}" if isinstance(fit, type) else f"an object of type {type(fit).__name__}"
         raise TypeError(f"fit must be {wanted}; not {given}." + " Pass its last step." * hasattr(fit, "named_steps"))

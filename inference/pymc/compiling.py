@@ -13,6 +13,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.scalar.loop import ScalarLoop
 from pytensor.scan.op import Scan
 from pytensor.tensor.rewriting.basic import topo_constant_folding
 from pytensor.tensor.variable import TensorConstant
@@ -74,12 +75,17 @@ def with_gradient(
         warnings.filterwarnings("ignore", "Loop fusion failed")  # It costs a little speed, and no user can mend it.
         logp, *others = rewrite_pregrad(clone_replace(list(outputs), fixed, rebuild_strict=False))
         outputs = [logp, pt.grad(logp, point, disconnected_inputs="ignore"), *others]
-        loops = any(isinstance(part.owner and part.owner.op, Scan) for part in ancestors(outputs))
+        loops = any(_is_loop(part.owner.op) for part in ancestors(outputs) if part.owner)
         outputs, data = _with_tables_as_inputs(outputs) if native or loops else (outputs, {})
         mode = "NUMBA" if native or loops else QUICK_MODE
         function = pm.compile([point, *settings, *data], outputs, mode=mode, on_unused_input="ignore")
     function.trust_input = True
     return GraphObjective(function, tuple(settings.values()), tuple(data.values()))
+
+
+def _is_loop(op: Any) -> bool:
+    """A series, or the gradient of a gamma's or a beta's cdf. Uncompiled, each of its steps is a call of Python."""
+    return isinstance(op, Scan) or isinstance(getattr(op, "scalar_op", None), ScalarLoop)
 
 
 def _with_tables_as_inputs(outputs: list[Tensor]) -> tuple[list[Tensor], dict[Tensor, Array]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from inlier.inference.optimize.curvature import evaluate
 from inlier.inference.optimize.maximise import Mode, find_maxima, maximise
+from inlier.inference.pymc.edges import at_edge, in_spike
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.starts import Starts
 from inlier.models.aliases import Array, Objective
@@ -19,7 +20,7 @@ def modes_of(flat: FlatModel, objective: Objective, starts: Starts, **options: A
     """The highest first. None that lies in a spike counts as converged."""
     modes = find_maxima(objective, starts.points, basis=starts.basis, **options)
     _require_finite(flat, modes[0])
-    return [replace(mode, converged=False) if _in_spike(flat, objective, mode) else mode for mode in modes]
+    return [replace(mode, converged=False) if in_spike(flat, objective, mode) else mode for mode in modes]
 
 
 def best_mode(flat: FlatModel, objective: Objective, modes: list[Mode]) -> Mode:
@@ -29,10 +30,10 @@ def best_mode(flat: FlatModel, objective: Objective, modes: list[Mode]) -> Mode:
     """
     spikes = []
     for mode in modes:
-        if mode.converged or not (edge := _at_edge(flat, mode.point)).any():
+        if mode.converged or not (edge := at_edge(flat, mode.point)).any():
             return mode
         names = ", ".join(dict.fromkeys(flat.owners[edge]))
-        if np.abs(evaluate(objective, mode.point)[1][edge]).max() < 1e-4 and not _in_spike(flat, objective, mode):
+        if np.abs(evaluate(objective, mode.point)[1][edge]).max() < 1e-4 and not in_spike(flat, objective, mode):
             rest = _maximise_holding(objective, mode.point, edge)
             if rest.converged:
                 return replace(rest, message=f"The optimiser reached a maximum, with {names} at the edge of its range.")
@@ -61,28 +62,6 @@ def _require_finite(flat: FlatModel, highest: Mode) -> None:
     culprits = [term.name for term, logp in zip(terms, logps, strict=True) if not np.isfinite(logp).all()]
     what = f"log density of {', '.join(culprits)}" if culprits else "gradient of the log density"
     raise ValueError(f"The {what} is not finite at any starting point. Check the data, or pass other initvals.")
-
-
-def _at_edge(flat: FlatModel, point: Array) -> Array:
-    """The coordinates so far out that going further no longer changes their variable."""
-    edge = flat.is_bounded & (np.abs(point) > 10)
-    if edge.any():
-        values = flat.constrain(point)
-        for axis in np.flatnonzero(edge):
-            further = point.copy()
-            further[axis] += np.sign(point[axis])
-            pairs = zip(values, flat.constrain(further), strict=True)
-            edge[axis] = all(np.allclose(before, after, rtol=1e-6, atol=1e-5) for before, after in pairs)
-    return edge
-
-
-def _in_spike(flat: FlatModel, objective: Objective, mode: Mode) -> bool:
-    """A scale can shrink to the rounding error of the values that it describes, and the optimiser then stops there."""
-    if not (edge := _at_edge(flat, mode.point)).any():
-        return False
-    further = mode.point + np.sign(mode.point) * edge
-    rounded = mode.point * (1 + 1e-13 * np.random.default_rng(0).uniform(-1, 1, edge.size))
-    return evaluate(objective, further)[0] > mode.value + 0.1 or evaluate(objective, rounded)[0] < mode.value - 1
 
 
 def _out_of_funnel(flat: FlatModel, objective: Objective, point: Array) -> Mode:

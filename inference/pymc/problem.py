@@ -52,7 +52,11 @@ class PyMCProblem(Problem):
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
         flat, (objective, starts) = self._flat, self._search(self._smoothed, settings, rng)
         with stage("Finding the mode", settings.shows_progress):
-            mode = best_mode(flat, objective, modes_of(flat, objective, starts))
+            # Only the best of the climbs is worth finishing.
+            modes = modes_of(flat, objective, starts, max_iter=300)
+            if not (mode := best_mode(flat, objective, modes)).converged:
+                unfinished = Starts([mode.point])
+                mode = best_mode(flat, objective, modes_of(flat, objective, unfinished))
         results = self._results(mode.point[None, None], {"lp": np.array([[mode.value]])}, settings, rng)
         return Optimum(mode.converged, mode.message, results)
 

@@ -67,6 +67,15 @@ def to_datatree(
     return idata, omissions
 
 
+def log_likelihood_of(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
+    """For draws whose unconstrained points are no longer at hand."""
+    tree = xr.DataTree.from_dict({"posterior": posterior})
+    with without_compiler():
+        options = {"extend_inferencedata": False, "progressbar": False, "compile_kwargs": {"mode": QUICK_MODE}}
+        values = pm.stats.compute_log_likelihood(tree, model=model, **options)
+    return labelled(model, {str(name): one.values for name, one in values.items()}, by_coin=True)
+
+
 @contextmanager
 def _sparing_the_draws(part: str, omissions: list[str]) -> Iterator[None]:
     """A user's graph can fail in any way, and no such failure is worth the sampling that came before it."""

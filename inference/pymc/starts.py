@@ -14,6 +14,7 @@ from inlier.inference.optimize.lbfgs import Ascent, Position
 from inlier.inference.optimize.maximise import maximise, rescaling
 from inlier.inference.progress import steps
 from inlier.inference.pymc.compiling import GraphObjective
+from inlier.inference.pymc.edges import in_spike
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.models.aliases import Array, Objective
 
@@ -21,7 +22,9 @@ N_SUBSETS = 12
 N_JITTERED = 3
 _SAME_PLACE = 0.05
 """In log density: two ends are one if they and the way between them are this level."""
-_EDGE = 25
+_MANY_ROWS, _MANY_PARAMETERS = 10_000, 30
+"""Past these a climb is dear, or a subset seldom clean, and a third of the subsets are tried."""
+_LEVEL = 0.1
 _HOPELESS = 20.0
 """In log density, below a mode that is known."""
 
@@ -56,8 +59,9 @@ def robust_starts(flat: FlatModel, density: GraphObjective, rng: np.random.Gener
     plain_starts = [initial, overall.point, climb(better_half, overall.point, 30).point]
     ends = sorted((climb(density, start, 60) for start in plain_starts), key=lambda end: -end.value)
     first = maximise(density, ends[0].point, max_iter=500, tolerance=1e-7)
-    # At the edge of a range it may be a spike, beside which every true mode is low.
-    regular = first.converged and np.abs(first.point[flat.is_bounded]).max(initial=0) < _EDGE
+    level = np.abs(Position.at(density, first.point).gradient[flat.is_bounded]).max(initial=0) < _LEVEL
+    # Beside a spike every true mode is low, and its curvature describes nothing.
+    regular = np.isfinite(first.value) and (first.converged or level) and not in_spike(flat, density, first)
     basis = rescaling(density, first.point) if regular else None  # The curvature there makes other climbs short.
 
     subsets = [
@@ -65,7 +69,9 @@ def robust_starts(flat: FlatModel, density: GraphObjective, rng: np.random.Gener
         for observation, length in zip(flat.observations, lengths, strict=True)
     ]
     ends = [Position.at(density, first.point), *(climb(density, end.point, 40, basis) for end in ends[1:])]
-    for chosen in steps(list(zip(*subsets, strict=True)), "Searching for modes", shown):
+    is_large = sum(lengths) > _MANY_ROWS or initial.size > _MANY_PARAMETERS
+    tried = list(zip(*subsets, strict=True))[: N_SUBSETS // 3 if is_large else None]
+    for chosen in steps(tried, "Searching for modes", shown):
         fitted = climb(inliers_alone(list(chosen)), first.point if regular else overall.point, 15, basis)
         ends.append(climb(density, fitted.point, 60, basis))
     hopeful = [end for end in ends if not regular or end.value > first.value - _HOPELESS]

@@ -18,6 +18,7 @@ MAX_R_HAT = 1.01
 MIN_ESS_PER_CHAIN = 100
 # Above this, the chains are in different places, and running them for longer seldom helps.
 _SEPARATE_R_HAT = 1.1
+_APART_R_HAT = 1.3
 _MIN_DRAWS = 8
 _FOR_TWO_MODES = (
     "The cause is a second mode, which the chains enter and leave too seldom, so a longer run is unlikely to help. "
@@ -86,6 +87,16 @@ def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None, sever
         f"the bulk and {tail.tail_ess:.0f} in the tails, and no draw diverged."
         + ("" if chains > 1 else " A single chain cannot reveal a second mode."),
     )
+
+
+def mixing_of(points: np.ndarray) -> tuple[bool, bool]:
+    """Whether draws of shape (chain, draw, size) pass the checks above, and whether the chains lie apart."""
+    import xarray as xr
+
+    entries = _moving_entries(xr.DataArray(points, dims=("chain", "draw", "coordinate")))
+    r_hat = max((entry.r_hat for entry in entries), default=np.inf)
+    ess = min((min(entry.bulk_ess, entry.tail_ess) for entry in entries), default=0)
+    return r_hat <= MAX_R_HAT and ess >= MIN_ESS_PER_CHAIN * len(points), r_hat > _APART_R_HAT
 
 
 def record(idata: "xr.DataTree", method: str, verdict: Verdict) -> None:

@@ -1,0 +1,374 @@
+"""`Regression`: a formula, any usual likelihood, random effects, and a coin on the response."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from inlier.estimators.options import engine_settings, probability, seed_from
+from inlier.estimators.regression_tables import coefficient_changes, described_priors, regression_summary
+from inlier.models.aliases import Array
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from inlier.estimators.formula_fit import FormulaFit
+
+
+class Regression(BaseEstimator):
+    """A generalised linear model from a formula, in which some responses are wrong.
+
+        mean_i = link⁻¹(the formula's terms in row i)
+        tails_i ~ Bernoulli(rate)
+        y_i ~ a wide background if tails_i, else family(mean_i)
+
+    Bambi builds the model, and `inlier.tolerant` puts the coin in. The default priors are scaled by quantiles, which
+    outliers do not inflate.
+
+    Parameters
+    ----------
+    formula : str
+        As in Bambi or lme4, such as "y ~ dose * sex + (1|clinic)". The response may be `p(successes, trials)` or
+        `censored(y, status)`. Put a name with spaces or signs in backquotes.
+    family : str, default "gaussian"
+        Or "t", "bernoulli", "binomial", "categorical", "cumulative", "poisson", "negativebinomial", "gamma", "beta".
+    link : str, optional
+        By default Bambi's for the family.
+    outliers : {"labels", None}, default "labels"
+        Whether responses may be wrong. None gives the plain fit.
+    groups : str, optional
+        A column. The rows that share its value share one coin, and the log-likelihood is by group.
+    rate_by : str, optional
+        A column. Each of its values gets a rate of its own.
+    priors : dict, optional
+        A `bambi.Prior` by the name of a term or parameter, as Bambi takes them.
+    rate : float, optional
+        Fixes the outlier rate. By default it is learned.
+    method : {"nuts", "laplace", "map"}, default "nuts"
+        Markov chains, a normal approximation, or the posterior's mode.
+    draws : int, default 1000
+        The draws in each chain.
+    chains : int, default 4
+        How many chains.
+    sampler_kwargs : dict, optional
+        For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
+    random_state : int or numpy.random.Generator, optional
+        Makes the fit repeatable.
+    n_jobs : int, optional
+        How many chains run at once. It never changes the result.
+
+    Attributes
+    ----------
+    label_error_proba_ : Series
+        For each row of the table, the probability that its response is wrong. NaN for a row that was left out.
+    rates_ : dict
+        The outlier rate, under "labels". With `rate_by` it is a Series by source.
+    converged_ : bool
+        `idata_.attrs["verdict"]` gives the reason, and any doubts about the family.
+    idata_ : xarray.DataTree
+        The draws, for ArviZ.
+    model_ : pymc.Model
+        The model that was fitted.
+    plain_ : Regression
+        The same model without the coin. It is fitted when first read.
+    classes_ : array
+        The classes of a bernoulli, categorical or cumulative response. A bernoulli's effects are on the second.
+    n_dropped_ : int
+        How many rows were left out for their missing values.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import inlier
+    >>> table = pd.DataFrame({"dose": range(10), "gain": [0.2, 2.1, 3.7, 6.4, 8.1, 99.0, 11.8, 14.3, 15.9, 18.1]})
+    >>> fit = inlier.Regression("gain ~ dose", method="map").fit(table)
+    >>> int(fit.label_error_proba_.idxmax()), round(float(fit.summary().loc["dose", "estimate"]), 1)
+    (5, 2.0)
+    """
+
+    _fit: "FormulaFit"
+    _plain: "Regression | None" = None
+
+    def __init__(
+        self,
+        formula: str,
+        *,
+        family: str = "gaussian",
+        link: str | None = None,
+        outliers: Literal["labels"] | None = "labels",
+        groups: str | None = None,
+        rate_by: str | None = None,
+        priors: dict[str, Any] | None = None,
+        rate: float | None = None,
+        method: Literal["nuts", "laplace", "map"] = "nuts",
+        draws: int = 1000,
+        chains: int = 4,
+        sampler_kwargs: dict[str, Any] | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.formula, self.family, self.link, self.outliers = formula, family, link, outliers
+        self.groups, self.rate_by, self.priors, self.rate = groups, rate_by, priors, rate
+        self.method, self.draws, self.chains, self.sampler_kwargs = method, draws, chains, sampler_kwargs
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, table: pd.DataFrame) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        table : DataFrame
+            It holds the response too. Rows with a missing value in a column that is used are left out.
+
+        Returns
+        -------
+        Regression
+            Itself.
+        """
+        return self._fit_to(table)
+
+    def _fit_to(self, table: pd.DataFrame, skips_strays: bool = False) -> Self:
+        from inlier.estimators.formula_fit import FormulaFit
+
+        seed = seed_from(self.random_state)
+        settings = replace(engine_settings(self, seed), tries_again=True)
+        arguments = Regression._get_param_names()
+        given = {name: getattr(self, name) for name in arguments} | {"random_state": seed}
+        self._fit = FormulaFit.prepare(given, table, skips_strays=skips_strays).fitted(settings)
+        self._plain = None
+        return self
+
+    @classmethod
+    def _from_fit(cls, fit: "FormulaFit") -> Self:
+        restored = cls(**fit.arguments)
+        restored._fit = fit
+        return restored
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fit" in vars(self)
+
+    @property
+    def _fitted(self) -> "FormulaFit":
+        check_is_fitted(self)
+        return self._fit
+
+    @property
+    def idata_(self) -> xr.DataTree:
+        return self._fitted.idata
+
+    @property
+    def converged_(self) -> bool:
+        return bool(self.idata_.attrs["converged"])
+
+    @property
+    def model_(self) -> "pm.Model":
+        return self._fitted.model_and_choices[0]
+
+    @property
+    def n_dropped_(self) -> int:
+        return len(self._fitted.table) - len(self._fitted.rows)
+
+    @property
+    def classes_(self) -> Array:
+        if not (classes := self._fitted.reader.classes):
+            raise AttributeError(f"A response of the {self._fitted.arguments['family']} family has no classes.")
+        return np.asarray(pd.Index(classes))
+
+    @property
+    def label_error_proba_(self) -> pd.Series:
+        fit = self._tolerant(AttributeError)
+        return _on_table(fit.proba, fit.rows.positions, fit.table)
+
+    @property
+    def rates_(self) -> dict[str, Any]:
+        if not (fit := self._fitted).is_tolerant:
+            return {}
+        if fit.rate_name in fit.fixed:
+            return {"labels": fit.fixed[fit.rate_name]}
+        rate = fit.posterior[fit.rate_name].mean(("chain", "draw"))
+        return {"labels": rate.to_series().rename_axis(fit.arguments["rate_by"]) if rate.ndim else rate.item()}
+
+    @property
+    def plain_(self) -> "Regression":
+        if not (fit := self._fitted).is_tolerant:
+            return self
+        if self._plain is None:
+            self._plain = Regression(**fit.arguments).set_params(outliers=None)._fit_to(fit.table, skips_strays=True)
+        return self._plain
+
+    def _tolerant(self, error: type[Exception]) -> "FormulaFit":
+        if not self._fitted.is_tolerant:
+            raise error("This is a plain fit (outliers=None), which has no outliers.")
+        return self._fitted
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """The rate, the coefficients and the scales, with central intervals. Each group's own effect is in `idata_`.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The probability within each interval. After MAP there are none.
+
+        Returns
+        -------
+        DataFrame
+            One row a number, with the columns `estimate`, `lower`, `upper` and `note`.
+        """
+        return regression_summary(self._fitted, probability("prob", prob))
+
+    def changes(self, prob: float = 0.9) -> pd.DataFrame:
+        """What the outliers changed: each coefficient and scale of the plain fit beside this one's.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The probability within each interval.
+
+        Returns
+        -------
+        DataFrame
+            `plain` and `tolerant`, each with its `_lower` and `_upper` end, and `shift`: how far the outliers moved
+            the plain estimate, in posterior sds of the tolerant one.
+        """
+        return coefficient_changes(self.plain_._fitted, self._tolerant(ValueError), probability("prob", prob))
+
+    def describe_priors(self) -> str:
+        """The fitted model's priors, one a line, and the background of its outliers."""
+        return described_priors(self._fitted)
+
+    def predict(self, table: pd.DataFrame) -> pd.Series:
+        """The mean of a good response: a share for a binomial, and for classes the likeliest.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Rows with the predictors. A group that was not fitted gets the average over groups.
+
+        Returns
+        -------
+        Series
+            On the table's index. NaN where a predictor is missing.
+        """
+        if not self._fitted.reader.classes:
+            return self._by_row(table, lambda draws, rows: draws.means(rows).mean(axis=0))
+        proba = self.predict_proba(table)
+        known = proba.notna().all(axis=1).to_numpy()
+        return _on_table(self.classes_[proba.to_numpy()[known].argmax(axis=1)], np.flatnonzero(known), table)
+
+    def predict_proba(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The probability of each class, for a good response.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Rows with the predictors.
+
+        Returns
+        -------
+        DataFrame
+            On the table's index, with a column for each of `classes_`.
+        """
+        if not (classes := self._fitted.reader.classes):
+            raise ValueError(
+                f"A response of the {self._fitted.arguments['family']} family has no classes. Use predict."
+            )
+
+        def chances(draws: Any, rows: Any) -> Array:
+            mean = draws.means(rows).mean(axis=0)
+            return mean if mean.ndim == 2 else np.column_stack([1 - mean, mean])
+
+        return self._by_row(table, chances, classes)
+
+    def predict_interval(
+        self, table: pd.DataFrame, prob: float = 0.9, *, of: Literal["response", "mean"] = "response"
+    ) -> pd.DataFrame:
+        """A central interval for a new good response, or for its mean. A new group's own effect widens both.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Rows with the predictors, and for a binomial response the trials.
+        prob : float, default 0.9
+            The probability within the interval.
+        of : {"response", "mean"}, default "response"
+            Whether to allow for the noise, or only for doubt about the mean. A binomial's is of the share.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`, on the table's index.
+        """
+        fit, tail = self._fitted, (1 - probability("prob", prob)) / 2
+        if of not in ("response", "mean"):
+            raise ValueError(f"of must be 'response' or 'mean', not {of!r}.")
+        if not fit.reader.likelihood.has_a_mean or (fit.reader.classes and of == "response"):
+            raise ValueError("Classes have probabilities in place of an interval. Use predict_proba.")
+        if of == "mean" and fit.arguments["method"] == "map":
+            raise ValueError("A MAP fit has no doubt about the mean. Fit with method='laplace' or 'nuts'.")
+        rng = np.random.default_rng(0)
+
+        def ends(draws: Any, rows: Any) -> Array:
+            values = draws.means(rows) if of == "mean" else draws.responses(rows, rng)
+            return np.quantile(values, [tail, 1 - tail], axis=0, method="nearest").T
+
+        return self._by_row(table, ends, ["lower", "upper"], trials=of == "response")
+
+    def _by_row(self, table: pd.DataFrame, answer: Any, columns: Any = None, trials: bool = False) -> Any:
+        draws, rows = self._fitted.draws, self._fitted.reader.read(table, response=False, trials=trials)
+        empty = np.zeros((0, *np.shape(columns)))
+        values = np.concatenate([empty, *(answer(draws, block) for block in draws.blocks(rows))])
+        return _on_table(values, rows.positions, table, columns)
+
+    def outlier_proba(self, table: pd.DataFrame) -> pd.Series:
+        """Judge any rows as `label_error_proba_` judges the training rows.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Rows with the columns of the fit, the response among them.
+
+        Returns
+        -------
+        Series
+            On the table's index. NaN where a value is missing.
+        """
+        fit = self._tolerant(ValueError)
+        rows = fit.reader.read(table, response=True)
+        return _on_table(fit.judge(rows), rows.positions, table)
+
+    def compute_log_likelihood(self) -> xr.DataTree:
+        """Add the group `log_likelihood` to `idata_`, which a large fit leaves out, and return that.
+
+        Returns
+        -------
+        xarray.DataTree
+            `idata_` itself.
+        """
+        from inlier.inference.pymc.results import log_likelihood_of
+
+        fit = self._fitted
+        tree = xr.DataTree.from_dict({"log_likelihood": log_likelihood_of(self.model_, fit.posterior)})
+        fit.idata["log_likelihood"] = fit.labelled(tree)["log_likelihood"]
+        return fit.idata
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit, with the columns that it used, to one netCDF file that `inlier.load` and ArviZ open.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write it. If that fails, an older file there stays as it was.
+        """
+        from inlier.persistence.formula_record import write_regression
+
+        write_regression(self._fitted, path)
+
+
+def _on_table(values: Array, positions: Array, table: pd.DataFrame, columns: Any = None) -> Any:
+    known = pd.Series(values, positions) if columns is None else pd.DataFrame(values, positions, columns)
+    return known.reindex(range(len(table))).set_axis(table.index)

@@ -1,0 +1,110 @@
+"""Pictures of a `Regression`: its responses, and what its outliers changed."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from inlier.estimators.regression import Regression
+from inlier.plots.points import draw_points, positions
+from inlier.plots.style import PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below, literal
+
+_MOST_TERMS = 40
+
+
+def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """What the outliers changed: each coefficient and scale of the plain fit, beside the tolerant fit's.
+
+    The numbers have units of their own, so each row has its own scale, on which its zero is marked if it is in view.
+    The estimates are written beside them, and `fit.changes()` has the table.
+
+    Parameters
+    ----------
+    fit : Regression
+        Fitted, with outliers. Its plain fit is made if it has none yet.
+    prob : float, default 0.9
+        The probability within each interval.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import inlier
+    >>> table = pd.DataFrame({"dose": range(8), "gain": [0.2, 2.1, 3.7, 6.4, 8.1, 99.0, 11.8, 14.3]})
+    >>> ax = inlier.plot_changes(inlier.Regression("gain ~ dose", method="map").fit(table))
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['Intercept', 'dose', 'sigma']
+    """
+    if not isinstance(fit, Regression):
+        raise TypeError(f"fit must be a fitted Regression, not a {type(fit).__name__}.")
+    table = fit.changes(prob)
+    shown = table.iloc[np.sort(np.argsort(-table["shift"].abs().to_numpy(), kind="stable")[:_MOST_TERMS])]
+    values = shown.drop(columns="shift")
+    low, high = values.min(axis=1), values.max(axis=1)
+    if not (sampled := values.notna().all(axis=None)):  # Two bare points would always span the row.
+        low, high = low.clip(upper=0), high.clip(lower=0)
+    width, heights = (high - low).replace(0, 1), np.arange(len(shown))
+    place, zero = values.sub(low, axis=0).div(width, axis=0), (-low / width).where(lambda at: at.between(-0.05, 1.05))
+
+    ax = axes_or_new(ax, 7, 1.6 + 0.5 * len(shown))
+    ax.vlines(zero, heights - 0.4, heights + 0.4, color="0.4", linewidth=1, label="zero")
+    for side, offset, marker, style in ("plain", -0.16, "s", PLAIN_FIT), ("tolerant", 0.16, "o", TOLERANT_FIT):
+        colour, label = style["color"], f"{side} fit" + f", {prob:.0%} interval" * bool(sampled)
+        ax.hlines(heights + offset, place[f"{side}_lower"], place[f"{side}_upper"], color=colour, linewidth=2)
+        ax.plot(place[side], heights + offset, marker, color=colour, label=label)
+        for height, estimate in zip(heights + offset, shown[side], strict=True):
+            ax.text(1.08, height, f"{estimate:.4g}", color=colour, va="center", fontsize=9)
+    ax.set_yticks(heights, [literal(name, 30) for name in shown.index])
+    ax.set(xticks=[], xlim=(-0.07, 1.22), ylim=(len(shown) - 0.4, -0.6), xlabel="each row on its own scale")
+    if len(shown) < len(table):
+        ax.set_ylabel(f"the {len(shown)} that changed most, of {len(table):,}")
+    legend_below(ax, 3)
+    return ax
+
+
+def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> Axes:
+    """By default the response against its only predictor, with the fitted means, or else against those."""
+    fit = regression._fitted
+    table, predictors = fit.table.iloc[fit.rows.positions], fit.reader.formula.terms.columns
+    for side, name in ("x", x), ("y", y):
+        if name is not None and name not in list(table.columns):
+            raise ValueError(f"{side} names {name!r}, but the fit has the columns {', '.join(map(repr, table))}.")
+    x = predictors[0] if x is None and len(predictors) == 1 else x
+    response, means = _response_and_means(regression, table)
+    across, up = (default if name is None else _for_axis(table[name]) for name, default in ((x, means), (y, response)))
+    ax = axes_or_new(ax)
+    xs, ys = positions(ax, "x", across), positions(ax, "y", up)
+    proba = (
+        pd.Series(fit.proba, table.index, name="probability that the response is wrong") if fit.is_tolerant else None
+    )
+    draw_points(ax, xs, ys, proba)
+    if y is None and not fit.reader.classes and (x is None or predictors == [x]) and across.dtype != "category":
+        order, label = np.argsort(xs), "tolerant fit" if fit.is_tolerant else "plain fit"
+        ax.plot(
+            xs[order], means.to_numpy()[order], label=label, zorder=5, **TOLERANT_FIT if fit.is_tolerant else PLAIN_FIT
+        )
+        legend_below(ax)
+    return ax
+
+
+def _response_and_means(regression: Regression, table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    rows, name = regression._fitted.rows, str(regression._fitted.reader.formula.response)
+    if classes := regression._fitted.reader.classes:
+        given = regression.predict_proba(table).to_numpy()[np.arange(len(rows)), rows.y]
+        means = pd.Series(np.where(rows.stray, 0, given), name="fitted probability of the given class")
+        return pd.Series(pd.Categorical.from_codes(rows.y, classes), name=name), means
+    values = pd.to_numeric(table[name]).to_numpy(float) if name in table else rows.y
+    if rows.trials is not None:
+        values, name = values / np.maximum(rows.trials, 1), f"share of {name}"
+    return pd.Series(values, name=name), regression.predict(table).rename("fitted mean")
+
+
+def _for_axis(column: pd.Series) -> pd.Series:
+    return column.astype(float) if pd.api.types.is_numeric_dtype(column) else column.astype("category")

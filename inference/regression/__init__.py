@@ -1,0 +1,1 @@
+"""What a fitted regression from a formula says: predictions, outliers, and doubts about its family."""

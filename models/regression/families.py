@@ -1,0 +1,100 @@
+"""The likelihoods that `Regression` offers. Bambi defines each; this says what values it can produce."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pymc as pm
+
+from inlier.models.aliases import Array, Tensor
+
+type Values = Literal["real", "positive", "share", "count", "successes", "classes"]
+
+_VALUES: dict[str, Values] = {
+    "gaussian": "real",
+    "t": "real",
+    "bernoulli": "classes",
+    "binomial": "successes",
+    "categorical": "classes",
+    "cumulative": "classes",
+    "poisson": "count",
+    "negativebinomial": "count",
+    "gamma": "positive",
+    "beta": "share",
+}
+_IN_WORDS = {
+    "positive": "numbers above 0",
+    "share": "numbers between 0 and 1, with neither end",
+    "count": "whole numbers from 0",
+    "successes": "whole numbers from 0 to the trials",
+    "classes": "two classes",
+}
+STRAY = -1
+"""Stands for a response that a discrete family cannot produce."""
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    name: str
+    link: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or self.name not in _VALUES:
+            raise ValueError(f"family must be one of {', '.join(_VALUES)}; not {self.name!r}.")
+        family = _of_bambi(self.name)
+        links = family.SUPPORTED_LINKS[family.likelihood.parent]
+        if self.link is not None and (not isinstance(self.link, str) or self.link not in links):
+            raise ValueError(f"link must be one of {', '.join(links)} for the {self.name} family; not {self.link!r}.")
+
+    @property
+    def values(self) -> Values:
+        return _VALUES[self.name]
+
+    @property
+    def values_in_words(self) -> str:
+        return _IN_WORDS[self.values]
+
+    @property
+    def has_a_mean(self) -> bool:
+        """If not, it has a probability for each class."""
+        return self.name not in ("categorical", "cumulative")
+
+    @property
+    def link_function(self) -> Any:
+        """Bambi's, with `name`, `link` and `linkinv`."""
+        family = _of_bambi(self.name)
+        if self.link is not None:
+            family.link = family.link | {family.likelihood.parent: self.link}
+        return family.link[family.likelihood.parent]
+
+    @property
+    def others(self) -> list[str]:
+        """The names of its parameters beside the mean."""
+        return list(_of_bambi(self.name).auxiliary_parameters) if self.has_a_mean else []
+
+    def cannot_produce(self, y: Array, trials: Array | None) -> Array:
+        if self.values == "real":
+            return np.zeros(len(y), dtype=bool)
+        if self.values in ("positive", "share"):
+            return (y <= 0) | ((y >= 1) & (self.values == "share"))
+        return (y < 0) | (y != np.round(y)) | (y > (2**53 if trials is None else trials))
+
+    def distribution(self, mean: Tensor, others: dict[str, Tensor], trials: Tensor | None) -> Tensor:
+        """Of a good response, as Bambi's model has it."""
+        if not self.has_a_mean:
+            return pm.Categorical.dist(mean)
+        if self.name == "gamma":  # Bambi goes by way of the sd, on which one of PyTensor's rewrites fails aloud.
+            return pm.Gamma.dist(others["alpha"], others["alpha"] / mean)
+        family = _of_bambi(self.name)
+        parameters = {family.likelihood.parent: mean, **others}
+        if trials is not None:
+            parameters["n"] = trials
+        elif hasattr(family, "transform_backend_kwargs"):
+            parameters = family.transform_backend_kwargs(parameters)
+        return getattr(pm, family.likelihood.name).dist(**parameters)
+
+
+def _of_bambi(name: str) -> Any:
+    from bambi.defaults import get_builtin_family
+
+    return get_builtin_family(name)
