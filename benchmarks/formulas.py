@@ -56,10 +56,12 @@ def compare(name):
     def moved(means):
         return abs(means - wanted).mean() / abs(table[response] - wanted).mean()
 
+    # On the spoiled table with crossed groups, Bambi's t takes over ten minutes.
+    with_t = family == "gaussian" and formula.count("|") < 2
     row = {
         "moved, clean": moved(clean.predict(table)),
         "moved, spoiled": moved(tolerant.predict(table)),
-        "Student-t": moved(by_bambi(formula, spoiled, "t", None)) if family == "gaussian" else np.nan,
+        "Student-t": moved(by_bambi(formula, spoiled, "t", None)) if with_t else np.nan,
         "found": (tolerant.label_error_proba_[hit] > 0.5).mean(),
         "false": max((one.label_error_proba_[~hit] > 0.5).mean() for one in (clean, tolerant)),
         "converged": clean.converged_ + tolerant.converged_,

@@ -10,16 +10,15 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.scan.op import Scan
-from pytensor.tensor.rewriting.basic import topo_constant_folding
 from pytensor.tensor.variable import TensorConstant
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
+from inlier.models.tolerance.graphs import with_constants_folded
 
 _SHORTEST_TABLE = 8
 
@@ -89,12 +88,11 @@ def _is_loop(op: Any) -> bool:
 
 
 def _with_tables_as_inputs(outputs: list[Tensor]) -> tuple[list[Tensor], dict[Tensor, Array]]:
-    graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
-    topo_constant_folding.rewrite(graph)
+    outputs = with_constants_folded(outputs)
     tables = [
         part
-        for part in graph_inputs(graph.outputs)
+        for part in graph_inputs(outputs)
         if isinstance(part, TensorConstant) and part.data.size >= _SHORTEST_TABLE and part.unique_value is None
     ]
     inputs: dict[Any, Any] = {table: table.type() for table in tables}
-    return clone_replace(graph.outputs, inputs), {new: np.array(old.data, order="C") for old, new in inputs.items()}
+    return clone_replace(outputs, inputs), {new: np.array(old.data, order="C") for old, new in inputs.items()}

@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
+from pymc.pytensorf import rvs_in_graph
 from pytensor.graph.replace import clone_replace
 from pytensor.xtensor.type import XTensorVariable, as_xtensor
 
@@ -74,6 +75,8 @@ class FlatModel:
             weights = pt.dvector()
             settings[weights] = np.zeros(self._count_rows(found))
             logp += found.weight(substitute) * pt.where(inliers_alone, (weights * rows[-1]).sum(), sides.logp.sum())
+        if random := rvs_in_graph([logp]):
+            raise ValueError(f"The log density depends on random draws that are no part of the model: {random}.")
         outputs, point = self._of_one_point([logp, *rows])
         return with_gradient(self.model, outputs, point, settings, native=native)
 

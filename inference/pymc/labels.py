@@ -1,6 +1,7 @@
 """Name the axes of arrays as a PyMC model does."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -26,5 +27,14 @@ def labelled(
             dim = own if own in coords else dim_indexed_by(model, found.groups) or own
             length = arrays[name].shape[-1]
             dims[name] = [dim if len(coords.get(dim, ())) == length else own]
-            coords[own] = np.r_[coords[dim][:length]] if len(coords.get(dim, ())) >= length else np.arange(length)
-    return dict_to_dataset(dict(arrays), coords=coords, dims=dims, sample_dims=sample_dims, inference_library=pm)
+            coords[own] = _labels_of_groups(coords.get(dim), length)
+    # An axis of another length than its dim, as in Bambi's ordinal models, goes without the name.
+    options = {"sample_dims": sample_dims, "inference_library": pm, "skip_event_dims": True}
+    return dict_to_dataset(dict(arrays), coords=coords, dims=dims, **options)
+
+
+def _labels_of_groups(known: Any, length: int) -> Array:
+    if known is None:
+        return np.arange(length)
+    new = [f"new group {place}" for place in range(len(known), length)]
+    return np.array([*map(str, known), *new]) if new else np.asarray(known)[:length]

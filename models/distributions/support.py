@@ -53,7 +53,7 @@ def natural_range(dist: Tensor) -> Range:
     transform = transforms._default_transform(op, dist)
     if transform is transforms.log:
         return Range(0.0, closed=isinstance(op, _FINITE_AT_ZERO))
-    return Range(0.0, 1.0, closed=False) if transform is transforms.logodds else Range()
+    return Range(0.0, 1.0, closed=False) if transform in (transforms.logodds, transforms.simplex) else Range()
 
 
 def parts_of(dist: Tensor) -> list[Tensor]:

@@ -14,7 +14,7 @@ from pymc.variational.minibatch_rv import MinibatchRandomVariable, get_scaling
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.densities import Sides
 from inlier.models.distributions.variables import CoinFlipRV, ContaminatedRV, GroupedCoinRV, OneInlierRV
-from inlier.models.tolerance.graphs import evaluated
+from inlier.models.tolerance.graphs import evaluated, with_constants_folded
 
 type Substitute = Callable[[list[Tensor]], list[Tensor]]
 """Puts values in the place of a model's random variables."""
@@ -92,7 +92,9 @@ class Contamination:
         return [variable.rv] if variable.imputed is None or variable.is_split else [variable.rv, variable.imputed]
 
     def sides(self, substitute: Substitute) -> Sides:
-        value, inlier, outlier, *others = substitute([self.variable.value, *self.parameters, *self.limits])
+        # PyMC takes a limit for none only if it is plainly an infinite constant.
+        given = with_constants_folded(substitute([self.variable.value, *self.parameters, *self.limits]))
+        value, inlier, outlier, *others = given
         if self.limits:
             inlier, outlier = (pm.Censored.dist(side, *others[-2:]) for side in (inlier, outlier))
         return Sides.of(self.op, value, inlier, outlier, *others)

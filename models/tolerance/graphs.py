@@ -8,15 +8,17 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.data import MinibatchOp
+from pymc.logprob.abstract import MeasurableOp
 from pymc.model.transform.basic import remove_minibatched_nodes
-from pymc.pytensorf import replace_vars_in_graphs
 from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant
-from pytensor.graph.replace import clone_replace
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.replace import clone_replace, graph_replace
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.rewriting.basic import topo_constant_folding
 
 from inlier.models.aliases import Array, Tensor
-from inlier.models.distributions.graph import quick_function
+from inlier.models.distributions.graph import quick_function, without_compiler
 
 
 def transformed(model: pm.Model, transform: Any) -> pm.Model:
@@ -33,9 +35,23 @@ def transformed(model: pm.Model, transform: Any) -> pm.Model:
     return result
 
 
-def in_copy(tensor: Tensor, model: pm.Model, copy: pm.Model) -> Tensor:
-    """An expression in the model's variables, rewritten in those of its copy."""
-    return replace_vars_in_graphs([tensor], {old: copy[name] for name, old in model.named_vars.items()})[0]
+def in_copy(tensor: Tensor, copy: pm.Model) -> Tensor:
+    """An expression in a model's variables, rewritten in their namesakes in its copy."""
+    own = copy.named_vars
+    namesakes = {
+        part: own[part.name]
+        for part in ancestors([tensor], blockers=own.values())
+        if own.get(part.name or "", part) is not part
+        and (isinstance(part, SharedVariable) or isinstance(part.owner and part.owner.op, MeasurableOp))
+    }
+    return graph_replace(tensor, namesakes, strict=False) if namesakes else tensor
+
+
+def with_constants_folded(tensors: list[Tensor]) -> list[Tensor]:
+    graph = FunctionGraph(outputs=tensors, clone=True, copy_inputs=False)
+    with without_compiler():
+        topo_constant_folding.rewrite(graph)
+    return list(graph.outputs)
 
 
 def without_minibatches(model: pm.Model) -> pm.Model:

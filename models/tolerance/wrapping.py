@@ -49,7 +49,7 @@ def with_coins(model: pm.Model, requests: Mapping[str, Request]) -> tuple[pm.Mod
     variables = {variable.name: variable for variable in variables_of(copy)}
     spoiled, sentences = [found.name for found in contaminations_of(copy)], []
     for name, request in requests.items():
-        given = {key: _in_copy(value, model, copy) for key, value in vars(request).items()}
+        given = {key: in_copy(one, copy) if isinstance(one, Variable) else one for key, one in vars(request).items()}
         try:
             if name in spoiled:
                 raise ValueError("it has one already")
@@ -81,7 +81,8 @@ class _Wrapper:
             chosen = default_rate(self.inlier, self.model, grouped=grouped)
         rate = self._rate(chosen, groups)
         coin = CoinFlip.dist(self.inlier, outlier, rate, groups=groups, shape=self.shape)
-        pm.Deterministic(_WAITING + self.variable.rv.name, coin)
+        # Resizing a CustomDist brings back the parameters that it was first made with, which are the user's model's.
+        pm.Deterministic(_WAITING + self.variable.rv.name, in_copy(coin, self.model))
         if isinstance(chosen, Variable):
             rate_words = f"is {chosen.name}" if chosen.name else f"has the prior {in_words(chosen)}"
         else:
@@ -111,7 +112,7 @@ class _Wrapper:
             raise ValueError("groups and rate_by do not follow the rows of a minibatch")
 
     def _outlier(self) -> Tensor:
-        given, dist = self.request.outlier, self.inlier
+        given, dist = self.request.outlier, self.variable.dist
         if given is None and self.variable.latent:
             return latent_background(dist)
         if given is None:
@@ -143,9 +144,10 @@ class _Wrapper:
             else:
                 rate = declare_rates_by_source(name, chosen, dim, _of_each_group(source, groups))
         present = self.variable.present
-        if present is None or self.variable.is_split or groups is not None or self.batch_ndim < present.ndim:
+        if present is None or self.variable.is_split or groups is not None:
             return rate
-        return rate * present  # So a missing entry is imputed as a good one.
+        # So a missing entry is imputed as a good one.
+        return rate * present.any(axis=tuple(range(self.batch_ndim, present.ndim)))
 
     def _index(self, argument: str, dim: str) -> tuple[Tensor, str]:
         """The index of each entry's group or source, and the dim that it points into."""
@@ -197,7 +199,3 @@ def _swap_in_coins(model: pm.Model) -> pm.Model:
             fgraph.replace(old, op(coin, value), import_missing=True)
         fgraph.remove_output(fgraph.outputs.index(by_name[waiting]))
     return model_from_fgraph(fgraph, mutate_fgraph=True)
-
-
-def _in_copy(given: Any, model: pm.Model, copy: pm.Model) -> Any:
-    return in_copy(given, model, copy) if isinstance(given, Variable) else given

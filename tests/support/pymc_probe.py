@@ -7,9 +7,12 @@ import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
 
 from inlier.models.distributions.graph import without_compiler
+from inlier.models.distributions.numpy_linker import NumPyLinker
 
 # Next to no rewriting, which on tiny data takes far longer than it saves.
-AS_WRITTEN = Mode("py", "minimum_compile").including("inline_ofg_expansion")
+AS_WRITTEN = Mode(NumPyLinker(allow_gc=True, use_cloop=False, c_thunks=False), "minimum_compile").including(
+    "inline_ofg_expansion"
+)
 
 
 def quick_function(inputs, outputs):

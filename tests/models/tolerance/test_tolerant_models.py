@@ -1,6 +1,7 @@
 """What `tolerant` and `CoinFlip` do to a model: what goes on working, what is said, and what is refused."""
 
 import logging
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -262,3 +263,58 @@ def test_the_mode_of_random_effects_comes_with_a_caution(form):
         effects = pm.Normal("effects", 0, spread if form == "centred" else 1, shape=3)
         pm.Normal("y", (spread if form == "non-centred" else 1) * effects[LAB], noise, observed=Y)
     assert ("no estimate of their scale (spread)" in inlier.fit(model).attrs["verdict"]) == (form != "fixed")
+
+
+def test_a_custom_distribution_is_fitted_as_the_one_that_it_is_made_of():
+    def fitted(declare):
+        with pm.Model() as plain:
+            declare("y", pm.Normal("mu", 0, 10), observed=Y)
+        return inlier.fit(inlier.tolerant(plain))["posterior"]["mu"].item()
+
+    custom = partial(pm.CustomDist, dist=lambda mu, size: pm.Normal.dist(mu, size=size))
+    assert fitted(custom) == pytest.approx(fitted(pm.Normal)) == pytest.approx(Y[:-1].mean(), abs=0.05)
+
+
+def test_a_truncation_with_one_end_is_fitted():
+    with pm.Model() as plain:
+        pm.TruncatedNormal("y", pm.Normal("mu", 0, 10), 1, lower=0, observed=Y)
+    np.testing.assert_array_equal(inlier.fit(inlier.tolerant(plain))["outliers"]["y"].round(), Y > 10)
+
+
+def test_vectors_with_a_zero_share_or_with_gaps():
+    rng = np.random.default_rng(0)
+    shares, rows = rng.dirichlet([8, 4, 6], 12), rng.normal(size=(12, 2))
+    shares[0], rows[0], rows[1, 0], rows[2] = [0, 0.5, 0.5], 30, np.nan, np.nan
+    with pm.Model() as plain:
+        pm.Dirichlet("shares", pm.HalfNormal("a", 10, shape=3), observed=shares)
+        pm.MvNormal("rows", pm.Normal("mu", shape=2), np.eye(2), observed=rows)
+    proba = inlier.fit(inlier.tolerant(plain))["outliers"]
+    np.testing.assert_array_equal([proba["shares"][:3].round(), proba["rows"][:3].round()], [[1, 0, 0], [1, 0, np.nan]])
+
+
+def test_a_new_group_does_not_take_an_old_ones_label():
+    model = inlier.tolerant(labs_model(), groups=LAB + 1)
+    pm.set_data({"of_lab": [0, 0], "values": [3, 50], "y_group_index": [0, 3]}, coords={"row": [0, 1]}, model=model)
+    assert inlier.outlier_proba(model, draws())["y"].to_series().dropna().round().to_dict() == {
+        "1": 0,
+        "new group 3": 1,
+    }
+
+
+@pytest.mark.filterwarnings("ignore:The intercept is omitted")
+def test_the_model_inside_a_bambi_model():
+    import bambi as bmb
+
+    table = pd.DataFrame({"y": Y, "x": LAB, "grade": pd.Categorical(np.arange(12) // 4, ordered=True)})
+    line, ordinal = bmb.Model("y ~ x", table), bmb.Model("grade ~ x", table, family="cumulative")
+    line.build(), ordinal.build()
+    model = inlier.tolerant(line.backend.model)
+    idata = inlier.fit(model)
+    np.testing.assert_array_equal(idata["outliers"]["y"].round(), Y > 10)
+    assert inlier.fit(inlier.tolerant(ordinal.backend.model))["outliers"]["grade"].size == 12
+
+    as_bambi_gives = idata["posterior"].to_dataset().assign_attrs(modeling_interface="bambi")
+    shifted = as_bambi_gives.assign(Intercept=as_bambi_gives["Intercept"] - 9)
+    np.testing.assert_allclose(inlier.outlier_proba(model, shifted)["y"], idata["outliers"]["y"])
+    with pytest.raises(ValueError, match="include_response_params=True"):
+        inlier.outlier_proba(model, shifted.drop_vars("mu"))
