@@ -30,13 +30,16 @@ test-lowest: | $(filter .tools/%,$(UV))
 notebooks: $(INSTALLED)
 	ls case_studies/*.ipynb | $(ONE_THREAD) PATH="$(CURDIR)/$(BIN):$$PATH" xargs -P 2 -n 1 jupyter-execute $(ARGS)
 
-# DDC's package needs an older scikit-learn, and so an environment of its own.
+# DDC's package and crowd-kit need older libraries, and so environments of their own.
 benchmarks: $(INSTALLED)
 	$(UV) pip install --python $(BIN)/python --constraints constraints.txt --group benchmarks
 	$(UV) venv --allow-existing build/ddc && $(UV) pip install --python build/ddc/bin/python robpy==0.0.6
 	set -e; for name in nuts_speed map_speed first_use growth audit_labels audit_reliability audit_cost \
 		corrupted_cells correlated_cells when_to_sum ordinary_tables own_models formulas; do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 	$(BIN)/python benchmarks/audit_cells.py build/ddc/bin/python
+	$(UV) venv --allow-existing build/crowd-kit
+	$(UV) pip install --python build/crowd-kit/bin/python crowd-kit==1.4.2 "pandas<3"
+	$(BIN)/python benchmarks/crowd_votes.py build/crowd-kit/bin/python
 
 # mypy cannot follow the mapping of three folders to one package, so it reads links laid out as the wheel is.
 lint: $(INSTALLED)

@@ -5,6 +5,7 @@ from .auditing.running import audit_labels as audit_labels
 from .checking import Check as Check
 from .checking import check_sbc as check_sbc
 from .checking import check_taylor as check_taylor
+from .estimators.crowd import Crowd as Crowd
 from .estimators.discriminant import LDA as LDA
 from .estimators.discriminant import QDA as QDA
 from .estimators.gaussian import Gaussian as Gaussian
@@ -25,6 +26,7 @@ from .plots.cells import plot_cells as plot_cells
 from .plots.confusion import plot_confusion as plot_confusion
 from .plots.outliers import plot_outliers as plot_outliers
 from .plots.rate import plot_rate as plot_rate
+from .plots.raters import plot_raters as plot_raters
 from .plots.regression import plot_changes as plot_changes
 
 __version__: str

@@ -134,6 +134,6 @@ def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n
     from inlier.inference.checks.sbc import running as sbc
     from inlier.plots.sbc import plot_sbc
 
-    kind = _kind(model)
+    kind = model if model is inlier.Crowd else _kind(model)
     outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs)
     return Check(kind.__name__, outcome, plot_sbc)

@@ -5,6 +5,7 @@ from typing import Any
 
 import inlier
 from inlier.estimators.base import Estimator
+from inlier.persistence.crowd_record import CrowdRecord
 from inlier.persistence.netcdf import read_fit, reporting_damage
 
 
@@ -39,7 +40,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         if saved.header["estimator"] == "Regression":
             from inlier.persistence.formula_record import read_regression
 
-            return inlier.Regression._from_fit(read_regression(saved))
+            return inlier.Regression._from_fields(read_regression(saved))
+        if saved.header["estimator"] == "Crowd":
+            votes = CrowdRecord.read(saved)
+            return inlier.Crowd(**votes.arguments)._keep(votes)
         record = saved.record()
         kind = getattr(inlier, record.estimator)
         if not (isinstance(kind, type) and issubclass(kind, Estimator)):

@@ -1,4 +1,4 @@
-"""What the driver needs of a problem. `zoo.problem` and `pymc.problem` are the two implementations."""
+"""What the driver needs of a problem. `zoo`, `pymc` and `crowd` each have a `problem` that implements it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

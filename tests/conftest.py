@@ -1,4 +1,12 @@
+import gc
+
 import pytest
+
+
+def pytest_collection_finish():
+    """Rewriting graphs makes many objects, and each full collection would walk all that the libraries hold."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

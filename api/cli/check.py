@@ -18,7 +18,8 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     for name, purpose in _CHECKS.items():
         check = checks.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False)
         check.set_defaults(run=run, check=name)
-        check.add_argument("model", metavar="MODEL", type=str.lower, choices=ZOO, help=", ".join(ZOO))
+        models = [*ZOO, *["crowd"] * (name == "sbc")]
+        check.add_argument("model", metavar="MODEL", type=str.lower, choices=models, help=", ".join(models))
         if name == "taylor":
             check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")
         else:
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     stem = f"{arguments.check}-{arguments.model}"
     paths = [arguments.out / f"{stem}.{ending}" for ending in ("csv", "png")] if arguments.out else []
     require_writable(paths, inputs=[])
-    model = getattr(inlier, ZOO[arguments.model].class_name)
+    model = inlier.Crowd if arguments.model == "crowd" else getattr(inlier, ZOO[arguments.model].class_name)
     shared = {"random_state": arguments.random_state, "n_jobs": arguments.n_jobs}
     if arguments.check == "taylor":
         check = inlier.check_taylor(model, seeds=arguments.seeds, **shared)

@@ -9,16 +9,18 @@ from inlier.cli.table_flags import add_table_flags, read_given_table, whole_numb
 from inlier.cli.zoo import ZOO
 
 FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE = "fit.nc", "probabilities.csv", "picture.png"
+CROWD_FILES = ["labels.csv", "raters.csv"]
 _KINDS = ("normal", "binary", "categorical", "count")
 
 # Each of these flags sets the estimator's parameter of the same name.
 _PARAMETERS = (
     *("outliers", "process", "rate", "label_noise", "background", "prior", "method", "draws", "chains"),
     *("scale", "max_norm", "alpha", "training", "bandwidth", "strict"),
-    *("formula", "family", "link", "groups", "rate_by"),
+    *("formula", "family", "link", "groups", "rate_by", "levels", "item", "rater", "label", "gold"),
 )
 _MODELS = {name: entry.description for name, entry in ZOO.items()} | {
-    "regression": "a formula, any usual likelihood, and random effects"
+    "regression": "a formula, any usual likelihood, and random effects",
+    "crowd": "true labels and raters' error rates, from several votes an item",
 }
 
 
@@ -85,17 +87,27 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--levels", type=_listed, metavar="A,B,C", help="the response's classes in order, the lowest first")
     add("--groups", metavar="COL", help="the rows that share a value of this column share one coin")
     add("--rate-by", metavar="COL", help="a rate for each value of this column")
+
+    add = parser.add_argument_group("for crowd", argument_default=argparse.SUPPRESS).add_argument
+    add("--item", metavar="COL", help="what was voted on (default: item)")
+    add("--rater", metavar="COL", help="who voted; without it and --label, each other column is a rater")
+    add("--label", metavar="COL", help="the vote")
+    add("--gold", metavar="COL", help="known answers, blank where there is none")
     add_table_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from inlier.cli.writing import require_writable
 
-    is_regression = arguments.model == "regression"
-    (_require_formula if is_regression else _require_columns_named)(arguments)
-    paths = [arguments.out / name for name in (FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE)] if arguments.out else []
+    (_require_columns_named if arguments.model in ZOO else _require_own_flags)(arguments)
+    tables = CROWD_FILES if arguments.model == "crowd" else [PROBABILITIES_FILE]
+    paths = [arguments.out / name for name in (FIT_FILE, *tables, PICTURE_FILE)] if arguments.out else []
     require_writable(paths, inputs=[Path(arguments.table)])
-    if is_regression:
+    if arguments.model == "crowd":
+        from inlier.cli.crowd import fit_crowd
+
+        fit_crowd(arguments, _parameters(arguments, [*inlier.Crowd().get_params(), "gold"]), paths)
+    elif arguments.model == "regression":
         from inlier.cli.regression import fit_regression
 
         known = [*inlier.Regression(arguments.formula).get_params(), "levels"]
@@ -132,14 +144,12 @@ def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> None:
     print_report(arguments, estimator, data, suspicion)
 
 
-def _require_formula(arguments: argparse.Namespace) -> None:
-    if "formula" not in arguments:
+def _require_own_flags(arguments: argparse.Namespace) -> None:
+    if arguments.model == "regression" and "formula" not in arguments:
         raise ValueError("regression needs --formula F, such as --formula 'y ~ x + (1|group)'")
-    for name in ("target", "ignore", "text", "kinds"):
+    for name in ("target", "text", "kinds", *["ignore"] * (arguments.model == "regression")):
         if getattr(arguments, name):
-            raise ValueError(
-                f"--{name.removesuffix('s')} does not apply to regression, whose formula names its columns"
-            )
+            raise ValueError(f"--{name.removesuffix('s')} does not apply to {arguments.model}")
 
 
 def _require_columns_named(arguments: argparse.Namespace) -> None:
@@ -161,7 +171,7 @@ def _estimator(arguments: argparse.Namespace, kinds: dict[str, str]) -> Any:
 
 
 def _parameters(arguments: argparse.Namespace, known: list[str]) -> dict[str, Any]:
-    parameters = {name: getattr(arguments, name) for name in (*_PARAMETERS, "levels") if name in arguments}
+    parameters = {name: getattr(arguments, name) for name in _PARAMETERS if name in arguments}
     for name in parameters:
         if name not in known:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to {arguments.model}")

@@ -48,6 +48,28 @@ def print_regression_report(arguments: argparse.Namespace, fit: Any, table: pd.D
     _print_suspects(suspicion, TrainingData(table, suspicion.given, 0, []), one_inlier=False)
 
 
+def print_crowd_report(arguments: argparse.Namespace, crowd: Any) -> None:
+    raters, sureness = crowd.raters_, crowd.proba_.max(axis=1)
+    votes, items = _count(int(raters["votes"].sum()), "vote"), _count(len(sureness), "item")
+    print(f"Fitted crowd by {_METHODS[crowd.method]} to {votes} by {_count(len(raters), 'rater')} on {items}.")
+    print(
+        "Labels: " + _abridged([f"{show(label)} ({count:,})" for label, count in crowd.labels_.value_counts().items()])
+    )
+    _print_verdict(arguments, crowd)
+    if len(worst := raters.dropna().nlargest(_MOST_LINES, "lower")):
+        print("\nThe least reliable raters")
+        lines = [
+            (name, int(n), _percent(rate), f"{_percent(low)} to {_percent(high)}")
+            for name, (n, rate, low, high) in worst.iterrows()
+        ]
+        print_columns(["rater", "votes", "error rate", f"{_INTERVAL:.0%} interval"], lines)
+    print("\nThe items on which one more vote is worth most")
+    chosen = crowd.vote_value_.index[:_MOST_LINES]
+    print_columns(
+        ["item", "label", "probability"], zip(chosen, crowd.labels_[chosen], sureness[chosen].round(2), strict=True)
+    )
+
+
 def _print_verdict(arguments: argparse.Namespace, estimator: Any) -> None:
     print(f"\nVerdict: {printable(in_flags(estimator.idata_.attrs['verdict'], arguments))}")
 

@@ -37,11 +37,17 @@ def run(arguments: argparse.Namespace) -> None:
         from inlier.cli.regression import regression_predictions
 
         table = regression_predictions(arguments, estimator)
+    elif isinstance(estimator, inlier.Crowd):
+        from inlier.cli.crowd import crowd_predictions
+
+        table = crowd_predictions(arguments, estimator)
     else:
         table = predictions(estimator, read_given_table(arguments, columns_as_written(estimator)))
+    numbered = not isinstance(estimator, inlier.Crowd)
     if not paths:
-        write_csv(table, sys.stdout)
+        write_csv(table, sys.stdout, numbered=numbered)
         return
     with staged(paths) as (draft,):
-        write_csv(table, draft)
-    print(f"Wrote {arguments.out}. Its rows are numbered as a spreadsheet shows those of {arguments.table}.")
+        write_csv(table, draft, numbered=numbered)
+    numbering = f" Its rows are numbered as a spreadsheet shows those of {arguments.table}."
+    print(f"Wrote {arguments.out}." + numbering * numbered)

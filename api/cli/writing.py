@@ -39,7 +39,7 @@ def staged(paths: Sequence[Path]) -> Iterator[list[Path]]:
             draft.replace(path)
 
 
-def write_csv(table: pd.DataFrame, destination: Path | TextIO) -> None:
+def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, numbered: bool = True) -> None:
     """Probabilities are rounded to six digits; all other numbers are written in full."""
     columns = {}
     for name, values in table.items():
@@ -48,7 +48,7 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO) -> None:
         elif "probability" in str(name):
             values = values.map("{:.6g}".format, na_action="ignore")
         columns[inert(name)] = values
-    pd.DataFrame(columns, index=table.index).to_csv(destination, index_label="row", lineterminator="\n")
+    pd.DataFrame(columns, index=table.index).to_csv(destination, index=numbered, index_label="row", lineterminator="\n")
 
 
 def inert(value: object) -> str:

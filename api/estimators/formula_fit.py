@@ -20,12 +20,13 @@ from inlier.inference.regression.predictions import Draws
 from inlier.inference.sampling.diagnostics import Verdict, record
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
-from inlier.models.regression.design import Design
-from inlier.models.regression.families import Likelihood
+from inlier.models.regression.design import BambiDesign
+from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.formula import Formula
-from inlier.models.regression.rows import Rows
+from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.wrapping import Request
-from inlier.tables.formula_rows import FormulaReader, columns_of
+from inlier.tables.formula_rows import FormulaReader
+from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
 
 _BAMBIS_ROWS = "__obs__"
@@ -65,19 +66,19 @@ class FormulaFit:
     @cached_property
     def reader(self) -> FormulaReader:
         given = self.arguments
-        likelihood, rate_by = Likelihood(given["family"], given["link"]), given["rate_by"]
+        likelihood, rate_by = ResponseFamily(given["family"], given["link"]), given["rate_by"]
         return FormulaReader(Formula.parse(given["formula"]), likelihood, given["groups"], rate_by).trained_on(
             self.table
         )
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> UsableRows:
         rows = self.reader.read(self.table, response=True)
         return rows[~rows.stray] if self.skips_strays else rows
 
     @cached_property
-    def design(self) -> Design:
-        return Design(self.reader.formula, self.reader.likelihood, self.rows, self.reader.classes or [])
+    def design(self) -> BambiDesign:
+        return BambiDesign(self.reader.formula, self.reader.likelihood, self.rows, self.reader.classes or [])
 
     @cached_property
     def model_and_choices(self) -> tuple[pm.Model, list[str]]:
@@ -117,7 +118,7 @@ class FormulaFit:
         record(fit.idata, settings.method, verdict.followed_by(*sentences))
         return fit
 
-    def judge(self, rows: Rows) -> Array:
+    def judge(self, rows: UsableRows) -> Array:
         dim = f"{self.design.name}_source"
         sources = list(self.posterior[dim].values) if dim in self.posterior.dims else []
         return error_proba(self.draws, rows, sources) if len(rows) else np.zeros(0)

@@ -144,7 +144,10 @@ class Regression(BaseEstimator):
         return self
 
     @classmethod
-    def _from_fit(cls, fit: "FormulaFit") -> Self:
+    def _from_fields(cls, fields: tuple[Any, ...]) -> Self:
+        from inlier.estimators.formula_fit import FormulaFit
+
+        fit = FormulaFit(*fields)
         restored = cls(**fit.arguments)
         restored._fit = fit
         return restored

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
-from inlier.estimators.formula_fit import FormulaFit
 from inlier.models.regression.formula import Formula
 from inlier.persistence.json_forms import pack, unpack
 from inlier.persistence.netcdf import SavedFit, write_tree
@@ -20,7 +19,8 @@ from inlier.persistence.netcdf import SavedFit, write_tree
 _ORDERED = "ordered"
 
 
-def write_regression(fit: FormulaFit, path: str | os.PathLike[str]) -> None:
+def write_regression(fit: Any, path: str | os.PathLike[str]) -> None:
+    """`fit` is a `FormulaFit`."""
     header = {
         "estimator": "Regression",
         "params": pack(fit.arguments | {"priors": None}),
@@ -33,15 +33,14 @@ def write_regression(fit: FormulaFit, path: str | os.PathLike[str]) -> None:
     write_tree(fit.idata, header, {} if fit.proba is None else {"proba": fit.proba}, path)
 
 
-def read_regression(saved: SavedFit) -> FormulaFit:
+def read_regression(saved: SavedFit) -> tuple[Any, ...]:
+    """The fields of a `FormulaFit`."""
     header = saved.header
     arguments = unpack(header["params"]) | {"priors": _unpack_prior(header["given_priors"])}
     Formula.parse(arguments["formula"])
     table = pd.DataFrame({name: unpack(column) for name, column in header["table"].items()})
     priors, proba = _unpack_prior(header["priors"]), saved.arrays.get("proba")
-    return FormulaFit(
-        arguments, table.set_axis(unpack(header["index"])), priors, saved.idata, proba, header["skips_strays"]
-    )
+    return (arguments, table.set_axis(unpack(header["index"])), priors, saved.idata, proba, header["skips_strays"])
 
 
 def _pack_prior(prior: Any) -> Any:

@@ -9,11 +9,10 @@ import pandas as pd
 
 from inlier.models.aliases import Array
 from inlier.models.regression.design import require_finite
-from inlier.models.regression.families import STRAY, Likelihood
+from inlier.models.regression.families import STRAY, ResponseFamily
 from inlier.models.regression.formula import NAMESPACE, Expression, Formula, model_name
-from inlier.models.regression.rows import Rows
-from inlier.tables.reading.errors import TableError
-from inlier.tables.reading.names import match_column
+from inlier.models.regression.rows import UsableRows
+from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import plain, shown
 
 _MOST_STRAY = 0.1
@@ -24,7 +23,7 @@ _CENSORING = {"left": -1, "none": 0, "right": 1}
 @dataclass(frozen=True)
 class FormulaReader:
     formula: Formula
-    likelihood: Likelihood
+    likelihood: ResponseFamily
     groups: str | None
     rate_by: str | None
     levels: dict[str, list[str]] | None = None
@@ -47,19 +46,19 @@ class FormulaReader:
         labelled = [name for name in terms.columns if name in terms.only_groups or _holds_labels(table[name])]
         return replace(self, levels={name: _levels(table[name]) for name in labelled}, classes=self._classes(table))
 
-    def read(self, table: pd.DataFrame, *, response: bool, trials: bool = True) -> Rows:
+    def read(self, table: pd.DataFrame, *, response: bool, trials: bool = True) -> UsableRows:
         formula, tried = self.formula, self.formula.trials if trials else None
         needed = self.columns if response else [*formula.terms.columns, *(tried.columns if tried else [])]
         table = columns_of(table, list(dict.fromkeys(needed)))
         positions = np.flatnonzero(table.notna().all(axis=1))
         table = table.iloc[positions]
         predictors = {model_name(name): self._predictor(table[name]) for name in formula.terms.columns}
-        rows = Rows(positions, pd.DataFrame(predictors, index=table.index))
+        rows = UsableRows(positions, pd.DataFrame(predictors, index=table.index))
         if tried and len(table):
             rows = replace(rows, trials=_trials(tried, table))
         return self._with_response(rows, table) if response and len(table) else rows
 
-    def refuse_strays(self, rows: Rows, table: pd.DataFrame, *, allowed: bool) -> None:
+    def refuse_strays(self, rows: UsableRows, table: pd.DataFrame, *, allowed: bool) -> None:
         """A few responses that the family cannot produce are outliers. Many mean that it is the wrong family."""
         count, family, name = int(rows.stray.sum()), self.likelihood, str(self.formula.response)
         if not count or (allowed and count <= max(_MOST_STRAY * len(rows), 1)):
@@ -124,7 +123,7 @@ class FormulaReader:
             raise ValueError(f"{name!r} must have from 2 to {_MOST_CLASSES} classes, and has {len(labels):,}.")
         return [spelled[label] for label in labels]
 
-    def _with_response(self, rows: Rows, table: pd.DataFrame) -> Rows:
+    def _with_response(self, rows: UsableRows, table: pd.DataFrame) -> UsableRows:
         if self.classes:
             y = pd.Index(_labels(pd.Series(self.classes))).get_indexer(_labels(self._class_values(table)))
             stray = y < 0
@@ -137,21 +136,6 @@ class FormulaReader:
         censoring = None if status is None else np.where(stray, 0, _censoring(table[status.columns[0]]))
         groups, sources = (name and _labels(table[name]).to_numpy(object) for name in (self.groups, self.rate_by))
         return replace(rows, y=y, stray=stray, censoring=censoring, groups=groups, sources=sources)
-
-
-def columns_of(table: Any, names: list[str]) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"A formula needs a pandas DataFrame, whose columns have names; not a {type(table).__name__}.")
-    table = table.rename(columns=lambda name: str(name).replace("`", "'"))
-    for name in names:
-        if (count := (table.columns == name).sum()) > 1:
-            raise ValueError(f"The table has {count} columns named {name!r}.")
-        if not count:
-            try:
-                raise TableError(f"there is no column {name!r}; did you mean {match_column(name, table.columns)!r}?")
-            except TableError as error:
-                raise ValueError(f"In the table, {error}") from None
-    return table[names]
 
 
 def _holds_labels(column: pd.Series) -> bool:

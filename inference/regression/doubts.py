@@ -13,7 +13,7 @@ from scipy import linalg, special, stats
 from inlier.inference.regression.predictions import Draws
 from inlier.models.aliases import Array
 from inlier.models.distributions.graph import quick_function
-from inlier.models.regression.rows import Rows
+from inlier.models.regression.rows import UsableRows
 
 _STANDARD_ERRORS = 3.0
 _FEWEST_ROWS = 15
@@ -39,7 +39,7 @@ def doubts(draws: Draws, flagged: Array) -> Iterator[str]:
     yield from _far_predictors(draws, np.flatnonzero(usable)[~flagged], scores[~flagged])
 
 
-def _normal_scores(draws: Draws, means: Array, rows: Rows) -> tuple[Array, Array]:
+def _normal_scores(draws: Draws, means: Array, rows: UsableRows) -> tuple[Array, Array]:
     """Quantile residuals (Dunn and Smyth, 1996), which are standard normal if the family suits."""
     good = draws.good(means, rows, draw_axis=False)
     y, step = rows.y.astype(good.dtype), int(not good.dtype.startswith("float"))
@@ -49,7 +49,9 @@ def _normal_scores(draws: Draws, means: Array, rows: Rows) -> tuple[Array, Array
     return special.ndtri(place.clip(1e-12, 1 - 1e-12)), zero_chance
 
 
-def _signs(family: str, rows: Rows, means: Array, scores: Array, zero_chance: Array, flagged: Array) -> Iterator[str]:
+def _signs(
+    family: str, rows: UsableRows, means: Array, scores: Array, zero_chance: Array, flagged: Array
+) -> Iterator[str]:
     kept, y, n = scores[~flagged], rows.y, (~flagged).sum()
 
     def beyond(value: float, matters: float, variance: float, null: float = 0) -> bool:

@@ -8,14 +8,14 @@ from scipy import special
 from inlier.inference.regression.predictions import Draws, limits_of
 from inlier.models.aliases import Array
 from inlier.models.distributions.densities import Sides
-from inlier.models.regression.design import Design
-from inlier.models.regression.rows import Rows
+from inlier.models.regression.design import BambiDesign
+from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.coins import contaminations_of
 from inlier.models.tolerance.graphs import evaluated
 from inlier.models.tolerance.wrapping import Request, with_coins
 
 
-def error_proba(draws: Draws, rows: Rows, known_sources: list[str]) -> Array:
+def error_proba(draws: Draws, rows: UsableRows, known_sources: list[str]) -> Array:
     """The probability that each response is wrong. A class that was drawn at random may still be the right one."""
     log_q, rates = _log_background(draws.design, rows), _rates(draws, known_sources)
     source = np.zeros(len(rows), int) if rows.sources is None else pd.Index(known_sources).get_indexer(rows.sources)
@@ -55,7 +55,7 @@ def _rates(draws: Draws, known_sources: list[str]) -> Array:
     return np.column_stack([draws[name], draws[f"{name}_typical"]])
 
 
-def _log_background(design: Design, rows: Rows) -> Array:
+def _log_background(design: BambiDesign, rows: UsableRows) -> Array:
     """`tolerant` chooses it from the training responses, and the rows to be judged then take their place."""
     likelihood, data = design.likelihood, _as_data(design.rows)
     with pm.Model() as model:
@@ -73,6 +73,6 @@ def _log_background(design: Design, rows: Rows) -> Array:
     return evaluated(Sides.of(found.op, model.rvs_to_values[found.variable.rv], inlier, outlier, *others).log_q)
 
 
-def _as_data(rows: Rows) -> dict[str, Array]:
+def _as_data(rows: UsableRows) -> dict[str, Array]:
     data = {"response": rows.y.astype(float)} | ({} if rows.trials is None else {"trials": rows.trials})
     return data if rows.censoring is None else data | dict(zip(("lower", "upper"), limits_of(rows), strict=True))

@@ -12,9 +12,9 @@ from scipy import special, stats
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import quick_function
-from inlier.models.regression.design import Design, require_finite
+from inlier.models.regression.design import BambiDesign, require_finite
 from inlier.models.regression.formula import term_name
-from inlier.models.regression.rows import Rows
+from inlier.models.regression.rows import UsableRows
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 4000
 _MOST_VALUES = 20_000_000
@@ -24,7 +24,7 @@ _BLOCK_VALUES = 2_000_000
 class Draws:
     """Evenly spaced draws of a fit. Their number follows the training table, so no row's result depends on others."""
 
-    def __init__(self, design: Design, posterior: xr.Dataset, fixed: dict[str, float]) -> None:
+    def __init__(self, design: BambiDesign, posterior: xr.Dataset, fixed: dict[str, float]) -> None:
         self.design, total = design, posterior.sizes["chain"] * posterior.sizes["draw"]
         # One mode is repeated, so that new groups and new responses can be drawn around it.
         count = int(np.clip(_MOST_VALUES // len(design.rows), _FEWEST_DRAWS, _MOST_DRAWS))
@@ -39,11 +39,11 @@ class Draws:
     def __contains__(self, name: str) -> bool:
         return term_name(name) in self._values
 
-    def blocks(self, rows: Rows) -> Iterator[Rows]:
+    def blocks(self, rows: UsableRows) -> Iterator[UsableRows]:
         length = max(_BLOCK_VALUES // (self.count * max(len(self.design.classes), 1)), 1)
         return (rows[start : start + length] for start in range(0, len(rows), length))
 
-    def means(self, rows: Rows) -> Array:
+    def means(self, rows: UsableRows) -> Array:
         """Of shape (draw, row), with a last axis of classes if the family has no mean."""
         likelihood, eta = self.design.likelihood, self._linear_predictor(rows)
         if likelihood.name == "categorical":
@@ -53,28 +53,28 @@ class Draws:
             return np.diff(below, axis=-1, prepend=0, append=1)
         return likelihood.link_function.linkinv(eta)
 
-    def good(self, means: Array, rows: Rows, *, draw_axis: bool = True) -> Tensor:
+    def good(self, means: Array, rows: UsableRows, *, draw_axis: bool = True) -> Tensor:
         """The distribution of a good response. Without a draw axis, the other parameters are at their means."""
         likelihood = self.design.likelihood
         others = {name: self[name][:, None] if draw_axis else self[name].mean() for name in likelihood.others}
         return likelihood.distribution(pt.as_tensor(means), others, rows.trials)
 
-    def responses(self, rows: Rows, rng: np.random.Generator) -> Array:
+    def responses(self, rows: UsableRows, rng: np.random.Generator) -> Array:
         """A good response for each draw and row. For a binomial it is a share, as the mean is."""
         drawn = quick_function([], self.good(self.means(rows), rows), random_seed=int(rng.integers(2**31)))()
         return drawn if rows.trials is None else drawn / np.maximum(rows.trials, 1)
 
-    def log_good(self, rows: Rows) -> Array:
+    def log_good(self, rows: UsableRows) -> Array:
         dist = self.good(self.means(rows), rows)
         if rows.censoring is not None:
             dist = pm.Censored.dist(dist, *limits_of(rows))
         return quick_function([], pm.logp(dist, rows.y.astype(dist.dtype), warn_rvs=False))()
 
-    def in_new_group(self, rows: Rows) -> Array:
+    def in_new_group(self, rows: UsableRows) -> Array:
         places = [_group_of(term, rows) for term in self.design.parent.group_specific_terms.values()]
         return np.min([np.zeros(len(rows)), *places], axis=0) < 0
 
-    def _linear_predictor(self, rows: Rows) -> Array:
+    def _linear_predictor(self, rows: UsableRows) -> Array:
         parent, table = self.design.parent, rows.predictors
         classes = (len(self.design.classes) - 1,) * (self.design.likelihood.name == "categorical")
         eta = np.zeros((self.count, len(rows), int(np.prod(classes))))
@@ -100,7 +100,7 @@ class Draws:
         return sd * np.random.default_rng(seed).permuted(np.broadcast_to(normal[:, None, None], shape), axis=0)
 
 
-def limits_of(rows: Rows) -> tuple[Array, Array]:
+def limits_of(rows: UsableRows) -> tuple[Array, Array]:
     return np.where(rows.censoring < 0, rows.y, -np.inf), np.where(rows.censoring > 0, rows.y, np.inf)
 
 
@@ -114,7 +114,7 @@ def _evaluated(name: str, term: Any, table: pd.DataFrame) -> Array:
     return values
 
 
-def _group_of(term: Any, rows: Rows) -> Array:
+def _group_of(term: Any, rows: UsableRows) -> Array:
     """Each row's place among the term's groups, or −1 for a new one."""
     parts = [rows.predictors[min(part.var_names)].astype(str) for part in term.term.factor.components]
     labels = parts[0].str.cat([part.to_numpy() for part in parts[1:]], sep=":") if parts[1:] else parts[0]

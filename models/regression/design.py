@@ -13,10 +13,10 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from inlier.models.regression.families import Likelihood
+from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.formula import NAMESPACE, Formula, term_name
 from inlier.models.regression.priors import default_priors
-from inlier.models.regression.rows import Rows
+from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.wrapping import Request, with_coins
 
 CENTRED_INTERCEPT = "Intercept_centred"
@@ -24,10 +24,10 @@ _STATUSES = np.array(["left", "none", "right"], dtype=object)
 _MOST_DESIGN_CELLS = 200_000_000
 
 
-class Design:
+class BambiDesign:
     """The terms of a formula, evaluated on the training rows. `classes` are the response's, if it has any."""
 
-    def __init__(self, formula: Formula, likelihood: Likelihood, rows: Rows, classes: list[Any]) -> None:
+    def __init__(self, formula: Formula, likelihood: ResponseFamily, rows: UsableRows, classes: list[Any]) -> None:
         self.formula, self.likelihood, self.rows, self.classes = formula, likelihood, rows, classes
         self.name = formula.response_name
         # Bambi refuses or misreads a response that the family cannot produce. The PyMC model gets those back.
@@ -109,7 +109,7 @@ class Design:
         return _bambi_model(f"{response} ~ {self.formula.terms.source}", table, self.likelihood)
 
 
-def _bambi_model(source: str, table: pd.DataFrame, likelihood: Likelihood) -> Any:
+def _bambi_model(source: str, table: pd.DataFrame, likelihood: ResponseFamily) -> Any:
     """A formula can see this function's names, so none of them may be one that it calls."""
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"), redirect_stdout(io.StringIO()):  # It prints, too.

@@ -34,7 +34,7 @@ STRAY = -1
 
 
 @dataclass(frozen=True)
-class Likelihood:
+class ResponseFamily:
     name: str
     link: str | None = None
 

@@ -8,8 +8,8 @@ import pymc as pm
 from scipy import linalg
 
 from inlier.models.aliases import Array
-from inlier.models.regression.families import Likelihood
-from inlier.models.regression.rows import Rows
+from inlier.models.regression.families import ResponseFamily
+from inlier.models.regression.rows import UsableRows
 
 _WIDTH = 2.5
 """Of an effect's prior, in spreads of the response for one spread of the predictor."""
@@ -19,7 +19,7 @@ _WITH_UNITS = ("identity", "inverse", "inverse_squared")
 _CENTRED_F, _CENTRED_LOG_EVIDENCE = 6.0, 10.0
 
 
-def default_priors(bambi: Any, likelihood: Likelihood, rows: Rows, *, tolerant: bool) -> dict[str, Any]:
+def default_priors(bambi: Any, likelihood: ResponseFamily, rows: UsableRows, *, tolerant: bool) -> dict[str, Any]:
     """A prior for each term and parameter that depends on the data's scale."""
     parent = bambi.parameters[bambi.family.likelihood.parent]
     linked = _on_link_scale(likelihood, rows) - sum(np.ravel(term.data) for term in parent.offset_terms.values())
@@ -66,7 +66,7 @@ def spread_of(values: Array) -> Array:
     return np.select([candidate > 1e-9 * np.abs(values).max(axis=0) for candidate in candidates], candidates, 1.0)
 
 
-def _on_link_scale(likelihood: Likelihood, rows: Rows) -> Array:
+def _on_link_scale(likelihood: ResponseFamily, rows: UsableRows) -> Array:
     y, link = rows.y.astype(float), likelihood.link_function
     if not likelihood.has_a_mean:
         return np.zeros(len(y))

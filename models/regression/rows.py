@@ -9,7 +9,7 @@ from inlier.models.aliases import Array
 
 
 @dataclass(frozen=True)
-class Rows:
+class UsableRows:
     positions: Array
     """In the table."""
     predictors: pd.DataFrame

@@ -15,7 +15,7 @@ from inlier.models.priors import Dirichlet, Prior, Wishart
 
 DRAWS = 50
 # Chains start in the bulk, already whitened, so a short warm-up serves. It is most of a replicate's cost.
-_SAMPLER = {"tune": 40, "progressbar": False}
+SAMPLER = {"tune": 40, "progressbar": False}
 
 
 class Fit(NamedTuple):
@@ -28,7 +28,7 @@ class Fit(NamedTuple):
 
 def fit_replicate(replicate: Replicate, seed: int) -> Fit:
     problem, rng = replicate.problem, np.random.default_rng(seed)
-    settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=_SAMPLER)
+    settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=SAMPLER)
     points, statistics, *_ = run_chains(problem.target(settings, rng), settings, rng)
     posterior = Posterior(problem.story, ()).params(points)
     draws = averaging.each_draw(problem.story, posterior)

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import track
 
 from inlier.inference.checks.outcome import Outcome
+from inlier.inference.checks.sbc.crowd import draw_crowds, fit_crowd
 from inlier.inference.checks.sbc.designs import design_for
 from inlier.inference.checks.sbc.fitting import DRAWS, Fit, fit_replicate
 from inlier.inference.checks.sbc.ranks import judge_ranks
@@ -23,18 +24,19 @@ _MOST_DIVERGENT_SHARE = 0.01
 
 def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | None) -> Outcome:
     """`kind` is an estimator class. The result depends on `seed`, and not on `n_jobs`."""
-    design = design_for(kind)
+    design = None if kind.__name__ == "Crowd" else design_for(kind)
     if not isinstance(replicates, int | np.integer) or replicates < LEAST_REPLICATES:
         raise ValueError(
             f"replicates must be a whole number, {LEAST_REPLICATES} or more, not {replicates!r}: "
             "with fewer, almost any sampler would pass."
         )
     for_tables, for_fits = np.random.default_rng(seed).spawn(2)
-    explicit = kind(strict=True, **design.options).build(*design.template(), explicit=True)
-    drawn = zip(
-        draw_replicates(explicit, replicates, for_tables), for_fits.integers(2**31, size=replicates), strict=True
-    )
-    jobs = (delayed(fit_replicate)(replicate, int(own_seed)) for replicate, own_seed in drawn)
+    seeds = for_fits.integers(2**31, size=replicates).tolist()
+    if design is None:
+        jobs = map(delayed(fit_crowd), draw_crowds(replicates, for_tables), seeds)
+    else:
+        explicit = kind(strict=True, **design.options).build(*design.template(), explicit=True)
+        jobs = map(delayed(fit_replicate), draw_replicates(explicit, replicates, for_tables), seeds)
     fits = track(
         Parallel(n_jobs=n_jobs, return_as="generator")(jobs),
         f"Calibrating {kind.__name__}",

@@ -20,6 +20,8 @@ from sklearn.base import clone
 import inlier
 from inlier.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 matplotlib.use("Agg")
 
 ROWS = 300
@@ -64,7 +66,6 @@ SLIPS = {
 LAPLACE = {"method": "laplace", "draws": 200, "chains": 2, "random_state": 0}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("family", SLIPS)
 def test_each_family_recovers_its_slope_under_slips(family, seed=0):
     table, (formula, slip) = simulated(seed), SLIPS[family]
@@ -83,7 +84,6 @@ def test_each_family_recovers_its_slope_under_slips(family, seed=0):
         np.testing.assert_allclose(fit.label_error_proba_, fit.idata_["outliers"][family], atol=1e-6)
 
 
-@pytest.mark.slow
 def test_the_plain_fit_of_sleepstudy_is_lme4s():
     """Bates, Mächler, Bolker and Walker (2015), the model with uncorrelated effects."""
     sleep = data("lme4", "sleepstudy")

@@ -12,6 +12,8 @@ from scipy import special, stats
 import inlier
 from inlier.inference.pymc.flat_model import FlatModel
 
+pytestmark = pytest.mark.slow
+
 ROWS, PARTICLES, REPLICATES = 12, 1200, 300
 LAB = np.arange(ROWS) // 4
 

@@ -13,7 +13,7 @@ from pymc.distributions import transforms
 import inlier
 from inlier.models.distributions.graph import QUICK_MODE, quick_function
 
-pytestmark = pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")]
 
 QUICKLY = {"compile_kwargs": {"mode": QUICK_MODE}, "random_seed": 0}
 LAB = np.arange(12) % 3

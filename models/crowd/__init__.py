@@ -1,0 +1,1 @@
+"""Many raters' votes: the model in PyMC, and its twin in NumPy."""
