@@ -40,7 +40,11 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
         with staged(paths) as (fit_path, labels_path, raters_path, picture_path):
             crowd.save(fit_path)
             labels = _labelled(crowd.proba_).assign(bits_from_one_more_vote=crowd.vote_value_)
-            write_csv(labels.loc[table[item].dropna().unique()].reset_index(), labels_path, numbered=False)
+            write_csv(
+                labels.reindex(pd.Index(table[item].dropna().unique(), name=item)).reset_index(),
+                labels_path,
+                numbered=False,
+            )
             write_csv(crowd.raters_.reset_index(), raters_path, numbered=False)
             judged = crowd.raters_["error_rate"].notna().any()
             counts = partial(crowd.labels_.value_counts().reset_index(drop=True).plot.bar, ylabel="items of a class")
@@ -83,7 +87,7 @@ def _from_sheet(sheet: pd.DataFrame, item: str) -> pd.DataFrame:
             raise ValueError(
                 f"column {quoted(str(name))} has too many values for a rater's; leave it out with --ignore"
             )
-    return sheet.melt(item, var_name="rater", value_name="label", ignore_index=False).dropna(subset="label")
+    return sheet.melt(item, var_name="rater", value_name="label", ignore_index=False)
 
 
 def _labelled(proba: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,8 @@ from inlier.inference.crowd.problem import CrowdProblem
 from inlier.models.aliases import Params
 from inlier.models.crowd.story import DIMS, CrowdPosterior, CrowdPriors
 from inlier.persistence.crowd_record import CrowdRecord
-from inlier.tables.ballots import Ballots
+from inlier.tables.ballots import Ballots, loosely
+from inlier.tables.schema import shown
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -314,4 +315,8 @@ def _remarks(ballots: Ballots) -> list[str]:
     blank, repeated = len(ballots.index) - complete, complete - len(ballots.counted)
     remarks = [f"Rows left out for a blank item, rater or label: {blank:,}."] * bool(blank)
     remarks += [f"Votes replaced by the same rater's later one: {repeated:,}."] * bool(repeated)
+    alike = ballots.classes[ballots.classes.map(loosely).duplicated(keep=False)]
+    remarks += [f"These labels look alike, but count as different classes: {shown(list(alike))}."] * bool(len(alike))
+    unvoted = ballots.classes[~ballots.votes.tally.any(axis=0)]
+    remarks += [f"Nobody voted for these classes: {shown(list(unvoted))}."] * bool(len(unvoted))
     return remarks + [_UNJUDGED] * (not ballots.votes.can_judge_raters)

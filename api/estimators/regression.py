@@ -1,6 +1,7 @@
 """`Regression`: a formula, any usual likelihood, random effects, and a coin on the response."""
 
 import os
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -258,7 +259,12 @@ class Regression(BaseEstimator):
             On the table's index. NaN where a predictor is missing.
         """
         if not self._fitted.reader.classes:
-            return self._by_row(table, lambda draws, rows: draws.means(rows).mean(axis=0))
+            means = self._by_row(table, lambda draws, rows: draws.means(rows).mean(axis=0))
+            if self._fitted.reader.likelihood.values != "real" and (means < 0).any():
+                cause = "the link gives a negative mean there, and link='log' or 'logit' cannot"
+                warnings.warn(f"Row {means.idxmin()!r} and any like it are predicted as NaN: {cause}.", stacklevel=2)
+                return means.mask(means < 0)
+            return means
         proba = self.predict_proba(table)
         known = proba.notna().all(axis=1).to_numpy()
         return _on_table(self.classes_[proba.to_numpy()[known].argmax(axis=1)], np.flatnonzero(known), table)

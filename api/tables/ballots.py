@@ -47,6 +47,8 @@ class Ballots:
             rater, raters = _recoded(rater, np.where(places < 0, len(fitted.raters), places)), fitted.raters
             if unseen := [one for one in (*classes, *gold, *prior.columns) if one not in known]:
                 raise ValueError(f"The label {shown(unseen[0])} is none of the fit's classes, {shown(list(known))}.")
+        if len(prior) and (lacking := [one for one in classes if one not in prior.columns]):
+            raise ValueError(f"prior has no column for the class {shown(lacking[0])}.")
         answers, chances = np.full(len(items), -1), np.full((len(items), len(known)), np.nan)
         answers[items.get_indexer(gold.index)] = known.get_indexer(gold)
         given = prior.reindex(columns=known, fill_value=0).to_numpy(float).clip(min=_LEAST_PRIOR)
@@ -79,6 +81,10 @@ def _coded(column: pd.Series) -> tuple[Array, pd.Index]:
         names = names.astype(int)  # Blanks made them floats.
     blank = np.array([isinstance(name, str) and not name.strip() for name in names], dtype=bool)
     return _recoded(codes, np.where(blank, -1, np.cumsum(~blank) - 1)), names[~blank]
+
+
+def loosely(label: Any) -> str:
+    return str(label).strip().casefold()
 
 
 def _recoded(codes: Array, places: Array) -> Array:
@@ -114,11 +120,14 @@ def _of_known_items(argument: str, given: Any, items: pd.Index) -> Any:
 
 
 def _with_classes(classes: pd.Index, others: dict[str, Any]) -> pd.Index:
-    """A class that nobody voted for is still a class, unless all of them are, which is a matter of spelling."""
+    """A class that nobody voted for is still a class, unless that looks like a matter of spelling."""
     for argument, labels in others.items():
         new = [label for label in labels if label not in classes]
-        if new and len(new) == len(labels):
-            raise ValueError(f"{argument} names classes such as {shown(new[0])}; the votes, {shown(classes[0])}.")
+        twins = [label for label in new if loosely(label) in map(loosely, classes)]
+        if twins or (new and len(new) == len(labels)):
+            raise ValueError(
+                f"{argument} names classes such as {shown((twins or new)[0])}; the votes, {shown(list(classes))}."
+            )
         classes = pd.Index([*classes, *new], name=classes.name) if new else classes
     return classes
 

@@ -78,4 +78,4 @@ def _climb(posterior: CrowdPosterior, start: Array) -> Mode:
         for name, dims in DIMS.items()
     }
     scales = (posterior.prior_moments[1] ** -2 + _INFORMATION_IN_A_VOTE * posterior.point(informing)) ** -0.5
-    return maximise(posterior, start, tolerance=1e-5, basis=scales)
+    return maximise(posterior, start, tolerance=1e-4, basis=scales)

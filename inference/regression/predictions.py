@@ -75,7 +75,9 @@ class Draws:
         return np.min([np.zeros(len(rows)), *places], axis=0) < 0
 
     def _linear_predictor(self, rows: UsableRows) -> Array:
-        parent, table = self.design.parent, rows.predictors
+        # As plain labels, since C() wants every level of a Categorical to occur.
+        table = rows.predictors.astype(dict.fromkeys(rows.predictors.select_dtypes("category"), object))
+        parent = self.design.parent
         classes = (len(self.design.classes) - 1,) * (self.design.likelihood.name == "categorical")
         eta = np.zeros((self.count, len(rows), int(np.prod(classes))))
         if parent.intercept_term is not None:

@@ -70,12 +70,12 @@ def vote_logps(votes: Votes, log_confusion: Array) -> Array:
     return votes.matrix @ log_confusion.transpose(0, 2, 1).reshape(-1, votes.n_classes)
 
 
-def class_priors(votes: Votes, shares: Array) -> tuple[Array, Array]:
+def class_priors(votes: Votes, shares: Array, items: Array | slice = slice(None)) -> tuple[Array, Array]:
     """By item, P(true class) given what is known before the votes, and the probability of its known answer."""
-    prior, known = np.where(votes.has_prior[:, None], votes.item_prior, shares), np.flatnonzero(votes.gold >= 0)
-    of_answer = np.ones(votes.n_items)
-    of_answer[known] = prior[known, votes.gold[known]]
-    prior[known] = np.eye(votes.n_classes)[votes.gold[known]]
+    prior, gold = np.where(votes.has_prior[items, None], votes.item_prior[items], shares), votes.gold[items]
+    of_answer, known = np.ones(len(gold)), np.flatnonzero(gold >= 0)
+    of_answer[known] = prior[known, gold[known]]
+    prior[known] = np.eye(votes.n_classes)[gold[known]]
     return prior, of_answer
 
 
@@ -114,14 +114,21 @@ class CrowdPosterior:
     def e_step(self, params: Params, raters: Raters) -> tuple[Array, Array, Array]:
         """By item, its log-likelihood and P(apparent class); and how often each class was drawn from the shares."""
         votes, shares, misleading = self.votes, softmax(params["class_logit"]), self.priors.misleading
-        logps, (prior, of_answer) = vote_logps(votes, raters.log_confusion), class_priors(votes, shares)
-        appears, largest = (1 - misleading) * prior + misleading * shares, logps.max(axis=1)
-        joint = appears * np.exp(logps - largest[:, None])
-        total = joint.sum(axis=1)
-        apparent, told = joint / total[:, None], votes.has_prior | (votes.gold >= 0)
-        drawn = ~told @ apparent + (apparent[told] * misleading * shares / appears[told]).sum(axis=0)
-        drawn += np.bincount(votes.gold[(votes.gold >= 0) & ~votes.has_prior], minlength=votes.n_classes)
-        return largest + np.log(total * of_answer), apparent, drawn
+        # Classes come first here, since NumPy is slow along a short last axis.
+        joint = np.ascontiguousarray(vote_logps(votes, raters.log_confusion).T)
+        largest, told = joint.max(axis=0), votes.told
+        prior, of_answer = class_priors(votes, shares, told)
+        appears = (1 - misleading) * prior + misleading * shares
+        np.exp(joint - largest, out=joint)
+        joint *= shares[:, None]
+        joint[:, told] *= (appears / shares).T
+        total = joint.sum(axis=0)
+        joint /= total
+        total[told] *= of_answer
+        # An item that was told its class draws from the shares only if it misleads.
+        drawn = joint.sum(axis=1) - (joint[:, told].T * (1 - misleading * shares / appears)).sum(axis=0)
+        drawn += np.bincount(votes.gold[told][~votes.has_prior[told]], minlength=votes.n_classes)
+        return largest + np.log(total), joint.T, drawn
 
     def __call__(self, point: Array) -> tuple[float, Array]:
         params, n_classes = self.params(point), self.votes.n_classes

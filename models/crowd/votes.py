@@ -45,6 +45,11 @@ class Votes:
     def has_prior(self) -> Array:
         return ~np.isnan(self.item_prior[:, 0])
 
+    @cached_property
+    def told(self) -> Array:
+        """The items that have a known answer or a prior of their own."""
+        return np.flatnonzero((self.gold >= 0) | self.has_prior)
+
     @property
     def can_judge_raters(self) -> bool:
         """Only another vote, a known answer or a classifier can contradict a vote."""

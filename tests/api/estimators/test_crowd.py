@@ -165,6 +165,7 @@ def test_one_vote_an_item_judges_no_rater(fitted):
 def test_names_come_back_as_spelled_from_a_file_and_a_pickle(tmp_path):
     votes = pd.DataFrame({"what": ["007", 7, 2.5] * 3, "who": np.repeat([3, 1, 2], 3), 0: [1, "=x", "1"] * 3})
     fit = inlier.Crowd(item="what", rater="who", label=0).fit(votes)
+    assert "look alike, but count as different classes: [1, '1']" in fit.idata_.attrs["verdict"]
     fit.save(tmp_path / "fit.nc")
     for copy in fit, inlier.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit)):
         assert copy.labels_.to_dict() == {"007": 1, 7: "=x", 2.5: "1"} and copy.raters_.index.tolist() == [1, 2, 3]
@@ -179,7 +180,8 @@ def test_names_come_back_as_spelled_from_a_file_and_a_pickle(tmp_path):
         ({"votes": lambda votes: votes.assign(label="cat")}, "from 2 to 200 classes, and has 1"),
         ({"votes": lambda votes: votes.assign(label=None)}, "no vote"),
         ({"gold": {"0": "cat"}}, "gold names items such as '0'"),
-        ({"gold": {0: "Cat"}}, "gold names classes such as 'Cat'"),
+        ({"prior": pd.DataFrame([[0.5, 0.5]], columns=CLASSES[:2])}, "no column for the class 'fox'"),
+        ({"gold": {0: "Cat", 1: "dog"}}, "gold names classes such as 'Cat'"),
         ({"prior": pd.DataFrame([[2.0, 1.0, 1.0]], columns=CLASSES)}, "sum to 1"),
     ],
 )
@@ -219,6 +221,11 @@ def test_the_command_reads_votes_or_a_sheet(fitted, tmp_path, monkeypatch, capsy
         labels = pd.read_csv(name, index_col=0).sort_index()
         np.testing.assert_allclose(labels["probability[cat]"], fit.proba_["cat"], atol=1e-3)
     np.testing.assert_allclose(pd.read_csv("b/raters.csv", index_col=0), fit.raters_, atol=1e-3)
+
+    with open("sheet.csv", "a") as sheet:
+        sheet.write("nobody voted,,,,,,\n")
+    assert main(["fit", "crowd", "sheet.csv", "--out", "c"]) == 0
+    assert pd.read_csv("c/labels.csv", index_col=0).loc["nobody voted", "probability"] < 0.45
 
     votes.set_axis(["item", "who", "vote"], axis=1).to_csv("unnamed.csv", index=False)
     assert main(["fit", "crowd", "unnamed.csv"]) == 1 and "give --rater COL and --label COL" in capsys.readouterr().err

@@ -325,3 +325,11 @@ def test_the_commands_fit_and_predict(tmp_path, monkeypatch, capsys):
 
     assert main(["fit", "regression", "table.csv", "--formula", "x ~ exec('open(1)')"]) == 1
     assert "may call only" in capsys.readouterr().err
+
+
+def test_one_row_is_predicted_under_chosen_contrasts_and_never_below_zero():
+    table = simulated().head(60)
+    fit = inlier.Regression("gamma ~ x + C(bernoulli, Treatment('yes'))", family="gamma", method="map").fit(table)
+    pd.testing.assert_series_equal(fit.predict(table[3:4]), fit.predict(table)[3:4])
+    with pytest.warns(UserWarning, match="negative mean"):
+        assert fit.predict(table[3:4].assign(x=50)).isna().all()
