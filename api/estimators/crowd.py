@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from inlier.estimators.options import engine_settings, probability, seed_from
+from inlier.estimators.shared_help import with_shared_help
 from inlier.inference import driver
 from inlier.inference.crowd import answers
 from inlier.inference.crowd.problem import CrowdProblem
@@ -32,6 +32,7 @@ _UNJUDGED = (
 )
 
 
+@with_shared_help
 class Crowd(BaseEstimator):
     """Several raters vote on each item, and each has an error rate of their own.
 
@@ -50,16 +51,7 @@ class Crowd(BaseEstimator):
         The columns of the votes. They may hold any strings or numbers.
     method : {"map", "laplace", "nuts"}, default "map"
         The posterior's mode, a normal approximation around it, or Markov chains.
-    draws : int, default 1000
-        The draws in each chain.
-    chains : int, default 4
-        How many chains.
-    sampler_kwargs : dict, optional
-        For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
-    random_state : int or numpy.random.Generator, optional
-        Makes the draws repeatable. MAP needs none.
-    n_jobs : int, optional
-        How many chains run at once. It never changes the result.
+    {sampling}
 
     Attributes
     ----------
@@ -144,6 +136,7 @@ class Crowd(BaseEstimator):
 
     def _keep(self, record: CrowdRecord) -> Self:
         self._record, ballots = record, record.ballots
+        self.idata_, self.converged_ = record.idata, bool(record.idata.attrs["converged"])
         if ballots.votes.can_judge_raters:
             self.proba_ = self._proba(ballots)
         else:
@@ -167,15 +160,6 @@ class Crowd(BaseEstimator):
     def _ballots(self) -> Ballots:
         check_is_fitted(self)
         return self._record.ballots
-
-    @property
-    def idata_(self) -> xr.DataTree:
-        check_is_fitted(self)
-        return self._record.idata
-
-    @property
-    def converged_(self) -> bool:
-        return bool(self.idata_.attrs["converged"])
 
     @property
     def model_(self) -> "pm.Model":

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier.estimators.options import engine_settings, probability, seed_from
 from inlier.estimators.regression_tables import coefficient_changes, described_priors, regression_summary
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from inlier.estimators.formula_fit import FormulaFit
 
 
+@with_shared_help
 class Regression(BaseEstimator):
     """A generalised linear model from a formula, in which some responses are wrong.
 
@@ -52,16 +54,7 @@ class Regression(BaseEstimator):
         Fixes the outlier rate. By default it is learned.
     method : {"nuts", "laplace", "map"}, default "nuts"
         Markov chains, a normal approximation, or the posterior's mode.
-    draws : int, default 1000
-        The draws in each chain.
-    chains : int, default 4
-        How many chains.
-    sampler_kwargs : dict, optional
-        For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
-    random_state : int or numpy.random.Generator, optional
-        Makes the fit repeatable.
-    n_jobs : int, optional
-        How many chains run at once. It never changes the result.
+    {sampling}
 
     Attributes
     ----------

@@ -4,6 +4,18 @@ import re
 from textwrap import dedent, indent
 
 _PARTS = {
+    "sampling": """
+        draws : int, default 1000
+            The draws in each chain, for Laplace and NUTS.
+        chains : int, default 4
+            How many chains, for Laplace and NUTS.
+        sampler_kwargs : dict, optional
+            For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
+        random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+            Makes the draws repeatable. MAP is repeatable without it.
+        n_jobs : int, optional
+            How many restarts or chains run at once; -1 for one a core. It never changes the result.
+    """,
     "parameters": """
         process : {"coin-flip", "one-inlier"}
             Whether each entry may be an outlier, or all but one are. The default is the first, except in `MeanShift`.
@@ -23,16 +35,7 @@ _PARTS = {
             pairs. By default it is each column's range, padded, without its wild values.
         method : {"map", "laplace", "nuts"}, default "map"
             The posterior's mode, a normal approximation around it, or Markov chains.
-        draws : int, default 1000
-            The draws in each chain, for Laplace and NUTS.
-        chains : int, default 4
-            How many chains, for Laplace and NUTS.
-        sampler_kwargs : dict, optional
-            For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
-        random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
-            Makes the draws repeatable. MAP is repeatable without it.
-        n_jobs : int, optional
-            How many restarts or chains run at once; -1 for one a core. It never changes the result.
+        {sampling}
         strict : bool, default False
             True fits the textbook family, and takes whatever it cannot describe for an error. False allows for heavy
             tails, ties and a classifier's overconfidence. ``outliers=None``, a one-inlier process, a flat prior, a
@@ -94,8 +97,11 @@ def with_shared_help[Class: type](estimator: Class) -> Class:
     """Replace each line of the form `{part}` in the docstring."""
 
     def part(line: re.Match[str]) -> str:
-        return indent(dedent(_PARTS[line[2]]).strip(), line[1])
+        return indent(filled(dedent(_PARTS[line[2]]).strip()), line[1])
+
+    def filled(text: str) -> str:
+        return re.sub(r"^( *)\{(\w+)\}$", part, text, flags=re.MULTILINE)
 
     if estimator.__doc__:  # Python may have been told to drop docstrings.
-        estimator.__doc__ = re.sub(r"^( *)\{(\w+)\}$", part, estimator.__doc__, flags=re.MULTILINE)
+        estimator.__doc__ = filled(estimator.__doc__)
     return estimator

@@ -6,7 +6,7 @@ from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import expit, log_expit, softmax
 
 from inlier.models.aliases import Array, Params
 from inlier.models.crowd.votes import Votes
@@ -53,8 +53,9 @@ class Raters(NamedTuple):
     @classmethod
     def of(cls, params: Params) -> Self:
         shared = params["error_level"] + params["class_effect"]
-        pull = params["mix_up"] + params["habit"][:, None, :]
-        log_wrong = log_softmax(np.where(np.eye(len(shared), dtype=bool), -np.inf, pull), axis=-1)
+        mix_up = np.where(np.eye(len(shared), dtype=bool), -np.inf, params["mix_up"])
+        totals = np.exp(params["habit"]) @ np.exp(mix_up).T
+        log_wrong = mix_up + params["habit"][:, None, :] - np.log(totals)[..., None]
         return cls(shared + params["rater_effect"][:, None] + params["rater_class_effect"], log_wrong)
 
     @property
@@ -136,15 +137,16 @@ class CrowdPosterior:
         log_likelihood, apparent, drawn = self.e_step(params, raters)
         counts = (self.votes.matrix.T @ apparent).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
         wrong = counts * (1 - np.eye(n_classes))
-        by_odds = wrong.sum(axis=-1) - counts.sum(axis=-1) * expit(raters.log_odds)
-        by_pull = wrong - wrong.sum(axis=-1, keepdims=True) * np.exp(raters.log_wrong)
+        n_wrong = np.einsum("rck->rc", wrong)
+        by_odds = n_wrong - (n_wrong + np.einsum("rcc->rc", counts)) * expit(raters.log_odds)
+        by_pull = wrong - n_wrong[..., None] * np.exp(raters.log_wrong)
         gradient = {
             "error_level": by_odds.sum(),
             "rater_effect": by_odds.sum(axis=1),
             "class_effect": by_odds.sum(axis=0),
             "rater_class_effect": by_odds,
             "mix_up": by_pull.sum(axis=0),
-            "habit": by_pull.sum(axis=1),
+            "habit": np.einsum("rck->rk", by_pull),
             "class_logit": drawn - drawn.sum() * softmax(params["class_logit"]),
         }
         means, sds = self.prior_moments
