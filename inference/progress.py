@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import cast
 
 from rich.console import Console
@@ -11,11 +10,9 @@ from rich.progress import Progress
 
 
 def progress_bars(wanted: bool) -> Progress:
-    """They vanish when the work is done. `disable` says whether they are hidden."""
-    console = Console(stderr=True)
+    """They vanish when the work is done. In a notebook each would leave an empty widget, so there they are hidden."""
     in_terminal = sys.stderr is not None and sys.stderr.isatty()
-    seen = in_terminal or (console.is_jupyter and find_spec("ipywidgets") is not None)
-    return Progress(console=console, transient=True, disable=not (wanted and seen))
+    return Progress(console=Console(stderr=True), transient=True, disable=not (wanted and in_terminal))
 
 
 @contextmanager
