@@ -40,6 +40,7 @@ def majority(votes):
     return pd.crosstab(votes["item"], votes["label"]).idxmax(axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("told", ["nothing", "gold", "prior"])
 def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(told):
     votes = pd.DataFrame({"item": [0, 0, 1], "rater": ["a", "b", "a"], "label": CLASSES})

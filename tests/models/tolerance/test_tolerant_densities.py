@@ -14,6 +14,8 @@ import inlier
 from inlier.models.distributions.components import wide_counts
 from inlier.models.distributions.graph import QUICK_MODE, quick_function
 
+pytestmark = pytest.mark.slow
+
 RATE, THETA = 0.2, 1.3
 # Of five values, the nearest to the deciles are the least and the greatest.
 REAL = np.array([0.4, 1.1, 1.9, 2.5, 14.0])
