@@ -63,6 +63,7 @@ def test_a_command_keeps_its_flags(command, present):
 
 
 @pytest.mark.parametrize("name", FITS)
+@pytest.mark.slow
 def test_a_pickled_fit_answers_as_it_did(name, tmp_path):
     then = kept(f"fits/{name}")
     fit = then["object"]

@@ -29,6 +29,7 @@ EXPECTED_FAILURES = {
 
 
 @pytest.mark.parametrize("kind", [case.kind for case in KINDS])
+@pytest.mark.slow
 def test_check_estimator(kind):
     results = estimator_checks.check_estimator(getattr(inlier, kind)(), on_fail=None, on_skip=None)
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
