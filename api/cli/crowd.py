@@ -9,7 +9,7 @@ import pandas as pd
 
 from inlier.cli.fit_report import print_crowd_report
 from inlier.cli.table_flags import read_given_table
-from inlier.cli.training_data import warn_of_respellings
+from inlier.cli.training_data import spelling, warn_of_respellings
 from inlier.cli.writing import staged, write_csv
 from inlier.estimators.crowd import Crowd
 from inlier.plots.overview import save_panels
@@ -68,11 +68,7 @@ def crowd_predictions(arguments: argparse.Namespace, crowd: Crowd) -> pd.DataFra
 def _as_text(arguments: argparse.Namespace) -> pd.DataFrame:
     """Every cell as it is written, so that 1 is the same label in every column, and 007 stays 007."""
     table = read_given_table(arguments, read_given_table(arguments).columns)
-
-    def text(value: Any) -> str:
-        return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-    return table.apply(lambda column: column.map({value: text(value) for value in column.dropna().unique()}))
+    return table.apply(lambda column: column.map({value: spelling(value) for value in column.dropna().unique()}))
 
 
 def _from_sheet(sheet: pd.DataFrame, item: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_clusterer, is_regressor
 
-from inlier.cli.training_data import documents
+from inlier.cli.training_data import documents, spelling
 from inlier.plots.suspicion import Suspicion, cells_or_words
 from inlier.tables.reading import match_column
 from inlier.tables.reading.errors import quoted
@@ -64,10 +64,6 @@ def _categories(estimator: Any) -> dict[str, list]:
 
 def _respelled(column: pd.Series, known: Iterable) -> pd.Series:
     """Values as the fit knows them. The same 1 is read as text beside "3+", and as a number in another file."""
-
-    def spelling(value: object) -> str:
-        return f"{value:.15g}" if isinstance(value, float) else str(value)
-
     by_spelling = {spelling(value): value for value in known}
     return column.map({value: by_spelling.get(spelling(value), value) for value in column.dropna().unique()})
 

@@ -26,11 +26,10 @@ _FEWEST_DRAWS = 200
 
 def outlier_probabilities(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
     """For each `CoinFlip` or `OneInlier`, the mean over the draws of each coin's chance of tails."""
-    arrays = {}
-    for found in contaminations_of(model):
-        arrays[found.name] = _with_gaps(found, _mean_over_draws(model, found, posterior))
+    coins = contaminations_of(model)
+    arrays = {found.name: _with_gaps(found, _mean_over_draws(model, found, posterior)) for found in coins}
     dataset = labelled(model, arrays, sampled=False, by_coin=True)
-    for found in contaminations_of(model):
+    for found in coins:
         dataset[found.name].attrs.update(_on_rate(model, found))
     return dataset
 
