@@ -17,7 +17,9 @@ def count_table(evidence: Evidence) -> pd.DataFrame:
     if evidence.labels:
         counts["label"] = _count(evidence.labels.proba, evidence.labels.wrong_interval)
     if evidence.row_proba is not None:
-        counts |= {"row": _count(evidence.row_proba), "cell": _count(evidence.cell_proba.to_numpy())}
+        counts |= {"row": _count(evidence.row_proba), "cell": _count(evidence.cell_proba.to_numpy(float))}
+    if evidence.duplicates:
+        counts["duplicate"] = _count(evidence.duplicates.proba)
     return pd.DataFrame.from_dict(counts, "index").rename_axis("kind")
 
 

@@ -1,16 +1,29 @@
 """What the coins hand to the result and the report: a probability and an expected value for every entry."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from inlier.inference.auditing.records import Rule
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
 FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
+
+
+class Cause(NamedTuple):
+    source: str
+    reason: str
+
+
+class DuplicateEvidence(NamedTuple):
+    proba: Array
+    first: Array
+    """The position of the row that each repeats."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,20 @@ class Evidence:
     labels: LabelEvidence | None
     set_aside: dict[Any, str]
     notes: list[str]
+    # The pickles of release 0.1.0 lack the rest, and so get these defaults.
+    duplicates: DuplicateEvidence | None = None
+    causes: Mapping[tuple[str, Any, int], Cause] | None = None
+    """By a finding's kind, column and position."""
+    rules: Sequence[Rule] = ()
+    kinds: Mapping[Any, str] | None = None
+    key: Sequence[Any] = ()
+
+    @cached_property
+    def judged_share(self) -> float:
+        """Of the filled cells. Constant columns and those that repeat another have nothing to judge."""
+        idle = [name for name, reason in self.set_aside.items() if reason.startswith(("constant", "repeats"))]
+        filled = self.table.count().drop(idle)
+        return float(1 - filled[filled.index.isin(list(self.set_aside))].sum() / max(filled.sum(), 1))
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -51,6 +78,8 @@ class Evidence:
         if self.row_proba is not None:
             nothing = np.full(len(self.row_proba), None)
             parts.append(_flagged("row", None, self.row_proba, nothing, nothing))
+            if self.duplicates:
+                parts.append(_flagged("duplicate", None, self.duplicates.proba, nothing, nothing))
         ordered = pd.concat(parts).sort_values(["probability", "position"], ascending=[False, True], kind="stable")
         return ordered.reset_index(drop=True)
 

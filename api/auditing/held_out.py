@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from inlier.auditing.predictors.label_features import Features, Views
-from inlier.auditing.predictors.label_models import MODELS, HeldOut
+from inlier.auditing.predictors.label_features import Features, Predictors, Views
+from inlier.auditing.predictors.label_models import MODELS, TEXT_MODELS, HeldOut
 from inlier.inference.auditing.coins.label_noise import fit_noise
 from inlier.inference.auditing.coins.labels import (
     LabelClasses,
@@ -18,24 +18,25 @@ from inlier.models.aliases import Array
 
 
 def label_posterior(
-    numbers: Array, codes: Array, labels: Array, classes: int, rng: np.random.Generator, step: Callable[[str], None]
+    table: Predictors, labels: Array, classes: int, rng: np.random.Generator, step: Callable[[str], None]
 ) -> LabelPosterior:
-    """`numbers` has no missing cell; -1 marks a missing category in `codes`, and a blank in `labels`."""
+    """−1 marks a blank in `labels`."""
     # The base models' warnings are about fits that the user never sees, and the pool discounts a poor one.
     with warnings.catch_warnings(action="ignore"):
-        return _pooled(numbers, codes, LabelClasses.of(labels, classes), rng, step)
+        return _pooled(table, LabelClasses.of(labels, classes), rng, step)
 
 
 def _pooled(
-    numbers: Array, codes: Array, known: LabelClasses, rng: np.random.Generator, step: Callable[[str], None]
+    table: Predictors, known: LabelClasses, rng: np.random.Generator, step: Callable[[str], None]
 ) -> LabelPosterior:
     if len(known.learned) < 2:
         return posterior_without_models(known, rng, "Too few classes have enough rows to compare.")
     sample = known.sample(rng)
-    features = Features(numbers[sample], codes[sample])
-    if features.empty:
+    features = Features(table.take(sample))
+    wanted = (MODELS if features.has_columns else {}) | (TEXT_MODELS if features.has_words else {})
+    if not wanted:
         return posterior_without_models(known, rng, "No column varies, so nothing predicts the labels.")
-    models = _fit_models(features.views(numbers[sample], codes[sample]), known.codes[sample], rng, step)
+    models = _fit_models(wanted, features.views(table.take(sample)), known.codes[sample], rng, step)
     if not models:
         return posterior_without_models(known, rng, "No model could be fitted to these columns.")
     step("pooling the predictions")
@@ -44,15 +45,15 @@ def _pooled(
     places[sample] = np.arange(len(sample))
 
     def scores(rows: Array) -> Array:
-        table, unseen = inside[:, :, places[rows]], places[rows] < 0
+        found, unseen = inside[:, :, places[rows]], places[rows] < 0
         if unseen.any():
-            views = features.views(numbers[rows[unseen]], codes[rows[unseen]])
-            table[:, :, unseen] = np.concatenate([model.outside(views) for model in models.values()])
-        return table
+            views = features.views(table.take(rows[unseen]))
+            found[:, :, unseen] = np.concatenate([model.outside(views) for model in models.values()])
+        return found
 
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
-    left_out = "".join(f" Could not fit {name}." for name in MODELS if name not in models)
+    left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
     posterior = fit_noise(inside, known.codes[sample])
     return posterior_from_scores(
         known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.{left_out}"
@@ -60,11 +61,15 @@ def _pooled(
 
 
 def _fit_models(
-    views: Views, labels: Array, rng: np.random.Generator, step: Callable[[str], None]
+    wanted: dict[str, Callable[[Views, Array, int], HeldOut]],
+    views: Views,
+    labels: Array,
+    rng: np.random.Generator,
+    step: Callable[[str], None],
 ) -> dict[str, HeldOut]:
     """Those that could be fitted. Where the arithmetic of one breaks down, the others can still judge."""
     models = {}
-    for name, fit in MODELS.items():
+    for name, fit in wanted.items():
         step(f"fitting {name}")
         try:
             model = fit(views, labels, int(rng.integers(2**31)))

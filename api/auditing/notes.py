@@ -1,48 +1,68 @@
-"""What a reader of an audit should know of its cells and rows, beside the findings."""
+"""What a reader of an audit should know beside the findings. Each note is made from them, so as not to contradict them."""
+
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.columns import AuditedColumn
-from inlier.inference.auditing.cells_and_rows import TablePosterior
+from inlier.auditing.evidence import Evidence
+from inlier.inference.auditing.records import Field, Records, said
+from inlier.inference.auditing.row_model import RowModel
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.tables.schema import plain, shown
 
 _LEAST_GROUP = 3
 _FLOOD_SHARE, _FLOOD_CELLS = 0.05, 20
+_LITTLE_JUDGED = 0.75
 
 
-def cell_and_row_notes(numeric: list[AuditedColumn], index: pd.Index, judged: TablePosterior) -> list[str]:
-    return _stand_in_notes(numeric, judged) + _flood_notes(numeric, judged) + _far_group_notes(index, judged)
-
-
-def _flood_notes(numeric: list[AuditedColumn], judged: TablePosterior) -> list[str]:
-    names = np.array([shown(plain(column.name)) for column in numeric])
-    notes = [
-        f"The values of {name} fall into separate groups, and none is judged. Are there two units?"
-        for name in names[judged.split]
+def cell_and_row_notes(records: Records, rows: RowModel, index: pd.Index) -> list[str]:
+    notes, flooded, has_flag = [], [], rows.posterior.row_proba > SETTINGS.flagged_above
+    for column, verdicts in records.verdicts.items():
+        has_flag = has_flag | (verdicts.proba > SETTINGS.flagged_above)
+        sources = Counter(source for _, source, _ in verdicts.flagged.values())
+        notes += _stand_in_note(
+            column, [row for row, (_, source, _) in verdicts.flagged.items() if source == "stand-in"]
+        )
+        if sources["row"] + sources["series"] >= max(_FLOOD_SHARE * len(index), _FLOOD_CELLS):
+            flooded.append(column.name)
+    notes += [
+        f"The values of {shown(plain(column.name))} fall into separate groups, so none is compared with the rest of "
+        "its row. Are there two units?"
+        for column, split in zip(rows.numeric, rows.posterior.split, strict=True)
+        if split
     ]
-    flagged = ((judged.number_proba > SETTINGS.flagged_above) & ~judged.is_stand_in).sum(0)
-    if len(flooded := names[flagged >= max(_FLOOD_SHARE * len(judged.row_proba), _FLOOD_CELLS)]):
-        listed = ", ".join(flooded[:5]) + ", ..." * (len(flooded) > 5)
+    if flooded:
         notes.append(
-            f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {listed}. That may be a real pattern: check a few."
+            f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {_listed(flooded)}. That may be a real pattern: check a few."
+        )
+    if len(far := index[rows.posterior.far & ~has_flag]) >= _LEAST_GROUP:
+        notes.append(
+            f"{len(far):,} rows lie far from the rest. They may be a real group, and are not flagged: rows {_listed(far)}."
         )
     return notes
 
 
-def _stand_in_notes(numeric: list[AuditedColumn], judged: TablePosterior) -> list[str]:
-    notes = []
-    for column, at in zip(numeric, judged.is_stand_in.T, strict=True):
-        if at.sum() > 1:
-            values = " or ".join(f"{value:.12g}" for value in np.unique(column.values[at])[:3])
-            notes.append(f"In {shown(plain(column.name))}, {values} seems to stand for unknown ({at.sum():,} cells).")
-    return notes
+def _listed(names: pd.Index | list[object]) -> str:
+    return ", ".join(shown(plain(name)) for name in names[:5]) + ", ..." * (len(names) > 5)
 
 
-def _far_group_notes(index: pd.Index, judged: TablePosterior) -> list[str]:
-    rows = index[judged.far & (judged.row_proba <= SETTINGS.flagged_above)]
-    if len(rows) < _LEAST_GROUP:
+def _stand_in_note(column: Field, rows: list[int]) -> list[str]:
+    if len(rows) < 2:
         return []
-    named = ", ".join(shown(plain(row)) for row in rows[:5]) + ", ..." * (len(rows) > 5)
-    return [f"{len(rows):,} rows lie far from the rest. They may be a real group, and are not flagged: rows {named}."]
+    values = " or ".join(said(value).replace(",", "") for value in np.unique(column.x[rows])[:3])
+    return [f"In {shown(plain(column.name))}, {values} seems to stand for unknown ({len(rows):,} cells)."]
+
+
+def unfit_rows_note(rows: pd.Index) -> list[str]:
+    return [
+        f"{len(rows):,} rows lie together, apart from every class, and have mixed labels. A class seems to be missing: "
+        f"rows {_listed(rows)}."
+    ] * bool(len(rows))
+
+
+def coverage_note(evidence: Evidence) -> list[str]:
+    return [
+        f"Only {evidence.judged_share:.0%} of the filled cells could be judged. The counts and their intervals say "
+        "nothing of the columns set aside."
+    ] * (evidence.judged_share < _LITTLE_JUDGED)

@@ -28,6 +28,10 @@ class Audit:
         The probability that each cell is wrong.
     confusion : DataFrame or None
         P(given label | true class), if there are labels.
+    rules : DataFrame
+        The rules that were learned, with how many rows obey each.
+    kinds : dict
+        What each column was taken for.
     set_aside : dict
         The columns that were not judged, each with the reason.
     notes : list of str
@@ -67,6 +71,16 @@ class Audit:
     def confusion(self) -> pd.DataFrame | None:
         """The probability of each given label (columns) for each true class (rows), if there are labels."""
         return self._evidence.labels.confusion.copy() if self._evidence.labels else None
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        """The rules that were learned: `source`, `rule`, the `rows` to which it applies, and those `obeying` it."""
+        return pd.DataFrame(list(self._evidence.rules), columns=["source", "rule", "rows", "obeying"])
+
+    @property
+    def kinds(self) -> dict[Any, str]:
+        """What each column was taken for. `kinds=` takes the same words."""
+        return dict(self._evidence.kinds or {})
 
     @property
     def set_aside(self) -> dict[Any, str]:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import inlier
-from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
+from inlier.cli.table_flags import add_table_flags, column_and_kind, read_given_table, whole_number
 
 REPORT_FILE, FINDINGS_FILE = "report.html", "findings.csv"
 
@@ -20,6 +20,18 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("--label", metavar="COL", help="the column of class labels, if there is one")
     parser.add_argument("--ignore", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
+    parser.add_argument("--key", metavar="COL", action="append", default=[], help="what names a row; repeatable")
+    parser.add_argument("--group", metavar="COL", help="whose row it is, such as a patient or a firm")
+    parser.add_argument("--time", metavar="COL", help="the dates or numbers that order the rows of a group")
+    parser.add_argument(
+        "--kind",
+        dest="kinds",
+        type=column_and_kind,
+        action="append",
+        default=[],
+        metavar="COL=KIND",
+        help="quantity, count, levels, category, code, clock, angle, date, identifier or text; repeatable",
+    )
     parser.add_argument(
         "--seed", dest="random_state", type=whole_number, default=0, metavar="N", help="for random choices (default: 0)"
     )
@@ -31,6 +43,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from inlier.auditing.columns.kinds import known_kind
     from inlier.cli.audit_output import print_summary, write_findings, write_report
     from inlier.cli.writing import require_writable, staged
     from inlier.tables.reading import match_column
@@ -42,12 +55,32 @@ def run(arguments: argparse.Namespace) -> None:
     paths = [arguments.out / name for name in (REPORT_FILE, FINDINGS_FILE)] if arguments.out else []
     require_writable(paths, inputs=[source])
 
-    table = read_given_table(arguments, as_written=filter(None, [arguments.label]))
-    label = None if arguments.label is None else match_column(arguments.label, table.columns)
-    ignored = [match_column(name, table.columns) for name in arguments.ignore]
+    kinds = {name: known_kind(kind, name) for name, kind in arguments.kinds}
+    worded = [name for name, kind in kinds.items() if kind in ("category", "code", "identifier", "text")]
+    as_written = list(filter(None, [arguments.label, *arguments.key, *worded]))
+    table = read_given_table(arguments, as_written, keep_codes=True)
+    label, group, time = (
+        name and match_column(name, table.columns) for name in (arguments.label, arguments.group, arguments.time)
+    )
+    ignored, key = (
+        [match_column(name, table.columns) for name in names] for names in (arguments.ignore, arguments.key)
+    )
+    kinds = {match_column(name, table.columns): kind for name, kind in kinds.items()}
+    if arguments.na == "category":  # The audit would otherwise decide again.
+        kinds = {name: "category" for name in table if table[name].eq("NA").any()} | kinds
     if label is not None and label in ignored:
         raise ValueError(f"column {quoted(label)} cannot be the label and also ignored")
-    audit = inlier.audit(table, label, ignored, random_state=arguments.random_state, n_jobs=arguments.n_jobs)
+    audit = inlier.audit(
+        table,
+        label,
+        ignored,
+        random_state=arguments.random_state,
+        n_jobs=arguments.n_jobs,
+        key=key,
+        group=group,
+        time=time,
+        kinds=kinds,
+    )
 
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:

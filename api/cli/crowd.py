@@ -53,7 +53,7 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
 
 
 def crowd_predictions(arguments: argparse.Namespace, crowd: Crowd) -> pd.DataFrame:
-    table, names = _as_text(arguments), [str(getattr(crowd, role)) for role in _ROLES]
+    table, names = _as_text(arguments, "NA" in list(crowd.classes_)), [str(getattr(crowd, role)) for role in _ROLES]
     if any(matching_columns(name, table.columns) for name in names[1:]):
         votes = pd.DataFrame({name: table[match_column(name, table.columns)] for name in names})
     else:
@@ -65,9 +65,12 @@ def crowd_predictions(arguments: argparse.Namespace, crowd: Crowd) -> pd.DataFra
     return _labelled(crowd.predict_proba(votes)).reset_index()
 
 
-def _as_text(arguments: argparse.Namespace) -> pd.DataFrame:
+def _as_text(arguments: argparse.Namespace, has_na: bool = False) -> pd.DataFrame:
     """Every cell as it is written, so that 1 is the same label in every column, and 007 stays 007."""
-    table = read_given_table(arguments, read_given_table(arguments).columns)
+    first = read_given_table(arguments)
+    # In a sheet, one rater's answers may not show that NA is a class where another's do.
+    has_na = has_na or (bool(first.eq("NA").any().any()) and arguments.na is None)
+    table = read_given_table(arguments, first.columns, na_columns=tuple(first.columns) * has_na)
     return table.apply(lambda column: column.map({value: spelling(value) for value in column.dropna().unique()}))
 
 

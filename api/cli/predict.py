@@ -26,7 +26,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from inlier.cli.predictions import columns_as_written, predictions
+    from inlier.cli.predictions import columns_as_written, columns_with_na, predictions
     from inlier.cli.writing import require_writable, staged, write_csv
 
     fit_path = arguments.fit / FIT_FILE if arguments.fit.is_dir() else arguments.fit
@@ -42,7 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
 
         table = crowd_predictions(arguments, estimator)
     else:
-        table = predictions(estimator, read_given_table(arguments, columns_as_written(estimator)))
+        given = read_given_table(arguments, columns_as_written(estimator), na_columns=columns_with_na(estimator))
+        table = predictions(estimator, given)
     numbered = not isinstance(estimator, inlier.Crowd)
     if not paths:
         write_csv(table, sys.stdout, numbered=numbered)

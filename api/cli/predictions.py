@@ -25,6 +25,12 @@ def columns_as_written(estimator: Any) -> list[str]:
     return names
 
 
+def columns_with_na(estimator: Any) -> tuple[str, ...]:
+    """Those in which the fit knows NA as a category, whatever else a new table holds there."""
+    known = _categories(estimator) | ({estimator.target_name_: estimator.classes_} if is_classifier(estimator) else {})
+    return tuple(name for name, levels in known.items() if name and "NA" in list(levels))
+
+
 def predictions(estimator: Any, table: pd.DataFrame) -> pd.DataFrame:
     if not estimator.converged_:
         warnings.warn(f"this fit did not converge. {estimator.idata_.attrs['verdict']}", stacklevel=2)

@@ -55,7 +55,8 @@ def regression_predictions(arguments: argparse.Namespace, regression: Regression
         warnings.warn(f"this fit did not converge. {regression.idata_.attrs['verdict']}", stacklevel=2)
     fit = regression._fitted
     labels = [name for name, column in fit.table.items() if not pd.api.types.is_numeric_dtype(column)]
-    given = read_given_table(arguments, labels)
+    with_na = tuple(name for name in labels if (fit.table[name] == "NA").any())
+    given = read_given_table(arguments, labels, na_columns=with_na)
     can_judge = fit.is_tolerant and all(matching_columns(name, given.columns) for name in fit.reader.columns)
     table = _as_named(given, fit.reader.columns if can_judge else fit.reader.formula.terms.columns)
     result = regression.predict(table).to_frame("prediction")

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,9 +18,10 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("--decimal", choices=_DECIMAL_MARKS, help="the decimal mark")
     flags.add_argument("--header-row", type=whole_number, metavar="N", help="the row of column names; 0 for none")
     flags.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    flags.add_argument("--na", choices=("missing", "category"), help="what NA is among text (default: by its column)")
 
 
-def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = ()) -> "pd.DataFrame":
+def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = (), **known: Any) -> "pd.DataFrame":
     from inlier.tables.reading import ReadOptions, read_table
 
     options = ReadOptions(
@@ -29,8 +30,17 @@ def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = 
         decimal=_DECIMAL_MARKS.get(arguments.decimal),
         header_row=arguments.header_row,
         sheet=arguments.sheet,
+        na=arguments.na,
+        **known,
     )
     return read_table(arguments.table, options, as_written)
+
+
+def column_and_kind(text: str) -> tuple[str, str]:
+    column, _, kind = text.rpartition("=")
+    if not column:
+        raise argparse.ArgumentTypeError(f"expected COL=KIND, not {text!r}")
+    return column, kind
 
 
 def whole_number(text: str) -> int:

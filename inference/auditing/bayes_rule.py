@@ -1,5 +1,6 @@
 """Bayes' rule between two hypotheses. A log ratio is always that of the likelihood if wrong over that if good."""
 
+import numpy as np
 from scipy.special import expit, logit
 
 from inlier.models.aliases import Array
@@ -9,6 +10,15 @@ _EM_STEPS = 20
 
 def posterior_proba(prior: Array | float, log_ratio: Array | float) -> Array:
     return expit(logit(prior) + log_ratio)
+
+
+def against_the_bulk(log_ratios: Array) -> Array:
+    """Good entries seldom have a large ratio. If the bulk's own tail would reach one, the model of them is at fault.
+
+    That happens where a covariance has too few rows. The ratios are then lowered until the tail stops short.
+    """
+    middle, upper = np.quantile(log_ratios, [0.5, 0.75])
+    return log_ratios - max(0, middle + 3.5 * (upper - middle) / 0.674 - 4)
 
 
 def learn_rate(log_ratios: Array, prior: float, prior_entries: float, most: float) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from inlier.inference.auditing.coins.categories import category_posterior
 from inlier.inference.auditing.coins.exceptions import stand_in_proba
@@ -11,10 +12,27 @@ from inlier.inference.auditing.coins.numbers import number_posterior
 from inlier.inference.auditing.coins.rows import junk_proba
 from inlier.inference.auditing.predictors import row_distances
 from inlier.inference.auditing.predictors.categories import predict_categories
-from inlier.inference.auditing.predictors.numbers import NumberPredictor
+from inlier.inference.auditing.predictors.numbers import NumberPredictor, PredictedNumbers
+from inlier.inference.auditing.predictors.series import Series
 from inlier.inference.auditing.rules.structural_cells import find_structural_cells
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
+
+
+class Context(NamedTuple):
+    """What is known of the table beside its cells."""
+
+    learned: Array
+    """A mask of the rows to learn from."""
+    series: Series | None
+    varies: Array
+    """The numeric columns that may change along a series."""
+    predictable: Array
+    """The categorical columns that no rule has judged already."""
+    as_written: Array
+    """The numbers before any change of scale, since 999 is a stand-in only so."""
+    smooth: Array
+    """The numeric columns in which a gap above 0 means something."""
 
 
 class TablePosterior(NamedTuple):
@@ -30,29 +48,41 @@ class TablePosterior(NamedTuple):
     """Rows in a group apart from the rest, which may as well be a population of its own as junk."""
     split: Array
     """The numeric columns that fall into groups, none of which is flagged."""
+    predicted: PredictedNumbers | None
+    variance: Array
+    leading: dict[int, Array]
+    """For each predicted categorical column, the columns that told most: places among the codes, then the numbers."""
 
 
 def table_posterior(
-    numbers: Array, codes: Array, rng: np.random.Generator, step: Callable[[str], None]
+    numbers: Array, codes: Array, context: Context, rng: np.random.Generator, step: Callable[[str], None]
 ) -> TablePosterior:
     """`numbers` are NaN where missing and `codes` are −1. Either may have no columns; each column has a value."""
     rows = len(numbers)
-    trained = np.sort(rng.permutation(rows)[: max(SETTINGS.number_rows, 20 * numbers.shape[1])])
+    trained = np.sort(
+        rng.permutation(np.flatnonzero(context.learned))[: max(SETTINGS.number_rows, 20 * numbers.shape[1])]
+    )
     step("screening the numbers")
-    stand_in = stand_in_proba(numbers, codes)
+    stand_in = stand_in_proba(context.as_written, codes) * (context.smooth | (context.as_written != 0))
     is_stand_in = stand_in > SETTINGS.flagged_above
     numbers = np.where(is_stand_in, np.nan, numbers)
-    numeric = NumberPredictor(numbers, find_structural_cells(numbers, codes), trained) if numbers.shape[1] else None
-    forests = predict_categories(codes, numeric.tidied() if numeric else numbers, rng, step)
+    structural = find_structural_cells(numbers, codes)
+    numeric = NumberPredictor(numbers, structural, context.learned, trained) if numbers.shape[1] else None
+    forests = predict_categories(
+        codes, numeric.tidied() if numeric else numbers, context.predictable, context.learned, rng, step
+    )
     categories = category_posterior(codes, forests)
     # Each category's lift counts again what the others' already have, so half of their sum is taken.
     scrambled, remote = -categories.log_lift.sum(1) / 2, np.full(rows, -np.inf)
     proba, expected, far = stand_in, numbers, np.zeros(rows, bool)
-    split = np.zeros(numbers.shape[1], bool)
+    split, predicted, variance = np.zeros(numbers.shape[1], bool), None, numbers
     if numeric:
         step("predicting the numbers")
         repaired = np.where(categories.proba > SETTINGS.flagged_above, categories.expected, codes)
-        proba, expected, of_numbers = number_posterior(numeric.predict(repaired, rng), trained)
+        predicted = numeric.predict(repaired, rng)
+        if context.series:
+            predicted = predicted.along(context.series, context.varies, context.learned)
+        proba, expected, variance, of_numbers = number_posterior(predicted, trained)
         split = (proba > SETTINGS.flagged_above).sum(0) > np.maximum(
             SETTINGS.most_flagged_share * (~np.isnan(numbers)).sum(0), 10
         )
@@ -62,5 +92,18 @@ def table_posterior(
         filled = np.where(flagged | np.isnan(numbers) | split, expected, numbers)
         distances = row_distances.log_distances(filled, trained)
         remote, far = row_distances.log_remoteness(distances, numbers.shape[1]), row_distances.far_group(distances)
+    if context.series and np.ptp(context.series.group):
+        scrambled, remote = (_beyond_its_group(ratio, context.series.group) for ratio in (scrambled, remote))
     row_proba = junk_proba(scrambled, remote, numbers.shape[1] + codes.shape[1])
-    return TablePosterior(proba, expected, is_stand_in, categories.proba, categories.expected, row_proba, far, split)
+    leading = {column.place: column.leading for column in forests}
+    of_categories = categories.proba, categories.expected
+    return TablePosterior(
+        proba, expected, is_stand_in, *of_categories, row_proba, far, split, predicted, variance, leading
+    )
+
+
+def _beyond_its_group(log_ratio: Array, group: Array) -> Array:
+    """Where most of a group's rows are odd, the group is odd, and its rows are not each of them junk."""
+    grouped = pd.Series(log_ratio).groupby(group)
+    usual = grouped.transform("median").where((grouped.transform("size") > 2) & (group >= 0), 0)
+    return log_ratio - usual.clip(lower=0).to_numpy()

@@ -65,7 +65,34 @@ class AuditSettings:
     slips_that_fit: float = 0.25
     """The share of slips that fit better than a rare class's rows do. It is small, as those may fit well too."""
 
+    least_likeness: float = 0.5
+    """A value is a typo of its group's if at least this share of the letters is the same."""
+    most_typos: float = 0.2
+    """Where more cells look like typos, the column's values are alike by design, as serial numbers are."""
+    least_format_share: float = 0.05
+    """A format that this share of the distinct codes has is one of the column's own."""
+    most_repeated_share: tuple[float, float] = (0.05, 0.5)
+    """In a table without names or IDs, and with. More repeated rows are how it is made, as with one row a person."""
+
     # The coins of the rules.
+    log_odds_against_a_rule: float = 7.0
+    """Of any pattern in a table, shared out among all that were tried. So a random table shows one once in 1,000."""
+    rule_prior: float = 0.5
+    """That a pattern which is there is a rule, and not a tendency."""
+    entity_rule_prior: float = 0.9
+    """The same for what is constant within a patient, a firm or the like: such things do have fixed attributes."""
+    groups_that_follow: float = 0.99
+    """Even a rule has true exceptions, such as the code for "other"."""
+    log_odds_of_the_result: float = 1.5
+    """That a total is the wrong cell, and not a given one of its terms. Where nothing tells, it is the one to mend."""
+    odd_format_prior: float = 0.85
+    """That a code of an odd format is a slip. Even a strict system has a few special codes."""
+    stray_date_prior: float = 0.08
+    """That a date beyond a gap is wrong. It is flagged from about two spans away, and nearer if a slip explains it."""
+    copies_prior: float = 0.3
+    """That a table has rows that were entered twice."""
+    units_prior: float = 0.1
+    """That a column which falls into two groups has two units. Most have two kinds of thing."""
     stand_in_prior: float = 0.1
     """That a column writes a number for "unknown". Most leave the cell blank."""
     convention_prior: float = 0.5
@@ -114,6 +141,13 @@ class AuditSettings:
     """In sds. Two odd cells were swapped if each would be this near its prediction in the other's place."""
     log_ratio_of_a_swap: float = 10.0
     """Against a junk row, whose cells would hardly fit each other's places."""
+
+    pattern_prior: float = 0.02
+    """That a doubted cell belongs to a pattern which the model lacks. Its column's other cells soon outweigh this."""
+    pattern_prior_cells: int = 10
+    """That prior's weight."""
+    small_count: int = 3
+    """A count with at most this median is too coarse for a warp to draw its tail in."""
 
     # The coins of categories.
     category_error_rate: float = 0.0005

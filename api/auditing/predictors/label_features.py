@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from inlier.models.aliases import Array
@@ -14,6 +16,25 @@ MOST_INDICATORS = 600
 MOST_COLUMNS = 200
 MOST_COMPONENTS = 40
 FARTHEST = 5.0
+MOST_WORDS = 20_000
+LONGEST_TEXT = 20_000
+
+
+class Predictors(NamedTuple):
+    """`numbers` has no missing cell, and −1 marks a missing category in `codes`."""
+
+    numbers: Array
+    codes: Array
+    texts: list[Array]
+    group: Array | None = None
+
+    def take(self, rows: Array) -> "Predictors":
+        group = None if self.group is None else self.group[rows]
+        return Predictors(self.numbers[rows], self.codes[rows], [texts[rows] for texts in self.texts], group)
+
+    @property
+    def documents(self) -> list[str]:
+        return [" ".join(texts)[:LONGEST_TEXT] for texts in zip(*self.texts, strict=True)]
 
 
 class Views(NamedTuple):
@@ -25,20 +46,24 @@ class Views(NamedTuple):
     """Normal scores, and each category's place by frequency: for trees."""
     whitened: Array
     """The leading principal components of `plain`, all but the faintest scaled to about unit variance."""
+    words: sparse.csr_array | None = None
+    """Counts of the words of the free text."""
+    group: Array | None = None
 
 
 class Features:
     """Learned from some rows, without their labels, and then applied to any."""
 
-    def __init__(self, numbers: Array, codes: Array) -> None:
+    def __init__(self, table: Predictors) -> None:
+        numbers, codes, self._words = table.numbers, table.codes, _vocabulary(table.documents)
         self._varying = np.flatnonzero(numbers.max(0) > numbers.min(0))
         numbers = numbers[:, self._varying]
         self._centre, self._spread = numbers.mean(0), numbers.std(0)
         self._ranks = [_normal_scores(column) for column in numbers.T]
         self._levels = {place: levels for place, column in enumerate(codes.T) if len(levels := _by_count(column)) > 1}
-        self.empty = not (self._ranks or self._levels)
+        self.has_columns, self.has_words = bool(self._ranks or self._levels), self._words is not None
         self._narrowing: list[Array | None] = [None, None]
-        if not self.empty:
+        if self.has_columns:
             plain, ranked, _ = self._wide(numbers[:4000], codes[:4000])
             if plain.shape[1] > MOST_COLUMNS:
                 self._narrowing = [_axes(plain, MOST_COLUMNS), _axes(ranked, MOST_COLUMNS)]
@@ -62,12 +87,28 @@ class Features:
             indicators.append(np.float32(1.5) * (codes[:, [place]] == levels[:shown]))
         return np.hstack([plain, *indicators]), np.hstack([ranked, *indicators]), np.column_stack([ranked, *places])
 
-    def views(self, numbers: Array, codes: Array) -> Views:
-        plain, ranked, ordinal = self._wide(numbers[:, self._varying], codes)
+    def views(self, table: Predictors) -> Views:
+        words = self._words and sparse.csr_array(self._words.transform(table.documents))
+        if not self.has_columns:
+            return Views(*[table.numbers[:, :0]] * 4, words, table.group)  # type: ignore[call-arg]
+        plain, ranked, ordinal = self._wide(table.numbers[:, self._varying], table.codes)
         narrow = (v if axes is None else v @ axes for v, axes in zip((plain, ranked), self._narrowing, strict=True))
         return Views(
-            next(narrow).astype(float), next(narrow).astype(float), ordinal, (plain @ self._axes).astype(float)
+            next(narrow).astype(float),
+            next(narrow).astype(float),
+            ordinal,
+            (plain @ self._axes).astype(float),
+            words,
+            table.group,
         )
+
+
+def _vocabulary(documents: list[str]) -> CountVectorizer | None:
+    try:
+        words = CountVectorizer(min_df=2, max_features=MOST_WORDS, dtype=float).fit(documents)
+    except ValueError:  # No word comes twice.
+        return None
+    return words if len(words.vocabulary_) > 1 else None
 
 
 def _normal_scores(column: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from inlier.auditing.columns import without_blanks
+from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.evidence import Evidence
 from inlier.models.aliases import Array
 from inlier.tables.encoding import parse_numbers

@@ -9,7 +9,7 @@ from inlier.auditing.counts import count_table
 from inlier.auditing.evidence import Evidence
 from inlier.printable import printable
 
-_KINDS = {"label": "wrong label", "row": "junk row", "cell": "bad cell"}
+_KINDS = {"label": "wrong label", "row": "junk row", "cell": "bad cell", "duplicate": "duplicate"}
 
 
 class WrittenCount(NamedTuple):
@@ -56,4 +56,5 @@ def scope(evidence: Evidence) -> str:
         return f"The labels of {rows}, judged from a classifier's probabilities."
     label = f"; labels in '{written(evidence.labels.name)}'" if evidence.labels else ""
     aside = f", {len(evidence.set_aside):,} set aside" if evidence.set_aside else ""
-    return f"{rows}; {counted(evidence.cell_proba.shape[1], 'column')} judged{aside}{label}."
+    share = f" ({1 - evidence.judged_share:.0%} of the filled cells)" if evidence.judged_share < 0.995 else ""
+    return f"{rows}; {counted(evidence.cell_proba.shape[1], 'column')} judged{aside}{share}{label}."

@@ -13,14 +13,27 @@ from inlier.tables.reading.errors import TableError, quoted
 # These mean "unknown" anywhere. They match by case: "Na" is sodium.
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"])
 # These mean it only among numbers: "None" is a fair category.
-_MISSING_NUMBER = pa.array(["na", "n.a.", "n/a", "nan", "-nan", "null", "none", "missing", ".", "-", "--", "–", "—"])
+_MISSING_NUMBER = pa.array(
+    ["na", "n.a.", "n/a", "nan", "-nan", "null", "none", "missing", "empty", "blank", ".", "-", "--", "–", "—"]
+)
 _SPACES = " \u00a0\u202f"
 _UNIT = re.compile(rf"([$€£¥])[{_SPACES}]?[-+.,\d]+|[-+.,\d{_SPACES}]*\d(?:[{_SPACES}]?([%$€£¥])|[{_SPACES}](\D+))")
 _LEDGER_NEGATIVE = rf"^(?:\((\d[\d.,'’{_SPACES}]*)\)|(\d[\d.,'’{_SPACES}]*)-)$"
 
 
-def without_missing(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(cells, _MISSING), None, cells)
+def without_missing(cells: pa.Array, keep_na: bool = False) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, _MISSING[int(keep_na) :]), None, cells)
+
+
+def na_is_a_code(cells: pa.Array) -> bool:
+    """Whether NA is there among codes of its form, as North America is beside EU and AS."""
+    if not pc.any(pc.equal(cells, "NA")).as_py():
+        return False
+    others = without_missing(pc.unique(cells)).drop_null()
+    pairs, codes = (
+        pc.sum(pc.match_substring_regex(others, f"^[A-Z]{{{n}}}$"), min_count=0).as_py() for n in ("2", "2,5")
+    )
+    return 2 * pairs > len(others) and codes >= 0.9 * len(others)
 
 
 def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
@@ -37,7 +50,7 @@ class TextColumn:
     """A column of text, read as numbers under both decimal marks."""
 
     def __init__(self, cells: pa.Array) -> None:
-        self.cells = without_missing(cells)
+        self.written, self.cells = cells, without_missing(cells)
         unknown = pc.is_in(pc.utf8_lower(self.cells), _MISSING_NUMBER)
         digits = pc.if_else(unknown, None, self.cells)
         self.known = digits.is_valid().to_numpy(zero_copy_only=False)

@@ -10,3 +10,6 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     header_row: int | None = None  # As a spreadsheet counts; 0 for a table with no header.
     sheet: str | None = None
+    na: str | None = None  # Whether NA among text is a "category" or "missing". By default its column decides.
+    na_columns: tuple[str, ...] = ()  # Those in which it is known to be a category.
+    keep_codes: bool = False  # Whether digits with leading zeros stay text.

@@ -1,6 +1,7 @@
 """From a file to a DataFrame whose index is the row number that a spreadsheet shows."""
 
 import gzip
+import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from inlier.tables.reading.delimited import read_delimited
-from inlier.tables.reading.errors import TableError
+from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.layout import find_table
 from inlier.tables.reading.limits import LIMITS, require_within_limits
 from inlier.tables.reading.names import matching_columns
-from inlier.tables.reading.numbers import TextColumn, decimal_mark
+from inlier.tables.reading.numbers import TextColumn, decimal_mark, na_is_a_code, without_missing
 from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.parquet import read_parquet
 from inlier.tables.reading.workbook import read_workbook
@@ -38,6 +39,7 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
     try:
         columns, rows, point_is_usual = _read_columns(path, options, as_written)
         verbatim = {match for name in as_written for match in matching_columns(name, columns)}
+        verbatim |= {name for name, cells in columns.items() if options.keep_codes and _has_leading_zeros(cells)}
         parsed = {
             name: cells for name, cells in columns.items() if isinstance(cells, TextColumn) and name not in verbatim
         }
@@ -45,8 +47,32 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
     except TableError as error:
         raise TableError(f"{path}: {error}") from None
     index = pd.Index(rows, name="row")
+    known = {match for name in options.na_columns for match in matching_columns(name, columns)}
+    for name, column in columns.items():
+        if isinstance(column, TextColumn) and _keeps_na(
+            name, column, options.na or ("category" if name in known else None)
+        ):
+            column.cells = without_missing(column.written, keep_na=True)
     values = {name: _values(name, column, decimal, name in verbatim) for name, column in columns.items()}
     return pd.DataFrame(values, index=index, copy=False)
+
+
+def _has_leading_zeros(column: TextColumn | np.ndarray) -> bool:
+    if not isinstance(column, TextColumn) or not column.is_numeric:
+        return False
+    padded, digits = (pc.mean(pc.match_substring_regex(column.cells, form)).as_py() for form in (r"^0\d+$", r"^\d+$"))
+    return padded > 0.02 and digits > 0.9
+
+
+def _keeps_na(name: str, column: TextColumn, choice: str | None) -> bool:
+    if column.is_numeric or choice:
+        return choice == "category" and not column.is_numeric
+    if is_code := na_is_a_code(column.written):
+        warnings.warn(
+            f"in column {quoted(name)}, NA is read as a category, like the other codes; if it is a gap, pass --na missing",
+            stacklevel=2,
+        )
+    return is_code
 
 
 def _read_columns(

@@ -8,14 +8,12 @@ of a percent or two, or follows a tendency, and has exceptions at any rate. Thei
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from inlier.inference.auditing.bayes_rule import posterior_proba
 from inlier.inference.auditing.predictors.categories import PredictedCategories
+from inlier.inference.auditing.rules.exception_rate import log_ratio_of_a_rule
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
-
-_RATES = np.geomspace(1e-5, 1, 200)
 
 
 class CategoryPosterior(NamedTuple):
@@ -51,15 +49,7 @@ def _column_posterior(codes: Array, column: PredictedCategories) -> CategoryPost
         exception = group & (codes != level)
         if exception.any():
             chance = float(1 - margin[level])
-            rule = posterior_proba(prior, _log_ratio_of_a_rule(group.sum(), exception.sum(), chance))
+            rule = posterior_proba(prior, log_ratio_of_a_rule(group.sum(), exception.sum(), chance))
             # An exception is wrong if there is a rule, the forest knows its category, and no finer rule allows it.
             proba[exception] = np.maximum(proba[exception], rule * learnable[codes[exception]] * (1 - own[exception]))
     return CategoryPosterior(proba, expected, np.log(lift))
-
-
-def _log_ratio_of_a_rule(rows: int, exceptions: int, chance: float) -> float:
-    """Over a tendency. `chance` is how often a category drawn from the column's margin is an exception."""
-    log_likelihood = exceptions * np.log(_RATES * chance) + (rows - exceptions) * np.log1p(-_RATES * chance)
-    as_tendency = log_likelihood + np.log(_RATES)  # The grid is even in the log of the rate.
-    as_rule = as_tendency - _RATES / SETTINGS.exception_rate - np.log(SETTINGS.exception_rate)
-    return float(logsumexp(as_rule) - logsumexp(as_tendency))

@@ -28,7 +28,7 @@ def stand_in_proba(numbers: Array, codes: Array) -> Array:
     return posterior_proba(prior, found.log_ratio)
 
 
-def misspelling_proba(levels: Sequence[Any], counts: Array) -> tuple[Array, Array]:
+def misspelling_proba(levels: Sequence[Any] | Array, counts: Array) -> tuple[Array, Array]:
     """For each category, the probability that it is a misspelling, and the category that was meant."""
     found = find_misspellings(levels, counts)
     return posterior_proba(SETTINGS.misspelling_prior, found.log_ratio), found.resembles

@@ -15,6 +15,8 @@ from inlier.models.aliases import Array
 class NumberPosterior(NamedTuple):
     proba: Array
     expected: Array
+    variance: Array
+    """Of a good cell, on the warped scale."""
     log_scrambled: Array
     """For each row, the log likelihood ratio that its cells have nothing to do with each other."""
 
@@ -36,7 +38,7 @@ def number_posterior(cells: PredictedNumbers, trained: Array) -> NumberPosterior
     rows, worst, partner = _swaps(cells, proba, variance)
     proba[rows, partner] = proba[rows, worst]
     scrambled[rows] -= SETTINGS.log_ratio_of_a_swap
-    return NumberPosterior(proba, cells.unwarped(cells.mean), scrambled)
+    return NumberPosterior(proba, cells.unwarped(cells.mean), variance, scrambled)
 
 
 def _shared_out(proba: Array, screened: Screen) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from inlier.inference.auditing.bayes_rule import learn_rate
+from inlier.inference.auditing.bayes_rule import against_the_bulk, learn_rate
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -15,5 +15,6 @@ def junk_proba(log_scrambled: Array, log_remote: Array, columns: int) -> Array:
         # The row is good, or junk, or has a bad cell that puts it just as far away.
         either = 1 + SETTINGS.bad_cells_a_junk_row
         return expit(log_remote + np.log(either)) / either
+    log_scrambled = against_the_bulk(log_scrambled)
     rate = learn_rate(log_scrambled, SETTINGS.junk_rate, SETTINGS.junk_prior_rows, SETTINGS.most_junk)
     return expit(np.logaddexp(logit(rate) + log_scrambled, log_remote))

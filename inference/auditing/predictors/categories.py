@@ -25,10 +25,13 @@ class PredictedCategories(NamedTuple):
     """The probability of the expected category."""
     own: Array
     """The probability of the cell's own category."""
+    leading: Array
+    """The places of the columns that the forest leans on most."""
 
 
-def _out_of_bag(predictors: Array, codes: Array, levels: int, seed: int) -> Array:
-    small = len(codes) <= _ROWS_A_TREE
+def _out_of_bag(predictors: Array, codes: Array, learned: Array, seed: int) -> tuple[Array, Array]:
+    """The probabilities, and each predictor's importance."""
+    small = learned.sum() <= _ROWS_A_TREE
     forest = RandomForestClassifier(
         n_estimators=50 if small else 24,
         min_samples_leaf=2,
@@ -37,29 +40,32 @@ def _out_of_bag(predictors: Array, codes: Array, levels: int, seed: int) -> Arra
         oob_score=True,
         random_state=seed,
     )
-    forest.fit(predictors, codes)
-    proba = np.zeros((len(codes), levels))
-    proba[:, forest.classes_] = np.nan_to_num(forest.oob_decision_function_)
-    return proba
+    forest.fit(predictors[learned], codes[learned])
+    proba = np.zeros((len(codes), codes.max() + 1))
+    proba[np.ix_(learned, forest.classes_)] = np.nan_to_num(forest.oob_decision_function_)
+    if not learned.all():
+        proba[np.ix_(~learned, forest.classes_)] = forest.set_params(n_jobs=1).predict_proba(predictors[~learned])
+    return proba, forest.feature_importances_
 
 
-def _predict_column(table: Array, place: int, seed: int) -> PredictedCategories:
+def _predict_column(table: Array, place: int, learned: Array, seed: int) -> PredictedCategories:
     present = table[:, place] >= 0
     predictors, codes = np.delete(table[present], place, axis=1), table[present, place].astype(int)
-    held_out = _out_of_bag(predictors, codes, codes.max() + 1, seed)
+    held_out, importance = _out_of_bag(predictors, codes, learned[present], seed)
+    leading = np.delete(np.arange(table.shape[1]), place)[np.argsort(-importance)[:4]]
     own = held_out[np.arange(len(codes)), codes]
-    return PredictedCategories(place, present, held_out.argmax(1), held_out.max(1), own)
+    return PredictedCategories(place, present, held_out.argmax(1), held_out.max(1), own, leading)
 
 
 def predict_categories(
-    codes: Array, numbers: Array, rng: np.random.Generator, step: Callable[[str], None]
+    codes: Array, numbers: Array, wanted: Array, learned: Array, rng: np.random.Generator, step: Callable[[str], None]
 ) -> list[PredictedCategories]:
     """`codes` are −1 where missing. `numbers` have no gaps, and have had their worst cells replaced."""
     table = np.column_stack([codes, numbers]).astype(np.float32)
-    sizes, highest = (codes >= 0).sum(0), codes.max(0)
+    sizes, highest = (codes[learned] >= 0).sum(0), codes.max(0)
     learnable = (highest > 0) & (highest < SETTINGS.most_levels) & (sizes >= 2 * SETTINGS.least_examples)
-    places = np.flatnonzero(learnable & (table.shape[1] > 1))
-    jobs = [delayed(_predict_column)(table, place, int(rng.integers(2**31))) for place in places]
+    places = np.flatnonzero(wanted & learnable & (table.shape[1] > 1))
+    jobs = [delayed(_predict_column)(table, place, learned, int(rng.integers(2**31))) for place in places]
     step("predicting the categories")
     columns = []
     # The forests warn of many classes, and of a row that was in every bag.

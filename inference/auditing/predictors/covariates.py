@@ -21,8 +21,11 @@ def _indicators(codes: Array) -> sparse.csr_array:
     return sparse.csr_array(design[:, commonest[counts[commonest] >= 2]])
 
 
-def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Array) -> Array | None:
-    """Leave-one-out ridge predictions of the screened numbers, or None if the categories do not help."""
+def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Array) -> tuple[Array, Array] | None:
+    """Leave-one-out ridge predictions of the screened numbers, or None if the categories do not help.
+
+    With them comes each row's factor on the variance, which is large where its category is rare.
+    """
     design = _indicators(codes)
     target = screened.filled[trained] - screened.filled[trained].mean(0)
     sample = design[trained].toarray()
@@ -30,9 +33,11 @@ def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Arra
     spectrum, axes = np.linalg.eigh((sample - centre).T @ (sample - centre))
     rotated = (sample - centre) @ axes
 
+    def leverage(penalty: float) -> Array:
+        return np.minimum(rotated**2 @ (1 / (spectrum + penalty)) + 1 / len(target), 0.999)[:, None]
+
     def held_out(penalty: float) -> Array:
-        leverage = np.minimum(rotated**2 @ (1 / (spectrum + penalty)) + 1 / len(target), 0.999)[:, None]
-        return (target - rotated @ (rotated.T @ target / (spectrum + penalty)[:, None])) / (1 - leverage)
+        return (target - rotated @ (rotated.T @ target / (spectrum + penalty)[:, None])) / (1 - leverage(penalty))
 
     def volume(residuals: Array) -> float:
         return float(np.linalg.slogdet(residuals.T @ residuals / len(target) + np.diag(floor))[1])
@@ -45,4 +50,6 @@ def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Arra
     coef = axes @ (rotated.T @ target / (spectrum + penalty)[:, None])
     offsets = design @ coef - centre @ coef
     offsets[trained] = target - residuals
-    return offsets
+    doubt = 1 + design @ (axes**2 @ ((spectrum > 1e-6) / (spectrum + penalty)))[:, None]
+    doubt[trained] = 1 / (1 - leverage(penalty))
+    return offsets, doubt / np.median(doubt[trained])

@@ -9,6 +9,7 @@ from inlier.inference.auditing.predictors.covariates import category_offsets
 from inlier.inference.auditing.predictors.mixtures import predict_cells
 from inlier.inference.auditing.predictors.numeric_columns import NumericColumn
 from inlier.inference.auditing.predictors.screening import Screen, Warped, screen
+from inlier.inference.auditing.predictors.series import Series, SeriesPrediction, predict_in_series
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -29,6 +30,16 @@ class PredictedNumbers(NamedTuple):
     screened: Screen | None
     log_density: Array
     """Of each row's visible cells."""
+    in_series: dict[int, SeriesPrediction]
+
+    def along(self, series: Series, varies: Array, learned: Array) -> "PredictedNumbers":
+        """With what each cell's own group and neighbours in time say of it, in the columns that `varies` marks."""
+        mean, variance, found = self.mean.copy(), self.variance.copy(), {}
+        for place in map(int, np.flatnonzero(varies)):
+            cells = self.z[:, place], mean[:, place], variance[:, place], self.judged[:, place]
+            found[place] = predict_in_series(series, *cells, learned)
+            mean[:, place], variance[:, place] = found[place].mean, found[place].variance
+        return self._replace(mean=mean, variance=variance, in_series=found)
 
     def unwarped(self, z: Array) -> Array:
         return np.column_stack([column.warp.backward(one) for column, one in zip(self.columns, z.T, strict=True)])
@@ -41,14 +52,14 @@ class NumberPredictor:
     A column that is mostly spikes or gaps has too little left to relate to the others, and is judged by itself.
     """
 
-    def __init__(self, numbers: Array, structural: Array, trained: Array) -> None:
-        self._trained, self._columns = trained, [NumericColumn.of(column) for column in numbers.T]
+    def __init__(self, numbers: Array, structural: Array, learned: Array, trained: Array) -> None:
+        self._trained, self._columns = trained, [NumericColumn.of(column[learned]) for column in numbers.T]
         self._x = np.where(np.isnan(numbers), np.nanmedian(numbers, axis=0), numbers)
         self._z = self._each(lambda column, x: column.warp.forward(x), self._x)
         self._spike_codes = self._each(NumericColumn.spike_codes, numbers)
         self._judged = ~np.isnan(numbers) & (self._spike_codes < 0) & ~structural
         step = self._each(lambda column, x: column.resolution * np.exp(column.warp.log_slope(x)), self._x)
-        self._rounding = step**2 / 24
+        self._rounding, self._doubt = step**2 / 24, np.ones(1)
         self._joint = joint = np.flatnonzero(self._judged.mean(0) >= SETTINGS.least_smooth_share)
         self._floor = np.median(self._rounding[:, joint], axis=0) + 1e-5
         self._cells = Warped(self._z[:, joint], np.zeros((len(numbers), len(joint))), ~self._judged[:, joint])
@@ -71,18 +82,19 @@ class NumberPredictor:
         mean, variance, log_density = np.zeros(z.shape), np.ones(z.shape), np.zeros(len(z))
         if screened := self._screen_given(codes):
             prediction = predict_cells(self._cells.z - self._cells.offset, screened, self._floor, self._trained, rng)
-            mean[:, joint], variance[:, joint] = prediction.mean + self._cells.offset, prediction.variance
+            mean[:, joint], variance[:, joint] = prediction.mean + self._cells.offset, prediction.variance * self._doubt
             log_density = prediction.log_density
         return PredictedNumbers(
-            self._columns, self._x, z, mean, variance, self._rounding, self._judged, joint, screened, log_density
+            self._columns, self._x, z, mean, variance, self._rounding, self._judged, joint, screened, log_density, {}
         )
 
     def _screen_given(self, codes: Array) -> Screen | None:
         codes = np.column_stack([codes, self._spike_codes[:, self._spike_codes.max(0) >= 0]])
-        offset = None
+        found = None
         if self._screened and codes.shape[1]:
-            offset = category_offsets(codes, self._screened, self._floor, self._trained)
-        if offset is None:
+            found = category_offsets(codes, self._screened, self._floor, self._trained)
+        if found is None:
             return self._screened
+        offset, self._doubt = found
         self._cells = self._cells._replace(offset=offset)
         return screen(self._cells, self._floor, self._trained)

@@ -46,10 +46,13 @@ def moments(z: Array, slack: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def regularised(scatter: Array, rows: float, floor: Array) -> Array:
-    """Shrinks towards independence, hard only where the rows are few for the columns."""
-    side = len(scatter)
-    ridge = min(1.0, 0.5 * (side / rows) ** 2)
-    covariance = scatter / rows
+    """Shrinks towards independence, hard only where the rows are few or the correlations are mostly noise."""
+    side, covariance = len(scatter), scatter / rows
+    variances = covariance.diagonal() + floor
+    squares = (np.triu(covariance, 1) ** 2 / np.outer(variances, variances)).sum()
+    noise = side * (side - 1) / 2 / rows / max(squares, 1e-12)
+    # A small share of noise must cost next to nothing, or it would blur columns that all but determine each other.
+    ridge = min(1.0, max(0.5 * (side / rows) ** 2, min(noise, 1) ** 2))
     return (1 - ridge) * covariance + np.diag(ridge * covariance.diagonal() + floor)
 
 

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
 
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
 _LEAST_COMMON = 5
-_MOST_COMMON = 100
+_MOST_COMMON, _MOST_RARE = 500, 20_000
 _LONGEST = 60
 
 
@@ -51,13 +52,22 @@ def _log_ratio_of_the_count(rare: int, common: int, is_code: bool) -> float:
     return float(as_slip + np.log(rare * (np.log(common) + np.euler_gamma)))
 
 
-def find_misspellings(levels: Sequence[Any], counts: Array) -> Misspellings:
+def find_misspellings(levels: Sequence[Any] | Array, counts: Array) -> Misspellings:
     log_ratio, resembles = np.full(len(levels), -np.inf), np.arange(len(levels))
-    texts = [place for place in np.argsort(-counts, kind="stable") if isinstance(levels[place], str)]
+    texts = [
+        place
+        for place in np.argsort(-counts, kind="stable")[:_MOST_RARE]
+        if isinstance(levels[place], str) and counts[place]
+    ]
     common = [place for place in texts[:_MOST_COMMON] if counts[place] >= _LEAST_COMMON]
     crowded = len(texts) > 30 and 2 * len(common) < len(texts)
-    for rare in texts:
-        for other in (place for place in common if counts[place] >= SETTINGS.times_commoner * counts[rare]):
+    bare = [_bare(levels[place]) for place in texts] if common else []
+    distances = cdist(bare, bare[: len(common)], scorer=OSA.distance, score_cutoff=2, dtype=np.int8)
+    # Where the common values are themselves a slip apart, as codes are, a rare one is no nearer than they.
+    crowded |= len(common) > 3 and (distances[: len(common)] == 1).any(1).mean() > 0.3
+    near = distances <= 2
+    for rare, others in ((texts[at], np.flatnonzero(near[at])) for at in np.flatnonzero(near.any(1))):
+        for other in (common[at] for at in others if counts[common[at]] >= SETTINGS.times_commoner * counts[rare]):
             if (slips := _slips(levels[rare], levels[other])) is None:
                 continue
             ratio = np.log(SETTINGS.slips_if_misspelt[slips] / SETTINGS.slips_if_distinct[slips])

@@ -25,6 +25,8 @@ class Edge(NamedTuple):
     detached: bool
     """Whether the gap is emptier than chance or rounding would leave it."""
     spike: bool
+    cut_off: bool
+    """Whether the column is still dense where it ends, as readings are above an instrument's threshold."""
     chance: float
     """How likely the column's own tail is to end so: after this gap, on this very value, with so many cells."""
 
@@ -48,13 +50,19 @@ def _edge(ordered: Array) -> Edge | None:
     gap = distinct[0]
     # Had the column gone on, the gap would hold about as many values as the same width beyond it does.
     beyond = (rest <= 2 * gap).sum()
-    spacing = np.median(np.diff(distinct[:6]))
+    # On a coarse scale, rare values between its steps do not make the step finer.
+    as_filled = distinct[1:][counts[1:] >= counts[0] / 2][:1]
+    spacing = max(np.median(np.diff(distinct[:6])), *(as_filled - gap) * (counts[0] >= 10), 0)
     detached = gap > 2.5 * spacing and beyond >= min(SETTINGS.least_beyond_a_gap, len(rest))
     spike = bool(len(distinct) > 10 and count >= 3 * counts[:3].max())
     # In a smooth tail, a value is as likely on either side of the gap's end, and at the edge as next to it.
     chance = min(1, spacing / gap) * (0.5**beyond if detached else binom.sf(count - 1, count + counts[0], 0.5))
-    gap_in_sds = gap / robust_sd(rest - np.median(rest))
-    return Edge(value, count, count / len(ordered), gap_in_sds, detached, spike, float(chance))
+    # One value that fills the middle, such as an imputed mean, must not make the column look narrow.
+    gap_in_sds = gap / max(robust_sd(rest - np.median(rest)), np.ptp(np.quantile(rest, [0.1, 0.9])) / 3)
+    width = max(gap / 4, spacing * 0.99)
+    densest = (np.searchsorted(rest, rest + width) - np.arange(len(rest))).max()
+    cut_off = bool((rest < gap + width).sum() > max(0.4 * densest, 10) and count <= 2 * beyond and gap_in_sds < 1.5)
+    return Edge(value, count, count / len(ordered), gap_in_sds, detached, spike, cut_off, float(chance))
 
 
 def _log_ratio(edge: Edge, true_mass: float) -> float:
@@ -90,7 +98,9 @@ def find_stand_ins(numbers: Array, codes: Array) -> StandIns:
                     at = direction * column <= direction * edge.value
                     log_ratio[at, place] = np.maximum(log_ratio[at, place], _log_ratio(edge, SETTINGS.true_code_mass))
                 ordered = ordered[edge.cells :]
-            if edge and edge.value == 0 and edge.detached and edge.share < 0.6 and not explained(column == 0, codes):
+            if not edge or edge.value != 0 or edge.cut_off:
+                continue
+            if edge.detached and edge.share < 0.6 and not explained(column == 0, codes):
                 if edge.share <= SETTINGS.most_stand_in_zeros and edge.gap_in_sds > 0.5:
                     log_ratio[column == 0, place] = _log_ratio(edge, SETTINGS.true_few_zeros)
                     zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5

@@ -1,0 +1,118 @@
+"""A column's distinct cells, read as the command reads a file's, so that Python and the command agree."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+
+from inlier.auditing.columns.times import ReadTimes, read_clock_times, read_dates
+from inlier.models.aliases import Array
+from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
+from inlier.tables.reading.grid import tidy
+from inlier.tables.reading.numbers import TextColumn, na_is_a_code, without_missing
+
+_LIMIT = re.compile(
+    r"(?i)\s*([<>≤≥]=?\s*([-+]?\d*[.,]?\d+(e-?\d+)?|lo[dq]|l?loq|dl|mdl).{0,10}|nd|n\.d\.|bdl"
+    r"|(under|over|below|above|(less|more|fewer) than) \d.*|[\d.,]+(\+| (or|and) (less|more|fewer|over|under|older)).*)\s*"
+)
+_SAMPLE = 400
+
+
+def without_blanks(column: pd.Series) -> pd.Series:
+    """As objects, with None for a cell that is missing or only spaces, and text for one that is a list or a dict."""
+    codes, distinct = _factorized(column)
+    kept = np.full(len(distinct) + 1, None)
+    for place, value in enumerate(distinct):
+        kept[place] = None if isinstance(value, str) and not value.strip() else value
+    return pd.Series(kept[codes], column.index, object, column.name)
+
+
+def _factorized(column: pd.Series) -> tuple[Array, Array]:
+    try:
+        codes, distinct = pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        cells = column.astype(object).map(lambda cell: cell if types.is_hashable(cell) else str(cell))
+        codes, distinct = pd.factorize(cells)
+    return codes, np.asarray(distinct if column.dtype.kind in "iuf" else distinct.astype(object))
+
+
+def as_text(value: object) -> str:
+    """With 1.0 and 1 the same: blanks make a column of whole numbers floats."""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _arrow(texts: Array | list[str]) -> pa.Array:
+    return tidy(pa.array([text.encode(errors="replace") for text in texts], pa.large_binary()).cast(pa.large_string()))
+
+
+class Cells:
+    """`codes` point into `distinct`, and are −1 where a cell is missing. All else is by distinct value."""
+
+    def __init__(self, column: pd.Series, keep_na: bool = False) -> None:
+        self.name, self.dtype = column.name, column.dtype
+        self.codes, self.distinct = _factorized(column)
+        self.is_text = np.zeros(len(self.distinct), bool)
+        if self.distinct.dtype == object:
+            self.is_text = np.array([isinstance(value, str) for value in self.distinct], bool)
+            texts = _arrow(self.distinct[self.is_text])
+            missing = without_missing(texts, keep_na=keep_na or na_is_a_code(texts))
+            kept = np.ones(len(self.distinct), bool)
+            kept[self.is_text] = missing.fill_null("").to_numpy(zero_copy_only=False) != ""
+            self.codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.codes]
+            self.distinct, self.is_text = self.distinct[kept], self.is_text[kept]
+        self.codes = self.codes.astype(np.int32)
+        present = self.codes[self.codes >= 0]
+        self.counts = np.bincount(present, minlength=len(self.distinct))
+        self.sampled = present[:: len(present) // _SAMPLE + 1]
+
+    def share(self, mask: Array) -> float:
+        return float(self.counts[mask].sum() / max(self.counts.sum(), 1))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return [as_text(self.distinct[code]).strip() for code in self.sampled]
+
+    @cached_property
+    def _numbers_and_gaps(self) -> tuple[Array, Array]:
+        numbers, unknown = np.full(len(self.distinct), np.nan), np.zeros(len(self.distinct), bool)
+        if self.distinct.dtype != object:
+            numbers = self.distinct.astype(float)
+        elif self.dtype.kind not in "mM":
+            plain = ~self.is_text & ~np.array([isinstance(value, bool | np.bool_) for value in self.distinct], bool)
+            numbers[plain] = parse_numbers(pd.Series(self.distinct[plain], dtype=object))
+            if any(character.isdigit() for text in self.sample for character in text[:20]):
+                # The sample comes first, so that a shared currency is judged by the cells and not the distinct values.
+                sampled = self.sampled[self.is_text[self.sampled]]
+                text = TextColumn(_arrow([*self.distinct[sampled], *self.distinct[self.is_text]]))
+                numbers[self.is_text] = text.values[(text.shown_mark() or ".")[0]][len(sampled) :]
+                unknown[self.is_text] = ~text.known[len(sampled) :]
+        return np.where(np.abs(numbers) > LARGEST_VALUE, np.nan, numbers), unknown
+
+    @property
+    def numbers(self) -> Array:
+        return self._numbers_and_gaps[0]
+
+    @property
+    def unknown(self) -> Array:
+        """Words such as "none", which are gaps among numbers."""
+        return self._numbers_and_gaps[1]
+
+    @cached_property
+    def limits(self) -> Array:
+        """Readings beyond an instrument's range, such as "<1"."""
+        found = np.zeros(len(self.distinct), bool)
+        if np.isfinite(self.numbers).any():
+            at = np.flatnonzero(self.is_text & np.isnan(self.numbers))
+            found[at] = [bool(_LIMIT.fullmatch(text[:40])) for text in self.distinct[at]]
+        return found
+
+    @cached_property
+    def dates(self) -> ReadTimes:
+        return read_dates(self.distinct, self.counts, self.dtype, self.numbers)
+
+    @cached_property
+    def clock_times(self) -> ReadTimes:
+        return read_clock_times(self.distinct, self.numbers)

@@ -1,0 +1,115 @@
+"""From a column and its kind to the field that the rules judge, with the faults that show in a cell by itself."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.columns.cells import Cells, as_text
+from inlier.inference.auditing.coins.exceptions import word_proba
+from inlier.inference.auditing.records import MEASURES, Field, Records, put_numbers, said
+from inlier.inference.auditing.settings import SETTINGS
+from inlier.models.aliases import Array
+from inlier.tables.schema import plain, shown
+
+_WHAT = {"date": "date", "clock": "time of day", "angle": "angle from 0 to 360"}
+_MOST_DECIMALS = 10
+
+
+def _step(values: Array) -> float:
+    """The last decimal place that nearly all values stop at; 0 if they have all the digits of a float."""
+    sample = values[np.isfinite(values)][:2_000]
+    for decimals in range(_MOST_DECIMALS if len(sample) else 0):
+        if np.isclose(sample, sample.round(decimals), rtol=1e-12, atol=0).mean() > 0.9:
+            return 10.0**-decimals
+    return 0.0
+
+
+def _rounding(step: float) -> Callable[[float], float]:
+    return lambda x: float(np.round(x, round(-np.log10(step))) + 0.0 if step else f"{x:.12g}")
+
+
+def field_of(cells: Cells, kind: str) -> Field:
+    if kind in ("date", "clock"):
+        times = cells.dates if kind == "date" else cells.clock_times
+        return _with_numbers(cells, kind, times.numbers, times.spell, times.step)
+    if kind in (*MEASURES, "angle"):
+        step = 1.0 if kind == "count" else _step(cells.numbers[cells.sampled])
+        within = (cells.numbers >= 0) & (cells.numbers <= 360) | (kind != "angle")
+        return _with_numbers(cells, kind, np.where(within, cells.numbers, np.nan), _rounding(step), step)
+    if kind in ("category", "code") and _are_numbers(cells) and not cells.is_text.any():
+        return _with_numbers(cells, kind, cells.numbers, _rounding(1.0), 1.0)
+    return Field(cells.name, kind, cells.codes.copy(), cells.distinct.astype(object))
+
+
+def _are_numbers(cells: Cells) -> bool:
+    return cells.share(np.isfinite(cells.numbers)) > 0.85
+
+
+def _with_numbers(cells: Cells, kind: str, numbers: Array, spell: Callable[[float], Any], step: float) -> Field:
+    """Cells that mean one number share a code, and each word has its own."""
+    read = ~np.isnan(numbers)
+    if kind not in ("category", "code") and not read.any():
+        example = shown(plain(cells.distinct[0]))
+        what = _WHAT.get(kind, "number")
+        raise ValueError(
+            f"The column {shown(plain(cells.name))} is to be a {kind}, but holds no {what}, only such as {example}."
+        )
+    codes, levels = np.arange(len(numbers)), cells.distinct
+    if levels.dtype == object:
+        codes[read] = np.flatnonzero(read)[_first_equal(numbers[read])]
+        codes[cells.unknown | cells.limits] = -1
+        if kind in MEASURES:
+            levels = np.where(read, numbers, levels)
+    by_row = np.append(codes, -1).astype(np.int32)[cells.codes]
+    return Field(cells.name, kind, by_row, levels, np.append(numbers, np.nan)[cells.codes], spell, step)
+
+
+def _first_equal(values: Array) -> Array:
+    codes = pd.factorize(values)[0]
+    return np.unique(codes, return_index=True)[1][codes]
+
+
+def enter_plain_faults(records: Records, column: Field, cells: Cells) -> None:
+    """Cells that cannot be read as the column's kind. They keep their codes, so that a rule may yet mend them."""
+    if column.numbers is None:
+        if column.kind == "category" and _are_numbers(cells) and len(cells.distinct) <= 10:
+            _blame_words(records, column, np.append(cells.numbers, 0)[cells.codes], cells)
+        return
+    if column.kind in MEASURES and cells.limits.any():
+        marks = " or ".join(said(value) for value in cells.distinct[cells.limits][:3])
+        count = cells.counts[cells.limits].sum()
+        records.notes.append(
+            f"In {shown(plain(column.name))}, {marks} is a detection limit ({count:,} cells), not an error."
+        )
+    if column.kind == "date":
+        _enter_dates(records, column, cells)
+    _blame_words(records, column, column.x, cells)
+
+
+def _blame_words(records: Records, column: Field, numbers: Array, cells: Cells) -> None:
+    stray = np.isnan(numbers) & (column.codes >= 0) & ~np.append(cells.unknown, False)[cells.codes]
+    rows, what = np.flatnonzero(stray), _WHAT.get(column.kind, "number")
+
+    def explain(at: int) -> tuple[None, str]:
+        return None, f"{said(as_text(cells.distinct[cells.codes[rows[at]]]))} is no {what}, as the rest of {column} is"
+
+    records.blame(column, rows, word_proba(stray, numbers)[rows], "unreadable", explain)
+
+
+def _enter_dates(records: Records, column: Field, cells: Cells) -> None:
+    dates, name = cells.dates, shown(plain(column.name))
+    if dates.order_is_a_guess:
+        records.notes.append(f"The dates in {name} do not show whether the day or the month comes first.")
+    if (endless := column.x > 2.9e6).any():  # The year 9999.
+        put_numbers(column, np.flatnonzero(endless), np.nan)
+        records.notes.append(f"In {name}, the year 9999 seems to stand for no end ({endless.sum():,} cells).")
+    if dates.swapped is not None:
+        mended = np.append(dates.swapped, np.nan)[cells.codes]
+        rows = np.flatnonzero(np.isnan(column.x) & ~np.isnan(mended) & ~endless)
+        reason = "it is a date only with day and month the other way round from the rest of the column"
+        records.blame(
+            column, rows, SETTINGS.groups_that_follow, "date", lambda at: (column.spell(mended[rows[at]]), reason)
+        )
+        put_numbers(column, rows, mended[rows])

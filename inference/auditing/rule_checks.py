@@ -1,0 +1,50 @@
+"""Learn the table's rules and blame their exceptions, the plainest faults first, so that each is blamed once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from inlier.inference.auditing.predictors.series import Series
+from inlier.inference.auditing.records import Field, Records
+from inlier.inference.auditing.rules.arithmetic import check_arithmetic
+from inlier.inference.auditing.rules.dates import check_dates, check_parts
+from inlier.inference.auditing.rules.dependencies import check_dependencies
+from inlier.inference.auditing.rules.dependency_search import find_dependencies, shuffled_codes
+from inlier.inference.auditing.rules.formats import check_formats
+from inlier.inference.auditing.rules.grouping import suggest_grouping
+from inlier.inference.auditing.rules.order import check_order, check_rising
+from inlier.inference.auditing.rules.reports import check_reports
+from inlier.inference.auditing.rules.transforms import find_transforms
+from inlier.inference.auditing.rules.units import check_units
+from inlier.models.aliases import Array
+
+
+def series_of(records: Records) -> Series | None:
+    group, time = records.group, records.time
+    return Series.of(group and group.codes, time and time.x, len(records.learned)) if group or time else None
+
+
+def check_rules(records: Records, distinct: Array, step: Callable[[str], None]) -> None:
+    """`distinct` marks the rows that repeat no earlier one."""
+    step("learning the rules")
+    check_dates(records)
+    codes, determinants = shuffled_codes(records, distinct), _determinants(records)
+    reported = check_reports(records, codes)
+    found = find_dependencies(records, codes, determinants, distinct)
+    check_dependencies(records, [one for one in found if not {one.determinant, one.dependent}.intersection(reported)])
+    check_parts(records)
+    check_formats(records)
+    check_units(records)
+    check_arithmetic(records)
+    find_transforms(records)
+    check_order(records)
+    if records.time and (series := series_of(records)):
+        check_rising(records, series)
+    if not (records.group or records.time or reported):
+        suggest_grouping(records, determinants)
+
+
+def _determinants(records: Records) -> list[Field]:
+    """A measure names nothing, but whole numbers may, whatever they look like."""
+    others = records.of_kind("category", "code", "identifier", "text", "date", "count", "levels")
+    return [column for column in records.fields if column in others or column is records.group if np.ptp(column.codes)]
