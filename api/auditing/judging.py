@@ -57,11 +57,11 @@ def judge_table(
             for column in records.of_kind("text")
             if column.name in set_aside
         }
-    cells = (_frame(part, table.index) for part in (proba, expected))
     duplicates = DuplicateEvidence(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
     evidence = Evidence(
         table,
-        *cells,
+        _frame(proba, table.index),
+        _frame(expected, table.index),
         row_proba,
         of_labels,
         set_aside,
@@ -126,7 +126,7 @@ def _judge_labels(
     rng: np.random.Generator,
     step: Callable[[str], None],
 ) -> tuple[LabelEvidence, list[str]]:
-    predictors = Predictors(rows.numbers, rows.codes, texts, records.group and records.group.codes)
+    predictors = Predictors(rows.numbers, rows.codes, texts, records.group.codes if records.group else None)
     verdict = label_posterior(predictors, labels.codes, len(labels.classes), rng, step)
     evidence = label_evidence(given, labels, verdict, 1 - rows.posterior.row_proba)
     for column in records.of_kind("label"):

@@ -1,4 +1,4 @@
-"""What a reader of an audit should know beside the findings. Each note is made from them, so as not to contradict them."""
+"""What a reader should know beside the findings. Each note is made from them, so as not to contradict them."""
 
 from collections import Counter
 
@@ -34,11 +34,13 @@ def cell_and_row_notes(records: Records, rows: RowModel, index: pd.Index) -> lis
     ]
     if flooded:
         notes.append(
-            f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {_listed(flooded)}. That may be a real pattern: check a few."
+            f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {_listed(flooded)}. "
+            "That may be a real pattern: check a few."
         )
     if len(far := index[rows.posterior.far & ~has_flag]) >= _LEAST_GROUP:
         notes.append(
-            f"{len(far):,} rows lie far from the rest. They may be a real group, and are not flagged: rows {_listed(far)}."
+            f"{len(far):,} rows lie far from the rest. They may be a real group, and are not flagged: "
+            f"rows {_listed(far)}."
         )
     return notes
 

@@ -59,7 +59,7 @@ def set_by_a_category(column: Field, proba: Array, categorical: list[Field]) -> 
 
 
 def share_in_a_long_tail(column: Field, proba: Array) -> Array:
-    """A count that is mostly near one end can trail far. There a cell is one of several, of which at most one slipped."""
+    """A count that is mostly near one end can trail far. Of several cells out there, at most one slipped."""
     share, x = np.ones(len(proba)), column.x
     if column.kind != "count":
         return share

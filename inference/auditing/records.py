@@ -110,7 +110,7 @@ class Records:
         proba = np.broadcast_to(proba, len(rows))
         new = (proba > SETTINGS.flagged_above) & (verdicts.proba[rows] <= SETTINGS.flagged_above)
         for place in np.flatnonzero(new):
-            expected, reason = explain(place)
+            expected, reason = explain(int(place))
             verdicts.flagged[int(rows[place])] = expected, source, reason
         verdicts.proba[rows] = np.maximum(verdicts.proba[rows], proba)
         return new

@@ -39,7 +39,7 @@ def check_spelling(records: Records) -> None:
         rows = np.flatnonzero((np.append(proba, 0)[column.codes] > 0.01) & ~_vouched(records, column))
         codes = column.codes[rows]
         reasons = {
-            code: (column.levels[meant[code]], f"{counts[meant[code]]:,} rows spell it {column.level(meant[code])}")
+            code: (column.levels[meant[code]], f"{counts[meant[code]]:,} rows spell it {column.level(int(meant[code]))}")
             for code in np.unique(codes)
         }
         if len(rows):
@@ -57,7 +57,7 @@ def _vouched(records: Records, column: Field) -> Array:
 
 def _is_category(column: Field) -> bool:
     present = column.codes[column.codes >= 0]
-    used = np.count_nonzero(np.bincount(present))
+    used = int(np.count_nonzero(np.bincount(present)))
     return 1 <= used <= MOST_CATEGORIES and (column.kind == "category" or used <= len(present) / 2)
 
 

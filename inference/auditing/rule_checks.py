@@ -21,7 +21,9 @@ from inlier.models.aliases import Array
 
 def series_of(records: Records) -> Series | None:
     group, time = records.group, records.time
-    return Series.of(group and group.codes, time and time.x, len(records.learned)) if group or time else None
+    if not (group or time):
+        return None
+    return Series.of(group.codes if group else None, time.x if time else None, len(records.learned))
 
 
 def check_rules(records: Records, distinct: Array, step: Callable[[str], None]) -> None:

@@ -16,7 +16,8 @@ from inlier.tables.reading.numbers import TextColumn, na_is_a_code, without_miss
 
 _LIMIT = re.compile(
     r"(?i)\s*([<>≤≥]=?\s*([-+]?\d*[.,]?\d+(e-?\d+)?|lo[dq]|l?loq|dl|mdl).{0,10}|nd|n\.d\.|bdl"
-    r"|(under|over|below|above|(less|more|fewer) than) \d.*|[\d.,]+(\+| (or|and) (less|more|fewer|over|under|older)).*)\s*"
+    r"|(under|over|below|above|(less|more|fewer) than) \d.*"
+    r"|[\d.,]+(\+| (or|and) (less|more|fewer|over|under|older)).*)\s*"
 )
 _SAMPLE = 400
 
@@ -69,7 +70,7 @@ class Cells:
         self.sampled = present[:: len(present) // _SAMPLE + 1]
 
     def share(self, mask: Array) -> float:
-        return float(self.counts[mask].sum() / max(self.counts.sum(), 1))
+        return int(self.counts[mask].sum()) / max(int(self.counts.sum()), 1)
 
     @cached_property
     def sample(self) -> list[str]:

@@ -64,9 +64,9 @@ def infer_kind(cells: Cells) -> str:
 
 def _has_codes(cells: Cells, words: Array) -> bool:
     """Numbers with leading zeros, or whole numbers among many such as 85123A."""
-    if np.mean([bool(re.fullmatch(r"0\d+", text)) for text in cells.sample]) > 0.02:
-        if len(cells.distinct) > 31:  # Fewer are days or months.
-            return not _are_clock_times(cells, str(cells.name))
+    padded = np.mean([bool(re.fullmatch(r"0\d+", text)) for text in cells.sample]) > 0.02
+    if padded and len(cells.distinct) > 31:  # Fewer are days or months.
+        return not _are_clock_times(cells, str(cells.name))
     lettered = [
         bool(re.fullmatch(r"[A-Za-z]*\d+[A-Za-z]?|[A-Z\d]+\d[A-Z\d]*", str(text)))
         for text in cells.distinct[words][:200]
@@ -87,7 +87,7 @@ def _of_words(cells: Cells, name: str) -> str:
     variety, words = len(cells.distinct) / cells.counts.sum(), np.mean([len(text.split()) for text in cells.sample])
     if words > 3 and variety > 0.3:
         return "text"
-    if variety > 0.5 and len(cells.distinct) >= min(_LEAST_ROWS_FOR_AN_ID, cells.counts.sum()):
+    if variety > 0.5 and len(cells.distinct) >= min(_LEAST_ROWS_FOR_AN_ID, int(cells.counts.sum())):
         return "identifier"
     coded = np.mean([bool(re.fullmatch(r"[A-Z]{2,4}|\S*\d\S*", text)) for text in cells.sample]) > 0.9
     return "code" if _CODE_NAME.search(name) or (coded and len(cells.distinct) > 20) else "category"

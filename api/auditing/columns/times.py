@@ -19,7 +19,8 @@ _TIME = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?\s?(
 CLOCK = re.compile(_TIME, re.IGNORECASE)
 DATE = re.compile(
     rf"(?:[a-z]{{3,9}},\s)?(?P<a>\d{{1,4}}|{_NAME})(?:st|nd|rd|th)?(?P<first>[-/. ]+)(?P<b>\d{{1,4}}|{_NAME})"
-    rf"(?:st|nd|rd|th)?(?:(?P<then>[-/., ]+)(?P<c>\d{{1,4}}))?(?:(?P<gap>[T, ]+){_TIME}(?P<zone>\s?(?:Z|UTC|[-+]\d\d:?\d\d))?)?",
+    rf"(?:st|nd|rd|th)?(?:(?P<then>[-/., ]+)(?P<c>\d{{1,4}}))?"
+    rf"(?:(?P<gap>[T, ]+){_TIME}(?P<zone>\s?(?:Z|UTC|[-+]\d\d:?\d\d))?)?",
     re.IGNORECASE,
 )
 _SERIAL_OF_1970 = 25_569

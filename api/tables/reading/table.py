@@ -69,7 +69,7 @@ def _keeps_na(name: str, column: TextColumn, choice: str | None) -> bool:
         return choice == "category" and not column.is_numeric
     if is_code := na_is_a_code(column.written):
         warnings.warn(
-            f"in column {quoted(name)}, NA is read as a category, like the other codes; if it is a gap, pass --na missing",
+            f"in column {quoted(name)}, NA is read as a code, like the others; if it is a gap, pass --na missing",
             stacklevel=2,
         )
     return is_code

@@ -84,11 +84,12 @@ def _tested(formula: Formula, x: Array, steps: Array, categories: Array) -> Iden
         steps = counted
     allowed = formula.rounding(x, steps)
     broken = off > allowed
+    count = int(broken.sum())
     shuffled = np.random.default_rng(0).permutation(len(x))
     chance = float((np.abs(target[shuffled] - value) > allowed).mean())
-    if not beyond_chance(len(x), broken.sum(), chance, x.shape[1] ** 3):
+    if not beyond_chance(len(x), count, chance, x.shape[1] ** 3):
         return None
-    proba = float(posterior_proba(SETTINGS.rule_prior, log_ratio_of_a_rule(len(x), broken.sum(), chance)))
+    proba = float(posterior_proba(SETTINGS.rule_prior, log_ratio_of_a_rule(len(x), count, chance)))
     identity = Identity(formula, steps, proba)
     misses = identity.misses(x)
     # Noise makes mostly near misses, and a slip seldom does. Misses that one category explains follow another rule.

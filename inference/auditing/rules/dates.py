@@ -52,7 +52,7 @@ def _check_span(records: Records, column: Field, known: Array) -> None:
     mended = np.where(fits[0], repairs[0], np.where(fits[1], repairs[1], np.nan))
     distance = np.maximum(_widest_gap(x - high), _widest_gap(low - x))
     log_ratio = 2 * np.log1p(distance / width)
-    # An honest date fits when swapped if its day is one of the span's months. So the others tell whether these are swaps.
+    # An honest date fits when swapped if its day is one of the span's months. The others tell if these are swaps.
     as_swap = np.where(fits[0], log_ratio - np.log(min(width / 365, 1) * 12 / 30.4), -np.inf)
     swaps = learn_rate(as_swap[np.unique(np.floor(x), return_index=True)[1]], SETTINGS.stray_date_prior / 3, 10, 0.9)
     stray = posterior_proba(SETTINGS.stray_date_prior, log_ratio + 3 * fits[1])
@@ -121,7 +121,7 @@ def _check_part(records: Records, date: Field, part: str, column: Field) -> None
     for shift in (-_WIDEST_ZONE, _WIDEST_ZONE) if date.step < 1 else ():  # The two may be of different time zones.
         broken &= _named_parts(date.x + shift)[part] != column.x
     learned, rows = both & records.learned, np.flatnonzero(broken)
-    log_ratio = log_ratio_of_a_rule(learned.sum(), (broken & learned).sum(), 1.0)
+    log_ratio = log_ratio_of_a_rule(int(learned.sum()), int((broken & learned).sum()), 1.0)
     if (proba := float(posterior_proba(SETTINGS.rule_prior, log_ratio))) <= SETTINGS.flagged_above:
         return
     records.rules.append(

@@ -51,7 +51,7 @@ def check_dependencies(records: Records, dependencies: list[Dependency]) -> None
 
 def _enter(records: Records, column: Field, cells: list[tuple[int, float, int, str]]) -> None:
     rows, proba, codes = (np.array([cell[part] for cell in cells]) for part in range(3))
-    levels = np.append(column.levels, None)
+    levels = [*column.levels, None]
     new = records.blame(column, rows, proba, SOURCE, lambda at: (levels[codes[at]], cells[at][3]))
     put_codes(column, rows[new], codes[new])
 

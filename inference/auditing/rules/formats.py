@@ -68,7 +68,7 @@ def _check(records: Records, column: Field, texts: pd.Series, counts: Array) -> 
     respelt = {code: _respelt(texts[code], example) for code in np.flatnonzero(odd)} if len(usual) == 1 else {}
     retyped = np.isin(np.arange(len(texts)), [code for code, text in respelt.items() if text])
     strange = odd & seen & ~retyped
-    log_ratio = log_ratio_of_a_rule(seen.sum(), strange.sum(), 1.0)
+    log_ratio = log_ratio_of_a_rule(int(seen.sum()), int(strange.sum()), 1.0)
     # A slip is seldom made twice, while a true code of another format recurs as the others do.
     repeats = (counts[seen & ~odd] > 1).mean() * 0.98 + 0.01
     slips = min(repeats, SETTINGS.slip_repeats / 2)

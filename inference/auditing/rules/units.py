@@ -88,7 +88,7 @@ def check_units(records: Records) -> None:
         usable = x > 0
         if usable.sum() < _LEAST_ROWS or (x < 0).mean() > 0.01 or len(np.unique(x[usable])) < 12:
             continue
-        others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, usable.sum() // 15)]
+        others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
         design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
         if (fit := _best_fit(design, np.log(x[usable]))) and (slip := _slip(column, fit, design, x[usable])):
             at = np.flatnonzero(column.x > 0)

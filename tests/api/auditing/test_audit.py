@@ -9,8 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import average_precision_score
 
 import inlier
-from inlier.auditing import running
-from inlier.auditing.columns import read_columns
+from inlier.auditing.columns.request import LIMITS
 from inlier.inference.auditing.coins.exceptions import stand_in_proba
 from inlier.inference.auditing.settings import SETTINGS
 
@@ -223,10 +222,11 @@ def test_columns_that_cannot_be_judged_are_set_aside_with_the_reason():
             "secret": rng.normal(size=60),
         }
     ).assign(again=lambda table: table["weight"])
-    judged, reasons = read_columns(table, ["secret"])
-    assert [column.name for column in judged] == ["weight", "year"]
-    words = ["ID", "ID", "ID", "constant", "empty", "dates", "dates", "dates", "text", "ignored", "weight"]
-    assert all(word in reason for word, reason in zip(words, reasons.values(), strict=True))
+    audit = inlier.audit(table, ignore="secret", random_state=0)
+    assert list(audit.cell_outlier_proba) == ["weight", "year", "ref", "when", "typed", "packed"]
+    words = {"customer_id": "ID", "n": "ID", "site": "constant", "nothing": "empty", "comment": "text"}
+    words |= {"secret": "ignored", "again": "repeats weight"}
+    assert list(audit.set_aside) == list(words) and all(words[name] in why for name, why in audit.set_aside.items())
 
 
 def test_blank_labels_one_row_classes_and_misspelt_ones():
@@ -263,8 +263,8 @@ def test_anyones_probabilities_give_labels_back_in_the_users_spelling(classes):
         (lambda table: inlier.audit(table, label="m0"), "measurements"),
         (lambda table: inlier.audit(table.assign(kind="a"), label="kind"), "two classes"),
         (lambda table: inlier.audit(table[["kind"]], label="kind"), "No column"),
-        (lambda table: inlier.audit(np.zeros((10, running.LIMITS["columns"] + 1))), "limit"),
-        (lambda table: inlier.audit(np.zeros((running.LIMITS["rows"] + 1, 1))), "limit"),
+        (lambda table: inlier.audit(np.zeros((10, LIMITS["columns"] + 1))), "limit"),
+        (lambda table: inlier.audit(np.zeros((LIMITS["rows"] + 1, 1))), "limit"),
         (lambda table: inlier.audit(pd.DataFrame({"x": 1.0, "y": np.arange(500) // 2}), label="y"), "250 classes"),
         (lambda table: inlier.audit_labels(table["kind"], np.full((60, 3), 0.5)), "Row 100"),
         (lambda table: inlier.audit_labels(table["kind"], np.full((60, 2), 0.5)), "3 classes"),

@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score
 
 from inlier.auditing import held_out
 from inlier.auditing.predictors import label_models
+from inlier.auditing.predictors.label_features import Predictors
 from inlier.inference.auditing.coins import label_noise
 from inlier.inference.auditing.coins.labels import posterior_from_proba
 from inlier.inference.auditing.settings import SETTINGS
@@ -31,10 +32,10 @@ def spoil(rng, true, rate, to_next=False):
 
 
 def judge(numbers, labels, codes=None, step=lambda _: None):
-    codes = np.zeros((len(labels), 0), dtype=int) if codes is None else codes
+    table = Predictors(numbers, np.zeros((len(labels), 0), dtype=int) if codes is None else codes, [])
     with warnings.catch_warnings(record=True) as leaked:
         warnings.simplefilter("always")
-        found = held_out.label_posterior(numbers, codes, labels, labels.max() + 1, np.random.default_rng(0), step)
+        found = held_out.label_posterior(table, labels, labels.max() + 1, np.random.default_rng(0), step)
     assert not leaked
     assert ((found.proba >= 0) & (found.proba <= 1)).all()
     assert (found.suggested != labels).all()
