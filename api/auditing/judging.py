@@ -32,6 +32,8 @@ def judge_table(
     labels = None if request.label is None else read_labels(table[request.label])
     read = read_columns(table, request, learned)
     records, texts = read.records, [_texts(column) for column in read.records.of_kind("text") if labels]
+    if not (records.fields or read.key):
+        raise _nothing_left(read.set_aside(table.columns))
     repeats = find_repeats(records, read.key)
     check_rules(records, ~repeats.same_cells, step)
     check_spelling(records)
@@ -39,8 +41,7 @@ def judge_table(
     set_aside, judged = read.set_aside(table.columns), [one for one in records.fields if one in records.verdicts]
     judged = [column for column in judged if column.kind != "label"]
     if not (judged or texts or read.key):
-        reasons = "; ".join(f"{shown(plain(name))}: {reason}" for name, reason in list(set_aside.items())[:5])
-        raise ValueError(f"No column is left to judge{' (' + reasons + ')' if reasons else ' beside the label'}.")
+        raise _nothing_left(set_aside)
     row_proba = rows.posterior.row_proba * (repeats.proba <= SETTINGS.flagged_above)
     causes = _row_causes(rows, row_proba) | _duplicate_causes(table.index, repeats, read.key)
     proba, expected = {}, {}
@@ -73,6 +74,11 @@ def judge_table(
         request.key,
     )
     return replace(evidence, notes=notes + coverage_note(evidence))
+
+
+def _nothing_left(set_aside: dict[Any, str]) -> ValueError:
+    reasons = "; ".join(f"{shown(plain(name))}: {reason}" for name, reason in list(set_aside.items())[:5])
+    return ValueError(f"No column is left to judge{' (' + reasons + ')' if reasons else ' beside the label'}.")
 
 
 def _texts(column: Field) -> Array:

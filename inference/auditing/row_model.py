@@ -39,7 +39,10 @@ def check_spelling(records: Records) -> None:
         rows = np.flatnonzero((np.append(proba, 0)[column.codes] > 0.01) & ~_vouched(records, column))
         codes = column.codes[rows]
         reasons = {
-            code: (column.levels[meant[code]], f"{counts[meant[code]]:,} rows spell it {column.level(int(meant[code]))}")
+            code: (
+                column.levels[meant[code]],
+                f"{counts[meant[code]]:,} rows spell it {column.level(int(meant[code]))}",
+            )
             for code in np.unique(codes)
         }
         if len(rows):
@@ -91,6 +94,9 @@ def judge_rows(
     reasons, sound_row = RowReasons(records, numeric, categorical, posterior), 1 - posterior.row_proba
     for place, column in enumerate(numeric):
         proba = _shared_by_groups(records, column, posterior.number_proba[:, place]) * sound_row
+        if column is records.time:  # When a row was taken is chosen, and does not follow from what was found then.
+            low, high = np.nanquantile(column.x, [0.01, 0.99])
+            proba *= (column.x < low) | (column.x > high)
         if proba.max() > SETTINGS.doubtful_above and posterior.predicted:
             unexplained = proba * ~posterior.is_stand_in[:, place]
             pattern = among_odd_neighbours(

@@ -16,6 +16,7 @@ from inlier.inference.auditing.rules.order import check_order, check_rising
 from inlier.inference.auditing.rules.reports import check_reports
 from inlier.inference.auditing.rules.transforms import find_transforms
 from inlier.inference.auditing.rules.units import check_units
+from inlier.inference.auditing.rules.usual_value import check_usual_values
 from inlier.models.aliases import Array
 
 
@@ -37,6 +38,7 @@ def check_rules(records: Records, distinct: Array, step: Callable[[str], None]) 
     check_parts(records)
     check_formats(records)
     check_units(records)
+    check_usual_values(records)
     check_arithmetic(records)
     find_transforms(records)
     check_order(records)

@@ -9,7 +9,7 @@ from inlier.inference.auditing.predictors.covariates import category_offsets
 from inlier.inference.auditing.predictors.mixtures import predict_cells
 from inlier.inference.auditing.predictors.numeric_columns import NumericColumn
 from inlier.inference.auditing.predictors.screening import Screen, Warped, screen
-from inlier.inference.auditing.predictors.series import Series, SeriesPrediction, predict_in_series
+from inlier.inference.auditing.predictors.series import Series, SeriesPrediction, predict_in_series, variance_of_a_step
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -34,12 +34,13 @@ class PredictedNumbers(NamedTuple):
 
     def along(self, series: Series, varies: Array, learned: Array) -> "PredictedNumbers":
         """With what each cell's own group and neighbours in time say of it, in the columns that `varies` marks."""
-        mean, variance, found = self.mean.copy(), self.variance.copy(), {}
+        mean, variance, rounding, found = self.mean.copy(), self.variance.copy(), self.rounding.copy(), {}
         for place in map(int, np.flatnonzero(varies)):
             cells = self.z[:, place], mean[:, place], variance[:, place], self.judged[:, place]
             found[place] = predict_in_series(series, *cells, learned)
             mean[:, place], variance[:, place] = found[place].mean, found[place].variance
-        return self._replace(mean=mean, variance=variance, in_series=found)
+            rounding[found[place].by_series, place] += variance_of_a_step(series, cells[0], cells[3]) / 2
+        return self._replace(mean=mean, variance=variance, rounding=rounding, in_series=found)
 
     def unwarped(self, z: Array) -> Array:
         return np.column_stack([column.warp.backward(one) for column, one in zip(self.columns, z.T, strict=True)])

@@ -8,6 +8,7 @@ import pandas as pd
 from inlier.models.aliases import Array
 
 _DOF, _STEPS, _LEAST_ROWS, _MOST_ROWS = 4.0, 8, 30, 6_000
+_LEAST_MOVES, _MOST_MOVING = 20, 0.6
 _ROWS_IN_A_SPREAD = 6.0
 """The weight of the table's spread in a group's own."""
 
@@ -114,6 +115,15 @@ def _stacked(
     own, count = _others_mean(series.group, squares, visible & by_series)
     spread *= np.where(by_series, (own * count + _ROWS_IN_A_SPREAD) / (count + _ROWS_IN_A_SPREAD), 1)
     return SeriesPrediction(stacked, spread, near[:2], by_series)
+
+
+def variance_of_a_step(series: Series, z: Array, present: Array) -> float:
+    """A column that often stays as it was, as a stage or a price does, has its moves judged by its other moves."""
+    before = _neighbours(series, present)[0]
+    rows = np.flatnonzero(present & (before >= 0))
+    moves = z[rows] - z[before[rows]]
+    moves = moves[moves != 0]
+    return float(np.median(moves**2)) if _LEAST_MOVES <= len(moves) < _MOST_MOVING * len(rows) else 0.0
 
 
 def predict_in_series(

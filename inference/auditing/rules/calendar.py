@@ -18,7 +18,9 @@ def from_parts(year: Array, month: Array, day: Array) -> Array:
     """NaN where the calendar has no such day."""
     valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
-    first, following = (start.astype("datetime64[D]").astype(np.int64) for start in (months, months + 1))
+    first, following = (
+        start.astype("datetime64[D]").astype(np.int64) for start in (months, months + np.timedelta64(1, "M"))
+    )
     return np.where(valid & (day <= following - first), first + day - 1, np.nan)
 
 

@@ -64,7 +64,8 @@ def find_misspellings(levels: Sequence[Any] | Array, counts: Array) -> Misspelli
     bare = [_bare(levels[place]) for place in texts] if common else []
     distances = cdist(bare, bare[: len(common)], scorer=OSA.distance, score_cutoff=2, dtype=np.int8)
     # Where the common values are themselves a slip apart, as codes are, a rare one is no nearer than they.
-    crowded |= len(common) > 3 and (distances[: len(common)] == 1).any(1).mean() > 0.3
+    alike = np.abs(np.log(counts[common][:, None] / counts[common])) < np.log(SETTINGS.times_commoner)
+    crowded |= len(common) > 3 and ((distances[: len(common)] == 1) & alike).any(1).mean() > 0.3
     near = distances <= 2
     for rare, others in ((texts[at], np.flatnonzero(near[at])) for at in np.flatnonzero(near.any(1))):
         for other in (common[at] for at in others if counts[common[at]] >= SETTINGS.times_commoner * counts[rare]):
