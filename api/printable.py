@@ -1,5 +1,6 @@
 """Users' text, made safe to show."""
 
+import re
 import unicodedata
 
 _DIRECTION_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -14,3 +15,10 @@ def printable(value: object, width: int | None = None) -> str:
         for character in str(value)
     )
     return text if width is None or len(text) <= width else text[: width - 3] + "..."
+
+
+def inert(value: object) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    text = printable(value)
+    is_formula = text.startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-\d+(\.\d*)?(e[-+]?\d+)?", text)
+    return "'" + text if is_formula else text

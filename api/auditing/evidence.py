@@ -20,6 +20,26 @@ class Cause(NamedTuple):
     reason: str
 
 
+class ColumnFinding(NamedTuple):
+    """Of a whole column, against a reference."""
+
+    column: Any
+    value: Any
+    expected: Any
+    probability: float
+    source: str
+    reason: str
+
+
+class Earlier(NamedTuple):
+    """What the decisions of earlier runs leave to this one."""
+
+    decided: Mapping[tuple[str, Any, int], tuple[str, Any]]
+    """The decision and the expected value of each finding that awaits `apply`, by kind, column and position."""
+    carried: pd.DataFrame
+    """The decided findings that are not raised now, as they were given."""
+
+
 class DuplicateEvidence(NamedTuple):
     proba: Array
     first: Array
@@ -58,6 +78,9 @@ class Evidence:
     rules: Sequence[Rule] = ()
     kinds: Mapping[Any, str] | None = None
     key: Sequence[Any] = ()
+    columns: Sequence[ColumnFinding] = ()
+    reference_rows: int = 0
+    earlier: Earlier | None = None
 
     @cached_property
     def judged_share(self) -> float:

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from inlier.auditing.counts import count_table
-from inlier.auditing.evidence import FINDING_COLUMNS, Evidence, LabelEvidence
+from inlier.auditing.evidence import Evidence, LabelEvidence
+from inlier.auditing.findings import finding_table
 from inlier.auditing.report.pages import notebook_summary, write_page
 from inlier.models.aliases import Array
 
@@ -99,10 +100,8 @@ class Audit:
 
     @property
     def findings(self) -> pd.DataFrame:
-        """The flagged labels, rows and cells, most probable first. `row` is the table's own index."""
-        placed = self._evidence.findings
-        rows = self._evidence.table.index.to_flat_index()[placed["position"]]
-        return placed.assign(row=rows.array)[FINDING_COLUMNS]
+        """What is flagged and why, most probable first. `row` is the table's own index."""
+        return finding_table(self._evidence).drop(columns="position")
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one page that needs no other file.

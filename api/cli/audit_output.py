@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from inlier.auditing.evidence import FINDING_COLUMNS
+from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report.excerpts import varied_findings
 from inlier.auditing.report.pages import write_page
 from inlier.auditing.report.wording import counts, percent, scope, written
 from inlier.auditing.result import Audit
 from inlier.cli.terminal import print_columns
-from inlier.cli.writing import inert
 
 _MOST_LISTED = 10
 
@@ -47,7 +47,4 @@ def write_report(audit: Audit, path: Path, source: str) -> None:
 
 
 def write_findings(audit: Audit, path: Path) -> None:
-    findings = audit.findings
-    for name in ("column", "value", "expected"):
-        findings[name] = [inert(written(value, None)) for value in findings[name]]
-    findings.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+    findings_as_text(audit._evidence).to_csv(path, index=False, lineterminator="\n")

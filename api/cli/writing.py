@@ -1,7 +1,6 @@
 """Output files: whole or not at all, never over an input, and with users' text kept as text."""
 
 import os
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,9 +9,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from inlier.printable import printable
-
-_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d*)?(e[-+]?\d+)?")
+from inlier.printable import inert
 
 
 def require_writable(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
@@ -49,10 +46,3 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, numbered: bool
             values = values.map("{:.6g}".format, na_action="ignore")
         columns[inert(name)] = values
     pd.DataFrame(columns, index=table.index).to_csv(destination, index=numbered, index_label="row", lineterminator="\n")
-
-
-def inert(value: object) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    text = printable(value)
-    is_formula = text.startswith(("=", "+", "-", "@")) and not _NEGATIVE_NUMBER.fullmatch(text)
-    return "'" + text if is_formula else text

@@ -1,0 +1,53 @@
+"""The findings as the user gets them: each with its reason, its record, and room for a decision."""
+
+import pandas as pd
+
+from inlier.auditing.columns.cells import as_text
+from inlier.auditing.evidence import FINDING_COLUMNS, Cause, ColumnFinding, Evidence
+from inlier.auditing.report.wording import written
+from inlier.printable import inert
+from inlier.review.fingerprints import fingerprints
+
+_UNKNOWN = Cause("", "")
+
+
+def finding_table(evidence: Evidence) -> pd.DataFrame:
+    """The public columns, and then `position`: the row's place in the table, or −1 for a whole column."""
+    found, table = evidence.findings, evidence.table
+    places = list(zip(found["kind"], found["column"], found["position"], strict=True))
+    causes = [(evidence.causes or {}).get(place, _UNKNOWN) for place in places]
+    found = found.assign(
+        row=table.index.to_flat_index()[found["position"]].array,
+        reason=pd.Series([cause.reason for cause in causes], dtype=object),
+        source=pd.Series([cause.source for cause in causes], dtype=object),
+        key=_keys(evidence, found["position"]),
+        decision=pd.Series("", found.index, object),
+    )
+    for at, place in enumerate(places if evidence.earlier else ()):
+        if evidence.earlier and place in evidence.earlier.decided:
+            found.at[at, "decision"], found.at[at, "expected"] = evidence.earlier.decided[place]
+    if evidence.columns:
+        whole = pd.DataFrame(list(evidence.columns), columns=ColumnFinding._fields, dtype=object)
+        whole = whole.assign(kind="column", row=None, key=None, decision="", position=-1)
+        found = pd.concat([whole, found.astype({"row": object})], ignore_index=True)
+        found = found.astype({"probability": float, "kind": object, "decision": object})
+    marks = fingerprints(table, found["position"].tolist(), found["column"].tolist())
+    names = [*FINDING_COLUMNS, "reason", "source", *["key"] * bool(evidence.key), "decision", "fingerprint", "position"]
+    return found.assign(fingerprint=pd.Series(list(map(str, marks)), dtype=object))[names]
+
+
+def _keys(evidence: Evidence, positions: pd.Series) -> pd.Series:
+    parts = [evidence.table[name].iloc[positions].tolist() for name in evidence.key]
+    if len(parts) == 1:
+        return pd.Series(parts[0], dtype=object)
+    joined = [" | ".join("" if pd.isna(part) else as_text(part) for part in key) for key in zip(*parts, strict=True)]
+    return pd.Series(joined or None, positions.index, object)
+
+
+def findings_as_text(evidence: Evidence) -> pd.DataFrame:
+    """What findings.csv holds: the findings in their order, and then the decisions that are carried forward."""
+    findings = finding_table(evidence).drop(columns="position")
+    findings["probability"] = findings["probability"].map("{:.6g}".format)
+    if evidence.earlier and len(carried := evidence.earlier.carried):
+        findings = pd.concat([findings.astype(object), carried.reindex(columns=findings.columns)], ignore_index=True)
+    return pd.DataFrame({name: [inert(written(cell, None)) for cell in cells] for name, cells in findings.items()})

@@ -1,0 +1,1 @@
+"""What follows an audit: the decisions on its findings, and the table that they correct."""
