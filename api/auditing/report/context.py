@@ -1,6 +1,6 @@
 """Which of a wide table's columns to show beside a finding."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,8 @@ from inlier.tables.encoding import parse_numbers
 _SAMPLED_ROWS = 2_000
 _LEVELS = 6
 _MOST_NAMES = 2
-_NAMING_REASONS = ("an ID", "free text")
+_FEW_NAMES = 20
+_LONGEST_NAME = 40
 
 
 class RelatedColumns:
@@ -27,13 +28,31 @@ class RelatedColumns:
 
     @cached_property
     def names(self) -> list[Any]:
-        """The columns by which a reader knows a row: IDs and names, and a varied first column of text before them."""
-        reasons, table = self._evidence.set_aside, self._sample
-        names = [name for name, reason in reasons.items() if reason.startswith(_NAMING_REASONS)]
+        """The columns by which a reader knows a row: its key, or else a varied first column, IDs and short texts."""
+        if self._evidence.key:
+            return list(self._evidence.key)
+        kinds, table = self._kinds, self._sample
+        names = [name for kind in ("identifier", "text") for name in kinds if kinds[name] == kind]
         first = table.columns[0]
-        if first in self._judged and pd.api.types.is_string_dtype(table[first]) and table[first].nunique() > 20:
+        is_worded = kinds.get(first) in ("category", "code") and pd.api.types.is_string_dtype(table[first])
+        if is_worded and table[first].nunique() > _FEW_NAMES:
             names.insert(0, first)
-        return names[:_MOST_NAMES]
+        return [name for name in names if name not in self.long_texts][:_MOST_NAMES]
+
+    @cached_property
+    def long_texts(self) -> list[Any]:
+        """Free text that is too long to name a row, and that a label may have been judged by."""
+        texts = (name for name, kind in self._kinds.items() if kind == "text")
+        return [name for name in texts if self._sample[name].dropna().astype(str).str.len().mean() > _LONGEST_NAME]
+
+    @cached_property
+    def _kinds(self) -> Mapping[Any, str]:
+        if self._evidence.kinds is not None:
+            return self._evidence.kinds
+        # Release 0.1.0 recorded no kinds, but it set every ID and text aside.
+        reasons = self._evidence.set_aside.items()
+        identifiers = {name: "identifier" for name, reason in reasons if reason.startswith(("an ID", "free text"))}
+        return dict.fromkeys(self._judged, "category") | identifiers
 
     def related_to(self, name: Any) -> list[Any]:
         """The other columns, those that say most about this one first."""

@@ -11,7 +11,7 @@ from inlier.auditing.report.wording import written
 from inlier.inference.auditing.settings import SETTINGS
 
 _MOST_COLUMNS = 30
-_MOST_LINES = {"label": 200, "row": 100, "cell": 40}
+_MOST_LINES = {"label": 200, "row": 100, "duplicate": 100, "cell": 40}
 _EXAMPLES_OF_A_VALUE = 5
 _COLUMNS_BESIDE = 8
 
@@ -28,6 +28,7 @@ class ExcerptLine(NamedTuple):
     finding: ExcerptCell | None
     probability: float
     context: list[ExcerptCell]
+    repeated_row: str
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ class Excerpt:
 def excerpts(evidence: Evidence) -> tuple[list[Excerpt], int]:
     """The excerpts, and the number of columns with findings that got none."""
     findings, context = evidence.findings, RelatedColumns(evidence)
-    labels, cells, rows = (findings[findings["kind"] == kind] for kind in ("label", "cell", "row"))
+    labels, cells, rows, repeats = (
+        findings[findings["kind"] == kind] for kind in ("label", "cell", "row", "duplicate")
+    )
     by_column = [group for _, group in cells.groupby(pd.factorize(cells["column"])[0])]
-    groups = [labels, *by_column[:_MOST_COLUMNS], rows]
+    groups = [labels, *by_column[:_MOST_COLUMNS], rows, repeats]
     shown = [_excerpt(evidence, context, group) for group in groups if len(group)]
     return shown, len(by_column[_MOST_COLUMNS:])
 
@@ -57,15 +60,20 @@ def varied_findings(evidence: Evidence, most: int) -> pd.DataFrame:
     findings = evidence.findings
     turn = findings.groupby([findings["kind"], pd.factorize(findings["column"])[0]]).cumcount()
     chosen = findings.loc[turn.sort_values(kind="stable").index[:most].sort_values()]
-    return chosen.assign(row=[evidence.table.index[position] for position in chosen["position"]])
+    places = zip(chosen["kind"], chosen["column"], chosen["position"], strict=True)
+    causes = [(evidence.causes or {}).get(place) for place in places]
+    return chosen.assign(
+        row=[evidence.table.index[position] for position in chosen["position"]],
+        reason=[cause.reason if cause else "" for cause in causes],
+    )
 
 
 def _excerpt(evidence: Evidence, context: RelatedColumns, findings: pd.DataFrame) -> Excerpt:
     kind, column = findings["kind"].iloc[0], findings["column"].iloc[0]
     listed, repeats = _without_repeats(findings) if kind == "cell" else (findings, [])
     listed = listed.head(_MOST_LINES[kind])
-    names = [name for name in context.names if kind == "row" or name != column]
-    ranked = context.extreme_in(listed["position"]) if kind == "row" else context.related_to(column)
+    names = [name for name in context.names if kind in ("row", "duplicate") or name != column]
+    ranked = context.extreme_in(listed["position"]) if kind in ("row", "duplicate") else context.related_to(column)
     others = [name for name in ranked if name not in names][: _COLUMNS_BESIDE - len(names)]
     positions = listed["position"].tolist()
     cells = {name: _cells(evidence, name, positions) for name in [*names, *others]}
@@ -73,9 +81,12 @@ def _excerpt(evidence: Evidence, context: RelatedColumns, findings: pd.DataFrame
         ExcerptLine(
             written(evidence.table.index[finding.position]),
             [cells[name][place] for name in names],
-            None if kind == "row" else ExcerptCell(written(finding.value), written(finding.expected)),
+            None if kind in ("row", "duplicate") else ExcerptCell(written(finding.value), written(finding.expected)),
             finding.probability,
             [cells[name][place] for name in others],
+            written(evidence.table.index[evidence.duplicates.first[finding.position]])
+            if evidence.duplicates and kind == "duplicate"
+            else "",
         )
         for place, finding in enumerate(listed.itertuples())
     ]

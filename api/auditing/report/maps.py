@@ -57,6 +57,8 @@ def cell_map(evidence: Evidence) -> CellMap:
     ]
     if evidence.row_proba is not None:
         lanes.append(_lane("row", "whole row", evidence.row_proba, starts, many))
+    if evidence.duplicates:
+        lanes.append(_lane("duplicate", "duplicate", evidence.duplicates.proba, starts, many))
     ticks = [written(evidence.table.index[round(at)], 20) for at in np.linspace(0, rows - 1, _TICKS)]
     return CellMap(lanes, len(starts), step, many, ticks, len(suspicion) - len(kept))
 

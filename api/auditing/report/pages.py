@@ -10,7 +10,7 @@ import jinja2
 from inlier.auditing.evidence import Evidence
 from inlier.auditing.report import maps
 from inlier.auditing.report.excerpts import excerpts, varied_findings
-from inlier.auditing.report.wording import counted, counts, percent, scope, written
+from inlier.auditing.report.wording import columns_by_kind, counted, counts, percent, scope, written
 from inlier.inference.auditing.settings import SETTINGS
 
 _FINDINGS_IN_A_NOTEBOOK = 10
@@ -41,6 +41,10 @@ def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | N
         columns_not_shown=columns_not_shown,
         has_cells=evidence.row_proba is not None,
         map=maps.cell_map(evidence),
+        rules=evidence.rules,
+        kinds=columns_by_kind(evidence),
+        has_key=bool(evidence.key),
+        reference_rows=evidence.reference_rows,
         doubtful_above=SETTINGS.doubtful_above,
         confusion=maps.confusion_grid(evidence.labels.confusion) if evidence.labels else None,
     )

@@ -10,6 +10,18 @@ from inlier.auditing.evidence import Evidence
 from inlier.printable import printable
 
 _KINDS = {"label": "wrong label", "row": "junk row", "cell": "bad cell", "duplicate": "duplicate"}
+_COLUMN_KINDS = {
+    "quantity": "a measured number",
+    "count": "a whole number of things",
+    "levels": "one of a few set numbers",
+    "category": "one of a set of names",
+    "code": "a name with a fixed format",
+    "clock": "a time of day",
+    "angle": "a direction",
+    "date": "a day or a moment",
+    "identifier": "what names a row or a group",
+    "text": "free text",
+}
 
 
 class WrittenCount(NamedTuple):
@@ -18,6 +30,12 @@ class WrittenCount(NamedTuple):
     flagged: int
     estimate: str
     interval: str
+
+
+class ColumnsOfKind(NamedTuple):
+    kind: str
+    meaning: str
+    names: list[str]
 
 
 def written(value: Any, width: int | None = 60) -> str:
@@ -47,6 +65,14 @@ def counts(evidence: Evidence) -> list[WrittenCount]:
         )
         for row in count_table(evidence).itertuples()
     ]
+
+
+def columns_by_kind(evidence: Evidence) -> list[ColumnsOfKind]:
+    """What each column was taken for, in the words that `kinds=` takes."""
+    names: dict[str, list[str]] = {kind: [] for kind in _COLUMN_KINDS}
+    for name, kind in (evidence.kinds or {}).items():
+        names.setdefault(kind, []).append(written(name))
+    return [ColumnsOfKind(kind, _COLUMN_KINDS.get(kind, ""), some) for kind, some in names.items() if some]
 
 
 def scope(evidence: Evidence) -> str:
