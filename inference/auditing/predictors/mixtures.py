@@ -113,10 +113,13 @@ def predict_cells(z: Array, screened: Screen, floor: Array, trained: Array, rng:
     """The average of mixtures of several sizes, as many as the rows can support."""
     room = len(trained) / max(SETTINGS.least_rows_a_component, z.shape[1])
     counts = [count for count in SETTINGS.component_counts if count == 1 or count <= room]
-    mean, log_variance, log_densities = np.zeros(z.shape), np.zeros(z.shape), []
+    (mean, square, log_variance), log_densities = np.zeros((3, *z.shape)), []
     for count in counts:
         one = _cross_predict(z, screened, floor, trained, count, rng)
         mean += one.mean / len(counts)
+        square += one.mean**2 / len(counts)
         log_variance += np.log(one.variance) / len(counts)
         log_densities.append(one.log_density - np.log(len(counts)))
-    return CellPrediction(mean, np.exp(log_variance), normalise(np.array(log_densities))[0])
+    # Where the mixtures disagree, the prediction hangs on a random start, and is the less sure for it.
+    variance = np.exp(log_variance) + np.maximum(square - mean**2, 0)
+    return CellPrediction(mean, variance, normalise(np.array(log_densities))[0])

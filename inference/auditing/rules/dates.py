@@ -14,6 +14,7 @@ _LEAST_DATES = 12
 _LEAST_SPAN = 30.0
 _SWAP = "day and month swapped"
 _WIDEST_ZONE = 14 / 24
+_TURN = {"year": 31, "quarter": 10, "month": 5, "day": 1}
 
 
 def check_dates(records: Records) -> None:
@@ -94,13 +95,20 @@ def check_parts(records: Records) -> None:
     """A column that holds a date's year, quarter, month or day."""
     sample, others = records.sample(300), records.of_kind("count", "levels", "quantity", "category", "code")
     others = [column for column in others if column.numbers is not None]
-    for date in records.of_kind("date")[:20]:
-        for part, values in _named_parts(date.x[sample]).items():
-            for column in others:
-                both = ~np.isnan(values + column.x[sample])
-                differ = (values != column.x[sample])[both]
-                if differ.sum() < 0.1 * both.sum() and _is_telling(part, values[both], differ):
-                    _check_part(records, date, part, column)
+    candidates = [
+        (date, part, values)
+        for date in records.of_kind("date")[:20]
+        for part, values in _named_parts(date.x[sample]).items()
+    ]
+    for column in others:
+        fits = {}
+        for date, part, values in candidates:
+            both = ~np.isnan(values + column.x[sample])
+            differ = (values != column.x[sample])[both]
+            if differ.sum() < 0.1 * both.sum() and _is_telling(part, values[both], differ):
+                fits[date, part] = differ.mean()
+        if fits:  # An order's year is mostly its delivery's too, so only the best fit is a rule.
+            _check_part(records, *min(fits, key=fits.__getitem__), column)
 
 
 def _is_telling(part: str, values: Array, differ: Array) -> bool:
@@ -120,6 +128,10 @@ def _check_part(records: Records, date: Field, part: str, column: Field) -> None
     broken = both & (values != column.x)
     for shift in (-_WIDEST_ZONE, _WIDEST_ZONE) if date.step < 1 else ():  # The two may be of different time zones.
         broken &= _named_parts(date.x + shift)[part] != column.x
+    # Misses that gather at the turn of the year or month show that the part is that of another, nearby date.
+    near = [_named_parts(date.x + side * _TURN[part])[part] == column.x for side in (-1, 1)]
+    if (at_the_turn := broken & (near[0] | near[1])).sum() >= max(2, 0.6 * broken.sum()):
+        broken &= ~at_the_turn
     learned, rows = both & records.learned, np.flatnonzero(broken)
     log_ratio = log_ratio_of_a_rule(int(learned.sum()), int((broken & learned).sum()), 1.0)
     if (proba := float(posterior_proba(SETTINGS.rule_prior, log_ratio))) <= SETTINGS.flagged_above:

@@ -71,10 +71,14 @@ def _copy_proba(records: Records, columns: list[Field], hashes: Array, repeated:
     ties = np.array([share @ share for share in shares])
     distinct, by_chance = len(pd.unique(hashes)), 0.0
     varied = [place for place in np.argsort(ties) if ties[place] < 0.9]
+    if len(varied) < 3:
+        return np.zeros(rows)
+    odds = ties / np.maximum(1 - ties, 0.1)
     for place in varied[:_MOST_HELD_OUT]:
         near = distinct - len(pd.unique(hashes - _hashes(columns[place], int(place))))
-        by_chance = max(by_chance, _ALIKE * (near + 0.5) * ties[place] / (1 - ties[place]))
-    if len(varied) < 3 or repeats < 3 * by_chance:
+        by_chance = max(by_chance, _ALIKE * near * odds[place])
+    by_chance += _ALIKE * np.median(odds[varied[:_MOST_HELD_OUT]]) / 2  # Half a near repeat, where none was seen.
+    if repeats < 3 * by_chance:
         return np.zeros(rows)
     is_named = any(column.kind in ("identifier", "text") for column in columns)
     if repeats > SETTINGS.most_repeated_share[is_named] * rows:

@@ -90,7 +90,10 @@ def check_units(records: Records) -> None:
             continue
         others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
         design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
-        if (fit := _best_fit(design, np.log(x[usable]))) and (slip := _slip(column, fit, design, x[usable])):
+        fit = _best_fit(design, np.log(x[usable]))
+        if fit and records.group and _sets_few_groups_apart(fit, design, x[usable], records.group.codes[rows][usable]):
+            continue
+        if fit and (slip := _slip(column, fit, design, x[usable])):
             at = np.flatnonzero(column.x > 0)
             predictors = [_normal_scores(columns[other].x[at], columns[other].x[rows]) for other in others]
             _convert(records, column, at, np.column_stack([np.ones(len(at)), *predictors]), fit, *slip)
@@ -125,6 +128,13 @@ def _em(design: Array, logs: Array, higher: Array) -> TwoLevels | None:
         higher, weights = fit.higher(design, logs), (_DOF + 1) / (_DOF + squares / fit.scale**2)
     fit = fit._replace(log_likelihood=float(np.logaddexp(*fit.log_joint(design, logs)).sum()))
     return fit if fit.shift > _LEAST_SEPARATION * fit.scale else None
+
+
+def _sets_few_groups_apart(fit: TwoLevels, design: Array, x: Array, groups: Array) -> bool:
+    """All the visits of two light patients are two odd weights, and not sixteen."""
+    minority = (fit.higher(design, np.log(x)) > 0.5) == (fit.share < 0.5)
+    apart = np.unique(groups[minority])
+    return bool(len(apart) < 2 * _LEAST_SLIPS and minority[np.isin(groups, apart)].mean() > 0.9)
 
 
 def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conversion, float] | None:
@@ -168,7 +178,7 @@ def _convert(
     higher = fit.higher(design, np.log(x))
     slipped, mended = (higher, x / conversion.factor) if too_large else (1 - higher, x * conversion.factor)
     # A cell that is wild in either unit is another fault.
-    wild = np.abs(np.log(x) - design @ fit.coef - fit.shift * too_large) > 5 * fit.scale
+    wild = np.abs(np.log(x) - design @ fit.coef - fit.shift * too_large) > max(5 * fit.scale, fit.shift / 10)
     wrong = proba * expit(logit(np.clip(slipped, 1e-9, 0.9999))) * ~wild
     count, change = int((wrong > SETTINGS.flagged_above).sum()), conversion.text(too_large)
     reason = f"{count:,} values of {column} seem to be in another unit, and fit the rest after {change}"
