@@ -16,7 +16,7 @@ from inlier.tables.reading.limits import LIMITS, require_within_limits
 from inlier.tables.reading.options import ReadOptions
 
 _SEPARATORS = [",", ";", "\t", "|"]
-_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?:\r\n|\r|\n)')
+EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?:\r\n|\r|\n)')
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 100_000
 
 
@@ -30,7 +30,7 @@ def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -
         )
     separator = options.separator
     # A spreadsheet obeys this line and hides it, so it is not a row.
-    if declared := _EXCEL_SEPARATOR_LINE.match(text):
+    if declared := EXCEL_SEPARATOR_LINE.match(text):
         separator, text = separator or declared[1], text[declared.end() :]
     separator = separator or _sniff_separator(text) or usual_separator
     # Counting is quick, so that a file far past the limits is refused before it is parsed.

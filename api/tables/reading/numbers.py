@@ -13,12 +13,12 @@ from inlier.tables.reading.errors import TableError, quoted
 # These mean "unknown" anywhere. They match by case: "Na" is sodium.
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"])
 # These mean it only among numbers: "None" is a fair category.
-_MISSING_NUMBER = pa.array(
+MISSING_NUMBER = pa.array(
     ["na", "n.a.", "n/a", "nan", "-nan", "null", "none", "missing", "empty", "blank", ".", "-", "--", "–", "—"]
 )
-_SPACES = " \u00a0\u202f"
-_UNIT = re.compile(rf"([$€£¥])[{_SPACES}]?[-+.,\d]+|[-+.,\d{_SPACES}]*\d(?:[{_SPACES}]?([%$€£¥])|[{_SPACES}](\D+))")
-_LEDGER_NEGATIVE = rf"^(?:\((\d[\d.,'’{_SPACES}]*)\)|(\d[\d.,'’{_SPACES}]*)-)$"
+SPACES = " \u00a0\u202f"
+_UNIT = re.compile(rf"([$€£¥])[{SPACES}]?[-+.,\d]+|[-+.,\d{SPACES}]*\d(?:[{SPACES}]?([%$€£¥])|[{SPACES}](\D+))")
+LEDGER_NEGATIVE = rf"^(?:\((\d[\d.,'’{SPACES}]*)\)|(\d[\d.,'’{SPACES}]*)-)$"
 
 
 def without_missing(cells: pa.Array, keep_na: bool = False) -> pa.Array:
@@ -38,7 +38,7 @@ def na_is_a_code(cells: pa.Array) -> bool:
 
 def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     """Each cell's value under that decimal mark, or NaN."""
-    grouping = "[" + ("," if decimal == "." else ".") + f"'’{_SPACES}]"
+    grouping = "[" + ("," if decimal == "." else ".") + f"'’{SPACES}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({grouping}\d{{3}})+)"
     cells = pc.replace_substring(cells, "−", "-")
     valid = pc.match_substring_regex(cells, rf"^[-+]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][-+]?\d+)?$")
@@ -51,16 +51,16 @@ class TextColumn:
 
     def __init__(self, cells: pa.Array) -> None:
         self.written, self.cells = cells, without_missing(cells)
-        unknown = pc.is_in(pc.utf8_lower(self.cells), _MISSING_NUMBER)
+        unknown = pc.is_in(pc.utf8_lower(self.cells), MISSING_NUMBER)
         digits = pc.if_else(unknown, None, self.cells)
         self.known = digits.is_valid().to_numpy(zero_copy_only=False)
-        self.unit = _shared_unit(digits.drop_null())
+        self.unit = shared_unit(digits.drop_null())
         if self.unit:
             unit = re.escape(self.unit)
-            digits = pc.replace_substring_regex(digits, f"^{unit}[{_SPACES}]?|[{_SPACES}]?{unit}$", "")
+            digits = pc.replace_substring_regex(digits, f"^{unit}[{SPACES}]?|[{SPACES}]?{unit}$", "")
         self.ledger_negative = _first_ledger_negative(digits)
         if self.ledger_negative:
-            digits = pc.replace_substring_regex(digits, _LEDGER_NEGATIVE, r"-\1\2")
+            digits = pc.replace_substring_regex(digits, LEDGER_NEGATIVE, r"-\1\2")
         self.values = {decimal: parse_numbers(digits, decimal) for decimal in ".,"}
         self.is_number = ~(np.isnan(self.values["."]) & np.isnan(self.values[","]))
 
@@ -120,11 +120,11 @@ def decimal_mark(columns: Mapping[str, TextColumn], rows: np.ndarray, point_is_u
 
 def _first_ledger_negative(cells: pa.Array) -> str:
     """A cell like (12.5) or 12.5-, as accounts write a negative number, unless the column also has ones like -12.5."""
-    found = cells.filter(pc.match_substring_regex(cells, _LEDGER_NEGATIVE))
+    found = cells.filter(pc.match_substring_regex(cells, LEDGER_NEGATIVE))
     return found[0].as_py() if len(found) and not pc.any(pc.match_substring_regex(cells, r"^[-−]\d")).as_py() else ""
 
 
-def _shared_unit(cells: pa.Array) -> str:
+def shared_unit(cells: pa.Array) -> str:
     """The currency, percent sign or unit that is typed beside nearly every number, if there is one."""
     sample = [_UNIT.fullmatch(cell[:50]) for cell in cells[:20].to_pylist()]
     for unit in {match[match.lastindex or 0] for match in sample if match}:

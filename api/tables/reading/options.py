@@ -12,4 +12,4 @@ class ReadOptions:
     sheet: str | None = None
     na: str | None = None  # Whether NA among text is a "category" or "missing". By default its column decides.
     na_columns: tuple[str, ...] = ()  # Those in which it is known to be a category.
-    keep_codes: bool = False  # Whether digits with leading zeros stay text.
+    keep_codes: bool = False  # Whether digits stay text if they have leading zeros, or are too many for a float.

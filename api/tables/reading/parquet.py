@@ -19,8 +19,11 @@ _TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")  # As pandas and Dask store one.
 
 
-def read_parquet(content: bytes, as_written: Iterable[str] = ()) -> dict[str, pa.Array]:
-    """Each column by name: numbers as floats, all else as text. Decimals named in `as_written` stay text."""
+def read_parquet(content: bytes, as_written: Iterable[str] = (), keep_codes: bool = False) -> dict[str, pa.Array]:
+    """Each column by name: numbers as floats, all else as text. Decimals named in `as_written` stay text.
+
+    So do whole numbers that a float cannot hold, there and with `keep_codes`.
+    """
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -33,10 +36,16 @@ def read_parquet(content: bytes, as_written: Iterable[str] = ()) -> dict[str, pa
         table = _decoded(file)
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"it is not a Parquet file that can be read ({error})") from None
-    header = {at: name for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)}
-    names = distinct_names(header)
+    names = column_names(table)
     verbatim = {match for name in as_written for match in matching_columns(name, names.values())}
-    return {name: _plain(table.field(at), table.column(at), name in verbatim) for at, name in names.items()}
+    return {name: _plain(table.field(at), table.column(at), name in verbatim, keep_codes) for at, name in names.items()}
+
+
+def column_names(table: pa.Table) -> dict[int, str]:
+    """By position, without the index that has no name."""
+    return distinct_names(
+        {at: name for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)}
+    )
 
 
 def _decoded(file: pq.ParquetFile) -> pa.Table:
@@ -61,7 +70,7 @@ def _unreadable(field: pa.Field) -> TableError:
     return TableError(f"column {quoted(field.name)} holds {field.type}, not numbers or text; drop it first")
 
 
-def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool) -> pa.Array:
+def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool, keep_codes: bool) -> pa.Array:
     if frequency := _period_frequency(field):
         ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
         periods = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
@@ -70,6 +79,8 @@ def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool) -> pa.Arr
         warnings.warn(f"column {quoted(field.name)} holds durations, which are read as seconds", stacklevel=2)
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False).combine_chunks()
         return pc.divide(ticks, _TICKS_A_SECOND[column.type.unit])
+    if (as_written or keep_codes) and _has_long_integers(column):
+        return column.cast(pa.large_string()).combine_chunks()
     if pa.types.is_decimal(column.type) and not as_written:
         # Arrow's direct cast often misses the nearest float, which its parser of digits finds.
         return column.cast(pa.large_string()).cast(pa.float64()).combine_chunks()
@@ -80,6 +91,11 @@ def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool) -> pa.Arr
     except pa.ArrowException:
         raise _unreadable(field) from None
     return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _has_long_integers(column: pa.ChunkedArray) -> bool:
+    is_whole = pa.types.is_integer(column.type) or (pa.types.is_decimal(column.type) and not column.type.scale)
+    return is_whole and any(abs(end or 0) >= 2**53 for end in pc.min_max(column).as_py().values())
 
 
 def _period_frequency(field: pa.Field) -> str | None:

@@ -5,6 +5,7 @@ import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 
 from inlier.tables.reading.delimited import read_delimited
 from inlier.tables.reading.errors import TableError, quoted
+from inlier.tables.reading.grid import CellGrid
 from inlier.tables.reading.layout import find_table
 from inlier.tables.reading.limits import LIMITS, require_within_limits
 from inlier.tables.reading.names import matching_columns
@@ -25,6 +27,31 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 
 
+class Layout(NamedTuple):
+    """Where a table's cells are in a workbook or in delimited text."""
+
+    grid: CellGrid
+    places: dict[str, int]
+    separator: str = ""
+
+
+class TableFile(NamedTuple):
+    """A table, with what it takes to write its file again."""
+
+    table: pd.DataFrame
+    content: bytes
+    decimal: str
+    layout: Layout | None
+
+
+def ending(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def file_format(path: Path) -> str:
+    return "parquet" if ending(path) in _PARQUET else "workbook" if ending(path) in _WORKBOOKS else "text"
+
+
 def read_table(path: str | Path, options: ReadOptions | None = None, as_written: Iterable[str] = ()) -> pd.DataFrame:
     """Read CSV, TSV, a workbook or Parquet, gzipped or not.
 
@@ -34,12 +61,16 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
 
     Whatever is skipped or renamed is told in a warning. A file that could be read two ways raises `TableError`.
     """
-    path = Path(path)
-    options, as_written = options or ReadOptions(), list(as_written)
+    return read_file(Path(path), options or ReadOptions(), list(as_written)).table
+
+
+def read_file(path: Path, options: ReadOptions, as_written: list[str]) -> TableFile:
     try:
-        columns, rows, point_is_usual = _read_columns(path, options, as_written)
+        content = read_bytes(path)
+        columns, rows, layout = _read_columns(path, content, options, as_written)
+        point_is_usual = layout is None or layout.separator in ("", ",")  # Whether 1.234 is surely a little over one.
         verbatim = {match for name in as_written for match in matching_columns(name, columns)}
-        verbatim |= {name for name, cells in columns.items() if options.keep_codes and _has_leading_zeros(cells)}
+        verbatim |= {name for name, cells in columns.items() if options.keep_codes and _holds_codes(cells)}
         parsed = {
             name: cells for name, cells in columns.items() if isinstance(cells, TextColumn) and name not in verbatim
         }
@@ -54,14 +85,15 @@ def read_table(path: str | Path, options: ReadOptions | None = None, as_written:
         ):
             column.cells = without_missing(column.written, keep_na=True)
     values = {name: _values(name, column, decimal, name in verbatim) for name, column in columns.items()}
-    return pd.DataFrame(values, index=index, copy=False)
+    return TableFile(pd.DataFrame(values, index=index, copy=False), content, decimal, layout)
 
 
-def _has_leading_zeros(column: TextColumn | np.ndarray) -> bool:
+def _holds_codes(column: TextColumn | np.ndarray) -> bool:
     if not isinstance(column, TextColumn) or not column.is_numeric:
         return False
     padded, digits = (pc.mean(pc.match_substring_regex(column.cells, form)).as_py() for form in (r"^0\d+$", r"^\d+$"))
-    return padded > 0.02 and digits > 0.9
+    is_long = (np.abs(column.values["."]) >= 2**53).any() and _any_match(column.cells, r"-?\d{16,}")
+    return (padded > 0.02 and digits > 0.9) or bool(is_long and not _any_match(column.cells, r".*\d[.,]\d.*"))
 
 
 def _keeps_na(name: str, column: TextColumn, choice: str | None) -> bool:
@@ -76,13 +108,11 @@ def _keeps_na(name: str, column: TextColumn, choice: str | None) -> bool:
 
 
 def _read_columns(
-    path: Path, options: ReadOptions, as_written: list[str]
-) -> tuple[Mapping[str, TextColumn | np.ndarray], np.ndarray, bool]:
-    """The columns, their row numbers, and whether 1.234 in such a file is surely a little over one."""
-    content = _read_bytes(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _PARQUET:
-        arrays = read_parquet(content, as_written)
+    path: Path, content: bytes, options: ReadOptions, as_written: list[str]
+) -> tuple[Mapping[str, TextColumn | np.ndarray], np.ndarray, Layout | None]:
+    """The columns, their row numbers, and where they are."""
+    if file_format(path) == "parquet":
+        arrays = read_parquet(content, as_written, options.keep_codes)
         length = max(map(len, arrays.values()), default=0)
         if not length:
             raise TableError("there are no rows of data")
@@ -90,15 +120,16 @@ def _read_columns(
             name: cells.to_numpy(zero_copy_only=False) if pa.types.is_floating(cells.type) else TextColumn(cells)
             for name, cells in arrays.items()
         }
-        return columns, np.arange(2, length + 2), True
-    if suffix in _WORKBOOKS:
-        grid, merged = read_workbook(content, options)
-        return *find_table(grid, options.header_row, merged), True
-    grid, separator = read_delimited(content, options, "\t" if suffix == ".tsv" else ",")
-    return *find_table(grid, options.header_row), separator == ","
+        return columns, np.arange(2, length + 2), None
+    if file_format(path) == "workbook":
+        (grid, merged), separator = read_workbook(content, options), ""
+    else:
+        (grid, separator), merged = read_delimited(content, options, "\t" if ending(path) == ".tsv" else ","), []
+    found, rows, places = find_table(grid, options.header_row, merged)
+    return found, rows, Layout(grid, places, separator)
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         require_within_limits(bytes=path.stat().st_size)
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
@@ -127,6 +158,10 @@ def _values(name: str, column: TextColumn | np.ndarray, decimal: str, as_written
 
 def _all_match(cells: pa.Array, pattern: str) -> bool:
     return pc.all(pc.match_substring_regex(cells, f"^{pattern}$")).as_py()
+
+
+def _any_match(cells: pa.Array, pattern: str) -> bool:
+    return pc.any(pc.match_substring_regex(cells, f"^{pattern}$")).as_py()
 
 
 def _integers_if_whole(values: np.ndarray) -> np.ndarray:

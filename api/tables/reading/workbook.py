@@ -17,14 +17,18 @@ from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.sheet_xml import is_ods, merged_in_ods, uncomputed_formula
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> tuple[CellGrid, list[MergedRange]]:
-    """One sheet's cells, and which are merged. Numbers are spelled out, to be read alongside those stored as text."""
+def open_sheet(content: bytes, options: ReadOptions) -> tuple[CalamineSheet, list[MergedRange] | None]:
     with _refusing("it is not a workbook that can be read", "save it again, or as CSV"):
         archive = zipfile.ZipFile(io.BytesIO(content)) if zipfile.is_zipfile(io.BytesIO(content)) else None
         if archive:
             require_within_limits(bytes=sum(part.file_size for part in archive.filelist))
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), archive, options.sheet)
-        merged = _merged_ranges(sheet, archive)
+        return sheet, _merged_ranges(sheet, archive)
+
+
+def read_workbook(content: bytes, options: ReadOptions) -> tuple[CellGrid, list[MergedRange]]:
+    """One sheet's cells, and which are merged. Numbers are spelled out, to be read alongside those stored as text."""
+    sheet, merged = open_sheet(content, options)
     last_row, last_column = sheet.end or (0, 0)
     require_within_limits(cells=(last_row + 1) * (last_column + 1))
     grid = CellGrid(filled_down(_rows(sheet, options.decimal or "."), merged or []))
