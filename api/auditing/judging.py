@@ -42,7 +42,8 @@ def judge_table(
     judged = [column for column in judged if column.kind != "label"]
     if not (judged or texts or read.key):
         raise _nothing_left(set_aside)
-    row_proba = rows.posterior.row_proba * (repeats.proba <= SETTINGS.flagged_above)
+    # The copy of a junk row is one finding, and stays among the suspect rows.
+    row_proba = rows.posterior.row_proba.clip(max=np.where(repeats.proba > SETTINGS.flagged_above, 0.5, 1))
     causes = _row_causes(rows, row_proba) | _duplicate_causes(table.index, repeats, read.key)
     proba, expected = {}, {}
     for column in judged:

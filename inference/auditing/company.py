@@ -11,6 +11,7 @@ from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
 _NEIGHBOURS, _LEAST_DOUBTED, _MOST_COLUMNS, _AT_ONCE = 8, 4, 30, 500
+_LEAST_FILLING = 3
 
 
 def among_odd_neighbours(predicted: PredictedNumbers, codes: Array, place: int, proba: Array, sample: Array) -> Array:
@@ -55,6 +56,16 @@ def set_by_a_category(column: Field, proba: Array, categorical: list[Field]) -> 
         pairs = pd.factorize(codes.astype(np.int64) * len(sizes) + column.codes[rows])[0]
         shared = np.bincount(pairs)[pairs]
         found[rows] |= (shared >= np.maximum(2, 0.3 * np.bincount(category.codes + 1)[codes])) & (codes > 0)
+    return found
+
+
+def filling_a_category(proba: Array, categorical: list[Field]) -> Array:
+    """The cells of a category in which nearly all are doubted, as a capital's are among states. They are its level."""
+    found, doubted = np.zeros(len(proba), bool), proba > SETTINGS.doubtful_above
+    for category in categorical if doubted.sum() >= _LEAST_FILLING else ():
+        codes = category.codes + 1
+        counts = np.bincount(codes, doubted)
+        found |= (counts >= np.maximum(_LEAST_FILLING, 0.75 * np.bincount(codes)))[codes] & (codes > 0)
     return found
 
 

@@ -8,7 +8,12 @@ import pandas as pd
 
 from inlier.inference.auditing.cells_and_rows import Context, TablePosterior, table_posterior
 from inlier.inference.auditing.coins.exceptions import misspelling_proba
-from inlier.inference.auditing.company import among_odd_neighbours, set_by_a_category, share_in_a_long_tail
+from inlier.inference.auditing.company import (
+    among_odd_neighbours,
+    filling_a_category,
+    set_by_a_category,
+    share_in_a_long_tail,
+)
 from inlier.inference.auditing.distant_classes import in_distant_classes
 from inlier.inference.auditing.records import MEASURES, Field, Records, put_codes
 from inlier.inference.auditing.row_reasons import RowReasons
@@ -102,6 +107,7 @@ def judge_rows(
             pattern = among_odd_neighbours(
                 posterior.predicted, codes, place, unexplained, records.sample(SETTINGS.number_rows)
             )
+            pattern = np.maximum(pattern, filling_a_category(unexplained, categorical))
             alone = (1 - pattern) * ~set_by_a_category(column, proba, categorical) * share_in_a_long_tail(column, proba)
             proba = np.where(posterior.is_stand_in[:, place], proba, proba * alone)
             if (excused := ((unexplained > SETTINGS.flagged_above) & (pattern > 0.5)).sum()) >= _LEAST_NOTED:

@@ -12,7 +12,7 @@ from inlier.inference.auditing.scales import from_scale
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
-_NAMED, _ROWS = 2, 2_000
+_NAMED, _ROWS, _LEAST_ROWS = 2, 2_000, 4
 _LEAST_WEIGHT = 0.15
 """A column with less weight in a prediction, on the scale of correlations, is not named."""
 
@@ -21,6 +21,7 @@ class RowReasons:
     def __init__(self, records: Records, numeric: list[Field], categorical: list[Field], found: TablePosterior) -> None:
         self._records, self._numeric, self._categorical, self._found = records, numeric, categorical, found
         self._leading, self._range = cache(self._leading_for), cache(self._range_of)
+        self._sizes = cache(lambda column: np.bincount(column.codes[column.codes >= 0]))
 
     def by_series(self, place: int) -> Array:
         found = self._predicted.in_series.get(place)
@@ -35,7 +36,9 @@ class RowReasons:
         if column in self._numeric:
             usable = self._found.number_proba[row, self._numeric.index(column)] <= SETTINGS.flagged_above
             return f"{column} {said(column.x[row], digits=5)}" if usable and not np.isnan(column.x[row]) else None
-        return f"{column} {column.level(column.codes[row])}" if column.codes[row] >= 0 else None
+        code = column.codes[row]
+        # Of a category with next to no other rows, nothing was learned.
+        return f"{column} {column.level(code)}" if code >= 0 and self._sizes(column)[code] >= _LEAST_ROWS else None
 
     def _like(self, columns: list[Field], row: int) -> str:
         return " and ".join([cell for column in columns if (cell := self._cell(column, row))][:_NAMED])

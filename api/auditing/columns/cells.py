@@ -62,8 +62,11 @@ class Cells:
             missing = without_missing(texts, keep_na=keep_na or na_is_a_code(texts))
             kept = np.ones(len(self.distinct), bool)
             kept[self.is_text] = missing.fill_null("").to_numpy(zero_copy_only=False) != ""
-            self.codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.codes]
-            self.distinct, self.is_text = self.distinct[kept], self.is_text[kept]
+            self.distinct = self.distinct.copy()
+            self.distinct[self.is_text] = texts.to_numpy(zero_copy_only=False)  # Padding makes no other value.
+            merged, self.distinct = pd.factorize(np.where(kept, self.distinct, None))
+            self.codes = np.append(merged, -1)[self.codes]
+            self.is_text = np.array([isinstance(value, str) for value in self.distinct], bool)
         self.codes = self.codes.astype(np.int32)
         present = self.codes[self.codes >= 0]
         self.counts = np.bincount(present, minlength=len(self.distinct))

@@ -1,5 +1,6 @@
 """From a column and its kind to the field that the rules judge, with the faults that show in a cell by itself."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,10 @@ from inlier.tables.schema import plain, shown
 
 _WHAT = {"date": "date", "clock": "time of day", "angle": "angle from 0 to 360"}
 _MOST_DECIMALS = 10
+_END = r"(\d{4}-\d\d-\d\d|\d[\d.,/:]*)"
+_RANGE = re.compile(rf"{_END} ?([-–&]|to|and|or) ?{_END}")
+_LEAST_RANGES = 3
+"""Fewer are slips, and more are a notation."""
 
 
 def _step(values: Array) -> float:
@@ -88,12 +93,22 @@ def enter_plain_faults(records: Records, column: Field, cells: Cells) -> None:
     _blame_words(records, column, column.x, cells)
 
 
+def _are_ranges(cells: Cells, among: Array) -> Array:
+    found, codes = np.zeros(len(cells.distinct), bool), np.unique(cells.codes[among])
+    found[codes] = [bool(_RANGE.fullmatch(as_text(value)[:60])) for value in cells.distinct[codes]]
+    return found
+
+
 def _blame_words(records: Records, column: Field, numbers: Array, cells: Cells) -> None:
     stray = np.isnan(numbers) & (column.codes >= 0) & ~np.append(cells.unknown, False)[cells.codes]
+    if (ranges := stray & _are_ranges(cells, stray)[cells.codes]).sum() >= _LEAST_RANGES:
+        stray, example = stray & ~ranges, said(cells.distinct[cells.codes[ranges.argmax()]])
+        name = shown(plain(column.name))
+        records.notes.append(f"In {name}, {ranges.sum():,} cells hold a range, such as {example}, and are not judged.")
     rows, what = np.flatnonzero(stray), _WHAT.get(column.kind, "number")
 
     def explain(at: int) -> tuple[None, str]:
-        return None, f"{said(as_text(cells.distinct[cells.codes[rows[at]]]))} is no {what}, as the rest of {column} is"
+        return None, f"{said(as_text(cells.distinct[cells.codes[rows[at]]]))} is no {what}, unlike the rest of {column}"
 
     records.blame(column, rows, word_proba(stray, numbers)[rows], "unreadable", explain)
 

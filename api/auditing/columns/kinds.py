@@ -116,7 +116,8 @@ def _of_numbers(cells: Cells, name: str) -> str:
     if _are_angles(cells_of, len(values), name):
         return "angle"
     if len(levels := set_levels(cells_of)) > 2 and np.ptp(gaps := np.diff(levels)) > 1e-6 * gaps.max():
-        return "levels"
+        # A count can have a rare value between common ones.
+        return "count" if whole and levels[0] >= 0 and gaps.max() <= 3 and np.median(gaps) == 1 else "levels"
     return "count" if whole and counts[values >= 0].sum() >= 0.98 * counts.sum() else "quantity"
 
 

@@ -52,4 +52,6 @@ def _column_posterior(codes: Array, column: PredictedCategories) -> CategoryPost
             rule = posterior_proba(prior, log_ratio_of_a_rule(group.sum(), exception.sum(), chance))
             # An exception is wrong if there is a rule, the forest knows its category, and no finer rule allows it.
             proba[exception] = np.maximum(proba[exception], rule * learnable[codes[exception]] * (1 - own[exception]))
-    return CategoryPosterior(proba, expected, np.log(lift))
+    # For junk rows, the forest counts only as far as it beats the margin out of bag. Its noise would pass for junk.
+    trust = max(np.linspace(0, 0.9, 10), key=lambda share: np.log1p(share * (own / margin[codes] - 1)).sum())
+    return CategoryPosterior(proba, expected, np.log1p(trust * (own / margin[codes] - 1)))

@@ -39,6 +39,11 @@ def _slips(rare: str, common: str) -> int | None:
     if codes[0] != codes[1] or not 3 <= len(second) <= _LONGEST:
         return None
     slips = OSA.distance(first, second, score_cutoff=2)
+    words = rare.casefold().split(), common.casefold().split()
+    if len(words[0]) == len(words[1]):
+        changed = [pair for pair in zip(*words, strict=True) if pair[0] != pair[1]]
+        if slips == 2 and len(changed) == 1 and len(changed[0][1]) < 6:  # Another word, as East is beside West.
+            return None
     if slips == 1:
         return 1 if len(second) >= 4 or set(first) == set(second) else None
     negated = first.endswith(second) or second.endswith(first)

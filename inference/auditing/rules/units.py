@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
-from scipy.stats import norm, rankdata
+from scipy.stats import norm, rankdata, t
 
 from inlier.inference.auditing.bayes_rule import posterior_proba
 from inlier.inference.auditing.records import Field, Records, Rule, put_numbers
@@ -158,11 +158,10 @@ def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conve
         return None
     # The ratio of two true groups is about log-uniform in its log.
     log_ratio = np.log(matches.max() * 3.2 * fit.shift)
-    spreads = [max(np.abs(residuals[side]).mean(), 1e-3) for side in (minority, ~minority)]
+    spreads = [max(np.abs(residuals[side]).clip(max=3 * fit.scale).mean(), 1e-3) for side in (minority, ~minority)]
     unequal = np.log(spreads[0] / spreads[1])
-    log_ratio += norm.logpdf(unequal, 0, np.hypot(0.8 * error, 0.15)) - norm.logpdf(
-        unequal, 0, np.hypot(0.8 * error, 0.7)
-    )
+    as_units, as_groups = t.logpdf(unequal, _DOF, scale=np.hypot(0.8 * error, [0.15, 0.7]))
+    log_ratio += as_units - as_groups
     if design.shape[1] > 1:
         ranks = rankdata(design[:, 1:], axis=0) / len(x)
         apart = np.abs(ranks[minority].mean(0) - ranks[~minority].mean(0)).max() * np.sqrt(12)
