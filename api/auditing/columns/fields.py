@@ -17,9 +17,9 @@ from inlier.tables.schema import plain, shown
 _WHAT = {"date": "date", "clock": "time of day", "angle": "angle from 0 to 360"}
 _MOST_DECIMALS = 10
 _END = r"(\d{4}-\d\d-\d\d|\d[\d.,/:]*)"
-_RANGE = re.compile(rf"{_END} ?([-–&]|to|and|or) ?{_END}")
-_LEAST_RANGES = 3
-"""Fewer are slips, and more are a notation."""
+_SEVERAL = re.compile(rf"{_END}(( ?([-–&]|to|and|or) ?|[,;] ){_END})+")
+_BROKEN = re.compile(r"(?i)err|invalid|fail|unknown|undefined|^#|\?")
+_LEAST_RANGES, _LEAST_WORDS, _LEAST_WORD_SHARE = 3, 5, 0.05
 
 
 def _step(values: Array) -> float:
@@ -93,18 +93,25 @@ def enter_plain_faults(records: Records, column: Field, cells: Cells) -> None:
     _blame_words(records, column, column.x, cells)
 
 
-def _are_ranges(cells: Cells, among: Array) -> Array:
+def _are_notation(cells: Cells, among: Array) -> Array:
+    """A slip is made once. Ranges and lists that recur, and a word that many cells share, are how the column is kept."""
     found, codes = np.zeros(len(cells.distinct), bool), np.unique(cells.codes[among])
-    found[codes] = [bool(_RANGE.fullmatch(as_text(value)[:60])) for value in cells.distinct[codes]]
+    texts, counts = [as_text(value)[:60] for value in cells.distinct[codes]], cells.counts[codes]
+    several = np.array([bool(_SEVERAL.fullmatch(text)) for text in texts], bool)
+    broken = np.array([bool(_BROKEN.search(text)) for text in texts], bool)
+    common = counts >= max(_LEAST_WORDS, _LEAST_WORD_SHARE * cells.counts.sum())
+    found[codes] = (several & (counts[several].sum() >= _LEAST_RANGES)) | (common & ~broken)
     return found
 
 
 def _blame_words(records: Records, column: Field, numbers: Array, cells: Cells) -> None:
     stray = np.isnan(numbers) & (column.codes >= 0) & ~np.append(cells.unknown, False)[cells.codes]
-    if (ranges := stray & _are_ranges(cells, stray)[cells.codes]).sum() >= _LEAST_RANGES:
-        stray, example = stray & ~ranges, said(cells.distinct[cells.codes[ranges.argmax()]])
+    if (meant := stray & _are_notation(cells, stray)[cells.codes]).any():
+        stray, example = stray & ~meant, said(cells.distinct[cells.codes[meant.argmax()]])
         name = shown(plain(column.name))
-        records.notes.append(f"In {name}, {ranges.sum():,} cells hold a range, such as {example}, and are not judged.")
+        records.notes.append(
+            f"In {name}, {meant.sum():,} cells such as {example} seem to be meant, and are not judged."
+        )
     rows, what = np.flatnonzero(stray), _WHAT.get(column.kind, "number")
 
     def explain(at: int) -> tuple[None, str]:

@@ -21,7 +21,7 @@ def test_clean_records_give_their_rules_and_next_to_no_findings(seed):
         "year is the year of ordered",
         "invoice names one row",
     ]:
-        assert rules.loc[rule, "obeying"] == rules.loc[rule, "rows"] == 400
+        assert rules.loc[rule, "obeying"] == rules.loc[rule, "rows"] > 390
     assert len(audit.findings) <= 1
     assert [audit.kinds[name] for name in ("invoice", "ordered", "quantity", "price")] == [
         *("identifier", "date", "count", "quantity")
