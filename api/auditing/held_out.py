@@ -1,12 +1,13 @@
 """Judge a table's labels by pooling the held-out predictions of several classifiers."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from inlier.auditing.predictors.class_gaps import class_gaps
 from inlier.auditing.predictors.label_features import Features, Predictors, Views
-from inlier.auditing.predictors.label_models import MODELS, TEXT_MODELS, HeldOut
+from inlier.auditing.predictors.label_models import MODELS, TEXT_MODELS, HeldOut, groups_to_hold_out
 from inlier.inference.auditing.coins.label_noise import fit_noise
 from inlier.inference.auditing.coins.labels import (
     LabelClasses,
@@ -36,11 +37,16 @@ def _pooled(
     wanted = (MODELS if features.has_columns else {}) | (TEXT_MODELS if features.has_words else {})
     if not wanted:
         return posterior_without_models(known, rng, "No column varies, so nothing predicts the labels.")
-    models = _fit_models(wanted, features.views(table.take(sample)), known.codes[sample], rng, step)
+    views, labels = features.views(table.take(sample)), known.codes[sample]
+    if views.group is not None:
+        views = views._replace(group=groups_to_hold_out(labels, views.group))
+    models = _fit_models(wanted, views, labels, rng, step)
     if not models:
         return posterior_without_models(known, rng, "No model could be fitted to these columns.")
     step("pooling the predictions")
-    inside = np.concatenate([model.inside for model in models.values()])
+    gaps = class_gaps(views, labels) if features.has_columns else None
+    pooled = [*models.values(), gaps] if gaps else [*models.values()]
+    inside = np.concatenate([model.inside for model in pooled])
     places = np.full(len(known.given), -1)
     places[sample] = np.arange(len(sample))
 
@@ -48,20 +54,20 @@ def _pooled(
         found, unseen = inside[:, :, places[rows]], places[rows] < 0
         if unseen.any():
             views = features.views(table.take(rows[unseen]))
-            found[:, :, unseen] = np.concatenate([model.outside(views) for model in models.values()])
+            found[:, :, unseen] = np.concatenate([model.outside(views) for model in pooled])
         return found
 
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
     left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
-    posterior = fit_noise(inside, known.codes[sample])
+    posterior = fit_noise(inside, labels, trusted=int(gaps is not None))
     return posterior_from_scores(
         known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.{left_out}"
     )
 
 
 def _fit_models(
-    wanted: dict[str, Callable[[Views, Array, int], HeldOut]],
+    wanted: Mapping[str, Callable[[Views, Array, int], HeldOut]],
     views: Views,
     labels: Array,
     rng: np.random.Generator,

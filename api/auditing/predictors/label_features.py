@@ -46,8 +46,8 @@ class Views(NamedTuple):
     """Normal scores, and each category's place by frequency: for trees."""
     whitened: Array
     """The leading principal components of `plain`, all but the faintest scaled to about unit variance."""
-    words: sparse.csr_array | None = None
-    """Counts of the words of the free text."""
+    words: sparse.csr_array
+    """Counts of the words of the free text. Without any, it has no columns."""
     group: Array | None = None
 
 
@@ -88,9 +88,10 @@ class Features:
         return np.hstack([plain, *indicators]), np.hstack([ranked, *indicators]), np.column_stack([ranked, *places])
 
     def views(self, table: Predictors) -> Views:
-        words = self._words and sparse.csr_array(self._words.transform(table.documents))
+        words = sparse.csr_array(self._words.transform(table.documents) if self._words else (len(table.numbers), 0))
         if not self.has_columns:
-            return Views(*[table.numbers[:, :0]] * 4, words, table.group)  # type: ignore[call-arg]
+            empty = table.numbers[:, :0]
+            return Views(empty, empty, empty, empty, words, table.group)
         plain, ranked, ordinal = self._wide(table.numbers[:, self._varying], table.codes)
         narrow = (v if axes is None else v @ axes for v, axes in zip((plain, ranked), self._narrowing, strict=True))
         return Views(

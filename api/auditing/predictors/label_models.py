@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.linalg import inv
+from scipy.linalg import inv, solve
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
@@ -63,17 +63,51 @@ def kernel(views: Views, labels: Array, seed: int) -> HeldOut:
         pieces = np.array_split(x, len(x) // SETTINGS.kernel_rows + 1)
         return shares + np.concatenate([rbf_kernel(piece, anchors, gamma=gamma) @ weights for piece in pieces])
 
-    def scores(fitted: Array) -> Array:
-        clipped = fitted.clip(0, 1)
-        return scores_of(clipped / clipped.sum(1, keepdims=True))
-
     fitted = predict(views.whitened)
     fitted[used] = indicators - weights / inverse.diagonal()[:, None]
     if views.group is not None:  # A whole group is left out, by the same identity for a block of rows.
         places, group = np.flatnonzero(used), views.group[used]
         for rows in (np.flatnonzero(group == one) for one in np.unique(group[group >= 0])):
             fitted[places[rows]] = indicators[rows] - np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
-    return HeldOut(scores(fitted), lambda others: scores(predict(others.whitened)))
+    return HeldOut(_ridge_scores(fitted), lambda others: _ridge_scores(predict(others.whitened)))
+
+
+def kernel_lda(views: Views, labels: Array, seed: int) -> HeldOut:
+    """Kernel ridge regression that looks most along the axes on which the classes differ, to bend LDA's borders."""
+    x, used, folds = views.ranked, leading_rows(labels, SETTINGS.kernel_rows), folds_of(labels, views.group)
+    indicators = np.eye(labels.max() + 1)[labels]
+    fitted = np.empty_like(indicators)
+    for fold in np.unique(folds):
+        training = used & (folds != fold)
+        predict = _fit_kernel_lda(x[training], indicators[training])
+        fitted[folds == fold] = predict(x[folds == fold])
+    return HeldOut(_ridge_scores(fitted), lambda others: _ridge_scores(predict(others.ranked)))
+
+
+def _fit_kernel_lda(x: Array, indicators: Array) -> Callable[[Array], Array]:
+    (rows, columns), shares = x.shape, indicators.mean(0)
+    means = indicators.T @ x / indicators.sum(0).clip(1)[:, None]
+    residuals = x - indicators @ means
+    within = residuals.T @ residuals / rows
+    # The shrinkage grows with the columns for each row. Its floor serves classes that have no spread at all.
+    within += np.eye(columns) * (within.trace() / columns * min(1, 3 * columns / rows + 0.01) + 1e-6)
+    whitening = np.linalg.cholesky(np.linalg.inv(within))
+    # Half of the squared distance lies along the classes' means, and half along all axes alike.
+    halves = whitening, whitening @ ((means - means.mean(0)) @ whitening).T
+    axes = np.hstack([half / np.sqrt((x @ half).var(0).sum() + 1e-12) for half in halves])
+    anchors, gamma = x @ axes, 0.25
+    weights = solve(rbf_kernel(anchors, gamma=gamma) + np.eye(rows), indicators - shares, assume_a="pos")
+
+    def predict(others: Array) -> Array:
+        pieces = np.array_split(others @ axes, len(others) // SETTINGS.kernel_rows + 1)
+        return shares + np.concatenate([rbf_kernel(piece, anchors, gamma=gamma) @ weights for piece in pieces])
+
+    return predict
+
+
+def _ridge_scores(fitted: Array) -> Array:
+    clipped = fitted.clip(0, 1)
+    return scores_of(clipped / clipped.sum(1, keepdims=True))
 
 
 def forest(views: Views, labels: Array, seed: int) -> HeldOut:
@@ -94,14 +128,14 @@ def forest(views: Views, labels: Array, seed: int) -> HeldOut:
 def word_counts(views: Views, labels: Array, seed: int) -> HeldOut:
     """Each word counts once in a text, since one that has come is likely to come again."""
     estimator = MultinomialNB(strict=True, outliers=None, alpha=0.3)
-    return _by_folds(estimator, lambda v: (v.words > 0) * 1.0, views, labels, _word_scores)  # type: ignore[operator]
+    return _by_folds(estimator, lambda v: (v.words > 0) * 1.0, views, labels, _word_scores)
 
 
 def word_shares(views: Views, labels: Array, seed: int) -> HeldOut:
     """Every text counts the same, however long, and a rare word for more than a common one."""
-    rarity = np.log(len(labels) / (views.words > 0).sum(0).clip(1))  # type: ignore[operator]
+    rarity = np.log(len(labels) / (views.words > 0).sum(0).clip(1))
     estimator = MultinomialNB(strict=True, outliers=None, alpha=0.05)
-    return _by_folds(estimator, lambda v: normalize((v.words.log1p() * rarity).tocsr()), views, labels, _word_scores)  # type: ignore[union-attr]
+    return _by_folds(estimator, lambda v: normalize((v.words.log1p() * rarity).tocsr()), views, labels, _word_scores)
 
 
 def _word_scores(fit: Any, x: Any) -> Array:
@@ -111,7 +145,13 @@ def _word_scores(fit: Any, x: Any) -> Array:
     return np.concatenate([scores_of(softmax(one + fit.class_log_prior_, axis=1)) for one in (logs, tempered)])
 
 
-def _folds(labels: Array, group: Array | None) -> Array:
+def groups_to_hold_out(labels: Array, group: Array) -> Array:
+    """−1 for the rows of a group that has most of a class, which could not be learned without it."""
+    pairs, counts = np.unique(np.column_stack([group, labels]), axis=0, return_counts=True)
+    return np.where(np.isin(group, pairs[2 * counts > np.bincount(labels)[pairs[:, 1]], 0]), -1, group)
+
+
+def folds_of(labels: Array, group: Array | None) -> Array:
     """The rows come in random order, so dealing each class out in turn gives stratified random folds.
 
     A group stays together, unless its class would then be missing from the other folds.
@@ -123,7 +163,7 @@ def _folds(labels: Array, group: Array | None) -> Array:
     _, firsts, codes = np.unique(
         np.where(group < 0, -1 - np.arange(len(group)), group), return_index=True, return_inverse=True
     )
-    together = _folds(labels[firsts], None)[codes]
+    together = folds_of(labels[firsts], None)[codes]
     spread = np.array([len(np.unique(together[labels == label])) > 1 for label in range(labels.max() + 1)])
     return np.where(spread[labels], together, folds)
 
@@ -131,7 +171,7 @@ def _folds(labels: Array, group: Array | None) -> Array:
 def _by_folds(
     estimator: Any, view: Callable[[Views], Any], views: Views, labels: Array, score: Callable[[Any, Any], Array]
 ) -> HeldOut:
-    x, folds = view(views), _folds(labels, views.group)
+    x, folds = view(views), folds_of(labels, views.group)
     held_out = [rows for fold in range(SETTINGS.folds) if len(rows := np.flatnonzero(folds == fold))]
     fits = [clone(estimator).fit(x[kept], labels[kept]) for kept in (folds != folds[rows[0]] for rows in held_out)]
     scores = np.concatenate([score(fit, x[rows]) for fit, rows in zip(fits, held_out, strict=True)], axis=2)
@@ -139,13 +179,21 @@ def _by_folds(
 
 
 def _cross_fit(estimator: Classifier, view: Callable[[Views], Array], views: Views, labels: Array) -> HeldOut:
-    x, used, folds = view(views), leading_rows(labels, SETTINGS.zoo_rows), _folds(labels, views.group)
+    x, used, folds = view(views), leading_rows(labels, SETTINGS.zoo_rows), folds_of(labels, views.group)
     fits, proba = RoughFits(estimator, x[used], labels[used]), np.empty((len(labels), labels.max() + 1))
-    trainings = (used & (folds != fold) for fold in range(SETTINGS.folds))
-    for fold, params in enumerate(Parallel()(delayed(fits.fit)(x[rows], labels[rows]) for rows in trainings)):
+    trainings = (used & (folds != fold) for fold in np.unique(folds))
+    fitted = Parallel()(delayed(fits.fit)(x[rows], labels[rows]) for rows in trainings)
+    for fold, params in zip(np.unique(folds), fitted, strict=True):
         proba[folds == fold] = fits.predict(params, x[folds == fold])
     return HeldOut(scores_of(proba), lambda others: scores_of(fits.predict(params, view(others))))
 
 
-MODELS = {"logistic regression": logistic, "LDA": lda, "QDA": qda, "a kernel model": kernel, "a forest": forest}
+MODELS = {
+    "logistic regression": logistic,
+    "LDA": lda,
+    "QDA": qda,
+    "kernel LDA": kernel_lda,
+    "a kernel model": kernel,
+    "a forest": forest,
+}
 TEXT_MODELS = {"naive Bayes on the words": word_counts, "naive Bayes on their shares": word_shares}

@@ -31,8 +31,8 @@ def rows_of_no_class(numbers: Array, labels: Array) -> Array:
         pure, mixed = purity >= _PURE, (purity <= _MIXED) & (counts.sum(1) >= _LEAST_ROWS)
         if len(set(counts[pure].argmax(1))) < classes:
             continue
-        for cluster in np.flatnonzero(mixed):
-            if all(_is_apart(x[sample], means.labels_, cluster, other) for other in np.flatnonzero(pure)):
+        for cluster in np.flatnonzero(mixed).tolist():
+            if all(_is_apart(x[sample], means.labels_, cluster, other) for other in np.flatnonzero(pure).tolist()):
                 found[rows] |= means.predict(x[rows]) == cluster
         if found.any():
             break

@@ -52,8 +52,9 @@ class NoisePosterior(NamedTuple):
 class _NoiseDensity:
     """The log posterior of (level, weights, bias, offsets, destinations), laid end to end."""
 
-    def __init__(self, scores: Array, labels: Array) -> None:
+    def __init__(self, scores: Array, labels: Array, trusted: int = 0) -> None:
         self.models, self.classes, _ = scores.shape
+        self.least_weights = np.arange(self.models) >= self.models - trusted
         order = np.argsort(labels, kind="stable")
         self.scores, self.labels = np.ascontiguousarray(scores[:, :, order], dtype=float), labels[order]
         self.present, self.firsts = np.unique(self.labels, return_index=True)
@@ -124,7 +125,7 @@ class _NoiseDensity:
         """The best parameters, at `level` if it is given."""
         bounds = np.tile([-np.inf, np.inf], (len(start), 1))
         bounds[0] = LEVELS if level is None else level
-        bounds[1 : self.cuts[1], 0] = 0
+        bounds[1 : self.cuts[1], 0] = self.least_weights
         bounds /= self.unit[:, None]
         scaled = np.clip(start / self.unit, *bounds.T)
         options = {"maxiter": 200, "gtol": 0.02}
@@ -143,9 +144,12 @@ class _GridPoint(NamedTuple):
     theta: Array
 
 
-def fit_noise(scores: Array, labels: Array) -> NoisePosterior:
-    """Learn from held-out scores, as (model, class, row), and the rows' labels, none of them blank."""
-    density = _NoiseDensity(scores, labels)
+def fit_noise(scores: Array, labels: Array, trusted: int = 0) -> NoisePosterior:
+    """Learn from held-out scores, as (model, class, row), and the rows' labels, none of them blank.
+
+    The last `trusted` scores are log likelihoods, which the pool may not discount.
+    """
+    density = _NoiseDensity(scores, labels, trusted)
     grid = _walk(density, density.mode(density.start()))
     while True:
         grid.sort(key=lambda point: point.level)

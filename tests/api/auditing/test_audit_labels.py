@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
@@ -10,9 +11,12 @@ from scipy.stats import binom
 from sklearn.datasets import load_wine
 from sklearn.metrics import average_precision_score
 
+import inlier
 from inlier.auditing import held_out
 from inlier.auditing.predictors import label_models
-from inlier.auditing.predictors.label_features import Predictors
+from inlier.auditing.predictors.class_gaps import class_gaps
+from inlier.auditing.predictors.label_features import Features, Predictors
+from inlier.auditing.predictors.unfit_rows import rows_of_no_class
 from inlier.inference.auditing.coins import label_noise
 from inlier.inference.auditing.coins.labels import posterior_from_proba
 from inlier.inference.auditing.settings import SETTINGS
@@ -42,6 +46,15 @@ def judge(numbers, labels, codes=None, step=lambda _: None):
     assert found.wrong_interval[0] <= found.proba.sum() <= found.wrong_interval[1]
     np.testing.assert_allclose(found.confusion.sum(1), 1)
     return found
+
+
+def audit(x, labels, **options):
+    return inlier.audit(pd.DataFrame(x).rename(columns=str).assign(y=labels), label="y", random_state=0, **options)
+
+
+def views_of(x, group=None):
+    table = Predictors(x, np.zeros((len(x), 0), dtype=int), [], group)
+    return Features(table).views(table)
 
 
 @pytest.fixture
@@ -243,3 +256,107 @@ def test_rows_beyond_the_training_sample_are_judged_too(rng, monkeypatch):
     found = judge(x, given)
     assert average_precision_score(given != true, found.proba) > 0.9
     assert found.proba.mean() == pytest.approx((given != true).mean(), abs=0.035)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_free_text_alone_can_judge(seed):
+    rng = np.random.default_rng(seed)
+    words = np.array([a + b + c for a in "bcdfg" for b in ("an", "el", "or", "ut") for c in ("a", "ing", "ed")])
+    true = rng.integers(2, size=300)
+    texts = [" ".join(rng.choice(np.r_[words[:30], words[30 + 15 * k :][:15]], rng.integers(15, 30))) for k in true]
+    texts[-2:] = None, "?"
+    given = np.array(["ham", "spam"], object)[true ^ (np.arange(300) < 10)]
+    given[20:25] = None
+    found = audit({"message": texts}, given)
+    assert sorted(found.findings.row) == list(range(10))
+    assert set(found.findings.kind) == {"label"}
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(100, 2), (300, 3), (1000, 2)])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_wrong_label_among_distant_classes_is_near_certain(rows, classes, seed):
+    true = np.arange(rows) % classes
+    x = np.random.default_rng(seed).normal(size=(rows, 3)) + np.outer(true, [8, 0, 0])
+    x[0, 0] = 1.5  # Towards the class of its label, where the pool alone calls it overlap.
+    proba = judge(x, np.r_[1, true[1:]]).proba
+    assert proba[0] > 0.9 and proba[1:].max() < 0.5
+
+
+def test_a_gap_counts_only_between_distant_classes_with_short_tails(rng):
+    labels = np.arange(2000) % 2
+    normal, long_tailed = rng.normal(size=(2000, 2)), rng.standard_t(3, size=(2000, 2))
+    assert class_gaps(views_of(normal + np.outer(labels, [3, 0])), labels) is None
+    assert class_gaps(views_of(long_tailed + np.outer(labels, [14, 0])), labels) is None
+    views = views_of(normal + np.outer(labels, [14, 0]))
+    gaps = class_gaps(views, labels)
+    for reading in gaps.inside[0], gaps.outside(views)[0]:
+        np.testing.assert_array_equal(reading < -10, [labels == 1, labels == 0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_distant_class_is_a_class(seed):
+    rng = np.random.default_rng(seed)
+    true = np.r_[rng.integers(2, size=1000), [2] * 12]
+    x = rng.normal(size=(1012, 2)) + np.array([[0, 0], [6, 0], [0, 10]])[true]
+    findings = audit(x, np.r_[true[:-2], 0, 1]).findings
+    assert sorted(findings.row[findings.kind == "label"]) == [1010, 1011]
+    others = findings.row[findings.kind != "label"]
+    assert len(others) <= 1 and (others < 1000).all()  # Chance may put one cell of the thousand rows far out.
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_labelled_at_random_is_named_as_a_missing_class(seed):
+    rng = np.random.default_rng(seed)
+    x, cluster, _ = blobs(rng, 600, apart=6.0)
+    given = np.where(cluster == 2, rng.integers(2, size=600), cluster)
+    named = rows_of_no_class(x, given)
+    assert (named != (cluster == 2)).sum() <= 6
+    (note,) = (note for note in audit(x, given).notes if "class seems to be missing" in note)
+    assert f"rows {', '.join(map(str, np.flatnonzero(named)[:5]))}" in note
+
+
+@pytest.mark.parametrize("apart", [1.0, 2.0, 4.0, 8.0])
+def test_overlap_and_scattered_mistakes_are_no_missing_class(rng, apart):
+    x, true, _ = blobs(rng, 600, classes=2, apart=apart)
+    assert not rows_of_no_class(x, spoil(rng, true, 0.1)).any()
+
+
+def test_a_group_stays_in_one_fold(rng):
+    group = rng.integers(-1, 40, size=400)
+    folds = label_models.folds_of(rng.integers(3, size=400), group)
+    spans = pd.Series(folds).groupby(group).nunique()
+    assert (spans.drop(-1) == 1).all() and spans[-1] > 1
+    assert len(set(folds)) == SETTINGS.folds
+
+
+@pytest.mark.parametrize("name", label_models.MODELS)
+def test_no_model_learns_a_label_from_the_rest_of_its_group(rng, name):
+    group = rng.permutation(np.arange(400) % 80)
+    x, labels = rng.normal(size=(80, 40))[group] + 0.05 * rng.normal(size=(400, 40)), group % 2
+
+    def accuracy(group):
+        return (label_models.MODELS[name](views_of(x, group), labels, 0).inside[0].argmax(0) == labels).mean()
+
+    assert accuracy(group) < 0.7 < accuracy(None)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_group_does_not_vouch_for_its_own_wrong_label(seed):
+    rng = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(60), 6)
+    x = rng.normal(size=(60, 5))[patient] + 0.1 * rng.normal(size=(360, 5)) + np.outer(patient % 2, [4, 4, 4, 0, 0])
+    wrong = patient < 3
+    table = pd.DataFrame(x).assign(patient=[f"P{one:03}" for one in patient])
+    proba = audit(table, patient % 2 ^ wrong, group="patient").label_error_proba
+    assert proba[wrong].mean() > 0.4 and proba[~wrong].mean() < 0.03
+
+
+@pytest.mark.parametrize("groups", [1, 2, 4])
+@pytest.mark.parametrize("one_label_each", [False, True])
+def test_fewer_groups_than_folds_can_be_judged(rng, groups, one_label_each):
+    x, true, _ = blobs(rng, 120, classes=2, apart=8.0)
+    group = true + 2 * rng.integers(max(groups // 2, 1), size=120) if one_label_each else rng.integers(groups, size=120)
+    table = Predictors(x, np.zeros((120, 0), dtype=int), [], group)
+    found = held_out.label_posterior(table, np.r_[1 - true[0], true[1:]], 2, rng, lambda _: None)
+    assert np.flatnonzero(found.proba > 0.5).tolist() == [0]
+    assert "Could not fit" not in found.summary
