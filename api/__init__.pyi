@@ -28,5 +28,6 @@ from .plots.outliers import plot_outliers as plot_outliers
 from .plots.rate import plot_rate as plot_rate
 from .plots.raters import plot_raters as plot_raters
 from .plots.regression import plot_changes as plot_changes
+from .review.applying import apply as apply
 
 __version__: str

@@ -22,3 +22,8 @@ def inert(value: object) -> str:
     text = printable(value)
     is_formula = text.startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-\d+(\.\d*)?(e[-+]?\d+)?", text)
     return "'" + text if is_formula else text
+
+
+def as_text(value: object) -> str:
+    """A cell as text, with 1.0 and 1 the same: blanks make a column of whole numbers floats."""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -9,11 +9,12 @@ import pandas as pd
 
 from inlier.cli.fit_report import print_crowd_report
 from inlier.cli.table_flags import read_given_table
-from inlier.cli.training_data import spelling, warn_of_respellings
+from inlier.cli.training_data import warn_of_respellings
 from inlier.cli.writing import staged, write_csv
 from inlier.estimators.crowd import Crowd
 from inlier.plots.overview import save_panels
 from inlier.plots.raters import plot_raters
+from inlier.printable import as_text
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.names import match_column, matching_columns
 
@@ -71,7 +72,7 @@ def _as_text(arguments: argparse.Namespace, has_na: bool = False) -> pd.DataFram
     # In a sheet, one rater's answers may not show that NA is a class where another's do.
     has_na = has_na or (bool(first.eq("NA").any().any()) and arguments.na is None)
     table = read_given_table(arguments, first.columns, na_columns=tuple(first.columns) * has_na)
-    return table.apply(lambda column: column.map({value: spelling(value) for value in column.dropna().unique()}))
+    return table.apply(lambda column: column.map({value: as_text(value) for value in column.dropna().unique()}))
 
 
 def _from_sheet(sheet: pd.DataFrame, item: str) -> pd.DataFrame:

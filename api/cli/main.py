@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from inlier import __version__
-from inlier.cli import audit, check, fit, predict
+from inlier.cli import apply, audit, check, fit, predict
 from inlier.cli.flag_wording import in_flags
 from inlier.printable import printable
 
-COMMANDS = (audit, fit, predict, check)
+COMMANDS = (audit, apply, fit, predict, check)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_clusterer, is_regressor
 
-from inlier.cli.training_data import documents, spelling
+from inlier.cli.training_data import documents
 from inlier.plots.suspicion import Suspicion, cells_or_words
+from inlier.printable import as_text
 from inlier.tables.reading import match_column
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.names import matching_columns
@@ -70,8 +71,8 @@ def _categories(estimator: Any) -> dict[str, list]:
 
 def _respelled(column: pd.Series, known: Iterable) -> pd.Series:
     """Values as the fit knows them. The same 1 is read as text beside "3+", and as a number in another file."""
-    by_spelling = {spelling(value): value for value in known}
-    return column.map({value: by_spelling.get(spelling(value), value) for value in column.dropna().unique()})
+    by_spelling = {as_text(value): value for value in known}
+    return column.map({value: by_spelling.get(as_text(value), value) for value in column.dropna().unique()})
 
 
 def _known_targets(estimator: Any, table: pd.DataFrame) -> pd.Series:

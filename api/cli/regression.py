@@ -10,13 +10,14 @@ import pandas as pd
 
 from inlier.cli.fit_report import print_regression_report
 from inlier.cli.table_flags import read_given_table
-from inlier.cli.training_data import spelling, warn_of_respellings
+from inlier.cli.training_data import warn_of_respellings
 from inlier.cli.writing import staged, write_csv
 from inlier.estimators.regression import Regression
 from inlier.models.regression.formula import Formula
 from inlier.plots.overview import save_panels
 from inlier.plots.regression import plot_responses
 from inlier.plots.suspicion import Suspicion
+from inlier.printable import as_text
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.names import match_column, matching_columns
 
@@ -82,7 +83,7 @@ def _in_order(response: pd.Series, levels: list[str] | None, family: str) -> Any
                 f"the classes of {quoted(str(response.name))} need an order: give --levels LOW,MIDDLE,HIGH"
             )
         return numbers
-    spelled = response.map(spelling, na_action="ignore")
+    spelled = response.map(as_text, na_action="ignore")
     if len(unlisted := spelled[spelled.notna() & ~spelled.isin(levels)]):
         raise ValueError(f"--levels lacks {quoted(unlisted.iloc[0])}, which is in row {unlisted.index[0]}")
     return pd.Categorical(spelled, list(dict.fromkeys(levels)), ordered=True)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+    from inlier.tables.reading import ReadOptions
+
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
@@ -22,9 +24,15 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = (), **known: Any) -> "pd.DataFrame":
-    from inlier.tables.reading import ReadOptions, read_table
+    from inlier.tables.reading import read_table
 
-    options = ReadOptions(
+    return read_table(arguments.table, given_options(arguments, **known), as_written)
+
+
+def given_options(arguments: argparse.Namespace, **known: Any) -> "ReadOptions":
+    from inlier.tables.reading import ReadOptions
+
+    return ReadOptions(
         encoding=arguments.encoding,
         separator=arguments.separator,
         decimal=_DECIMAL_MARKS.get(arguments.decimal),
@@ -33,7 +41,6 @@ def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = 
         na=arguments.na,
         **known,
     )
-    return read_table(arguments.table, options, as_written)
 
 
 def column_and_kind(text: str) -> tuple[str, str]:

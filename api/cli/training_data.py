@@ -61,11 +61,6 @@ def documents(column: pd.DataFrame) -> pd.DataFrame:
     return column.astype(object).fillna("").astype(str)
 
 
-def spelling(value: object) -> str:
-    """A cell as text, with 1.0 and 1 the same: blanks make a column of whole numbers floats."""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
 def _labels(column: pd.Series) -> pd.Series:
     # Integer labels were read as floats if some were blank.
     if column.dtype == float and (column % 1 == 0).all():

@@ -22,7 +22,7 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 100, 100_000
 
 def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -> tuple[CellGrid, str]:
     """The file's cells, and the separator between them."""
-    text = _decode(content, options.encoding)
+    text = decode(content, options.encoding)
     if "\0" in text[:4]:
         raise TableError(
             "line 1 holds zero bytes, as UTF-32 and UTF-16 do; pass --encoding utf-32 or, for a file with no "
@@ -39,7 +39,7 @@ def read_delimited(content: bytes, options: ReadOptions, usual_separator: str) -
     return CellGrid(_rows(text, separator)), separator
 
 
-def _decode(content: bytes, encoding: str) -> str:
+def decode(content: bytes, encoding: str) -> str:
     try:
         codec = codecs.lookup(encoding)
         if codec.name.startswith("utf-32"):  # The web has no UTF-32, and takes its byte-order mark for UTF-16's.

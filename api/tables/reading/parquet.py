@@ -71,7 +71,7 @@ def _unreadable(field: pa.Field) -> TableError:
 
 
 def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool, keep_codes: bool) -> pa.Array:
-    if frequency := _period_frequency(field):
+    if frequency := period_frequency(field):
         ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
         periods = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
         return pa.array(periods.astype(str).to_numpy(object), pa.large_string(), mask=periods.isna())
@@ -98,7 +98,7 @@ def _has_long_integers(column: pa.ChunkedArray) -> bool:
     return is_whole and any(abs(end or 0) >= 2**53 for end in pc.min_max(column).as_py().values())
 
 
-def _period_frequency(field: pa.Field) -> str | None:
+def period_frequency(field: pa.Field) -> str | None:
     """pandas stores periods as integers. Arrow gives them their type only once pandas has registered it."""
     if getattr(field.type, "extension_name", None) == "pandas.period":
         return field.type.freq

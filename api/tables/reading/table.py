@@ -27,7 +27,7 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     """Where a table's cells are in a workbook or in delimited text."""
 
     grid: CellGrid
@@ -41,7 +41,7 @@ class TableFile(NamedTuple):
     table: pd.DataFrame
     content: bytes
     decimal: str
-    layout: Layout | None
+    layout: FileLayout | None
 
 
 def ending(path: Path) -> str:
@@ -109,7 +109,7 @@ def _keeps_na(name: str, column: TextColumn, choice: str | None) -> bool:
 
 def _read_columns(
     path: Path, content: bytes, options: ReadOptions, as_written: list[str]
-) -> tuple[Mapping[str, TextColumn | np.ndarray], np.ndarray, Layout | None]:
+) -> tuple[Mapping[str, TextColumn | np.ndarray], np.ndarray, FileLayout | None]:
     """The columns, their row numbers, and where they are."""
     if file_format(path) == "parquet":
         arrays = read_parquet(content, as_written, options.keep_codes)
@@ -126,7 +126,7 @@ def _read_columns(
     else:
         (grid, separator), merged = read_delimited(content, options, "\t" if ending(path) == ".tsv" else ","), []
     found, rows, places = find_table(grid, options.header_row, merged)
-    return found, rows, Layout(grid, places, separator)
+    return found, rows, FileLayout(grid, places, separator)
 
 
 def read_bytes(path: Path) -> bytes:

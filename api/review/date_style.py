@@ -1,0 +1,93 @@
+"""How a column of text writes its dates, and the date that a user means."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self
+
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from inlier.tables.reading.errors import quoted
+
+_DATE_LIKE = re.compile(
+    r"(?i)(\w+,? )?(\d{1,4}|[a-z]{3,9})[-/. ]+(\d{1,2}|[a-z]{3,9})(st|nd|rd|th)?[-/., ]+\d{2,4}(\D.*)?"
+)
+# pandas guesses no form with a short year.
+_SHORT_YEARS = [
+    mark.join(order) for mark in "/.- " for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%d", "%b", "%y"))
+]
+
+
+def _parsed(text: str, form: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, form)
+    except (ValueError, re.error):
+        return None
+
+
+def _forms(text: str) -> list[str]:
+    with warnings.catch_warnings(action="ignore"):  # Of a `dayfirst` that the text rules out.
+        orders = (False,) if re.match(r"\d{4}", text) else (False, True)
+        guesses = [guess_datetime_format(text, dayfirst=order) for order in orders]
+    return [form for form in (*guesses, *_SHORT_YEARS) if form and _parsed(text, form)]
+
+
+def meant_date(expected: Any) -> pd.Timestamp:
+    """01/02/2024 is refused, since a spreadsheet may have written it in either order."""
+    if not isinstance(expected, str | int | float):
+        return pd.Timestamp(expected)
+    text = str(expected).strip()
+    forms = _forms(text) if _DATE_LIKE.fullmatch(text) else []
+    meanings = {pd.to_datetime(text, format=form) for form in forms if not form.startswith("%m.")}
+    if len(meanings) != 1:
+        problem = "could have the day or the month first" if meanings else "is no date"
+        raise ValueError(f"{quoted(text)} {problem}; write it as year-month-day, such as 2024-01-31")
+    return meanings.pop()
+
+
+@dataclass(frozen=True)
+class DateStyle:
+    forms: list[str]
+    """Two, if the column does not show whether the day or the month comes first."""
+    padded: bool
+    example: str
+
+    @classmethod
+    def of(cls, texts: list[str]) -> Self | None:
+        dates = [text for text in texts if _DATE_LIKE.fullmatch(text)]
+        if 2 * len(dates) <= len(texts):
+            return None
+        forms = dict.fromkeys(form for text in dates[:: len(dates) // 10 + 1] for form in _forms(text))
+        fitting = {form: [text for text in dates if _parsed(text, form)] for form in forms}
+        most = max(map(len, fitting.values()), default=0)
+        if 2 * most <= len(texts):
+            return None
+        best = [form for form in forms if len(fitting[form]) == most]
+        best = [form for form in best if not form.startswith("%m.")] or best  # Dots go with the day first.
+        unpadded = sum(bool(re.search(r"(?<![\d:])\d(?![\d:])", text)) for text in fitting[best[0]])
+        return cls(best, unpadded <= 0.1 * most, fitting[best[0]][0])
+
+    def write(self, expected: Any) -> str:
+        if isinstance(expected, str) and (own := _parsed(expected.strip(), self.forms[0])):
+            return self._spelled(own, self.forms[0])
+        moment = meant_date(expected)
+        spellings = {self._spelled(moment, form) for form in self.forms}
+        if len(spellings) > 1 and {form.replace("%B", "%b") for form in self.forms} != {
+            self.forms[0].replace("%B", "%b")
+        }:
+            raise ValueError(f"it does not show if the day or the month is first; write the date like {self.example!r}")
+        return self._spelled(moment, self.forms[0])
+
+    def _spelled(self, moment: datetime, form: str) -> str:
+        if not self.padded:
+            form = form.replace("%d", str(moment.day)).replace("%m", str(moment.month))
+        if fraction := re.search(r":\d\d\.(\d+)", self.example):
+            form = form.replace("%f", f"{moment.microsecond:06}".rstrip("0").ljust(len(fraction[1]), "0"))
+        if zone := re.search(r"Z$|[-+]\d\d:?\d\d$", self.example):
+            is_usual = moment.utcoffset() in (None, datetime.strptime(zone[0], "%z").utcoffset())
+            form = form.replace("%z", zone[0] if is_usual else "%:z" if ":" in zone[0] else "%z")
+        if "%H" not in form and "%I" not in form and moment.time() != datetime.min.time():
+            form += " %H:%M:%S"
+        return moment.strftime(form)
