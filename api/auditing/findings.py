@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from inlier.auditing.columns.cells import as_text
+from inlier.auditing.display import written
 from inlier.auditing.evidence import FINDING_COLUMNS, Cause, ColumnFinding, Evidence
-from inlier.auditing.report.wording import written
-from inlier.printable import inert
+from inlier.printable import as_text, inert
 from inlier.review.fingerprints import fingerprints
 
 _UNKNOWN = Cause("", "")

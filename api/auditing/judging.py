@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.columns.reading import read_columns
-from inlier.auditing.columns.request import Request
+from inlier.auditing.columns.request import AuditRequest
 from inlier.auditing.evidence import Cause, DuplicateEvidence, Evidence, LabelEvidence
 from inlier.auditing.held_out import label_posterior
-from inlier.auditing.labels_in import Labels, label_causes, label_evidence, label_notes, read_labels
+from inlier.auditing.labels_in import CodedLabels, label_causes, label_evidence, label_notes, read_labels
 from inlier.auditing.notes import cell_and_row_notes, coverage_note, unfit_rows_note
 from inlier.auditing.predictors.label_features import Predictors
 from inlier.auditing.predictors.unfit_rows import rows_of_no_class
@@ -25,7 +25,7 @@ from inlier.tables.schema import plain, shown
 
 
 def judge_table(
-    table: pd.DataFrame, request: Request, learned: Array, rng: np.random.Generator, step: Callable[[str], None]
+    table: pd.DataFrame, request: AuditRequest, learned: Array, rng: np.random.Generator, step: Callable[[str], None]
 ) -> Evidence:
     """Every row is judged, by what the rows `learned` show."""
     step("reading the columns")
@@ -126,7 +126,7 @@ def _group_verdicts(records: Records) -> dict[int, tuple[Any, str, str]]:
 
 def _judge_labels(
     given: pd.Series,
-    labels: Labels,
+    labels: CodedLabels,
     records: Records,
     rows: RowModel,
     texts: list[Array],

@@ -17,7 +17,7 @@ from inlier.tables.schema import plain, shown
 MAX_CLASSES = 100
 
 
-class Labels(NamedTuple):
+class CodedLabels(NamedTuple):
     name: Any
     codes: Array
     """Into `classes`; −1 where blank. A misspelt label has the code of the class that was meant."""
@@ -30,7 +30,7 @@ def _sort_key(label: Any) -> tuple[bool, Any]:
     return isinstance(plain(label), str), plain(label)
 
 
-def read_labels(given: pd.Series) -> Labels:
+def read_labels(given: pd.Series) -> CodedLabels:
     """Codes into the sorted classes, −1 where blank, with misspelt classes put right."""
     cells, name = without_blanks(given), shown(plain(given.name))
     if (distinct := cells.nunique()) > 2 * MAX_CLASSES:
@@ -49,14 +49,14 @@ def read_labels(given: pd.Series) -> Labels:
         raise ValueError(f"The label column {name} holds measurements, not classes. Audit it as an ordinary column.")
     order = sorted(range(len(levels)), key=lambda place: _sort_key(levels[place]))
     codes = np.append(np.argsort(order)[corrected], -1)[written]
-    return Labels(given.name, codes, [levels[place] for place in order], np.append(proba, 0)[written])
+    return CodedLabels(given.name, codes, [levels[place] for place in order], np.append(proba, 0)[written])
 
 
 def _too_many(name: str, classes: int) -> str:
     return f"The label column {name} has {classes:,} classes, and the limit is {MAX_CLASSES}. Is it the right column?"
 
 
-def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[Labels, Array]:
+def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[CodedLabels, Array]:
     """The labels as codes into the columns of `pred_probs`, and those as an array."""
     try:
         proba = np.asarray(pred_probs, float)
@@ -76,14 +76,16 @@ def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[Labels, Arra
         classes for classes in readings if len(classes) == proba.shape[1] and set(distinct) <= set(classes)
     ):
         places = np.array([*(classes.index(label) for label in distinct), -1])
-        return Labels(given.name, places[codes], classes, np.zeros(len(codes))), proba / proba.sum(1, keepdims=True)
+        return CodedLabels(given.name, places[codes], classes, np.zeros(len(codes))), proba / proba.sum(
+            1, keepdims=True
+        )
     raise ValueError(
         f"The labels have {len(distinct):,} classes but pred_probs has {proba.shape[1]:,} columns. "
         "Pass a DataFrame whose columns are the classes."
     )
 
 
-def label_evidence(given: pd.Series, labels: Labels, judged: LabelPosterior, sound_row: Any) -> LabelEvidence:
+def label_evidence(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelEvidence:
     """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
     classes = np.fromiter(labels.classes, object)
     proba, suggested = judged.proba, judged.suggested
@@ -97,7 +99,7 @@ def label_evidence(given: pd.Series, labels: Labels, judged: LabelPosterior, sou
 
 
 def label_causes(
-    evidence: LabelEvidence, labels: Labels, by_group: dict[int, tuple[Any, str, str]]
+    evidence: LabelEvidence, labels: CodedLabels, by_group: dict[int, tuple[Any, str, str]]
 ) -> dict[tuple[str, Any, int], Cause]:
     causes, sizes = {}, np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.classes))
     for row in map(int, np.flatnonzero(evidence.proba > SETTINGS.flagged_above)):
@@ -115,7 +117,7 @@ def label_causes(
     return causes
 
 
-def label_notes(labels: Labels, judged: LabelPosterior) -> list[str]:
+def label_notes(labels: CodedLabels, judged: LabelPosterior) -> list[str]:
     notes = [judged.summary]
     if blank := int((labels.codes < 0).sum()):
         notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")

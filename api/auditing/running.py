@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
-from inlier.auditing.columns.request import Request, refuse_size
+from inlier.auditing.columns.request import AuditRequest, refuse_size
 from inlier.auditing.evidence import Evidence
 from inlier.auditing.judging import judge_table
 from inlier.auditing.labels_in import label_causes, label_evidence, label_notes, match_probabilities
@@ -76,7 +76,7 @@ def audit(
     3 sepal length (cm)
     """
     frame = as_frame(table)[0]
-    request = Request.of(frame.columns, label, ignore, key, group, time, kinds)
+    request = AuditRequest.of(frame.columns, label, ignore, key, group, time, kinds)
     refuse_size(len(frame), frame.shape[1] - len({*request.ignore, label} - {None}))
     rng = np.random.default_rng(seed_from(random_state))
     with _workers(n_jobs), _progress() as step:

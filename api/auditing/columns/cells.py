@@ -10,6 +10,7 @@ from pandas.api import types
 
 from inlier.auditing.columns.times import ReadTimes, read_clock_times, read_dates
 from inlier.models.aliases import Array
+from inlier.printable import as_text
 from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
 from inlier.tables.reading.grid import tidy
 from inlier.tables.reading.numbers import TextColumn, na_is_a_code, without_missing
@@ -40,16 +41,11 @@ def _factorized(column: pd.Series) -> tuple[Array, Array]:
     return codes, np.asarray(distinct if column.dtype.kind in "iuf" else distinct.astype(object))
 
 
-def as_text(value: object) -> str:
-    """With 1.0 and 1 the same: blanks make a column of whole numbers floats."""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
 def _arrow(texts: Array | list[str]) -> pa.Array:
     return tidy(pa.array([text.encode(errors="replace") for text in texts], pa.large_binary()).cast(pa.large_string()))
 
 
-class Cells:
+class DistinctCells:
     """`codes` point into `distinct`, and are −1 where a cell is missing. All else is by distinct value."""
 
     def __init__(self, column: pd.Series, keep_na: bool = False) -> None:

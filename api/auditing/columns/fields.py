@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.columns.cells import Cells, as_text
+from inlier.auditing.columns.cells import DistinctCells
 from inlier.inference.auditing.coins.exceptions import word_proba
 from inlier.inference.auditing.records import MEASURES, Field, Records, put_numbers, said
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
+from inlier.printable import as_text
 from inlier.tables.schema import plain, shown
 
 _WHAT = {"date": "date", "clock": "time of day", "angle": "angle from 0 to 360"}
@@ -35,7 +36,7 @@ def _rounding(step: float) -> Callable[[float], float]:
     return lambda x: float(np.round(x, round(-np.log10(step))) + 0.0 if step else f"{x:.12g}")
 
 
-def field_of(cells: Cells, kind: str) -> Field:
+def field_of(cells: DistinctCells, kind: str) -> Field:
     if kind in ("date", "clock"):
         times = cells.dates if kind == "date" else cells.clock_times
         return _with_numbers(cells, kind, times.numbers, times.spell, times.step)
@@ -48,11 +49,11 @@ def field_of(cells: Cells, kind: str) -> Field:
     return Field(cells.name, kind, cells.codes.copy(), cells.distinct.astype(object))
 
 
-def _are_numbers(cells: Cells) -> bool:
+def _are_numbers(cells: DistinctCells) -> bool:
     return cells.share(np.isfinite(cells.numbers)) > 0.85
 
 
-def _with_numbers(cells: Cells, kind: str, numbers: Array, spell: Callable[[float], Any], step: float) -> Field:
+def _with_numbers(cells: DistinctCells, kind: str, numbers: Array, spell: Callable[[float], Any], step: float) -> Field:
     """Cells that mean one number share a code, and each word has its own."""
     read = ~np.isnan(numbers)
     if kind not in ("category", "code") and not read.any():
@@ -76,7 +77,7 @@ def _first_equal(values: Array) -> Array:
     return np.unique(codes, return_index=True)[1][codes]
 
 
-def enter_plain_faults(records: Records, column: Field, cells: Cells) -> None:
+def enter_plain_faults(records: Records, column: Field, cells: DistinctCells) -> None:
     """Cells that cannot be read as the column's kind. They keep their codes, so that a rule may yet mend them."""
     if column.numbers is None:
         if column.kind == "category" and _are_numbers(cells) and len(cells.distinct) <= 10:
@@ -93,8 +94,8 @@ def enter_plain_faults(records: Records, column: Field, cells: Cells) -> None:
     _blame_words(records, column, column.x, cells)
 
 
-def _are_notation(cells: Cells, among: Array) -> Array:
-    """A slip is made once. Ranges and lists that recur, and a word that many cells share, are how the column is kept."""
+def _are_notation(cells: DistinctCells, among: Array) -> Array:
+    """A slip is made once. Recurring ranges and lists, and a word that many cells share, are the column's habit."""
     found, codes = np.zeros(len(cells.distinct), bool), np.unique(cells.codes[among])
     texts, counts = [as_text(value)[:60] for value in cells.distinct[codes]], cells.counts[codes]
     several = np.array([bool(_SEVERAL.fullmatch(text)) for text in texts], bool)
@@ -104,7 +105,7 @@ def _are_notation(cells: Cells, among: Array) -> Array:
     return found
 
 
-def _blame_words(records: Records, column: Field, numbers: Array, cells: Cells) -> None:
+def _blame_words(records: Records, column: Field, numbers: Array, cells: DistinctCells) -> None:
     stray = np.isnan(numbers) & (column.codes >= 0) & ~np.append(cells.unknown, False)[cells.codes]
     if (meant := stray & _are_notation(cells, stray)[cells.codes]).any():
         stray, example = stray & ~meant, said(cells.distinct[cells.codes[meant.argmax()]])
@@ -120,7 +121,7 @@ def _blame_words(records: Records, column: Field, numbers: Array, cells: Cells) 
     records.blame(column, rows, word_proba(stray, numbers)[rows], "unreadable", explain)
 
 
-def _enter_dates(records: Records, column: Field, cells: Cells) -> None:
+def _enter_dates(records: Records, column: Field, cells: DistinctCells) -> None:
     dates, name = cells.dates, shown(plain(column.name))
     if dates.order_is_a_guess:
         records.notes.append(f"The dates in {name} do not show whether the day or the month comes first.")

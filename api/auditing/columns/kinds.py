@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.columns.cells import Cells
+from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.times import CLOCK, are_packed_dates, from_hhmm, looks_like_a_date
 from inlier.inference.auditing.scales import set_levels
 from inlier.models.aliases import Array
@@ -40,7 +40,7 @@ def known_kind(kind: Any, column: Any) -> str:
     return name
 
 
-def infer_kind(cells: Cells) -> str:
+def infer_kind(cells: DistinctCells) -> str:
     name, dtype = str(cells.name), cells.dtype
     if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype) or isinstance(cells.distinct[0], datetime.date):
         return "date"
@@ -62,7 +62,7 @@ def infer_kind(cells: Cells) -> str:
     return _of_words(cells, name)
 
 
-def _has_codes(cells: Cells, words: Array) -> bool:
+def _has_codes(cells: DistinctCells, words: Array) -> bool:
     """Numbers with leading zeros, or whole numbers among many such as 85123A."""
     padded = np.mean([bool(re.fullmatch(r"0\d+", text)) for text in cells.sample]) > 0.02
     if padded and len(cells.distinct) > 31:  # Fewer are days or months.
@@ -79,11 +79,11 @@ def _has_codes(cells: Cells, words: Array) -> bool:
     return bool(recur or (sum(lettered) >= 10 and cells.share(words) > 0.05))
 
 
-def _code_or_identifier(cells: Cells) -> str:
+def _code_or_identifier(cells: DistinctCells) -> str:
     return "identifier" if len(cells.distinct) > 0.9 * cells.counts.sum() else "code"
 
 
-def _of_words(cells: Cells, name: str) -> str:
+def _of_words(cells: DistinctCells, name: str) -> str:
     variety, words = len(cells.distinct) / cells.counts.sum(), np.mean([len(text.split()) for text in cells.sample])
     if words > 3 and variety > 0.3:
         return "text"
@@ -93,7 +93,7 @@ def _of_words(cells: Cells, name: str) -> str:
     return "code" if _CODE_NAME.search(name) or (coded and len(cells.distinct) > 20) else "category"
 
 
-def _of_numbers(cells: Cells, name: str) -> str:
+def _of_numbers(cells: DistinctCells, name: str) -> str:
     known = np.isfinite(cells.numbers)
     values, counts = cells.numbers[known], cells.counts[known]
     if len(np.unique(values)) <= 2:
@@ -128,7 +128,7 @@ def _is_one_value(values: Array, counts: Array) -> bool:
     return bool(is_rare and usual * rare != 0 and abs(np.log(abs(rare / usual))) > np.log(5))
 
 
-def _are_clock_times(cells: Cells, name: str) -> bool:
+def _are_clock_times(cells: DistinctCells, name: str) -> bool:
     """Many whole numbers that skip from 59 to 00. Round amounts do that too, by ending in 0, 25 or 50."""
     values = cells.numbers[np.isfinite(cells.numbers)]
     times = values[~np.isnan(from_hhmm(values))]

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.columns.cells import Cells
+from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.fields import enter_plain_faults, field_of
 from inlier.auditing.columns.kinds import infer_kind
-from inlier.auditing.columns.request import Request
+from inlier.auditing.columns.request import AuditRequest
 from inlier.inference.auditing.records import Field, Records
 from inlier.inference.auditing.row_model import MOST_CATEGORIES
 from inlier.models.aliases import Array
@@ -37,7 +37,7 @@ class ReadColumns(NamedTuple):
         return {name: reasons[name] for name in order if reasons.get(name)}
 
 
-def _kind(cells: Cells, request: Request) -> str:
+def _kind(cells: DistinctCells, request: AuditRequest) -> str:
     if cells.name in request.kinds:
         return request.kinds[cells.name]
     if request.label is not None and cells.name == request.label:
@@ -50,7 +50,7 @@ def _kind(cells: Cells, request: Request) -> str:
     return "identifier" if names_rows and kind != "date" and not is_time else kind
 
 
-def _reason_to_leave_out(cells: Cells) -> str | None:
+def _reason_to_leave_out(cells: DistinctCells) -> str | None:
     if not len(cells.distinct):
         return "empty"
     if cells.dtype.kind == "c":
@@ -60,7 +60,7 @@ def _reason_to_leave_out(cells: Cells) -> str | None:
     return "constant" if len(cells.distinct) == 1 else None
 
 
-def read_columns(table: pd.DataFrame, request: Request, learned: Array) -> ReadColumns:
+def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> ReadColumns:
     read, first_with = ReadColumns(Records([], learned), [], {}, {}), dict[int, Any]()
     records, fields = read.records, {}
     for name, column in table.items():
@@ -68,7 +68,7 @@ def read_columns(table: pd.DataFrame, request: Request, learned: Array) -> ReadC
         if name in request.ignore and not has_role:
             read.left_out[name] = "ignored, as asked"
             continue
-        cells = Cells(
+        cells = DistinctCells(
             column.dt.total_seconds() if column.dtype.kind == "m" else column,
             request.kinds.get(name) in ("category", "code"),
         )

@@ -14,7 +14,7 @@ LEAST_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     label: Any = None
     ignore: list[Any] = field(default_factory=list)
     key: list[Any] = field(default_factory=list)
@@ -23,7 +23,9 @@ class Request:
     kinds: dict[Any, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, columns: pd.Index, label: Any, ignore: Any, key: Any, group: Any, time: Any, kinds: Any) -> "Request":
+    def of(
+        cls, columns: pd.Index, label: Any, ignore: Any, key: Any, group: Any, time: Any, kinds: Any
+    ) -> "AuditRequest":
         if not isinstance(kinds := {} if kinds is None else kinds, Mapping):
             raise ValueError(f"kinds must map names of columns to their kinds, and not be a {type(kinds).__name__}.")
         single = {"label": label, "group": group, "time": time}

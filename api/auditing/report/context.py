@@ -1,21 +1,23 @@
 """Which of a wide table's columns to show beside a finding."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.evidence import Evidence
+from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.tables.encoding import parse_numbers
 
 _SAMPLED_ROWS = 2_000
 _LEVELS = 6
 _MOST_NAMES = 2
+_MOST_RANKED = 12
 _FEW_NAMES = 20
 _LONGEST_NAME = 40
 
@@ -64,17 +66,37 @@ class RelatedColumns:
 
         return sorted((other for other in self._levels if other != name), key=information, reverse=True)
 
-    def extreme_in(self, positions: Iterable[int]) -> list[Any]:
-        """The columns, first those in which these rows are furthest from the middle."""
-        rows = self._evidence.table.iloc[list(positions)]
+    def extreme_in(self, positions: list[int]) -> dict[int, list[Any]]:
+        """For each of these rows, the columns, first those in which it is furthest from the middle."""
+        if not positions:
+            return {}
+        rows, names = self._evidence.table.iloc[positions], list(self._levels)
+        distances = np.zeros((len(positions), len(names)))
+        for place, name in enumerate(names):
+            if rows[name].dtype.kind not in "iuf":
+                continue
+            usual = self._sample[name].to_numpy(float, na_value=np.nan)
+            if len(usual := usual[np.isfinite(usual)]):
+                middle = np.median(usual)
+                spread = np.median(np.abs(usual - middle)) or np.abs(usual - middle).mean() or 1.0
+                distances[:, place] = np.abs(rows[name].to_numpy(float, na_value=np.nan) - middle) / spread
+        orders = np.argsort(-distances, kind="stable")[:, :_MOST_RANKED]  # Blanks sort last.
+        return {at: [names[place] for place in order] for at, order in zip(positions, orders, strict=True)}
 
-        def extremity(name: Any) -> float:
-            if self._sample[name].dtype.kind not in "iuf":
-                return 0.0
-            usual, values = (part[name].dropna().to_numpy(float) for part in (self._sample, rows))
-            return float(np.square(stats.percentileofscore(usual, values, "mean") - 50).sum()) if len(usual) else 0.0
+    def differing(self, position: int, other: int) -> list[Any]:
+        """The columns, first those in which two rows differ."""
+        same = self._repeated_codes.loc[position].to_numpy() == self._repeated_codes.loc[other].to_numpy()
+        return list(self._evidence.table.columns[np.argsort(same, kind="stable")[:_MOST_RANKED]])
 
-        return sorted(self._levels, key=extremity, reverse=True)
+    @cached_property
+    def _repeated_codes(self) -> pd.DataFrame:
+        """The duplicates and the rows that they repeat, by position, with one number for equal cells."""
+        duplicates = self._evidence.duplicates
+        assert duplicates is not None
+        copies = np.flatnonzero(duplicates.proba > SETTINGS.flagged_above)
+        rows = np.union1d(copies, duplicates.first[copies])
+        codes = [pd.factorize(column.astype(str))[0] for _, column in self._evidence.table.iloc[rows].items()]
+        return pd.DataFrame(np.column_stack(codes), rows)
 
     @cached_property
     def _judged(self) -> list[Any]:

@@ -1,7 +1,10 @@
 """An audit as HTML: a page that needs no other file, and a summary for notebooks."""
 
+import base64
+import hashlib
 import os
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +12,24 @@ import jinja2
 
 from inlier.auditing.evidence import Evidence
 from inlier.auditing.report import maps
-from inlier.auditing.report.excerpts import excerpts, varied_findings
-from inlier.auditing.report.wording import columns_by_kind, counted, counts, percent, scope, written
+from inlier.auditing.report.excerpts import varied_findings
+from inlier.auditing.report.review import review_of
+from inlier.auditing.report.wording import (
+    DOWNLOAD_NAME,
+    KIND_NAMES,
+    apply_command,
+    columns_by_kind,
+    counted,
+    counts,
+    earlier_decisions,
+    percent,
+    scope,
+    written,
+)
 from inlier.inference.auditing.settings import SETTINGS
 
 _FINDINGS_IN_A_NOTEBOOK = 10
+_SCRIPTS = ("decisions", "storage", "download", "elements", "details", "filters", "list", "main")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("inlier.auditing.report", "."),
@@ -23,6 +39,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(written=written, percent=percent, counted=counted, commas="{:,}".format)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":"), "allow_nan": False}
 
 
 def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | None = None) -> None:
@@ -32,13 +49,17 @@ def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | N
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
     if path.is_dir():
         raise IsADirectoryError(f"Cannot write {path}: it is a folder. Name a file, such as {path / 'report.html'}.")
-    shown, columns_not_shown = excerpts(evidence)
+    review, script = review_of(evidence, source), _script()
     page = _render(
         "report.html",
         evidence,
         source=source,
-        excerpts=shown,
-        columns_not_shown=columns_not_shown,
+        review=review,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        next_command=apply_command(source),
+        download_name=DOWNLOAD_NAME,
+        kind_names=KIND_NAMES,
         has_cells=evidence.row_proba is not None,
         map=maps.cell_map(evidence),
         rules=evidence.rules,
@@ -56,15 +77,23 @@ def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | N
 
 def notebook_summary(evidence: Evidence) -> str:
     """A fragment with inline styles only, which takes its colours from the notebook's theme."""
-    findings = list(varied_findings(evidence, _FINDINGS_IN_A_NOTEBOOK).itertuples())
-    return _render("notebook.html", evidence, findings=findings)
+    columns = [{"kind": "column", "row": None, **one._asdict()} for one in evidence.columns[:_FINDINGS_IN_A_NOTEBOOK]]
+    others = varied_findings(evidence, _FINDINGS_IN_A_NOTEBOOK).itertuples()
+    return _render("notebook.html", evidence, findings=[*columns, *others])
+
+
+def _script() -> str:
+    """The sources share one scope. They hold nothing of the user's, so one hash serves every page."""
+    sources = (files("inlier.auditing.report").joinpath(f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return '"use strict";\n' + "\n".join(sources)
 
 
 def _render(template: str, evidence: Evidence, **parts: Any) -> str:
     return _TEMPLATES.get_template(template).render(
         scope=scope(evidence),
         counts=counts(evidence),
-        flagged=len(evidence.findings),
+        flagged=len(evidence.findings) + len(evidence.columns),
+        earlier=earlier_decisions(evidence),
         notes=evidence.notes,
         set_aside=evidence.set_aside,
         **parts,

@@ -1,15 +1,21 @@
-"""How values, probabilities and counts are written, in the report and at the terminal alike."""
+"""How probabilities, counts and kinds are written, in the report and at the terminal alike."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
-import pandas as pd
+import re
+from pathlib import PurePath
+from typing import NamedTuple
 
 from inlier.auditing.counts import count_table
+from inlier.auditing.display import written
 from inlier.auditing.evidence import Evidence
-from inlier.printable import printable
 
-_KINDS = {"label": "wrong label", "row": "junk row", "cell": "bad cell", "duplicate": "duplicate"}
+DOWNLOAD_NAME = "decisions.csv"
+KIND_NAMES = {
+    "label": "wrong label",
+    "row": "junk row",
+    "cell": "bad cell",
+    "duplicate": "duplicate",
+    "column": "changed column",
+}
 _COLUMN_KINDS = {
     "quantity": "a measured number",
     "count": "a whole number of things",
@@ -38,17 +44,6 @@ class ColumnsOfKind(NamedTuple):
     names: list[str]
 
 
-def written(value: Any, width: int | None = 60) -> str:
-    """A cell, name or class on one line. Nothing for a missing one, and 210 for 210.0."""
-    if isinstance(value, tuple):
-        return printable(", ".join(written(part, width) for part in value), width)
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    if isinstance(value, float | np.floating):
-        return f"{float(str(value)):.15g}"  # By way of text, or a 32-bit 0.1 would gain digits.
-    return printable(value if width is None else str(value)[: width + 1], width)
-
-
 def percent(probability: float) -> str:
     """Never 100%: no finding is certain."""
     return ">99%" if probability > 0.99 else f"{probability:.0%}"
@@ -61,7 +56,11 @@ def counted(number: int, noun: str) -> str:
 def counts(evidence: Evidence) -> list[WrittenCount]:
     return [
         WrittenCount(
-            row.Index, f"{_KINDS[row.Index]}s", row.flagged, f"{row.estimate:,.0f}", f"{row.lower:,} to {row.upper:,}"
+            row.Index,
+            f"{KIND_NAMES[row.Index]}s",
+            row.flagged,
+            f"{row.estimate:,.0f}",
+            f"{row.lower:,} to {row.upper:,}",
         )
         for row in count_table(evidence).itertuples()
     ]
@@ -83,4 +82,29 @@ def scope(evidence: Evidence) -> str:
     label = f"; labels in '{written(evidence.labels.name)}'" if evidence.labels else ""
     aside = f", {len(evidence.set_aside):,} set aside" if evidence.set_aside else ""
     share = f" ({1 - evidence.judged_share:.0%} of the filled cells)" if evidence.judged_share < 0.995 else ""
-    return f"{rows}; {counted(evidence.cell_proba.shape[1], 'column')} judged{aside}{share}{label}."
+    against = f" against a reference of {counted(evidence.reference_rows, 'row')}" if evidence.reference_rows else ""
+    return f"{rows}; {counted(evidence.cell_proba.shape[1], 'column')} judged{against}{aside}{share}{label}."
+
+
+def earlier_decisions(evidence: Evidence) -> str:
+    """What earlier runs leave to this one, in a sentence or two; nothing if they leave nothing."""
+    if not evidence.earlier:
+        return ""
+    carried, waiting = evidence.earlier.carried, len(evidence.earlier.decided)
+    kept = int(carried["decision"].astype(str).str.strip().str.lower().eq("keep").sum()) if len(carried) else 0
+    sentences = {
+        f"Kept earlier, and not raised again: {counted(kept, 'finding')}.": kept,
+        f"Also carried forward: {counted(len(carried) - kept, 'other decision')}.": len(carried) - kept,
+        f"Decided earlier, but not yet applied: {counted(waiting, 'finding')}.": waiting,
+    }
+    return " ".join(sentence for sentence, number in sentences.items() if number)
+
+
+def apply_command(source: str | None) -> str:
+    """The command for this table. None is given for a name that some shell would not read as plain text."""
+    if not source or not re.fullmatch(r"\w[\w .,()+-]*", source):
+        return ""
+    path = PurePath(source)
+    out = f"{path.stem}-corrected{path.suffix if path.suffix.lower() in ('.xlsx', '.parquet') else '.csv'}"
+    table, out = (name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"' for name in (source, out))
+    return f"inlier apply {table} {DOWNLOAD_NAME} --out {out}"

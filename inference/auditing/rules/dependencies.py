@@ -7,7 +7,7 @@ import numpy as np
 
 from inlier.inference.auditing.records import MEASURES, Field, Records, Rule, named, put_codes
 from inlier.inference.auditing.rules.dependency_search import Dependency, is_spelt
-from inlier.inference.auditing.rules.tallies import Tally
+from inlier.inference.auditing.rules.tallies import GroupTally
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -56,12 +56,12 @@ def _enter(records: Records, column: Field, cells: list[tuple[int, float, int, s
     put_codes(column, rows[new], codes[new])
 
 
-def tally_of(records: Records, groups: Field, values: Field) -> tuple[Array, Tally]:
+def tally_of(records: Records, groups: Field, values: Field) -> tuple[Array, GroupTally]:
     """The rows that have both cells. Where a group has trusted rows, only those vote."""
     rows = np.flatnonzero((groups.codes >= 0) & (values.codes >= 0))
     codes, learned = groups.codes[rows], records.learned[rows]
     votes = learned | (np.bincount(codes, learned)[codes] == 0)
-    return rows, Tally(codes, values.codes[rows], votes)
+    return rows, GroupTally(codes, values.codes[rows], votes)
 
 
 def _apply(records: Records, rule: Dependency, done: Array) -> tuple[int, int, dict[int, Breach]]:

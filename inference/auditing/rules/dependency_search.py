@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from inlier.inference.auditing.records import MEASURES, Field, Records
-from inlier.inference.auditing.rules.tallies import Tally
+from inlier.inference.auditing.rules.tallies import GroupTally
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -109,12 +109,12 @@ def _tested(
     if (room > 0).sum() < _LEAST_GROUPS:
         return []
     groups, values = groups[kept], values[kept]
-    tally, typo_share = Tally(groups, values), 0.0
+    tally, typo_share = GroupTally(groups, values), 0.0
     if is_spelt(dependent):
         typos = tally.typos(dependent.levels)[tally.of_row]
         if (typo_share := typos.mean()) > SETTINGS.most_typos:
             return []
-        tally = Tally(groups, np.where(typos, tally.value[tally.top[tally.group[tally.of_row]]], values))
+        tally = GroupTally(groups, np.where(typos, tally.value[tally.top[tally.group[tally.of_row]]], values))
     support = tally.support()
     if log_tried is None:
         related = typo_share > 0 and not tally.is_exception.any()

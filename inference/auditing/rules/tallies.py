@@ -32,7 +32,7 @@ def _is_typo(text: str, usual: str) -> bool:
     return same_number and OSA.normalized_similarity(text, usual) >= SETTINGS.least_likeness
 
 
-class Tally:
+class GroupTally:
     """One entry for each pair of a group and a value, in order of group."""
 
     def __init__(self, groups: Array, values: Array, votes: Array | None = None) -> None:

@@ -1,0 +1,49 @@
+// What opens under a finding: its expected value to edit, the decisions on its cause, and its whole record.
+
+const LONG_CELL = 60;
+
+function detailsRow(finding, decisions, data) {
+  const parts = [expectedEditor(finding), causeControls(finding, decisions), recordOf(finding, decisions, data)];
+  return element("tr", { class: "details" }, element("td", { colspan: 5 }, ...parts));
+}
+
+function expectedEditor(finding) {
+  if (!allows(finding, "replace")) return null;
+  const input = element("input", { type: "text", id: "expected", autocomplete: "off", spellcheck: false });
+  input.value = finding.expected;
+  const label = element("label", {}, "Expected ", input);
+  return element("div", { class: "controls" }, label, button("replace-typed", "Replace with this"));
+}
+
+const replaceAllText = (typed) => (typed === null ? "Replace all, each with its expected" : `Replace all with ${typed}`);
+
+function causeControls(finding, decisions) {
+  const sharing = decisions.sharing(finding).length, cause = [finding.column, finding.source].filter(Boolean).join(", ");
+  if (sharing < 2) return finding.source && element("div", { class: "controls quiet" }, `No other finding shares this cause (${cause}).`);
+  const choices = DECISIONS.filter((decision) => allows(finding, decision)).map((decision) => {
+    const text = decision === "replace" ? replaceAllText(decisions.sharedExpected(finding)) : `${capitalized(decision)} all`;
+    return button("decide-cause", text, { "data-decision": decision });
+  });
+  const overwrite = element("label", {}, element("input", { type: "checkbox", id: "overwrite" }), " overwrite other decisions");
+  const summary = span("", element("b", {}, counted(sharing, "finding")), ` share this cause${cause && ` (${cause})`}`);
+  return element("div", { class: "controls" }, summary, button("show-cause", "Show them"), ...choices, overwrite);
+}
+
+function recordOf(finding, decisions, data) {
+  if (finding.position < 0) return element("p", { class: "quiet" }, "This finding is about the whole column, so it has no record.");
+  const record = data.records[finding.position], repeated = data.records[finding.repeats];
+  if (!record) return element("p", { class: "quiet" }, `The whole record is left out, to keep this file small. See row ${finding.row} of the table.`);
+  const flagged = new Set(decisions.byRow.get(finding.position).map((other) => other.columnPlace));
+  const shown = (text) => text || element("i", { class: "blank" }, "blank");
+  const cells = record.map((text, place) => {
+    const own = element("dd", {}, flagged.has(place) ? element("mark", {}, shown(text)) : shown(text));
+    const other = repeated && element("dd", { class: repeated[place] === text ? "other" : "other differs" }, shown(repeated[place]));
+    return element("div", { class: text.length > LONG_CELL ? "long" : "" }, element("dt", {}, data.columns[place]), own, other);
+  });
+  const differing = repeated && record.filter((text, place) => text !== repeated[place]).length;
+  const caption = repeated && element("p", { class: "quiet" },
+    `Row ${finding.row}, and under it row ${data.repeatedRows[finding.repeats]}, which it repeats. `,
+    differing ? `They differ in ${counted(differing, "cell")}.` : "They are the same in every cell.");
+  const style = `--longest-name: ${Math.max(...data.columns.map((name) => name.length))}`;
+  return element("div", {}, caption, element("dl", { class: "record", style }, ...cells));
+}

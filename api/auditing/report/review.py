@@ -1,0 +1,122 @@
+"""What the page needs for a review: the findings to list, their records, and the lines of the download."""
+
+import base64
+import gzip
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.display import written
+from inlier.auditing.evidence import Evidence
+from inlier.auditing.findings import finding_table, findings_as_text
+from inlier.auditing.report.excerpts import Excerpt, excerpts, in_turns
+from inlier.auditing.report.wording import KIND_NAMES
+from inlier.models.aliases import Array
+
+MOST_LISTED = 20_000
+RECORD_CHARACTERS = 4_000_000
+_MOST_WITHOUT_SCRIPT = 200
+_LONGEST_CELL = 1_000
+_ROWS_AT_ONCE = 200
+_DECISIONS = {
+    "cell": ["keep", "blank", "replace", "drop"],
+    "label": ["keep", "blank", "replace", "drop"],
+    "row": ["keep", "drop"],
+    "duplicate": ["keep", "drop"],
+}
+
+
+class Review(NamedTuple):
+    static: list[Excerpt]
+    """What the page lists where no script runs."""
+    listed: int
+    without_record: int
+    """The listed findings whose whole record found no room."""
+    data: dict[str, Any]
+    """For the script. Empty if nothing is flagged."""
+
+
+def review_of(evidence: Evidence, source: str | None) -> Review:
+    if not len(findings := finding_table(evidence)):
+        return Review([], 0, 0, {})
+    text = findings_as_text(evidence)
+    lines = text.to_numpy().tolist()
+    chosen = findings.iloc[_listed(findings)]
+    listed = excerpts(evidence, chosen)
+    records = _records(evidence.table, (at for one in listed for at in (one.position, one.repeats) if at >= 0))
+    causes = dict[tuple[str, ...], int]()
+    column_places = {name: place for place, name in enumerate(evidence.table.columns)}
+    data = {
+        # Decisions are stored under this, and by line, so any other audit must get another.
+        "id": hashlib.sha256(json.dumps([source, lines, len(listed)]).encode()).hexdigest()[:32],
+        "kindNames": KIND_NAMES,
+        "fields": [*Excerpt._fields, "cause", "allowed", "columnPlace", "cells"],
+        "findings": [
+            [
+                *one,
+                causes.setdefault(_cause(one, value), len(causes)),
+                "".join(decision[0] for decision in _allowed(one)),
+                -1 if column is None else column_places.get(column, -1),
+                lines[one.line],
+            ]
+            for one, column, value in zip(listed, chosen["column"], chosen["value"], strict=True)
+        ],
+        "columns": [written(name, _LONGEST_CELL) for name in evidence.table.columns],
+        "records": records,
+        "repeatedRows": {one.repeats: written(evidence.table.index[one.repeats]) for one in listed if one.repeats >= 0},
+        "header": list(text.columns),
+        "otherLines": _other_lines(lines, {one.line for one in listed}),
+    }
+    without_record = sum(one.position >= 0 and one.position not in records for one in listed)
+    return Review([listed[at] for at in in_turns(chosen, _MOST_WITHOUT_SCRIPT)], len(listed), without_record, data)
+
+
+def _listed(findings: pd.DataFrame) -> Array:
+    """All that are decided are listed, so that the page sees whatever a new decision could contradict."""
+    is_decided = findings["decision"].to_numpy() != ""
+    undecided = np.flatnonzero(~is_decided)
+    return np.union1d(np.flatnonzero(is_decided), undecided[in_turns(findings.iloc[undecided], MOST_LISTED)])
+
+
+def _allowed(finding: Excerpt) -> list[str]:
+    if finding.kind == "column":
+        return ["keep", "replace"] if finding.source in ("units", "new category") else ["keep"]
+    return _DECISIONS[finding.kind]
+
+
+def _cause(finding: Excerpt, value: Any) -> tuple[str, ...]:
+    """Equal for the findings that one decision can settle."""
+    detail = ""
+    if finding.kind == "column":
+        detail = str(finding.line)
+    elif finding.source in ("stand-in", "spelling"):
+        detail = written(value, None)
+    elif finding.source == "units":
+        detail = "".join(re.findall(r"[×÷][\d,.]*\d", finding.reason)[-1:])
+    return finding.kind, finding.column, finding.source, detail
+
+
+def _records(table: pd.DataFrame, positions: Iterable[int]) -> dict[int, list[str]]:
+    """Whole rows as text, in this order, for as long as there is room."""
+    records, room, wanted = dict[int, list[str]](), RECORD_CHARACTERS, list(dict.fromkeys(positions))
+    for start in range(0, len(wanted), _ROWS_AT_ONCE):
+        some = wanted[start : start + _ROWS_AT_ONCE]
+        columns = [[written(cell, _LONGEST_CELL) for cell in cells.array] for _, cells in table.iloc[some].items()]
+        for position, *record in zip(some, *columns, strict=True):
+            if (room := room - sum(len(cell) + len('"",') for cell in record)) < 0:
+                return records
+            records[position] = record
+    return records
+
+
+def _other_lines(lines: list[list[str]], listed: set[int]) -> str:
+    """The lines that only the download needs, compressed, with a gap for each listed one."""
+    if len(lines) == len(listed):
+        return ""
+    others = json.dumps([None if at in listed else line for at, line in enumerate(lines)], separators=(",", ":"))
+    return base64.b64encode(gzip.compress(others.encode(), compresslevel=6, mtime=0)).decode()
