@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -20,6 +21,8 @@ def count_table(evidence: Evidence) -> pd.DataFrame:
         counts |= {"row": _count(evidence.row_proba), "cell": _count(evidence.cell_proba.to_numpy(float))}
     if evidence.duplicates:
         counts["duplicate"] = _count(evidence.duplicates.proba)
+    if evidence.reference_rows:
+        counts["column"] = _count(np.array([finding.probability for finding in evidence.columns]))
     return pd.DataFrame.from_dict(counts, "index").rename_axis("kind")
 
 

@@ -34,10 +34,12 @@ class ColumnFinding(NamedTuple):
 class Earlier(NamedTuple):
     """What the decisions of earlier runs leave to this one."""
 
-    decided: Mapping[tuple[str, Any, int], tuple[str, Any]]
-    """The decision and the expected value of each finding that awaits `apply`, by kind, column and position."""
+    decided: Mapping[tuple[str, Any, Any], tuple[str, Any]]
+    """The decision and expected value of each finding that awaits `apply`, by `findings.place_of`."""
     carried: pd.DataFrame
     """The decided findings that are not raised now, as they were given."""
+    spent: int = 0
+    """How many decisions are not carried, since they were applied or overruled, or their rows have changed."""
 
 
 class DuplicateEvidence(NamedTuple):
@@ -54,7 +56,12 @@ class LabelEvidence:
     suggested: Array
     proba: Array
     confusion: pd.DataFrame
-    wrong_interval: tuple[float, float]
+    wrong_interval: tuple[float, float] | None
+    """None where the labels' model has also seen a reference, and so counts more than these rows."""
+
+    def from_row(self, first: int) -> "LabelEvidence":
+        rows = self.given[first:], self.suggested[first:], self.proba[first:]
+        return LabelEvidence(self.name, *rows, self.confusion, None) if first else self
 
 
 @dataclass(frozen=True)

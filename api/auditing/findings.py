@@ -1,10 +1,13 @@
 """The findings as the user gets them: each with its reason, its record, and room for a decision."""
 
+from typing import Any
+
 import pandas as pd
 
 from inlier.auditing.display import written
 from inlier.auditing.evidence import FINDING_COLUMNS, Cause, ColumnFinding, Evidence
 from inlier.printable import as_text, inert
+from inlier.review.carrying import joined
 from inlier.review.fingerprints import fingerprints
 
 _UNKNOWN = Cause("", "")
@@ -22,17 +25,23 @@ def finding_table(evidence: Evidence) -> pd.DataFrame:
         key=_keys(evidence, found["position"]),
         decision=pd.Series("", found.index, object),
     )
-    for at, place in enumerate(places if evidence.earlier else ()):
-        if evidence.earlier and place in evidence.earlier.decided:
-            found.at[at, "decision"], found.at[at, "expected"] = evidence.earlier.decided[place]
     if evidence.columns:
         whole = pd.DataFrame(list(evidence.columns), columns=ColumnFinding._fields, dtype=object)
         whole = whole.assign(kind="column", row=None, key=None, decision="", position=-1)
         found = pd.concat([whole, found.astype({"row": object})], ignore_index=True)
         found = found.astype({"probability": float, "kind": object, "decision": object})
+    if evidence.earlier and (decided := evidence.earlier.decided):
+        for finding in found.itertuples():
+            if (place := place_of(finding)) in decided:
+                found.at[finding.Index, "decision"], found.at[finding.Index, "expected"] = decided[place]
     marks = fingerprints(table, found["position"].tolist(), found["column"].tolist())
     names = [*FINDING_COLUMNS, "reason", "source", *["key"] * bool(evidence.key), "decision", "fingerprint", "position"]
     return found.assign(fingerprint=pd.Series(list(map(str, marks)), dtype=object))[names]
+
+
+def place_of(finding: Any) -> tuple[str, Any, Any]:
+    """A column can have several findings, each with its own reason."""
+    return finding.kind, finding.column, finding.reason if finding.kind == "column" else finding.position
 
 
 def _keys(evidence: Evidence, positions: pd.Series) -> pd.Series:
@@ -46,7 +55,7 @@ def _keys(evidence: Evidence, positions: pd.Series) -> pd.Series:
 def findings_as_text(evidence: Evidence) -> pd.DataFrame:
     """What findings.csv holds: the findings in their order, and then the decisions that are carried forward."""
     findings = finding_table(evidence).drop(columns="position")
-    findings["probability"] = findings["probability"].map("{:.6g}".format)
     if evidence.earlier and len(carried := evidence.earlier.carried):
-        findings = pd.concat([findings.astype(object), carried.reindex(columns=findings.columns)], ignore_index=True)
+        findings = joined([findings, carried])
+    findings["probability"] = [f"{one:.6g}" if isinstance(one, float) else one for one in findings["probability"]]
     return pd.DataFrame({name: [inert(written(cell, None)) for cell in cells] for name, cells in findings.items()})

@@ -18,42 +18,52 @@ from inlier.auditing.predictors.unfit_rows import rows_of_no_class
 from inlier.inference.auditing.records import MEASURES, Field, Records, named
 from inlier.inference.auditing.row_model import RowModel, check_spelling, judge_rows
 from inlier.inference.auditing.rule_checks import check_rules
-from inlier.inference.auditing.rules.repeats import Repeats, find_repeats
+from inlier.inference.auditing.rules.repeats import Repeats, distinct_rows, find_repeats
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.tables.schema import plain, shown
 
 
 def judge_table(
-    table: pd.DataFrame, request: AuditRequest, learned: Array, rng: np.random.Generator, step: Callable[[str], None]
+    table: pd.DataFrame,
+    request: AuditRequest,
+    rng: np.random.Generator,
+    step: Callable[[str], None],
+    learned: Array,
+    index: pd.Index,
 ) -> Evidence:
-    """Every row is judged, by what the rows `learned` show."""
+    """Learn from the rows `learned`, and judge those that `index` names. They come last, after any reference."""
     step("reading the columns")
+    start = len(table) - len(index)
     labels = None if request.label is None else read_labels(table[request.label])
     read = read_columns(table, request, learned)
     records, texts = read.records, [_texts(column) for column in read.records.of_kind("text") if labels]
-    if not (records.fields or read.key):
+    if not (records.fields or read.key or start):
         raise _nothing_left(read.set_aside(table.columns))
-    repeats = find_repeats(records, read.key)
-    check_rules(records, ~repeats.same_cells, step)
+    repeats = find_repeats(records, read.key, start)
+    check_rules(records, distinct_rows(records, read.key) if start else ~repeats.same_cells, step)
     check_spelling(records)
     rows = judge_rows(records, labels and labels.codes, rng, step)
     set_aside, judged = read.set_aside(table.columns), [one for one in records.fields if one in records.verdicts]
     judged = [column for column in judged if column.kind != "label"]
-    if not (judged or texts or read.key):
+    if not (judged or texts or read.key or start):
         raise _nothing_left(set_aside)
     # The copy of a junk row is one finding, and stays among the suspect rows.
-    row_proba = rows.posterior.row_proba.clip(max=np.where(repeats.proba > SETTINGS.flagged_above, 0.5, 1))
-    causes = _row_causes(rows, row_proba) | _duplicate_causes(table.index, repeats, read.key)
+    row_proba = rows.posterior.row_proba[start:].clip(max=np.where(repeats.proba > SETTINGS.flagged_above, 0.5, 1))
+    causes = _row_causes(rows, row_proba, start) | _duplicate_causes(index, repeats, read.key)
     proba, expected = {}, {}
     for column in judged:
-        verdicts = records.verdicts[column]
-        proba[column.name], expected[column.name] = verdicts.proba, _expected(column, verdicts.flagged)
+        verdicts = records.verdicts[column].from_row(start)
+        proba[column.name], expected[column.name] = verdicts.proba, _expected(column.from_row(start), verdicts.flagged)
         causes |= {("cell", column.name, row): Cause(*cause) for row, (_, *cause) in verdicts.flagged.items()}
-    notes, of_labels = records.notes + cell_and_row_notes(records, rows, table.index), None
+    notes, of_labels = records.notes + cell_and_row_notes(records, rows, index), None
     if labels:
-        of_labels, more = _judge_labels(table[request.label], labels, records, rows, texts, rng, step)
-        causes, notes = label_causes(of_labels, labels, _group_verdicts(records)) | causes, notes + more
+        of_labels, more = _judge_labels(table[request.label], labels, records, rows, texts, rng, step, index)
+        of_all = label_causes(of_labels, labels, _group_verdicts(records))
+        causes = {
+            (kind, name, row - start): cause for (kind, name, row), cause in of_all.items() if row >= start
+        } | causes
+        of_labels, notes = of_labels.from_row(start), notes + more
         set_aside |= {
             column.name: "free text, used only to judge the labels"
             for column in records.of_kind("text")
@@ -61,9 +71,9 @@ def judge_table(
         }
     duplicates = DuplicateEvidence(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
     evidence = Evidence(
-        table,
-        _frame(proba, table.index),
-        _frame(expected, table.index),
+        table.iloc[start:].set_axis(index),
+        _frame(proba, index),
+        _frame(expected, index),
         row_proba,
         of_labels,
         set_aside,
@@ -99,9 +109,9 @@ def _expected(column: Field, flagged: dict[int, tuple[Any, str, str]]) -> pd.Ser
     return pd.Series(values, dtype=values.dtype)
 
 
-def _row_causes(rows: RowModel, proba: Array) -> dict[tuple[str, Any, int], Cause]:
+def _row_causes(rows: RowModel, proba: Array, start: int) -> dict[tuple[str, Any, int], Cause]:
     flagged = map(int, np.flatnonzero(proba > SETTINGS.flagged_above))
-    return {("row", None, row): Cause("row", rows.reasons.of_row(row)) for row in flagged}
+    return {("row", None, row): Cause("row", rows.reasons.of_row(start + row)) for row in flagged}
 
 
 def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> dict[tuple[str, Any, int], Cause]:
@@ -132,6 +142,7 @@ def _judge_labels(
     texts: list[Array],
     rng: np.random.Generator,
     step: Callable[[str], None],
+    index: pd.Index,
 ) -> tuple[LabelEvidence, list[str]]:
     predictors = Predictors(rows.numbers, rows.codes, texts, records.group.codes if records.group else None)
     verdict = label_posterior(predictors, labels.codes, len(labels.classes), rng, step)
@@ -141,5 +152,6 @@ def _judge_labels(
         evidence.proba[:] = np.maximum(evidence.proba, by_group.proba)
         for row, (suggested, *_) in by_group.flagged.items():
             evidence.suggested[row] = suggested
-    unfit = rows_of_no_class(rows.numbers, labels.codes)
-    return evidence, label_notes(labels, verdict) + unfit_rows_note(given.index[unfit])
+    start = len(given) - len(index)
+    unfit = rows_of_no_class(rows.numbers, labels.codes)[start:]
+    return evidence, label_notes(labels, verdict, start) + unfit_rows_note(index[unfit])

@@ -117,11 +117,11 @@ def label_causes(
     return causes
 
 
-def label_notes(labels: CodedLabels, judged: LabelPosterior) -> list[str]:
-    notes = [judged.summary]
-    if blank := int((labels.codes < 0).sum()):
+def label_notes(labels: CodedLabels, judged: LabelPosterior, start: int = 0) -> list[str]:
+    notes, codes = [judged.summary], labels.codes[start:]
+    if blank := int((codes < 0).sum()):
         notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")
-    if len(lone := np.unique(labels.codes[judged.lone])):
+    if len(lone := np.unique(codes[judged.lone[start:]])):
         names = ", ".join(shown(plain(labels.classes[code])) for code in lone[:5]) + ", ..." * (len(lone) > 5)
         notes.append(f"Too few rows to learn the class, so its label is a likely typo or cannot be judged: {names}.")
     return notes

@@ -17,12 +17,14 @@ _LITTLE_JUDGED = 0.75
 
 
 def cell_and_row_notes(records: Records, rows: RowModel, index: pd.Index) -> list[str]:
-    notes, flooded, has_flag = [], [], rows.posterior.row_proba > SETTINGS.flagged_above
-    for column, verdicts in records.verdicts.items():
+    """Of the last rows, which `index` names."""
+    start = len(records.learned) - len(index)
+    notes, flooded, has_flag = [], [], rows.posterior.row_proba[start:] > SETTINGS.flagged_above
+    for column, verdicts in ((column, of_all.from_row(start)) for column, of_all in records.verdicts.items()):
         has_flag = has_flag | (verdicts.proba > SETTINGS.flagged_above)
         sources = Counter(source for _, source, _ in verdicts.flagged.values())
         notes += _stand_in_note(
-            column, [row for row, (_, source, _) in verdicts.flagged.items() if source == "stand-in"]
+            column, [start + row for row, (_, source, _) in verdicts.flagged.items() if source == "stand-in"]
         )
         if sources["row"] + sources["series"] >= max(_FLOOD_SHARE * len(index), _FLOOD_CELLS):
             flooded.append(column.name)
@@ -37,7 +39,7 @@ def cell_and_row_notes(records: Records, rows: RowModel, index: pd.Index) -> lis
             f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {_listed(flooded)}. "
             "That may be a real pattern: check a few."
         )
-    if len(far := index[rows.posterior.far & ~has_flag]) >= _LEAST_GROUP:
+    if len(far := index[rows.posterior.far[start:] & ~has_flag]) >= _LEAST_GROUP:
         notes.append(
             f"{len(far):,} rows lie far from the rest. They may be a real group, and are not flagged: "
             f"rows {_listed(far)}."

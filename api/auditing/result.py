@@ -10,6 +10,7 @@ from inlier.auditing.evidence import Evidence, LabelEvidence
 from inlier.auditing.findings import finding_table
 from inlier.auditing.report.pages import notebook_summary, write_page
 from inlier.models.aliases import Array
+from inlier.review.carrying import with_carried
 
 __all__ = ["Audit", "Evidence", "LabelEvidence"]  # The pickles of release 0.1.0 look for all three here.
 
@@ -20,7 +21,9 @@ class Audit:
     Attributes
     ----------
     findings : DataFrame
-        The flagged labels, rows and cells, most probable first.
+        The flagged labels, rows, cells and duplicates, most probable first, after any about whole columns.
+    carried : DataFrame
+        The decisions of earlier audits that the next one needs too. `findings` takes them along, but not into a file.
     counts : DataFrame
         For each of those kinds, how many are flagged, and an estimate of how many are wrong.
     label_error_proba, row_outlier_proba : Series
@@ -101,7 +104,14 @@ class Audit:
     @property
     def findings(self) -> pd.DataFrame:
         """What is flagged and why, most probable first. `row` is the table's own index."""
-        return finding_table(self._evidence).drop(columns="position")
+        findings, earlier = finding_table(self._evidence).drop(columns="position"), self._evidence.earlier
+        return with_carried(findings, earlier.carried) if earlier else findings
+
+    @property
+    def carried(self) -> pd.DataFrame:
+        """The earlier decisions that are not among the findings, such as all that were kept, in the same columns."""
+        earlier = self._evidence.earlier
+        return earlier.carried.copy() if earlier else self.findings.iloc[:0]
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one page that needs no other file.

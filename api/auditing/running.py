@@ -1,5 +1,6 @@
 """The audit's two entry points."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,13 +12,16 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
-from inlier.auditing.columns.request import AuditRequest, refuse_size
+from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
+from inlier.auditing.earlier import with_decisions
 from inlier.auditing.evidence import Evidence
 from inlier.auditing.judging import judge_table
 from inlier.auditing.labels_in import label_causes, label_evidence, label_notes, match_probabilities
+from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.estimators.options import seed_from, workers
 from inlier.inference.auditing.coins.labels import posterior_from_proba
+from inlier.review.carrying import decided_lines
 from inlier.tables.frames import as_frame
 
 
@@ -32,6 +36,8 @@ def audit(
     group: Any = None,
     time: Any = None,
     kinds: Any = None,
+    reference: Any = None,
+    decisions: Any = None,
 ) -> Audit:
     """Find the wrong labels, junk rows, duplicates and bad cells of a DataFrame, each with a probability.
 
@@ -59,6 +65,12 @@ def audit(
     kinds : dict, optional
         The kind of some columns, in place of the inferred one: "quantity", "count", "levels", "category", "code",
         "clock", "angle", "date", "identifier" or "text".
+    reference : DataFrame or array_like, optional
+        A trusted table with the same columns. The audit learns from it, and judges `table` by it, even a single row.
+        A column in other units, gone or empty, and a new category, are then each one finding of kind "column".
+    decisions : DataFrame, str or path-like, optional
+        Earlier findings with their decisions, or a file of them. What was kept is not raised again while its value
+        is the same.
 
     Returns
     -------
@@ -76,11 +88,21 @@ def audit(
     3 sepal length (cm)
     """
     frame = as_frame(table)[0]
-    request = AuditRequest.of(frame.columns, label, ignore, key, group, time, kinds)
-    refuse_size(len(frame), frame.shape[1] - len({*request.ignore, label} - {None}))
-    rng = np.random.default_rng(seed_from(random_state))
+    if isinstance(reference, str | os.PathLike):
+        raise TypeError("reference must be a DataFrame, not a path; read the file first.")
+    trusted = None if reference is None else with_the_names_of(frame, as_frame(reference)[0])
+    names = frame.columns if trusted is None else frame.columns.union(trusted.columns, sort=False)
+    request = AuditRequest.of(names, label, ignore, key, group, time, kinds)
+    columns = sum(name not in (*request.ignore, label) for name in frame.columns)
+    refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None else 1)
+    earlier = None if decisions is None else decided_lines(decisions)
+    frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
     with _workers(n_jobs), _progress() as step:
-        return Audit(judge_table(frame.copy(), request, np.ones(len(frame), bool), rng, step))
+        if trusted is None:
+            evidence = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
+        else:
+            evidence = judge_batch(frame, trusted, request, rng, step)
+    return Audit(evidence if earlier is None else with_decisions(evidence, earlier))
 
 
 def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audit:

@@ -1,12 +1,18 @@
 """`inlier audit`: its flags, and its steps."""
 
 import argparse
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import inlier
-from inlier.cli.table_flags import add_table_flags, column_and_kind, read_given_table, whole_number
+from inlier.cli.statuses import CHECK_FAILED
+from inlier.cli.table_flags import add_table_flags, column_and_kind, given_options, read_given_table, whole_number
 
-REPORT_FILE, FINDINGS_FILE = "report.html", "findings.csv"
+if TYPE_CHECKING:
+    import pandas as pd
+
+FILES = REPORT_FILE, FINDINGS_FILE, SUMMARY_FILE = "report.html", "findings.csv", "summary.json"
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
@@ -32,63 +38,86 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         metavar="COL=KIND",
         help="quantity, count, levels, category, code, clock, angle, date, identifier or text; repeatable",
     )
+    parser.add_argument("--reference", metavar="FILE", type=Path, help="a trusted table, to judge this one by")
+    parser.add_argument(
+        "--decisions", metavar="FILE", type=Path, help="earlier findings; what was kept is not raised again"
+    )
+    parser.add_argument("--max-findings", metavar="N", type=whole_number, help="exit with 3 if there are more")
     parser.add_argument(
         "--seed", dest="random_state", type=whole_number, default=0, metavar="N", help="for random choices (default: 0)"
     )
     parser.add_argument(
         "--jobs", dest="n_jobs", metavar="N", type=int, help="threads to use; -1 for one a core (default: 1)"
     )
-    parser.add_argument("--out", metavar="DIR", type=Path, help=f"write {REPORT_FILE} and {FINDINGS_FILE} here")
+    parser.add_argument("--out", metavar="DIR", type=Path, help=f"write {', '.join(FILES)} here")
     add_table_flags(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from inlier.auditing.columns.kinds import known_kind
-    from inlier.cli.audit_output import print_summary, write_findings, write_report
+def run(arguments: argparse.Namespace) -> int:
+    from inlier.cli.audit_decisions import EarlierFiles
+    from inlier.cli.audit_output import finding_count, print_summary, write_findings, write_report, write_summary
     from inlier.cli.writing import require_writable, staged
-    from inlier.tables.reading import match_column
-    from inlier.tables.reading.errors import quoted
 
     if arguments.n_jobs == 0:
         raise ValueError("--jobs must not be 0; use -1 for one thread a core")
     source = Path(arguments.table)
-    paths = [arguments.out / name for name in (REPORT_FILE, FINDINGS_FILE)] if arguments.out else []
-    require_writable(paths, inputs=[source])
+    paths = [arguments.out / name for name in FILES] if arguments.out else []
+    require_writable(paths, inputs=list(filter(None, [source, arguments.reference])))
+    earlier = EarlierFiles(arguments.decisions, arguments.out and arguments.out / FINDINGS_FILE)
+    audit = _audit(arguments, earlier.decisions)
+
+    # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
+    if paths:
+        with staged(paths) as (report_path, findings_path, summary_path):
+            write_report(audit, report_path, source=source.name)
+            write_findings(audit, findings_path)
+            write_summary(audit, summary_path, source=source.name)
+            copy = earlier.copy_if_any_is_lost(audit)
+    print_summary(audit)
+    if paths:
+        print("\nWrote " + ", ".join(map(str, paths)))
+        if copy:
+            print(f"Not all of the earlier {FINDINGS_FILE} is carried forward, so it is kept as {copy}")
+    else:
+        print(f"\nNo file was written. Add --out DIR for {REPORT_FILE} and {FINDINGS_FILE}.")
+    if arguments.max_findings is not None and (count := finding_count(audit)) > arguments.max_findings:
+        print(f"inlier: findings: {count:,}, over --max-findings {arguments.max_findings}", file=sys.stderr)
+        return CHECK_FAILED
+    return 0
+
+
+def _audit(arguments: argparse.Namespace, decisions: "pd.DataFrame | None") -> "inlier.Audit":
+    from inlier.auditing.columns.kinds import known_kind
+    from inlier.auditing.reference.batch import with_the_names_of
+    from inlier.tables.reading import match_column, read_table
+    from inlier.tables.reading.errors import quoted
 
     kinds = {name: known_kind(kind, name) for name, kind in arguments.kinds}
     worded = [name for name, kind in kinds.items() if kind in ("category", "code", "identifier", "text")]
     as_written = list(filter(None, [arguments.label, *arguments.key, *worded]))
-    table = read_given_table(arguments, as_written, keep_codes=True)
+    table, reference = read_given_table(arguments, as_written, keep_codes=True), None
+    names = list(table.columns)
+    if arguments.reference:
+        reference = read_table(arguments.reference, given_options(arguments, keep_codes=True), as_written)
+        reference = with_the_names_of(table, reference)
+        names = list(dict.fromkeys([*names, *reference.columns]))
     label, group, time = (
         name and match_column(name, table.columns) for name in (arguments.label, arguments.group, arguments.time)
     )
-    ignored, key = (
-        [match_column(name, table.columns) for name in names] for names in (arguments.ignore, arguments.key)
-    )
-    kinds = {match_column(name, table.columns): kind for name, kind in kinds.items()}
+    ignored, key = ([match_column(name, names) for name in some] for some in (arguments.ignore, arguments.key))
+    kinds = {match_column(name, names): kind for name, kind in kinds.items()}
     if arguments.na == "category":  # The audit would otherwise decide again.
         kinds = {name: "category" for name in table if table[name].eq("NA").any()} | kinds
     if label is not None and label in ignored:
         raise ValueError(f"column {quoted(label)} cannot be the label and also ignored")
-    audit = inlier.audit(
+    roles = {"key": key, "group": group, "time": time, "kinds": kinds}
+    return inlier.audit(
         table,
         label,
         ignored,
-        random_state=arguments.random_state,
-        n_jobs=arguments.n_jobs,
-        key=key,
-        group=group,
-        time=time,
-        kinds=kinds,
+        arguments.random_state,
+        arguments.n_jobs,
+        **roles,
+        reference=reference,
+        decisions=decisions,
     )
-
-    # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
-    if paths:
-        with staged(paths) as (report_path, findings_path):
-            write_report(audit, report_path, source=source.name)
-            write_findings(audit, findings_path)
-    print_summary(audit)
-    if paths:
-        print("\nWrote " + ", ".join(map(str, paths)))
-    else:
-        print(f"\nNo file was written. Add --out DIR for {REPORT_FILE} and {FINDINGS_FILE}.")

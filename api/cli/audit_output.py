@@ -1,12 +1,14 @@
 """What `inlier audit` prints, and the files that it writes."""
 
+import json
 from pathlib import Path
 
+from inlier import __version__
 from inlier.auditing.evidence import FINDING_COLUMNS
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report.excerpts import varied_findings
 from inlier.auditing.report.pages import write_page
-from inlier.auditing.report.wording import counts, percent, scope, written
+from inlier.auditing.report.wording import counts, earlier_decisions, percent, scope, written
 from inlier.auditing.result import Audit
 from inlier.cli.terminal import print_columns
 
@@ -20,17 +22,31 @@ def print_summary(audit: Audit) -> None:
         ["", "flagged", "estimated in all", "90% interval"],
         [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(evidence)],
     )
+    if earlier := earlier_decisions(evidence):
+        print("\n" + earlier)
+    _print_list("Rules learned", [f"{rule.text} ({rule.obeying:,} of {rule.rows:,} rows)" for rule in evidence.rules])
     _print_list("Notes", audit.notes)
     _print_list("Set aside", [f"{written(name)} ({reason})" for name, reason in audit.set_aside.items()])
+    _print_list(
+        "Changed columns",
+        [f"{written(one.column)} ({percent(one.probability)}): {one.reason}" for one in evidence.columns],
+    )
 
     top, flagged = varied_findings(evidence, _MOST_LISTED), len(evidence.findings)
     if not flagged:
-        print("\nNothing is flagged.")
+        print("\nNothing else is flagged." if evidence.columns else "\nNothing is flagged.")
         return
     heading = "Findings" if flagged == len(top) else f"{len(top)} of the {flagged:,} findings"
     print(f"\n{heading} (rows are numbered as a spreadsheet shows them):")
-    top = top.assign(probability=top["probability"].map(percent))[FINDING_COLUMNS]
-    print_columns(FINDING_COLUMNS, [list(map(written, finding)) for finding in top.to_numpy()], width=30)
+    top = top.assign(probability=top["probability"].map(percent))
+    lines = [
+        [*(written(cell, 30) for cell in one[:-1]), one[-1]] for one in top[[*FINDING_COLUMNS, "reason"]].to_numpy()
+    ]
+    print_columns([*FINDING_COLUMNS, "reason"], lines, width=100)
+
+
+def finding_count(audit: Audit) -> int:
+    return len(audit._evidence.findings) + len(audit._evidence.columns)
 
 
 def _print_list(heading: str, lines: list[str]) -> None:
@@ -44,6 +60,25 @@ def _print_list(heading: str, lines: list[str]) -> None:
 
 def write_report(audit: Audit, path: Path, source: str) -> None:
     write_page(audit._evidence, path, source)
+
+
+def write_summary(audit: Audit, path: Path, source: str) -> None:
+    evidence = audit._evidence
+    summary = {
+        "inlier": __version__,
+        "table": source,
+        "rows": len(evidence.table),
+        "reference_rows": evidence.reference_rows,
+        "judged_share": round(evidence.judged_share, 4),
+        "findings": finding_count(audit),
+        "carried": len(evidence.earlier.carried) if evidence.earlier else 0,
+        "counts": audit.counts.round(2).to_dict("index"),
+        "notes": audit.notes,
+        "rules": audit.rules.to_dict("records"),
+        "kinds": audit.kinds,
+        "set_aside": audit.set_aside,
+    }
+    path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def write_findings(audit: Audit, path: Path) -> None:

@@ -21,7 +21,7 @@ from inlier.tables.reading.names import match_column, matching_columns
 _ROLES = ("item", "rater", "label")
 
 
-def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: list[Path]) -> None:
+def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: list[Path]) -> bool:
     gold_column = parameters.pop("gold", None)
     table = _as_text(arguments)
     names = {role: parameters.get(role, role) for role in _ROLES}
@@ -51,6 +51,7 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
             counts = partial(crowd.labels_.value_counts().reset_index(drop=True).plot.bar, ylabel="items of a class")
             save_panels([partial(plot_raters, crowd) if judged else counts], picture_path, names_rows=False)
     print_crowd_report(arguments, crowd)
+    return crowd.converged_
 
 
 def crowd_predictions(arguments: argparse.Namespace, crowd: Crowd) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """`inlier fit`: its flags, and its steps."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
 import inlier
+from inlier.cli.statuses import CHECK_FAILED
 from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
 from inlier.cli.zoo import ZOO
 
@@ -40,6 +42,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--ignore", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
     parser.add_argument("--text", metavar="COL", help="bernoulli-nb, multinomial-nb: fit the words of this column")
     parser.add_argument("--out", metavar="DIR", type=Path, help="keep the fit, the probabilities and a picture here")
+    parser.add_argument("--require-convergence", action="store_true", help="exit with 3 if the fit did not converge")
 
     # Flags that are not given stay out of the namespace, so that each model keeps its own defaults.
     add = parser.add_argument_group("what may be wrong", argument_default=argparse.SUPPRESS).add_argument
@@ -96,7 +99,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add_table_flags(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     from inlier.cli.writing import require_writable
 
     (_require_columns_named if arguments.model in ZOO else _require_own_flags)(arguments)
@@ -106,19 +109,23 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.model == "crowd":
         from inlier.cli.crowd import fit_crowd
 
-        fit_crowd(arguments, _parameters(arguments, [*inlier.Crowd().get_params(), "gold"]), paths)
+        converged = fit_crowd(arguments, _parameters(arguments, [*inlier.Crowd().get_params(), "gold"]), paths)
     elif arguments.model == "regression":
         from inlier.cli.regression import fit_regression
 
         known = [*inlier.Regression(arguments.formula).get_params(), "levels"]
-        fit_regression(arguments, _parameters(arguments, known), paths)
+        converged = fit_regression(arguments, _parameters(arguments, known), paths)
     else:
-        _fit_from_zoo(arguments, paths)
+        converged = _fit_from_zoo(arguments, paths)
     if paths:
         print("\nWrote " + ", ".join(map(str, paths)))
+    if arguments.require_convergence and not converged:
+        print("inlier: the fit did not converge, and --require-convergence was given", file=sys.stderr)
+        return CHECK_FAILED
+    return 0
 
 
-def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> None:
+def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> bool:
     from inlier.cli.fit_report import print_report
     from inlier.cli.training_data import training_data
     from inlier.cli.writing import staged, write_csv
@@ -142,6 +149,7 @@ def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> None:
             write_csv(suspicion.table(), probabilities_path)
             save_overview(estimator, data.X, data.y, suspicion, picture_path)
     print_report(arguments, estimator, data, suspicion)
+    return estimator.converged_
 
 
 def _require_own_flags(arguments: argparse.Namespace) -> None:

@@ -24,7 +24,7 @@ from inlier.tables.reading.names import match_column, matching_columns
 _CLASSES = ("bernoulli", "categorical", "cumulative")
 
 
-def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], paths: list[Path]) -> None:
+def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], paths: list[Path]) -> bool:
     levels = parameters.pop("levels", None)
     regression = Regression(**parameters)
     formula, by = Formula.parse(regression.formula), list(filter(None, (regression.groups, regression.rate_by)))
@@ -48,6 +48,7 @@ def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], pa
             write_csv(suspicion.table(), probabilities_path)
             save_panels([lambda ax: plot_responses(regression, None, None, ax)], picture_path, proba is not None)
     print_regression_report(arguments, regression, table, suspicion)
+    return regression.converged_
 
 
 def regression_predictions(arguments: argparse.Namespace, regression: Regression) -> pd.DataFrame:

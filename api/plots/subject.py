@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from inlier.auditing.columns.cells import Cells
+from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.result import Audit
 from inlier.estimators.base import Estimator
 from inlier.estimators.regression import Regression
@@ -104,7 +104,7 @@ def _of_audit(audit: Audit) -> PlotData:
     for name, expected in evidence.cell_expected.items():
         cells = evidence.table[name].reset_index(drop=True)
         if expected.dtype.kind == "f":
-            read = Cells(cells.dt.total_seconds() if cells.dtype.kind == "m" else cells)
+            read = DistinctCells(cells.dt.total_seconds() if cells.dtype.kind == "m" else cells)
             numbers = pd.Series(np.append(read.numbers, np.nan)[read.codes], name=name)
             columns.append(numbers.where(np.isfinite(numbers)))
         else:

@@ -73,8 +73,8 @@ def plan_changes(
                 places, olds = [position], [stored(name).iloc[position]]
                 news = [replacer(name).value(finding.expected, olds[0]) if finding.decision == "replace" else None]
             else:
-                at, news = _whole_column(finding, replacer(name))
-                places, olds = at.tolist(), stored(name).iloc[at].tolist()
+                rows, news = _whole_column(finding, replacer(name))
+                places, olds = rows.tolist(), stored(name).iloc[rows].tolist()
         changed = changes.cells.setdefault(name, {})
         for at, old, new in zip(places, olds, news, strict=True):
             change = Change(name, old, new, finding)
@@ -143,12 +143,12 @@ def _located(table: pd.DataFrame, acting: list[Any], has_key: bool) -> Iterator[
 
 
 def _settled(first: Change, second: Change) -> Change:
-    """Two findings may ask for the same. And a cell may be blanked, whatever happens to the rest of its column."""
+    """Two findings may ask for the same. And a cell's own decision stands, whatever happens to its column."""
     if as_shown(first.new) == as_shown(second.new):
         return first
-    for blank, other in ((first, second), (second, first)):
-        if blank.new is None and other.finding.kind == "column":
-            return blank
+    for own, other in ((first, second), (second, first)):
+        if own.finding.kind != "column" and other.finding.kind == "column":
+            return own
     news = " and ".join("a blank" if one.new is None else _shown(one.new) for one in (first, second))
     raise _contradiction(first.finding, second.finding, f"they put {news} in one cell of {_shown(first.column)}")
 

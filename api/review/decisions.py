@@ -64,6 +64,10 @@ def read_findings(findings: Any) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(column, dtype=object) for name, column in cells.items()}).set_axis(given.index)
 
 
+def has_other_columns(path: Path) -> bool:
+    return not set(map(_word, _read_file(path)[0].columns)) <= {"", *COLUMNS}
+
+
 def _cell(cell: Any) -> Any:
     if isinstance(cell, str):
         return _APOSTROPHE.sub("", cell) if cell.strip() else None
@@ -108,7 +112,7 @@ def _read_file(path: Path) -> tuple[pd.DataFrame, str]:
             separator = max(",;\t|", key=header.count)
             grid = read_delimited(text.encode(), ReadOptions(separator=separator), separator)[0]
         used = np.flatnonzero(grid.filled.any(axis=1))
-        top = next((row for row in used if _is_header(grid.row(row))), None)
+        top = next((row for row in used.tolist() if _is_header(grid.row(row))), None)
         if top is None:
             raise TableError("no row names the columns 'decision' and 'fingerprint', as the findings of an audit do")
         body = used[used > top]
@@ -139,11 +143,11 @@ def _read_numbers(cells: dict[str, list], lines: pd.Index, separator: str) -> No
             problem = f"{quoted(text)} could have a decimal mark or a thousands mark"
             raise refusal(lines[at], f"{problem}; write it without the mark, or with one more decimal")
     for name in ("value", "expected") if mark == "," else ():
-        for at in np.flatnonzero(~np.isnan(read[name][","])):
+        for at in np.flatnonzero(~np.isnan(read[name][","])).tolist():
             cells[name][at] = re.sub(r"[.'’\s]", "", cells[name][at]).replace(",", ".")
     for name in ("probability", "row"):
         numbers = read[name][mark or "."]
-        for at in np.flatnonzero(numbers % 1 == 0 if name == "row" else ~np.isnan(numbers)):
+        for at in np.flatnonzero(numbers % 1 == 0 if name == "row" else ~np.isnan(numbers)).tolist():
             if not re.match(r"0\d|\d{16}", cells[name][at]):  # Such an index is text.
                 cells[name][at] = float(numbers[at])
     if "replace" in cells["decision"] and (read["probability"][mark or "."] > 1).any():

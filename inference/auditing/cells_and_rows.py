@@ -64,6 +64,8 @@ def table_posterior(
     )
     step("screening the numbers")
     stand_in = stand_in_proba(context.as_written, codes) * (context.smooth | (context.as_written != 0))
+    if not context.learned.all():
+        stand_in *= ~_common_in(context.as_written, context.learned)
     is_stand_in = stand_in > SETTINGS.flagged_above
     numbers = np.where(is_stand_in, np.nan, numbers)
     structural = find_structural_cells(numbers, codes)
@@ -100,6 +102,15 @@ def table_posterior(
     return TablePosterior(
         proba, expected, is_stand_in, *of_categories, row_proba, far, split, predicted, variance, leading
     )
+
+
+def _common_in(numbers: Array, trusted: Array) -> Array:
+    """The cells whose value a trusted table has often, and so vouches for."""
+    common = np.zeros(numbers.shape, bool)
+    for place, column in enumerate(numbers.T):
+        values, counts = np.unique(column[trusted], return_counts=True)
+        common[:, place] = np.isin(column, values[counts >= SETTINGS.least_examples])
+    return common
 
 
 def _beyond_its_group(log_ratio: Array, group: Array) -> Array:

@@ -1,7 +1,7 @@
 """The table as the rules see it, and the ledger in which they enter what they learn and what they blame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,9 @@ class Field:
         assert self.numbers is not None
         return self.numbers
 
+    def from_row(self, first: int) -> "Field":
+        return replace(self, codes=self.codes[first:], numbers=None if self.numbers is None else self.numbers[first:])
+
     def level(self, code: int) -> str:
         value = self.levels[code]
         return said(value if self.kind in MEASURES or not isinstance(value, float) else f"{value:.15g}")
@@ -71,6 +74,9 @@ class Verdicts:
     flagged: dict[int, tuple[Any, str, str]] = field(default_factory=dict)
     """By row: the expected value, the source and the reason."""
 
+    def from_row(self, first: int) -> "Verdicts":
+        return Verdicts(self.proba[first:], {row - first: one for row, one in self.flagged.items() if row >= first})
+
 
 @dataclass
 class Records:
@@ -87,6 +93,8 @@ class Records:
     """Each column that another one determines, and that one."""
     derived: set[Field] = field(default_factory=set)
     """The columns that are computed from others."""
+    moved: set[Field] = field(default_factory=set)
+    """The columns in which a batch lies beyond its reference, as the next year does. Only rules can judge them."""
 
     def of_kind(self, *kinds: str) -> list[Field]:
         return [column for column in self.fields if column.kind in kinds]

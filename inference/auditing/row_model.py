@@ -73,7 +73,7 @@ def judge_rows(
     records: Records, labels: Array | None, rng: np.random.Generator, step: Callable[[str], None]
 ) -> RowModel:
     rows, learned = len(records.learned), records.learned
-    free = [column for column in records.fields if column not in records.derived]
+    free = [column for column in records.fields if column not in records.derived | records.moved]
     numeric = [column for column in free if column.kind in MEASURES and (~np.isnan(column.x[learned])).any()]
     categorical = [column for column in free if column.kind in ("category", "code") and _is_category(column)]
     numbers = np.array([to_scale(column, column.x) for column in numeric]).reshape(-1, rows).T
@@ -101,6 +101,7 @@ def judge_rows(
         proba = _shared_by_groups(records, column, posterior.number_proba[:, place]) * sound_row
         if column is records.time:  # When a row was taken is chosen, and does not follow from what was found then.
             low, high = np.nanquantile(column.x, [0.01, 0.99])
+            high += (high - low) * (not learned.all())  # A batch follows its reference.
             proba *= (column.x < low) | (column.x > high)
         if proba.max() > SETTINGS.doubtful_above and posterior.predicted:
             unexplained = proba * ~posterior.is_stand_in[:, place]
@@ -119,6 +120,7 @@ def judge_rows(
     for place, column in enumerate(categorical):
         expected = np.append(compact[place][1], -1).astype(int)[posterior.expected_codes[:, place]]
         proba = posterior.category_proba[:, place] * ~vouched[place] * sound_row
+        proba *= np.bincount(codes[:, place] + 1, learned)[codes[:, place] + 1] > 0  # No forest knows a new category.
         for leading in (at for at in posterior.leading.get(place, ())[:1] if at < len(categorical)):
             # A forest knows nothing of a rare category, and reads it as whichever has the next code.
             proba *= np.bincount(codes[:, leading] + 1)[codes[:, leading] + 1] >= SETTINGS.least_examples

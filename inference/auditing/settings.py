@@ -19,6 +19,14 @@ class AuditSettings:
     most_flagged_share: float = 0.3
     """With more of a column at odds with the model, there is no telling which part is the wrong one."""
 
+    # A batch against its reference.
+    changed_column_prior: float = 0.02
+    """That a given column was emptied, or changed its units or its meaning, between two deliveries."""
+    new_category_prior: float = 0.1
+    """That a category was brought into a given column. Lists of choices change more often than units."""
+    unseen_categories: float = 0.003
+    """Expected in a column that has no rare category at all. Such a list is nearly always complete."""
+
     # Cost.
     folds: int = 5
     """Each held-out fit still sees four rows in five."""

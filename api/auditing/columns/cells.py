@@ -60,7 +60,7 @@ class DistinctCells:
             kept[self.is_text] = missing.fill_null("").to_numpy(zero_copy_only=False) != ""
             self.distinct = self.distinct.copy()
             self.distinct[self.is_text] = texts.to_numpy(zero_copy_only=False)  # Padding makes no other value.
-            merged, self.distinct = pd.factorize(np.where(kept, self.distinct, None))
+            merged, self.distinct = pd.factorize(np.where(kept, self.distinct, np.array(None)))
             self.codes = np.append(merged, -1)[self.codes]
             self.is_text = np.array([isinstance(value, str) for value in self.distinct], bool)
         self.codes = self.codes.astype(np.int32)

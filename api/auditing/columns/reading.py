@@ -37,7 +37,12 @@ class ReadColumns(NamedTuple):
         return {name: reasons[name] for name in order if reasons.get(name)}
 
 
-def _kind(cells: DistinctCells, request: AuditRequest) -> str:
+def cells_of(column: pd.Series, request: AuditRequest) -> DistinctCells:
+    numbers = column.dt.total_seconds() if column.dtype.kind == "m" else column
+    return DistinctCells(numbers, request.kinds.get(column.name) in ("category", "code"))
+
+
+def kind_of(cells: DistinctCells, request: AuditRequest) -> str:
     if cells.name in request.kinds:
         return request.kinds[cells.name]
     if request.label is not None and cells.name == request.label:
@@ -68,10 +73,7 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         if name in request.ignore and not has_role:
             read.left_out[name] = "ignored, as asked"
             continue
-        cells = DistinctCells(
-            column.dt.total_seconds() if column.dtype.kind == "m" else column,
-            request.kinds.get(name) in ("category", "code"),
-        )
+        cells = cells_of(column, request)
         reason = _reason_to_leave_out(cells)
         if reason == "empty" and has_role:
             raise ValueError(f"The column {shown(plain(name))} is empty, so it cannot be the key, group or time.")
@@ -88,7 +90,8 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         if reason and not has_role:
             read.left_out[name] = reason
             continue
-        fields[name] = field = field_of(cells, _kind(cells, request))
+        usual = cells if learned.all() else cells_of(column[learned], request)
+        fields[name] = field = field_of(cells, kind_of(usual if len(usual.distinct) > 1 else cells, request))
         if field.kind != "label":
             read.kinds[name] = field.kind
         if name in request.ignore:
@@ -96,6 +99,7 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         else:
             records.fields.append(field)
             enter_plain_faults(records, field, cells)
+    records.moved = {fields[name] for name in request.moved if name in fields}
     read.key.extend(fields[name] for name in request.key)
     records.group, records.time = (None if name is None else fields[name] for name in (request.group, request.time))
     if records.time and records.time.numbers is None:

@@ -21,6 +21,8 @@ class AuditRequest:
     group: Any = None
     time: Any = None
     kinds: dict[Any, str] = field(default_factory=dict)
+    moved: list[Any] = field(default_factory=list)
+    """As `Records.moved`."""
 
     @classmethod
     def of(
@@ -65,9 +67,9 @@ def _require_column(role: str, name: Any, columns: pd.Index) -> None:
         raise ValueError(f"{role} names the column {shown(plain(name))}, which the table lacks. It has {known}.")
 
 
-def refuse_size(rows: int, columns: int, what: str = "table") -> None:
-    if rows < LEAST_ROWS:
-        raise ValueError(f"Too few rows: the {what} has {rows}, and an audit needs at least {LEAST_ROWS}.")
+def refuse_size(rows: int, columns: int, what: str = "table", least_rows: int = LEAST_ROWS) -> None:
+    if rows < least_rows:
+        raise ValueError(f"Too few rows: the {what} has {rows}, and an audit needs at least {least_rows}.")
     for unit, size in {"rows": rows, "columns": columns, "cells": rows * columns}.items():
         if size > LIMITS[unit]:
             raise ValueError(f"The {what} has {size:,} {unit}, and an audit's limit is {LIMITS[unit]:,}. Audit a part.")

@@ -8,7 +8,7 @@ from inlier.inference.auditing.bayes_rule import posterior_proba
 from inlier.inference.auditing.densities import log_student
 from inlier.inference.auditing.predictors.warping import normalising_warp
 from inlier.inference.auditing.records import MEASURES, Field, Records, Rule, put_numbers
-from inlier.inference.auditing.rules.arithmetic_search import PROBES, Identity, propose
+from inlier.inference.auditing.rules.arithmetic_search import PROBES, Equation, propose
 from inlier.inference.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
 from inlier.inference.auditing.rules.stand_ins import explained
 from inlier.inference.auditing.settings import SETTINGS
@@ -21,7 +21,7 @@ _NEAR_MISS = 3
 
 
 class Identity(NamedTuple):
-    formula: Identity
+    formula: Equation
     steps: Array
     """Each column's rounding, as far as it shows in this formula."""
     proba: float
@@ -48,7 +48,7 @@ def check_arithmetic(records: Records) -> None:
         _enter(records, columns, identities)
 
 
-def _is_new(formula: Identity, identities: list[Identity]) -> bool:
+def _is_new(formula: Equation, identities: list[Identity]) -> bool:
     """Whether it does not follow from the known ones. Products are sums of logs."""
     alike = [one.formula for one in identities if (one.formula.factor is None) == (formula.factor is None)]
     rows = np.zeros((len(alike) + 1, 1 + max(max(one.columns) for one in [formula, *alike])))
@@ -57,7 +57,7 @@ def _is_new(formula: Identity, identities: list[Identity]) -> bool:
     return bool(np.linalg.matrix_rank(rows) == len(rows))
 
 
-def _completed(formula: Identity, x: Array, steps: Array) -> Identity:
+def _completed(formula: Equation, x: Array, steps: Array) -> Equation:
     """With the terms that are nearly always 0 or blank, such as a late fee, which the probes cannot show."""
     for _ in range(_MOST_EXTRA_TERMS if formula.factor is None else 0):
         off, allowed = x[:, formula.target] - formula.value(x), formula.rounding(x, steps)
@@ -71,7 +71,7 @@ def _completed(formula: Identity, x: Array, steps: Array) -> Identity:
     return formula
 
 
-def _tested(formula: Identity, x: Array, steps: Array, categories: Array) -> Identity | None:
+def _tested(formula: Equation, x: Array, steps: Array, categories: Array) -> Identity | None:
     whole = ~np.isnan(x[:, formula.columns]).any(1)
     x, categories = x[whole], categories[whole]
     if len(x) < _LEAST_ROWS:
@@ -98,7 +98,7 @@ def _tested(formula: Identity, x: Array, steps: Array, categories: Array) -> Ide
     return None if proba <= SETTINGS.flagged_above or noisy or excused else identity
 
 
-def _text(formula: Identity, columns: list[Field]) -> str:
+def _text(formula: Equation, columns: list[Field]) -> str:
     """The right-hand side."""
     names = [str(columns[term]) for term in formula.terms]
     if formula.factor is not None:
@@ -130,7 +130,7 @@ def _enter(records: Records, columns: list[Field], identities: list[Identity]) -
             _blame(records, columns, identity, x, rows, standing[rows])
 
 
-def _implied(formula: Identity, x: Array) -> Array:
+def _implied(formula: Equation, x: Array) -> Array:
     """For each of the formula's columns, the value that would mend each row."""
     target, value, cells = x[:, [formula.target]], formula.value(x)[:, None], x[:, formula.terms]
     if formula.factor is None:

@@ -17,7 +17,7 @@ _MOST_PROPOSED = 300
 _FACTORS = (1.0, 100.0, 0.01)
 
 
-class Identity(NamedTuple):
+class Equation(NamedTuple):
     """target = whole + the sum of sign × term; or, given a factor, that times the product of the terms."""
 
     target: int
@@ -46,7 +46,7 @@ class Identity(NamedTuple):
         )
 
 
-def propose(probes: Array, steps: Array) -> list[Identity]:
+def propose(probes: Array, steps: Array) -> list[Equation]:
     """Simplest first. `probes` are rows with no gaps."""
     width = probes.shape[1]
     pairs = np.column_stack(np.triu_indices(width, 1))
@@ -68,7 +68,7 @@ def propose(probes: Array, steps: Array) -> list[Identity]:
 
 def _matches(
     probes: Array, steps: Array, terms: Array, signs: tuple[int, ...], factor: float | None
-) -> Iterator[Identity]:
+) -> Iterator[Equation]:
     for part in np.array_split(terms, len(terms) * probes.shape[1] // 2_000_000 + 1):
         cells = probes[:, part]
         values = cells @ np.array(signs, float) if factor is None else factor * cells.prod(2)
@@ -80,12 +80,12 @@ def _matches(
         allowed = steps[target] / 2 + np.broadcast_to(spread, values.shape)[:, which] + 2e-7 * np.abs(values[:, which])
         obey = (np.abs(values[:, which] - probes[:, target]) <= allowed).mean(0) >= 0.75
         for at in np.flatnonzero(obey)[: 20 * _MOST_PROPOSED]:
-            formula = Identity(int(target[at]), tuple(map(int, part[which[at]])), signs, factor)
+            formula = Equation(int(target[at]), tuple(map(int, part[which[at]])), signs, factor)
             if _every_term_matters(formula, probes, allowed[:, at]):
                 yield formula
 
 
-def _shares(probes: Array, steps: Array) -> Iterator[Identity]:
+def _shares(probes: Array, steps: Array) -> Iterator[Equation]:
     """Columns side by side that add up to 1 or 100. The last is what the others leave."""
     sums, halves = (np.cumsum(np.insert(part, 0, 0, axis=-1), axis=-1) for part in (probes, steps / 2))
     for length in range(2, min(probes.shape[1], _LONGEST_RUN) + 1):
@@ -94,7 +94,7 @@ def _shares(probes: Array, steps: Array) -> Iterator[Identity]:
         for whole in 1.0, 100.0:
             for first in np.flatnonzero((np.abs(totals - whole) <= np.minimum(allowed, whole / 20)).mean(0) >= 0.75):
                 terms = tuple(range(first, first + length - 1))
-                formula = Identity(int(first) + length - 1, terms, (-1,) * len(terms), None, whole)
+                formula = Equation(int(first) + length - 1, terms, (-1,) * len(terms), None, whole)
                 if (probes[:, formula.columns] != 0).any(0).all():
                     yield formula
 
@@ -108,7 +108,7 @@ def _nearest(probes: Array, values: Array, terms: Array, block: int) -> Array:
     return np.arange(len(terms)) * probes.shape[1] + likeness.argmax(1)
 
 
-def _every_term_matters(formula: Identity, probes: Array, allowed: Array) -> bool:
+def _every_term_matters(formula: Equation, probes: Array, allowed: Array) -> bool:
     """Against a term that is within rounding of nothing, and a relation that holds between any two rows."""
     value, cells = formula.value(probes), probes[:, formula.terms]
     if (np.abs(np.roll(value, 1) - probes[:, formula.target]) > allowed).mean() < 0.3:

@@ -40,10 +40,20 @@ def _firsts(hashes: Array) -> Array:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
 
 
-def find_repeats(records: Records, key: list[Field]) -> Repeats:
-    """Only the later rows are blamed. With a key, rows that differ in nothing else count as repeats too."""
-    rows = np.arange(len(records.learned))
-    content = [column for column in records.fields if column not in key]
+def distinct_rows(records: Records, key: list[Field]) -> Array:
+    """A mask of the rows that repeat no earlier one, but for their key."""
+    rows = len(records.learned)
+    return _firsts(_row_hashes([column for column in records.fields if column not in key], rows)) == np.arange(rows)
+
+
+def find_repeats(records: Records, key: list[Field], start: int = 0) -> Repeats:
+    """Among the rows from `start` on, of which only the later are blamed.
+
+    With a key, rows that differ in nothing else count as repeats too.
+    """
+    rows = np.arange(len(records.learned) - start)
+    content = [column.from_row(start) for column in records.fields if column not in key]
+    key = [column.from_row(start) for column in key]
     hashes = _row_hashes(content, len(rows))
     first = _firsts(hashes)
     proba, same_key = _copy_proba(records, content, hashes, first != rows), np.zeros(len(rows), bool)

@@ -50,6 +50,12 @@ def _slips(rare: str, common: str) -> int | None:
     return 2 if slips == 2 and len(second) >= 8 and not negated else None
 
 
+def resembled(text: str, known: Sequence[str]) -> int | None:
+    """The place of the one known category that `text` is nearest to, if it is within a slip or two."""
+    near = sorted((slips, at) for at, other in enumerate(known) if (slips := _slips(text, other)) is not None)
+    return near[0][1] if len(near) == 1 or (near and near[0][0] < near[1][0]) else None
+
+
 def _log_ratio_of_the_count(rare: int, common: int, is_code: bool) -> float:
     """One slip's repeats are geometric, and few. A category's size follows Zipf's law, up to the commoner one's."""
     repeats = SETTINGS.slip_repeats + SETTINGS.slip_repeats_a_cell * common * (not is_code)

@@ -29,8 +29,8 @@ class Conversion(NamedTuple):
     names: str = ""
     """Of the columns in which it is the likeliest slip."""
 
-    def prior(self, column: Field) -> float:
-        return 0.6 if self.names and re.search(self.names, str(column.name), re.IGNORECASE) else self.share
+    def prior(self, name: str) -> float:
+        return 0.6 if self.names and re.search(self.names, name, re.IGNORECASE) else self.share
 
     def text(self, too_large: bool) -> str:
         """What to do to a cell that slipped."""
@@ -77,8 +77,14 @@ def _normal_scores(x: Array, sample: Array) -> Array:
     return np.where(np.isnan(x), 0, ndtri(ranks / (len(known) + 1)))
 
 
+def _sample(records: Records) -> Array:
+    """A reference shows the right unit, and only its batch can show the other."""
+    rows, batch = records.sample(_ROWS), np.flatnonzero(~records.learned)
+    return np.append(rows, batch[:: len(batch) // len(rows) + 1])
+
+
 def check_units(records: Records) -> None:
-    columns, rows = records.of_kind("quantity", "count"), records.sample(_ROWS)
+    columns, rows = [one for one in records.of_kind("quantity", "count") if one not in records.moved], _sample(records)
     if not columns or len(rows) < _LEAST_ROWS:
         return
     scores = np.column_stack([_normal_scores(column.x[rows], column.x[rows]) for column in columns])
@@ -150,7 +156,7 @@ def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conve
     if valley > 0.4 * (np.abs(residuals[minority]) < fit.shift / 8).sum():
         return None
     error = np.sqrt((1 / sizes).sum())
-    priors = np.array([one.prior(column) for one in CONVERSIONS])
+    priors = np.array([one.prior(str(column.name)) for one in CONVERSIONS])
     # Those who slip may differ a little from the rest, as one site's patients do.
     spread = np.hypot(1.2 * fit.scale * error, 0.1 * fit.scale)
     matches = priors * norm.pdf(fit.shift, np.log([one.factor for one in CONVERSIONS]), spread)

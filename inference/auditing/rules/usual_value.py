@@ -16,7 +16,7 @@ def check_usual_values(records: Records) -> None:
     for column in records.of_kind(*MEASURES):
         levels = set_levels(column.x[records.learned])
         # Where the usual value is 0, nothing says how large the others should be.
-        if len(levels) == 1 and levels[0] != 0:
+        if len(levels) == 1 and levels[0] != 0 and column not in records.moved:
             _check(records, column, levels[0])
 
 

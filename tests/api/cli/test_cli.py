@@ -187,6 +187,8 @@ def test_a_fit_that_did_not_converge_says_so(run):
     result = run("fit gaussian", STARS, "--method nuts --draws 10 --chains 2 --out short")
     assert "Verdict: Not converged" in result.out
     assert "did not converge" in run("predict short", STARS).err
+    assert result.status == 0 and run("fit gaussian", STARS, "--require-convergence").status == 0
+    assert run("fit gaussian", STARS, "--method nuts --draws 10 --chains 2 --require-convergence").status == 3
 
 
 def test_a_verdict_names_flags_wherever_it_is_shown(run, monkeypatch):

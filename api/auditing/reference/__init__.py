@@ -1,0 +1,1 @@
+"""Judge a batch by a trusted table."""
