@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.linalg import inv, solve
+from scipy.linalg import inv
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
@@ -70,39 +70,6 @@ def kernel(views: Views, labels: Array, seed: int) -> HeldOut:
         for rows in (np.flatnonzero(group == one) for one in np.unique(group[group >= 0])):
             fitted[places[rows]] = indicators[rows] - np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
     return HeldOut(_ridge_scores(fitted), lambda others: _ridge_scores(predict(others.whitened)))
-
-
-def kernel_lda(views: Views, labels: Array, seed: int) -> HeldOut:
-    """Kernel ridge regression that looks most along the axes on which the classes differ, to bend LDA's borders."""
-    x, used, folds = views.ranked, leading_rows(labels, SETTINGS.kernel_rows), folds_of(labels, views.group)
-    indicators = np.eye(labels.max() + 1)[labels]
-    fitted = np.empty_like(indicators)
-    for fold in np.unique(folds):
-        training = used & (folds != fold)
-        predict = _fit_kernel_lda(x[training], indicators[training])
-        fitted[folds == fold] = predict(x[folds == fold])
-    return HeldOut(_ridge_scores(fitted), lambda others: _ridge_scores(predict(others.ranked)))
-
-
-def _fit_kernel_lda(x: Array, indicators: Array) -> Callable[[Array], Array]:
-    (rows, columns), shares = x.shape, indicators.mean(0)
-    means = indicators.T @ x / indicators.sum(0).clip(1)[:, None]
-    residuals = x - indicators @ means
-    within = residuals.T @ residuals / rows
-    # The shrinkage grows with the columns for each row. Its floor serves classes that have no spread at all.
-    within += np.eye(columns) * (within.trace() / columns * min(1, 3 * columns / rows + 0.01) + 1e-6)
-    whitening = np.linalg.cholesky(np.linalg.inv(within))
-    # Half of the squared distance lies along the classes' means, and half along all axes alike.
-    halves = whitening, whitening @ ((means - means.mean(0)) @ whitening).T
-    axes = np.hstack([half / np.sqrt((x @ half).var(0).sum() + 1e-12) for half in halves])
-    anchors, gamma = x @ axes, 0.25
-    weights = solve(rbf_kernel(anchors, gamma=gamma) + np.eye(rows), indicators - shares, assume_a="pos")
-
-    def predict(others: Array) -> Array:
-        pieces = np.array_split(others @ axes, len(others) // SETTINGS.kernel_rows + 1)
-        return shares + np.concatenate([rbf_kernel(piece, anchors, gamma=gamma) @ weights for piece in pieces])
-
-    return predict
 
 
 def _ridge_scores(fitted: Array) -> Array:
@@ -188,12 +155,5 @@ def _cross_fit(estimator: Classifier, view: Callable[[Views], Array], views: Vie
     return HeldOut(scores_of(proba), lambda others: scores_of(fits.predict(params, view(others))))
 
 
-MODELS = {
-    "logistic regression": logistic,
-    "LDA": lda,
-    "QDA": qda,
-    "kernel LDA": kernel_lda,
-    "a kernel model": kernel,
-    "a forest": forest,
-}
+MODELS = {"logistic regression": logistic, "LDA": lda, "QDA": qda, "a kernel model": kernel, "a forest": forest}
 TEXT_MODELS = {"naive Bayes on the words": word_counts, "naive Bayes on their shares": word_shares}

@@ -137,6 +137,11 @@ def test_one_of_three_copies_is_dropped_only_once(at, key):
         inlier.apply(result.reset_index(drop=True), findings)
 
 
+def test_a_cells_own_decision_stands_when_its_column_is_converted():
+    result = inlier.apply(TABLE, decided(TABLE, (-1, "weight", "replace", "x10"), (1, "weight", "replace", 81)))
+    assert result["weight"].iloc[:2].tolist() == [10 * TABLE["weight"].iloc[0], 81]
+
+
 def test_what_was_kept_need_not_be_in_the_table_and_a_repeated_line_counts_once():
     old = decided(TABLE.assign(weight=0), (0, "weight", "keep"))
     new = decided(TABLE, (0, "weight", "replace", 71), (0, "weight", "replace", "71.0"))
@@ -156,7 +161,6 @@ def test_what_was_kept_need_not_be_in_the_table_and_a_repeated_line_counts_once(
         ([(1, None, "keep"), (1, None, "drop")], "rows 0 and 1 .* contradict"),
         ([(1, "weight", "replace", 1), (1, "weight", "replace", 2)], "they put 1 and 2 in one cell"),
         ([(1, "weight", "replace", 1), (1, None, "drop")], "rows 1 and 0 .* one drops the row"),
-        ([(-1, "weight", "replace", "x10"), (1, "weight", "replace", 81)], "rows 0 and 1 .* in one cell"),
         ([(-1, "weight", "drop")], "does not apply to a whole column"),
         ([(-1, "weight", "replace", "x10", {"source": "empty"})], "only keep applies"),
         ([(-1, "weight", "replace", "x0")], "no factor"),
