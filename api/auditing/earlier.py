@@ -22,12 +22,15 @@ def with_decisions(evidence: Evidence, lines: pd.DataFrame) -> Evidence:
     """What was kept is known to be right. What was decided otherwise, and is still there, awaits `apply`."""
     findings, earlier = finding_table(evidence), list(lines.itertuples())
     recogniser = _Recogniser(evidence.table, earlier)
+    kept_rows = {
+        Fingerprint.parse(one.fingerprint).row for one in earlier if (one.kind, one.decision) == ("row", "keep")
+    }
     kept, decided, used, overruled = [], {}, set(), 0
     for finding in findings.itertuples():
         matches = recogniser.lines_of(finding)
         used |= {line.Index for line in matches}
         overruled += sum(line.decision != matches[0].decision for line in matches)
-        if matches and matches[0].decision == "keep":
+        if matches[0].decision == "keep" if matches else _is_in(finding, kept_rows):
             kept.append(finding.Index)
         elif matches:
             decided[place_of(finding)] = (
@@ -44,6 +47,11 @@ def with_decisions(evidence: Evidence, lines: pd.DataFrame) -> Evidence:
         _without(evidence, met),
         earlier=Earlier(decided, waiting.reset_index(drop=True), len(others) - len(carried) + overruled),
     )
+
+
+def _is_in(finding: Any, kept_rows: set[int]) -> bool:
+    """One run can blame a row, and the next only its oddest cell. Who kept the row has kept its cells."""
+    return finding.kind == "cell" and Fingerprint.parse(finding.fingerprint).row in kept_rows
 
 
 class _Recogniser:

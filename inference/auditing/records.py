@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ def said(value: Any, width: int = 40, digits: int = 10) -> str:
         value = float(f"{value:.{digits}g}") if abs(value) < 10**digits else round(value, 2)
         return f"{value:,.15g}" if abs(value) >= 1e4 or value % 1 else f"{value:.15g}"  # A year has no comma.
     text = " ".join(str(value).split())
+    text = text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
     return text if len(text) <= width else text[: width - 3] + "..."
 
 

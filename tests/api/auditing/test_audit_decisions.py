@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from decided import decided as decided_lines
 from record_tables import flagged_cells, invoices
 
 import inlier
@@ -51,6 +52,11 @@ def test_a_kept_cell_is_raised_again_only_if_its_own_value_changes(table, key):
     table.loc[40, "total"] += 1
     table.loc[90, "shipped"] = table.loc[90, "ordered"]
     assert flagged_cells(audit(table, key=key, decisions=kept)) == {(40, "total")}
+
+
+def test_a_kept_row_keeps_its_cells(table):
+    kept = decided_lines(table, (40, None, "keep"))
+    assert flagged_cells(audit(table, decisions=kept)) == FAULTS - {(40, "total")}
 
 
 def test_a_decision_that_was_not_applied_waits_with_its_edited_value(table):
