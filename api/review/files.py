@@ -1,9 +1,12 @@
 """From a table's file and its findings to a corrected file, and the log of what changed."""
 
+import csv
 import gzip
 import re
 import warnings
 from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -92,9 +95,11 @@ def _of_one_type(column: pd.Series) -> pd.Series:
 
 
 def _write_log(log: pd.DataFrame, path: Path) -> None:
-    columns = {}
-    for name, cells in log.items():
-        texts = list(map(as_shown, cells.tolist()))
-        safe = {text: text if _HARMLESS.fullmatch(text) else inert(text) for text in set(texts)}
-        columns[name] = [safe[text] for text in texts]
-    pd.DataFrame(columns).to_csv(path, index=False, lineterminator="\n")
+    @lru_cache(2**16, typed=True)
+    def field(cell: Any) -> str:
+        text = as_shown(cell)
+        return text if _HARMLESS.fullmatch(text) else inert(text)
+
+    columns = [cells.tolist() if cells.dtype.kind == "i" else map(field, cells.tolist()) for _, cells in log.items()]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(chain([log.columns], zip(*columns, strict=True)))

@@ -1,6 +1,6 @@
 """The row and the column that a finding is about. They are proved by its fingerprint, and never guessed."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from inlier.review.fingerprints import Fingerprint, cell_hashes, plain_name
 
 def as_shown(value: Any) -> str:
     """A label or a cell as text. Nothing for a gap, and 210 for 210.0."""
+    if type(value) is str:
+        return value
     if isinstance(value, tuple):
         return ", ".join(map(as_shown, value))
     if isinstance(value, float | np.floating):
@@ -24,14 +26,11 @@ class Locator:
     def __init__(self, table: pd.DataFrame) -> None:
         self._table = table
         self._names = {printable(plain_name(name)): name for name in table.columns}
-
-    @cached_property
-    def _cells(self) -> dict[Any, Array]:
-        return {name: cell_hashes(column) for name, column in self._table.items()}
+        self._cells = cache(lambda name: cell_hashes(table[name]))
 
     @cached_property
     def _sorted(self) -> tuple[Array, Array]:
-        rows = sum(self._cells.values(), np.zeros(len(self._table), np.uint64))
+        rows = sum(map(self._cells, self._table.columns), np.zeros(len(self._table), np.uint64))
         order = np.argsort(rows, kind="stable")
         return rows[order], order
 
@@ -62,14 +61,14 @@ class Locator:
         """`position` is None for a finding about the whole column."""
 
         def matches(column: Any) -> bool:
-            hashes = self._cells[column]
+            hashes = self._cells(column)
             return int(hashes.sum()) == mark.row if position is None else int(hashes[position]) == mark.cell
 
-        named = [name] if name in self._cells else []
+        named = [name] if name in self._table.columns else []
         if not named and name is not None and (plain := printable(plain_name(as_shown(name)))) in self._names:
             named = [self._names[plain]]
         # A spreadsheet may have made a date of the name, or lost it. A cell's hash has it too.
-        found = list(filter(matches, named or self._cells))
+        found = list(filter(matches, named or self._table.columns))
         if len(found) == 1 and (named or mark.cell or (position is None and mark.row)):
             return found[0]
         if not named:

@@ -40,10 +40,12 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     """Each cell's value under that decimal mark, or NaN."""
     grouping = "[" + ("," if decimal == "." else ".") + f"'’{SPACES}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({grouping}\d{{3}})+)"
-    cells = pc.replace_substring(cells, "−", "-")
+    encoded = pc.dictionary_encode(cells)  # Most columns repeat themselves, and the patterns are slow.
+    cells = pc.replace_substring(encoded.dictionary, "−", "-")
     valid = pc.match_substring_regex(cells, rf"^[-+]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][-+]?\d+)?$")
     digits = pc.replace_substring_regex(pc.if_else(valid, cells, None), grouping, "")
-    return pc.replace_substring(digits, decimal, ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
+    values = pc.replace_substring(digits, decimal, ".").cast(pa.float64())
+    return values.take(encoded.indices).to_numpy(zero_copy_only=False)
 
 
 class TextColumn:
