@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections import defaultdict
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -33,18 +33,15 @@ def spliced(content: bytes, encoding: str, layout: FileLayout, rows: pd.Index, c
     start = declared.end() if (declared := EXCEL_SEPARATOR_LINE.match(text)) else 0
     records, numbers = _records(text[start:], layout), rows.tolist()
 
-    edits: dict[int, dict[int, str]] = defaultdict(dict)
     for column, changed in changes.cells.items():
+        edited = _editor(layout.separator, layout.places[column])
         for at, change in changed.items():
-            new = edits[numbers[at] - 1][layout.places[column]] = change.new or ""
+            new, number = change.new or "", numbers[at] - 1
             try:
                 new.encode(codec)
             except UnicodeEncodeError:
                 raise refusal(change.finding.Index, f"{quoted(new)} cannot be written in the table's {codec}") from None
-    escaped = re.escape(layout.separator)
-    field = re.compile(rf'( *"(?:[^"]|"")*"| *[^{escaped}]*){escaped}')
-    for number, cells in edits.items():
-        records[number] = _edited(records[number], cells, field, layout.separator)
+            records[number] = edited(records[number], new)
     for at in changes.dropped:
         records[numbers[at] - 1] = ""
     return mark + (text[:start] + "".join(records)).encode(codec)
@@ -60,16 +57,22 @@ def _records(text: str, layout: FileLayout) -> list[str]:
     return ["".join(lines[first:last]) for first, last in zip([0, *ends], ends, strict=False)]
 
 
-def _edited(record: str, cells: dict[int, str], field: re.Pattern[str], separator: str) -> str:
-    body = record.rstrip("\r\n")
-    is_plain = '"' not in body and separator != " "
-    fields = body.split(separator) if is_plain else field.findall(body + separator)
-    fields += [""] * (max(cells) + 1 - len(fields))
-    for place, new in cells.items():
-        old = fields[place].lstrip(" ")
-        needs_quotes = separator in new or '"' in new or "\n" in new or "\r" in new
-        # Without them, a blank would be no cell at all where it is alone or spaces separate.
-        if needs_quotes or (old.startswith('"') if new else len(fields) == 1 or separator == " "):
+def _editor(separator: str, place: int) -> Callable[[str, str], str]:
+    """A function from a record and a new value to the record with that value in the field at `place`."""
+    escaped = re.escape(separator)
+    value = rf'(?>"(?:[^"]|"")*"(?![^{escaped}\r\n])|[^{escaped}\r\n]*)'
+    find = re.compile(rf"(?: *+{value}{escaped}){{{place}}} *+({value})").match
+    needs_quotes = re.compile(rf'[{escaped}"\r\n]').search
+
+    def edited(record: str, new: str) -> str:
+        while not (field := find(record)):  # A short row.
+            body = record.rstrip("\r\n")
+            record = body + (' ""' if separator == " " else separator) + record[len(body) :]
+        before, after = record[: field.start(1)], record[field.end(1) :]
+        # Without quotes, a blank would be no cell at all where it is alone or spaces separate.
+        is_alone = not place and not after.startswith(separator)
+        if needs_quotes(new) or (field[1].startswith('"') if new else is_alone or separator == " "):
             new = '"' + new.replace('"', '""') + '"'
-        fields[place] = fields[place].removesuffix(old) + new
-    return separator.join(fields) + record[len(body) :]
+        return before + new + after
+
+    return edited
