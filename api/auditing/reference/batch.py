@@ -16,6 +16,7 @@ from inlier.auditing.reference.columns import LEAST_FOR_A_COLUMN, Comparison, co
 from inlier.inference.auditing.records import named
 from inlier.inference.auditing.rules.column_changes import OtherUnits
 from inlier.inference.auditing.rules.units import CONVERSIONS
+from inlier.printable import as_text
 from inlier.tables.reading.names import matching_columns
 from inlier.tables.schema import plain, shown
 
@@ -110,7 +111,10 @@ def _stacked(usual: pd.Series, own: pd.Series) -> pd.Series:
 
 
 def _as_objects(column: pd.Series, other: pd.Series) -> pd.Series:
-    """Dates that were parsed in one table and not in the other are text in both."""
+    """Dates and codes that were parsed in one table and not in the other are text in both."""
+    is_whole = column.dtype.kind in "iuf" and (column.dropna() % 1 == 0).all()
+    if is_whole and pd.api.types.infer_dtype(other.astype(object)) == "string":
+        return column.astype(object).map(as_text, na_action="ignore")
     is_parsed = column.dtype.kind == "M" and other.dtype.kind != "M"
     return (column.astype(str).where(column.notna()) if is_parsed else column).astype(object)
 

@@ -52,6 +52,15 @@ def test_later_visits_are_judged_by_the_earlier_ones():
     assert (row, "weight") in flagged_cells(audit) and len(audit.findings) <= 2
 
 
+@pytest.mark.parametrize("dtype", [int, float])
+def test_codes_are_the_same_where_a_batch_has_none_with_a_leading_zero_and_so_was_read_as_numbers(dtype):
+    towns = pd.Series(["Ely", "Rye", "Hay", "Looe", "Bude"] * 60)
+    zips = towns.map({"Ely": "01234", "Rye": "04567", "Hay": "20011", "Looe": "77001", "Bude": "80010"})
+    table = pd.DataFrame({"town": towns, "zip": zips, "net": np.random.default_rng(0).normal(50, 5, 300)})
+    batch = pd.DataFrame({"town": ["Hay", "Hay", "Hay", "Ely"], "zip": np.full(4, 20011, dtype), "net": 50.0})
+    assert list(findings(batch, table)["row"]) == [3]
+
+
 def test_each_changed_column_is_one_finding(penguins):
     batch, reference = penguins
     batch = batch.drop(columns="bill_depth_mm").assign(body_mass_g=batch["body_mass_g"] / 1000, sex=None)
