@@ -86,8 +86,9 @@ def enter_plain_faults(records: Records, column: Field, cells: DistinctCells) ->
     if column.kind in MEASURES and cells.limits.any():
         marks = " or ".join(said(value) for value in cells.distinct[cells.limits][:3])
         count = cells.counts[cells.limits].sum()
+        how_many = f"{count:,} {'cell' if count == 1 else 'cells'}"
         records.notes.append(
-            f"In {shown(plain(column.name))}, {marks} is a detection limit ({count:,} {'cell' if count == 1 else 'cells'}), not an error."
+            f"In {shown(plain(column.name))}, {marks} is a detection limit ({how_many}), not an error."
         )
     if column.kind == "date":
         _enter_dates(records, column, cells)
