@@ -22,5 +22,5 @@ def builds(monkeypatch):
 @pytest.fixture
 def general_pass(monkeypatch):
     """The kernels and the fused pass would go round a fault that is planted in the shared code."""
-    monkeypatch.setattr("inlier.inference.zoo.kernels.forms.quickest_form", lambda posterior: posterior)
+    monkeypatch.setattr("inlier.inference.kernels.story_kernel.kernel_of", lambda *args: None)
     monkeypatch.setattr("inlier.inference.zoo.posterior.logistic_coin_sums", lambda *args: None)

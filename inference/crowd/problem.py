@@ -33,7 +33,11 @@ class CrowdProblem(Problem):
                 f"These raters and classes make {size:,} parameters, and {settings.method} takes up to "
                 f"{MOST_SAMPLED:,}. Use method='map', which gives the raters approximate intervals."
             )
-        return Target(self._posterior, [self._mode()])
+        if settings.method != "nuts":
+            return Target(self._posterior, [self._mode()])
+        from inlier.inference.kernels.crowd_kernel import CrowdKernel  # Here, so that only NUTS imports numba.
+
+        return Target(CrowdKernel(self._posterior), [self._mode()])
 
     def results(
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator

@@ -1,10 +1,13 @@
 """NUTS on a plain objective, through nutpie."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 
 from inlier.inference.optimize.curvature import covariance_root, evaluate
 from inlier.inference.progress import progress_bars
@@ -15,6 +18,7 @@ from inlier.models.aliases import Array, Objective
 MAX_WHITENED_SIZE = 1000
 WHITENED_TUNE = 150
 ORDINARY_TUNE = 400
+_SECONDS_TO_NOTICE_A_STOP = 0.05
 
 _ONE_RAW_CHAIN: dict[str, Any] = {
     "chains": 1,
@@ -33,6 +37,13 @@ _ARVIZ_NAMES = {
     "mean_tree_accept": "acceptance_rate",
     "maxdepth_reached": "reached_max_treedepth",
 }
+
+
+@dataclass
+class _Stop:
+    """Ctrl-C reaches only the main thread, which tells the chains in other threads through this."""
+
+    asked: bool = False
 
 
 def nuts(
@@ -60,12 +71,14 @@ def nuts(
     origins = [_jitter(objective, np.asarray(starts[i % len(starts)], dtype=float), root, rng) for i in range(chains)]
     seeds = rng.integers(1, 2**31, size=chains).tolist()
 
-    length = settings["tune"] + draws
+    length, stop = settings["tune"] + draws, _Stop()
+    prefer = "threads" if hasattr(objective, "for_nutpie") else None
+    in_this_process = effective_n_jobs(n_jobs) == 1 or get_active_backend(prefer)[0].uses_threads
     with progress_bars(wanted) as progress:
         bars = [progress.add_task(f"Chain {i + 1}", total=length) for i in range(chains)]
 
         def settings_for(chain: int) -> dict[str, Any]:
-            if progress.disable or effective_n_jobs(n_jobs) > 1:  # Other processes report only when they finish.
+            if progress.disable or not in_this_process:  # Other processes report only when they finish.
                 return settings
 
             def report(now: list[Any]) -> None:
@@ -73,11 +86,14 @@ def nuts(
 
             return {"progress_callback": report, **settings}
 
-        jobs = (delayed(_run_chain)(objective, origins[i], root, seeds[i], settings_for(i)) for i in range(chains))
-        results = []
-        for chain, result in enumerate(Parallel(n_jobs=n_jobs, return_as="generator")(jobs)):
-            progress.update(bars[chain], completed=length)
-            results.append(result)
+        run, results = delayed(_run_chain), []
+        jobs = (run(objective, origins[i], root, seeds[i], settings_for(i), stop) for i in range(chains))
+        try:
+            for chain, result in enumerate(Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")(jobs)):
+                progress.update(bars[chain], completed=length)
+                results.append(result)
+        finally:
+            stop.asked = True
     points, statistics = zip(*results, strict=True)
     return np.stack(points), {name: np.stack([chain[name] for chain in statistics]) for name in statistics[0]}
 
@@ -94,29 +110,19 @@ def _jitter(objective: Objective, start: Array, root: Array | None, rng: np.rand
 
 
 def _run_chain(
-    objective: Objective, origin: Array, root: Array | None, seed: int, settings: dict[str, Any]
+    objective: Objective, origin: Array, root: Array | None, seed: int, settings: dict[str, Any], stop: _Stop
 ) -> tuple[Array, dict[str, Array]]:
     import nutpie
     import pyarrow
-    from nutpie.compiled_pyfunc import from_pyfunc
 
-    size = origin.size
-    model = from_pyfunc(
-        size,
-        lambda: _in_chain_coordinates(objective, origin, root),
-        lambda *seeds: lambda z: {"z": z},
-        [np.dtype("float64")],
-        [(size,)],
-        ["z"],
-        make_initial_point_fn=lambda seed: np.zeros(size),
-    )
+    size, model = origin.size, _nutpie_model(objective, origin, root)
     with one_thread():
         try:
             sampler = nutpie.sample(model, seed=seed, **_ONE_RAW_CHAIN, **settings)
         except (AttributeError, TypeError) as error:
             raise ValueError(f"The sampler does not take these settings: {error}.") from error
         try:
-            [trace], [statistics] = sampler.wait().get_arrow_trace()
+            [trace], [statistics] = _finished(sampler, stop).get_arrow_trace()
         except KeyboardInterrupt:  # Left to itself, nutpie would return a short chain and the next would begin.
             sampler.cancel()
             raise
@@ -125,6 +131,29 @@ def _run_chain(
         points = origin + (z if root is None else z @ root.T)
     recorded = (name for name in _ARVIZ_NAMES if name in statistics.column_names)  # MCLMC builds no trees.
     return points, {_ARVIZ_NAMES[name]: statistics.column(name).to_numpy()[kept] for name in recorded}
+
+
+def _finished(sampler: Any, stop: _Stop) -> Any:
+    while not stop.asked:
+        with suppress(TimeoutError):
+            return sampler.wait(timeout=_SECONDS_TO_NOTICE_A_STOP)
+    raise KeyboardInterrupt
+
+
+def _nutpie_model(objective: Objective, origin: Array, root: Array | None) -> Any:
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    if hasattr(objective, "for_nutpie"):
+        return objective.for_nutpie(origin, root)
+    return from_pyfunc(
+        origin.size,
+        lambda: _in_chain_coordinates(objective, origin, root),
+        lambda *seeds: lambda z: {"z": z},
+        [np.dtype("float64")],
+        [origin.shape],
+        ["z"],
+        make_initial_point_fn=lambda seed: np.zeros(origin.size),
+    )
 
 
 def _in_chain_coordinates(objective: Objective, origin: Array, root: Array | None) -> Callable[[Array], Any]:

@@ -23,7 +23,7 @@ def each_draw(story: Story, posterior: Any) -> list[Params]:
     return [dict(zip(flat, values, strict=True)) for values in zip(*flat.values(), strict=True)]
 
 
-def thinned(draws: list[Params], x: Any) -> list[Params]:
+def thinned(draws: Any, x: Any) -> Any:
     """Evenly spaced draws, fewer on a large table, where the posterior is narrow and a pass is slow."""
     wanted = np.clip(_CELLS_TIMES_DRAWS // max(x.size, 1), _LEAST_DRAWS, _MOST_DRAWS)
     return draws[:: max(1, len(draws) // wanted)]

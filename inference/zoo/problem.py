@@ -1,7 +1,7 @@
 """A story and its table, as a problem for the driver."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,12 +71,10 @@ class ZooProblem(BoundStory, Problem):
             # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
             modes = [Mode(point, evaluate(posterior, point)[0], True, "") for point in points]
             return Target(posterior, modes, regular=False)
-        from inlier.inference.zoo.kernels import forms  # Here, so that only NUTS imports numba.
+        from inlier.inference.kernels import story_kernel  # Here, so that only NUTS imports numba.
 
-        parts = (
-            [posterior] if len(self.story.parts) == 1 else [posterior_of(p, self.x, self.y) for p in self.story.parts]
-        )
-        return Target(forms.quickest_product(parts), find_maxima(posterior, points), caution=caution)
+        density = story_kernel.kernel_of(self.story, self.x, self.y) or posterior
+        return Target(density, find_maxima(density, points), caution=caution)
 
     def results(
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
@@ -84,8 +82,8 @@ class ZooProblem(BoundStory, Problem):
         idata = self._labelled(Posterior(self.story, ()).params(points))
         if statistics:
             idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
-        by_kernel = getattr(target.density, "log_likelihood", None)
-        return self.complete(idata, settings, rng, by_kernel and partial(by_kernel, np.concatenate(points)))
+        compiled = not isinstance(target.density, Posterior)
+        return self.complete(idata, settings, rng, results.Shortcut(target.density, points) if compiled else None)
 
     def advice(self) -> str:
         unbounded_weights = self.story.class_model and "coef" in self.story.priors and self.story.priors["coef"].flat
@@ -111,11 +109,11 @@ class ZooProblem(BoundStory, Problem):
         return xr.DataTree.from_dict({"posterior": results.posterior_group(self, draws)} | results.data_groups(self))
 
     def complete(
-        self, idata: xr.DataTree, settings: Settings, rng: np.random.Generator, shortcut: Any = None
+        self, idata: xr.DataTree, settings: Settings, rng: np.random.Generator, shortcut: results.Shortcut | None = None
     ) -> Results:
-        """Add to a posterior the groups that follow from it. `shortcut` is a quick way to the log-likelihoods."""
+        """Add to a posterior the groups that follow from it."""
         story = self.story
-        responsibilities = results.responsibilities(self, idata)
+        responsibilities = results.responsibilities(self, idata, shortcut)
         idata["outliers"] = results.outliers_group(self, responsibilities)
         dependent = results.DEPENDENT_ROWS if story.rows_are_dependent else ""
         small = not dependent and results.log_likelihood_size(self, idata) <= results.SMALL

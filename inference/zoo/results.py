@@ -1,7 +1,7 @@
 """The groups of a zoo fit's DataTree, with named dims, in the user's units and labels."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -26,6 +26,13 @@ DEPENDENT_ROWS = (
 )
 
 
+class Shortcut(NamedTuple):
+    """The kernel that was sampled, and its points as (chain, draw, size). It is quicker than NumPy at each draw."""
+
+    kernel: Any
+    points: Array
+
+
 def dataset(variables: Mapping[str, tuple[tuple[str, ...], Any]], coords: Mapping[str, Any]) -> xr.Dataset:
     result = xr.Dataset(variables)
     return result.assign_coords({dim: coords.get(str(dim), range(size)) for dim, size in result.sizes.items()})
@@ -46,12 +53,17 @@ def data_groups(bound: BoundStory) -> dict[str, xr.Dataset]:
     return {"observed_data": dataset(y, bound.coords), "constant_data": dataset(x, bound.coords)}
 
 
-def responsibilities(bound: BoundStory, idata: Any) -> dict[str, Any]:
+def responsibilities(bound: BoundStory, idata: Any, shortcut: Shortcut | None = None) -> dict[str, Any]:
     """P(tails) by site, and under label noise "wrong" and "class". The cells of a large table are left for later."""
-    story, draws = bound.predictive, averaging.each_draw(bound.story, idata["posterior"])
+    story, found = bound.predictive, {}
     wanted = [site for site in story.processes if site != "cells" or bound.x.size <= _EAGER_CELLS]
     wanted += ["wrong", "class"] if story.labels else []
-    return averaging.average(story, averaging.thinned(draws, bound.x), bound.x, bound.y, wanted)
+    if shortcut and story is bound.story:
+        found = shortcut.kernel.average(averaging.thinned(np.concatenate(shortcut.points), bound.x), wanted)
+    if rest := [name for name in wanted if name not in found]:
+        draws = averaging.thinned(averaging.each_draw(bound.story, idata["posterior"]), bound.x)
+        found |= averaging.average(story, draws, bound.x, bound.y, rest)
+    return {name: found[name] for name in wanted}
 
 
 def outliers_group(bound: BoundStory, tails: Mapping[str, Any]) -> xr.Dataset:
@@ -95,14 +107,14 @@ def predictive_size(bound: BoundStory, idata: xr.DataTree) -> int:
     return log_likelihood_size(bound, idata) * (bound.x.shape[1] if bound.story.generates_columns else 1)
 
 
-def add_log_likelihood(bound: BoundStory, idata: xr.DataTree, shortcut: Callable[[], Array] | None = None) -> None:
-    """One value a row, named for what it is the likelihood of: x, y or xy. `shortcut` gives them as (draw, row)."""
+def add_log_likelihood(bound: BoundStory, idata: xr.DataTree, shortcut: Shortcut | None = None) -> None:
+    """One value a row, named for what it is the likelihood of: x, y or xy."""
     story = bound.story
     if story.rows_are_dependent:
         raise ValueError(DEPENDENT_ROWS)
     _refuse_too_many("The log-likelihood", log_likelihood_size(bound, idata))
-    if shortcut:
-        values = shortcut()
+    if shortcut and (kernel := shortcut.kernel.as_generated()):
+        values = kernel.log_likelihood(np.concatenate(shortcut.points))
     else:
         values = averaging.log_likelihood(story, averaging.each_draw(story, idata["posterior"]), bound.x, bound.y)
     name = "x" * story.generates_columns + "y" * story.generates_target

@@ -79,16 +79,16 @@ class Tally(Layout):
     """Entries are the possible values; `counts` says how often each row holds each."""
 
     def __init__(self, counts: sparse.csr_array, one_column: bool) -> None:
-        self._counts, self._transposed, self._one_column = counts, counts.T, one_column
+        self.counts, self._transposed, self._one_column = counts, counts.T, one_column
 
     def total(self, table: Array) -> Array:
-        return (self._counts @ table.T).T
+        return (self.counts @ table.T).T
 
     def spread(self, weights: Array) -> Array:
         return (self._transposed @ weights.T).T
 
     def per_cell(self, weights: Array, table: Array) -> Any:
-        cells = _at_stored(weights, table, self._counts)
+        cells = _at_stored(weights, table, self.counts)
         return cells.sum(1)[:, None] if self._one_column else cells
 
 

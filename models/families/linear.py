@@ -69,6 +69,10 @@ class Response(Family):
         if scale is None:
             self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), key="noise")
 
+    @property
+    def response_centre(self) -> Array:
+        return self._response.centre
+
     def _precision(self, params: Params) -> Any:
         return params["noise_precision"] if self.scale is None else self.scale**-2.0
 

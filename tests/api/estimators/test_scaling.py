@@ -16,7 +16,6 @@ from sklearn.model_selection import cross_val_predict
 from zoo import mixed, numbers
 
 import inlier
-from inlier.inference.zoo.kernels import logistic, normal
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Not converged")]
 
@@ -71,11 +70,13 @@ def test_em_on_a_cluster_gives_the_fit_of_memory(client, as_frame):
     np.testing.assert_allclose(spread.predict_proba(lazy).compute(), model.predict_proba(X), atol=1e-6)
 
 
-def test_five_folds_by_nuts_compile_once(builds):
+def test_five_folds_by_nuts_compile_once(builds, monkeypatch):
     X, y = numbers(103, np.random.default_rng(0))  # So that the folds differ in size.
-    cross_val_predict(inlier.LogisticRegression(**SHORT_NUTS), X, y, cv=5)
-    cross_val_predict(inlier.NaiveBayes(**SHORT_NUTS), X, y, cv=5)
-    assert len(logistic.log_posterior.signatures) == len(normal.log_posterior.signatures) == 1
+    models = [kind(**SHORT_NUTS).fit(X[:40], y[:40]) for kind in (inlier.LogisticRegression, inlier.NaiveBayes)]
+    with monkeypatch.context() as patch:
+        patch.setattr("numba.cfunc", None)
+        for model in models:
+            cross_val_predict(model, X, y, cv=5)
     assert not builds
     inlier.fit(inlier.NaiveBayes().build(X, y))
     assert builds, "The counter no longer sees PyTensor's compilations."

@@ -1,0 +1,67 @@
+"""The kernel of a model of the zoo: its log posterior, and what many draws say of each row."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from inlier.inference.kernels.assembly import add_story, has_parts
+from inlier.inference.kernels.kernel import Compiled
+from inlier.inference.kernels.parts import NoKernel, Pass
+from inlier.inference.kernels.tape import Program, Runner
+from inlier.models.aliases import Array
+from inlier.models.batches import single_batch
+from inlier.models.story import Story
+
+
+class StoryKernel(Compiled):
+    """`Posterior`'s twin. Its points are those of `fitted`, which has all the story's parameters and may have more."""
+
+    def __init__(self, story: Story, x: Any, y: Array | None, fitted: Story) -> None:
+        super().__init__()
+        self._story, self._table = story, (x, y)
+        sizes = [prior.size for prior in fitted.priors.values()]
+        self._size, self._starts = sum(sizes), dict(zip(fitted.priors, np.cumsum([0, *sizes]), strict=False))
+        views = (part.view(x, y) if part.view and y is not None else (x, y) for part in story.parts)
+        self._parts = [(part, single_batch(part, *view)) for part, view in zip(story.parts, views, strict=True)]
+
+    def _passes(self) -> tuple[Program, list[Pass]]:
+        program = Program(self._size)
+        return program, [add_story(program, part, batch, self._starts) for part, batch in self._parts]
+
+    def assemble(self) -> Program:
+        return self._passes()[0]
+
+    def as_generated(self) -> "StoryKernel | None":
+        """That of the story which gives each row a density."""
+        return self if len(self._parts) == 1 else kernel_of(self._story.as_generated(), *self._table, self._story)
+
+    def log_likelihood(self, points: Array) -> Array:
+        """As (point, row), for a story of one part."""
+        program, [work] = self._passes()
+        run, values = Runner(program, back=False), np.empty((len(points), int(work.rows.live.sum())))
+        for row, point in zip(values, points, strict=True):
+            run(point)
+            row[:] = work.rows.unpack(work.log_likelihood)
+        return values
+
+    def average(self, points: Array, wanted: Collection[str]) -> dict[str, Array]:
+        """As `averaging.average`, for those of the `wanted` that its parts record. The first part judges the labels."""
+        program, passes = self._passes()
+        sources = {name: work for work in passes[::-1] for name in work.totals if name in wanted}
+        run = Runner(program, recording=True)
+        for point in points if sources else ():
+            run(point)
+        return {name: (work.rows.unpack(work.totals[name]) / len(points)).clip(0, 1) for name, work in sources.items()}
+
+
+def kernel_of(story: Story, x: Any, y: Array | None, fitted: Story | None = None) -> StoryKernel | None:
+    """None if the story, or its table, needs a part that there is not."""
+    if not all(map(has_parts, story.parts)):
+        return None
+    kernel = StoryKernel(story, x, y, fitted or story)
+    try:
+        kernel.runner()
+    except NoKernel:
+        return None
+    return kernel
