@@ -1,7 +1,7 @@
 """The checks by simulation, as users call them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -106,8 +106,15 @@ def check_taylor(
     return Check(kind.__name__, outcome, plot_taylor)
 
 
-def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n_jobs: int | None = None) -> Check:
-    """Simulation-based calibration of NUTS and of the outlier probabilities, on tables drawn from the prior.
+def check_sbc(
+    model: type,
+    *,
+    replicates: int = 200,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    method: Literal["nuts", "gibbs"] = "nuts",
+) -> Check:
+    """Simulation-based calibration of a sampler and of the outlier probabilities, on tables drawn from the prior.
 
     Parameters
     ----------
@@ -119,6 +126,8 @@ def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n
         Makes the result repeatable.
     n_jobs : int, optional
         Processes to use; -1 for one a core. The result is the same for any number.
+    method : {"nuts", "gibbs"}, default "nuts"
+        The sampler to calibrate. "gibbs" is for `BernoulliNB` and `MultinomialNB`.
 
     Returns
     -------
@@ -135,5 +144,5 @@ def check_sbc(model: type, *, replicates: int = 200, random_state: Any = None, n
     from inlier.plots.sbc import plot_sbc
 
     kind = model if model is inlier.Crowd else _kind(model)
-    outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs)
+    outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs, method=method)
     return Check(kind.__name__, outcome, plot_sbc)

@@ -39,7 +39,7 @@ class Chains(NamedTuple):
 def fit(problem: Problem, settings: Settings) -> Results:
     """Run `settings.method`, and record the verdict in the attributes of the result's `idata`."""
     rng = np.random.default_rng(settings.seed)
-    engine = {"map": _by_map, "laplace": _by_laplace, "nuts": _by_nuts}[settings.method]
+    engine = {"map": _by_map, "laplace": _by_laplace, "nuts": _by_nuts, "gibbs": _by_gibbs}[settings.method]
     results, verdict = engine(problem, settings, rng)
     if results.dependent:
         # Release 0.1.0 used either key, depending on who wrote the model.
@@ -77,6 +77,11 @@ def _by_nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> 
     verdict = diagnose(results.idata, results.diagnosed, chains.elsewhere >= SHARE_WORTH_A_WORD)
     unvisited = _on_other_modes(chains.unvisited, "no chain started in")
     return results, verdict.followed_by(effort, unvisited, target.caution)
+
+
+def _by_gibbs(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
+    results, traces = problem.by_gibbs(settings, rng)
+    return results, diagnose(traces)
 
 
 def _run_until_sound(target: Target, settings: Settings, rng: np.random.Generator) -> tuple[Chains, str]:

@@ -67,6 +67,13 @@ class Problem(ABC):
     ) -> Results:
         """From points of shape (chain, draw, size), and the sampler's statistics if there was a sampler."""
 
+    def by_gibbs(self, settings: Settings, rng: np.random.Generator) -> tuple[Results, xr.DataTree]:
+        """The results, which may be thinned, and the whole traces that decide convergence."""
+        raise ValueError(
+            "method='gibbs' is for naive Bayes on words or categories under a coin flip, such as MultinomialNB and "
+            "BernoulliNB. Use method='nuts'."
+        )
+
     def advice(self) -> str:
         """What to try if the optimiser did not converge."""
         return ""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-METHODS = ("map", "laplace", "nuts")
+METHODS = ("map", "laplace", "nuts", "gibbs")
 _NOT_THE_SAMPLERS = {"draws", "chains", "n_jobs", "cores", "seed", "rng", "random_seed", "blocking", "return_raw_trace"}
 
 
@@ -27,12 +27,14 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
-            raise ValueError(f"method must be 'map', 'laplace' or 'nuts', not {self.method!r}.")
+            raise ValueError(f"method must be 'map', 'laplace' or 'nuts', or 'gibbs' for words; not {self.method!r}.")
         if taken := _NOT_THE_SAMPLERS & set(self.sampler_kwargs):
             raise ValueError(
                 f"sampler_kwargs cannot hold {min(taken)!r}. The draws, chains, n_jobs and seed have arguments "
                 "of their own."
             )
+        if self.method == "gibbs" and (unknown := set(self.sampler_kwargs) - {"tune", "progressbar", "progress_bar"}):
+            raise ValueError(f"method='gibbs' has no setting {min(unknown)!r}. It takes tune and progressbar.")
         if self.sampler_kwargs.get("zarr_store") is not None:
             raise ValueError("zarr_store would get the sampler's own coordinates. Call to_zarr on the result instead.")
         if self.sampler_kwargs.get("adaptation") == "flow":

@@ -35,8 +35,8 @@ def simulate(story: Story, params: Params, template: Array, rng: np.random.Gener
     return x, y
 
 
-def draw_latents(e_step: EStep, listed: list[Cells], rng: np.random.Generator) -> Latents:
-    """One joint draw of the explicit model's discrete variables, given the parameters and all the rows."""
+def draw_row_latents(e_step: EStep, rng: np.random.Generator) -> tuple[Array, Array, Latents]:
+    """With the cells summed out: each row's true class; that as (class, row), but 0 for junk; and the latents."""
     story = e_step.story
     latents: Latents = {}
     true = choose(e_step.membership.T, rng)
@@ -47,6 +47,12 @@ def draw_latents(e_step: EStep, listed: list[Cells], rng: np.random.Generator) -
     if story.rows:
         latents |= story.rows.draw_latents(e_step.row_tails().take(picked.positions), rng)
         sound *= 1 - latents.get(TAILS_NAMES[story.rows.site], 0)
+    return true, sound, latents
+
+
+def draw_latents(e_step: EStep, listed: list[Cells], rng: np.random.Generator) -> Latents:
+    """One joint draw of the explicit model's discrete variables, given the parameters and all the rows."""
+    story, (true, sound, latents) = e_step.story, draw_row_latents(e_step, rng)
     if not story.cells:
         return latents
 

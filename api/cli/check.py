@@ -24,6 +24,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
             check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")
         else:
             check.add_argument("--replicates", metavar="N", type=int, default=200, help="default: 200")
+            check.add_argument("--method", choices=["nuts", "gibbs"], default="nuts", help="default: nuts")
         check.add_argument("--seed", dest="random_state", metavar="N", type=int, default=0, help="default: 0")
         check.add_argument(
             "--jobs", dest="n_jobs", metavar="N", type=int, help="processes to use; -1 for one a core (default: 1)"
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.check == "taylor":
         check = inlier.check_taylor(model, seeds=arguments.seeds, **shared)
     else:
-        check = inlier.check_sbc(model, replicates=arguments.replicates, **shared)
+        check = inlier.check_sbc(model, replicates=arguments.replicates, method=arguments.method, **shared)
     table = check.table.assign(passed=check.table["passed"].map({True: "yes", False: "NO"}))
     print_columns(list(table.columns), table.itertuples(index=False), width=100)
     print(f"\n{check.verdict}")

@@ -55,7 +55,11 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument_group("fitting", argument_default=argparse.SUPPRESS).add_argument
     add("--strict", action="store_true", help="the textbook family, with no allowance for skew, tails or ties")
     add("--prior", choices=["weak", "flat"], help="flat makes MAP maximum likelihood (default: weak)")
-    add("--method", choices=["map", "laplace", "nuts"], help="(default: map; for regression, nuts)")
+    add(
+        "--method",
+        choices=["map", "laplace", "nuts", "gibbs"],
+        help="gibbs is for text (default: map; for regression, nuts)",
+    )
     add("--draws", type=whole_number, metavar="N", help="posterior draws in each chain")
     add("--chains", type=whole_number, metavar="N", help="number of chains")
     add(

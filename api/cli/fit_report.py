@@ -18,7 +18,7 @@ _MOST_LINES = 10
 _MOST_COLUMNS = 5
 _MOST_PARAMETERS = 24
 _WORTH_LISTING = 0.1
-_METHODS = {"map": "MAP", "nuts": "NUTS", "laplace": "Laplace"}
+_METHODS = {"map": "MAP", "nuts": "NUTS", "laplace": "Laplace", "gibbs": "Gibbs sampling"}
 _RATE_NAMES = ("label_rate", "row_rate", "cell_rate")
 
 

@@ -42,7 +42,7 @@ class Estimator(Fitted):
     background: Literal["uniform", "marginal"] = "uniform"
     prior: Literal["weak", "flat"] | Mapping[str, Any] = "weak"
     bounds: Any = None
-    method: Literal["map", "laplace", "nuts"] = "map"
+    method: Literal["map", "laplace", "nuts", "gibbs"] = "map"
     draws: int = 1000
     chains: int = 4
     sampler_kwargs: dict[str, Any] | None = None

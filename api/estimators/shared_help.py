@@ -6,11 +6,12 @@ from textwrap import dedent, indent
 _PARTS = {
     "sampling": """
         draws : int, default 1000
-            The draws in each chain, for Laplace and NUTS.
+            The draws in each chain, for every method but MAP.
         chains : int, default 4
-            How many chains, for Laplace and NUTS.
+            How many chains, for every method but MAP.
         sampler_kwargs : dict, optional
-            For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`.
+            For NUTS: `tune`, `target_accept`, `progressbar` and other settings of `nutpie.sample`. For Gibbs
+            sampling: `tune` and `progressbar`.
         random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
             Makes the draws repeatable. MAP is repeatable without it.
         n_jobs : int, optional
@@ -33,8 +34,9 @@ _PARTS = {
         bounds : tuple, list or dict, optional
             The box that outlying numbers are drawn from: ``(lower, upper)``, a pair for each column, or a dict of
             pairs. By default it is each column's range, padded, without its wild values.
-        method : {"map", "laplace", "nuts"}, default "map"
-            The posterior's mode, a normal approximation around it, or Markov chains.
+        method : {"map", "laplace", "nuts", "gibbs"}, default "map"
+            The posterior's mode, a normal approximation around it, or Markov chains. "gibbs" is for naive Bayes on
+            words or categories, and takes a whole vocabulary.
         {sampling}
         strict : bool, default False
             True fits the textbook family, and takes whatever it cannot describe for an error. False allows for heavy

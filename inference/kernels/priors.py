@@ -43,8 +43,8 @@ def declare(program: Program, prior: Prior, start: int, from_mean: bool = True) 
         shape = (*prior.shape, 2) if isinstance(prior, Beta) else prior.shape
         own = Parameter.of_shape(*shape)
         counts = filled([prior.a, prior.b] if isinstance(prior, Beta) else prior.concentration, *shape)
-        shared = own.reshape(-1, shape[-1])
-        forward, back = _share(point, counts.reshape(-1, shape[-1]), *shared), _from_shares(gradient, *shared)
+        logs = own.reshape(-1, shape[-1])
+        forward, back = _share(point, counts.reshape(-1, shape[-1]), *logs), _from_shares(gradient, *logs)
     program.once.add(forward, back)
     return own
 

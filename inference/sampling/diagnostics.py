@@ -84,7 +84,7 @@ def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None, sever
     return Verdict(
         True,
         f"Converged: R-hat is at most {worst.r_hat:.3f}, the effective sample size is at least {bulk.bulk_ess:.0f} in "
-        f"the bulk and {tail.tail_ess:.0f} in the tails, and no draw diverged."
+        f"the bulk and {tail.tail_ess:.0f} in the tails{', and no draw diverged' * ('sample_stats' in idata.children)}."
         + ("" if chains > 1 else " A single chain cannot reveal a second mode."),
     )
 

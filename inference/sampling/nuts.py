@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
 
 from inlier.inference.optimize.curvature import covariance_root, evaluate
-from inlier.inference.progress import progress_bars
+from inlier.inference.sampling.chains import Link, side_by_side
 from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array, Objective
 
@@ -39,13 +37,6 @@ _ARVIZ_NAMES = {
 }
 
 
-@dataclass
-class _Stop:
-    """Ctrl-C reaches only the main thread, which tells the chains in other threads through this."""
-
-    asked: bool = False
-
-
 def nuts(
     objective: Objective,
     starts: Sequence[Array] | Array,
@@ -71,29 +62,11 @@ def nuts(
     origins = [_jitter(objective, np.asarray(starts[i % len(starts)], dtype=float), root, rng) for i in range(chains)]
     seeds = rng.integers(1, 2**31, size=chains).tolist()
 
-    length, stop = settings["tune"] + draws, _Stop()
-    prefer = "threads" if hasattr(objective, "for_nutpie") else None
-    in_this_process = effective_n_jobs(n_jobs) == 1 or get_active_backend(prefer)[0].uses_threads
-    with progress_bars(wanted) as progress:
-        bars = [progress.add_task(f"Chain {i + 1}", total=length) for i in range(chains)]
-
-        def settings_for(chain: int) -> dict[str, Any]:
-            if progress.disable or not in_this_process:  # Other processes report only when they finish.
-                return settings
-
-            def report(now: list[Any]) -> None:
-                progress.update(bars[chain], completed=now[0].finished_draws)
-
-            return {"progress_callback": report, **settings}
-
-        run, results = delayed(_run_chain), []
-        jobs = (run(objective, origins[i], root, seeds[i], settings_for(i), stop) for i in range(chains))
-        try:
-            for chain, result in enumerate(Parallel(n_jobs=n_jobs, prefer=prefer, return_as="generator")(jobs)):
-                progress.update(bars[chain], completed=length)
-                results.append(result)
-        finally:
-            stop.asked = True
+    runs: list[Any] = [
+        partial(_run_chain, objective, origin, root, seed, settings)
+        for origin, seed in zip(origins, seeds, strict=True)
+    ]
+    results = side_by_side(runs, settings["tune"] + draws, n_jobs, hasattr(objective, "for_nutpie"), wanted)
     points, statistics = zip(*results, strict=True)
     return np.stack(points), {name: np.stack([chain[name] for chain in statistics]) for name in statistics[0]}
 
@@ -110,19 +83,21 @@ def _jitter(objective: Objective, start: Array, root: Array | None, rng: np.rand
 
 
 def _run_chain(
-    objective: Objective, origin: Array, root: Array | None, seed: int, settings: dict[str, Any], stop: _Stop
+    objective: Objective, origin: Array, root: Array | None, seed: int, settings: dict[str, Any], link: Link
 ) -> tuple[Array, dict[str, Array]]:
     import nutpie
     import pyarrow
 
     size, model = origin.size, _nutpie_model(objective, origin, root)
+    if report := link.report:
+        settings = {"progress_callback": lambda chains: report(chains[0].finished_draws), **settings}
     with one_thread():
         try:
             sampler = nutpie.sample(model, seed=seed, **_ONE_RAW_CHAIN, **settings)
         except (AttributeError, TypeError) as error:
             raise ValueError(f"The sampler does not take these settings: {error}.") from error
         try:
-            [trace], [statistics] = _finished(sampler, stop).get_arrow_trace()
+            [trace], [statistics] = _finished(sampler, link).get_arrow_trace()
         except KeyboardInterrupt:  # Left to itself, nutpie would return a short chain and the next would begin.
             sampler.cancel()
             raise
@@ -133,11 +108,11 @@ def _run_chain(
     return points, {_ARVIZ_NAMES[name]: statistics.column(name).to_numpy()[kept] for name in recorded}
 
 
-def _finished(sampler: Any, stop: _Stop) -> Any:
-    while not stop.asked:
+def _finished(sampler: Any, link: Link) -> Any:
+    while True:
+        link.stop_if_asked()
         with suppress(TimeoutError):
             return sampler.wait(timeout=_SECONDS_TO_NOTICE_A_STOP)
-    raise KeyboardInterrupt
 
 
 def _nutpie_model(objective: Objective, origin: Array, root: Array | None) -> Any:

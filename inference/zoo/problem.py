@@ -13,9 +13,11 @@ from inlier.inference.optimize.maximise import REACHED, Mode, find_maxima
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.gibbs import is_discrete, sample_by_gibbs
 from inlier.inference.zoo.modes import find_modes, posterior_of
 from inlier.inference.zoo.patterns import on_patterns
 from inlier.inference.zoo.posterior import Posterior
+from inlier.inference.zoo.results import Shortcut
 from inlier.inference.zoo.rival_modes import PASSED_OVER, SAMPLED_THE_HIGHER
 from inlier.models.aliases import Array, Params
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from inlier.inference.zoo.built_model import ZooModel
 
 MAX_SAMPLED_PARAMETERS = 2_000
+MAX_GIBBS_PARAMETERS = 10_000_000
 
 
 @dataclass
@@ -83,7 +86,17 @@ class ZooProblem(BoundStory, Problem):
         if statistics:
             idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
         compiled = not isinstance(target.density, Posterior)
-        return self.complete(idata, settings, rng, results.Shortcut(target.density, points) if compiled else None)
+        return self.complete(idata, settings, rng, Shortcut(target.density, points) if compiled else None)
+
+    def by_gibbs(self, settings: Settings, rng: np.random.Generator) -> tuple[Results, xr.DataTree]:
+        if not is_discrete(self.story):
+            return super().by_gibbs(settings, rng)
+        self.refuse_unsampleable(settings.method)
+        drawn = sample_by_gibbs(self, settings, rng)
+        done = self.complete(self._labelled(drawn.kept), settings, rng)
+        if drawn.abridgement:
+            done.idata["traces"] = drawn.traces["posterior"].to_dataset()
+        return done._replace(cautions=(drawn.abridgement, *done.cautions)), drawn.traces
 
     def advice(self) -> str:
         unbounded_weights = self.story.class_model and "coef" in self.story.priors and self.story.priors["coef"].flat
@@ -99,17 +112,19 @@ class ZooProblem(BoundStory, Problem):
                 f"Under prior='flat' this posterior is improper, since the likelihood never falls to 0, so "
                 f"method={method!r} has nothing to approximate. Use method='map' or prior='weak'."
             )
-        if (size := sum(prior.size for prior in story.priors.values())) > MAX_SAMPLED_PARAMETERS:
+        size = sum(prior.size for prior in story.priors.values())
+        if size > (limit := MAX_GIBBS_PARAMETERS if method == "gibbs" else MAX_SAMPLED_PARAMETERS):
+            instead = "'gibbs' or 'map'" if is_discrete(story) and size <= MAX_GIBBS_PARAMETERS else "'map'"
             raise ValueError(
                 f"This model has {size:,} parameters, too large for method={method!r}, whose limit is "
-                f"{MAX_SAMPLED_PARAMETERS:,}. Use method='map', or fewer columns."
+                f"{limit:,}. Use method={instead}, or fewer columns."
             )
 
     def _labelled(self, draws: Params) -> xr.DataTree:
         return xr.DataTree.from_dict({"posterior": results.posterior_group(self, draws)} | results.data_groups(self))
 
     def complete(
-        self, idata: xr.DataTree, settings: Settings, rng: np.random.Generator, shortcut: results.Shortcut | None = None
+        self, idata: xr.DataTree, settings: Settings, rng: np.random.Generator, shortcut: Shortcut | None = None
     ) -> Results:
         """Add to a posterior the groups that follow from it."""
         story = self.story

@@ -34,9 +34,16 @@ class BinaryColumns(Family):
             layout = Presence(np.where(missing, 0.0, values), missing.astype(float) if missing.any() else None)
         return Block(None, layout, np.full((1, 2, len(self.columns)), np.log(0.5)))
 
-    def table(self, params: Params, values: Any, classes: slice) -> Table:
+    def probabilities(self, params: Params, classes: slice = slice(None)) -> Array:
+        """As (class, absent or present, column)."""
         presence = params["presence"][classes]
-        return safe_log(np.stack([1 - presence, presence], axis=1)), lambda weights: (weights[:, 1], weights[:, 0])
+        return np.stack([1 - presence, presence], axis=1)
+
+    def statistics(self, counts: Array) -> Statistics:
+        return counts[:, 1], counts[:, 0]
+
+    def table(self, params: Params, values: Any, classes: slice) -> Table:
+        return safe_log(self.probabilities(params, classes)), self.statistics
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         return {"presence": statistics}

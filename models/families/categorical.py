@@ -22,8 +22,14 @@ class _Categorical(Family):
     def _block(self, layout: Tally) -> Block:
         return Block(None, layout, np.full((1, self._levels), -np.log(self._levels)))
 
+    def probabilities(self, params: Params, classes: slice = slice(None)) -> Array:
+        return params[self._name][classes]
+
+    def statistics(self, counts: Array) -> Statistics:
+        return (counts,)
+
     def table(self, params: Params, values: Any, classes: slice) -> Table:
-        return safe_log(params[self._name][classes]), lambda weights: (weights,)
+        return safe_log(self.probabilities(params, classes)), self.statistics
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         return {self._name: statistics[0]}

@@ -53,6 +53,10 @@ class Prior(ABC):
     def mode(self, value: Array, evidence: Any) -> Array:
         """The best value given the evidence, other parameters held."""
 
+    def draw(self, evidence: Any, rng: np.random.Generator) -> Array:
+        """From the posterior given the evidence. Only the priors on shares offer it."""
+        raise NotImplementedError
+
     def initial(self) -> Array:
         return self.constrain(np.zeros(self.size))
 

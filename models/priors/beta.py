@@ -36,6 +36,10 @@ class Beta(Prior):
         ones, zeros = (np.maximum(e + c, 1e-300) for e, c in zip(evidence, self._pseudo_counts(False), strict=True))
         return np.asarray(ones / (ones + zeros))
 
+    def draw(self, evidence: Any, rng: np.random.Generator) -> Array:
+        drawn = rng.beta(evidence[0] + self.a, evidence[1] + self.b, self.shape)
+        return np.clip(drawn, 1e-300, 1 - 1e-16)
+
     def initial(self) -> Array:
         return np.full(self.shape, 0.5 if self.smoothed else 0.1)
 

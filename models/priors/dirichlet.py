@@ -49,6 +49,10 @@ class Dirichlet(Prior):
         counts = np.maximum(evidence + self._pseudo_counts(False), 1e-300)
         return counts / counts.sum(-1, keepdims=True)
 
+    def draw(self, evidence: Any, rng: np.random.Generator) -> Array:
+        drawn = np.maximum(rng.standard_gamma(evidence + self.concentration), 1e-300)
+        return drawn / drawn.sum(-1, keepdims=True)
+
     def gauge(self, value: Array) -> Array:
         return value
 

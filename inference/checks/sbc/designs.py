@@ -40,6 +40,8 @@ class Design(NamedTuple):
     """The estimator's arguments."""
     template: Callable[[], tuple[Any, Any]]
     """X and y. They give the shape, the kinds and what the model takes as given: predictors and the texts' lengths."""
+    conjugate: bool = False
+    """Whether Gibbs sampling applies."""
 
 
 _RATE = {"rate": RATE_PRIOR}
@@ -76,10 +78,12 @@ DESIGNS = {
     "BernoulliNB": Design(
         {"outliers": ("labels", "cells"), "rate": _WORD_RATE, "prior": _RATE | _CLASSES},
         lambda: (_word_counts(), _labels(2)),
+        conjugate=True,
     ),
     "MultinomialNB": Design(
         {"outliers": ("rows", "cells"), "rate": _WORD_RATE, "prior": _RATE | _CLASSES},
         lambda: (_word_counts(), _labels(2)),
+        conjugate=True,
     ),
 }
 

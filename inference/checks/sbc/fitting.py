@@ -1,5 +1,6 @@
-"""Fit one replicate by NUTS, and place the truth among the draws."""
+"""Fit one replicate by Markov chains, and place the truth among the draws."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ from inlier.inference.driver import run_chains
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import averaging, results
 from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.gibbs import sample_by_gibbs
 from inlier.inference.zoo.posterior import Posterior
 from inlier.models.aliases import Array, Params
 from inlier.models.priors import Dirichlet, Prior, Wishart
 
 DRAWS = 50
+_SWEEPS_TO_A_DRAW = 3
 # Chains start in the bulk, already whitened, so a short warm-up serves. It is most of a replicate's cost.
 SAMPLER = {"tune": 40, "progressbar": False}
 
@@ -26,18 +29,22 @@ class Fit(NamedTuple):
     divergences: int
 
 
-def fit_replicate(replicate: Replicate, seed: int) -> Fit:
-    problem, rng = replicate.problem, np.random.default_rng(seed)
-    settings = Settings("nuts", DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=SAMPLER)
-    points, statistics, *_ = run_chains(problem.target(settings, rng), settings, rng)
-    posterior = Posterior(problem.story, ()).params(points)
+def fit_replicate(replicate: Replicate, seed: int, method: str = "nuts") -> Fit:
+    problem, rng, divergences = replicate.problem, np.random.default_rng(seed), 0
+    settings = Settings(method, DRAWS, chains=1, seed=seed, n_jobs=1, sampler_kwargs=SAMPLER)
+    if method == "gibbs":
+        sweeps = sample_by_gibbs(problem, replace(settings, draws=_SWEEPS_TO_A_DRAW * DRAWS), rng).kept
+        posterior = {name: values[:, ::_SWEEPS_TO_A_DRAW] for name, values in sweeps.items()}
+    else:
+        points, statistics, *_ = run_chains(problem.target(settings, rng), settings, rng)
+        posterior, divergences = Posterior(problem.story, ()).params(points), int(statistics["diverging"].sum())
     draws = averaging.each_draw(problem.story, posterior)
     quantities = _test_quantities(problem, [replicate.truth, *draws])
     tails = results.responsibilities(problem, {"posterior": posterior})
     return Fit(
         {name: fractional_rank(values[0], values[1:], rng) for name, values in quantities.items()},
         {site: (tails[site][coins.places], coins.tails) for site, coins in replicate.coins.items()},
-        int(statistics["diverging"].sum()),
+        divergences,
     )
 
 

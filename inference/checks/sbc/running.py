@@ -1,6 +1,7 @@
 """Simulation-based calibration: draw from the explicit model's prior, fit the summed-out one, and compare."""
 
 import sys
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -22,9 +23,11 @@ FALSE_ALARMS = 0.01
 _MOST_DIVERGENT_SHARE = 0.01
 
 
-def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | None) -> Outcome:
+def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | None, method: str = "nuts") -> Outcome:
     """`kind` is an estimator class. The result depends on `seed`, and not on `n_jobs`."""
     design = None if kind.__name__ == "Crowd" else design_for(kind)
+    if method != "nuts" and not (method == "gibbs" and design and design.conjugate):
+        raise ValueError(f"method must be 'nuts', or 'gibbs' for BernoulliNB and MultinomialNB; not {method!r}.")
     if not isinstance(replicates, int | np.integer) or replicates < LEAST_REPLICATES:
         raise ValueError(
             f"replicates must be a whole number, {LEAST_REPLICATES} or more, not {replicates!r}: "
@@ -36,7 +39,7 @@ def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | No
         jobs = map(delayed(fit_crowd), draw_crowds(replicates, for_tables), seeds)
     else:
         explicit = kind(strict=True, **design.options).build(*design.template(), explicit=True)
-        jobs = map(delayed(fit_replicate), draw_replicates(explicit, replicates, for_tables), seeds)
+        jobs = map(delayed(fit_replicate), draw_replicates(explicit, replicates, for_tables), seeds, repeat(method))
     fits = track(
         Parallel(n_jobs=n_jobs, return_as="generator")(jobs),
         f"Calibrating {kind.__name__}",

@@ -20,8 +20,8 @@ def _entries(work: Pass, width: int, given: Any) -> Entries:
 def normal_columns(work: Pass, family: Any, given: Any) -> Entries:
     entries, peaks = _entries(work, family.width, given), zeros(work.rows.classes, family.width)
     mean, precision = work.params["mean"], work.params["precision"]
-    shared = work.rows.pack(given.values), filled(family.centre, family.width), mean.value, precision.value
-    shared += entries.logs, peaks
+    values, centre = work.rows.pack(given.values), filled(family.centre, family.width)
+    shared = values, centre, mean.value, precision.value, entries.logs, peaks
     work.tape.add(_square(*shared), _from_squares(*shared, mean.slope, precision.slope))
     add_tails(work, family, entries.logs, peaks, 1)
     return entries

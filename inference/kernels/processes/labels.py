@@ -27,8 +27,9 @@ def noise_on_labels(work: Pass, process: Any, membership: Array) -> Parameter:
             return Parameter.fixed(np.log(np.eye(classes)))
     wrong = 1 - np.eye(classes)
     if type(process) is Confusion:
-        least, of_tails = 1.0 if process.priors else process.fixed.min(), wrong
-        logs = work.params["confusion"] if process.priors else Parameter.fixed(np.log(process.fixed.clip(1e-300)))
+        fixed, of_tails = process.fixed, wrong
+        least = 1.0 if fixed is None else fixed.min()
+        logs = work.params["confusion"] if fixed is None else Parameter.fixed(np.log(fixed.clip(1e-300)))
     elif type(process) is UniformLabels and type(coin := process.process) is Coin:
         least, of_tails = 1.0 if coin.priors else coin.value({}), zeros(classes, classes)
         logs, rates = Parameter.of_shape(classes, classes), log_rates(work, coin)

@@ -1,0 +1,94 @@
+"""One sweep of Gibbs sampling, for naive Bayes on discrete cells. Given the latents, every prior is conjugate.
+
+Cells of one class and value are exchangeable, so their coins are drawn as one binomial count, and a sweep costs as
+much as the parameters, however many tokens there are.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from inlier.models.aliases import Array, Params
+from inlier.models.batches import single_batch
+from inlier.models.e_step import EStep
+from inlier.models.families.base import Block
+from inlier.models.processes.base import Latents
+from inlier.models.simulation import draw_row_latents
+from inlier.models.story import Story
+
+
+class Sweep:
+    """Draws each row's class and coins, then the cells' coins and each stray's source class, then the parameters."""
+
+    def __init__(self, story: Story, x: Any, y: Array) -> None:
+        self._story, self._batch = story, single_batch(story, x, y)
+        assert self._batch.labels
+        self._given = self._batch.labels.codes
+        self._counts_as_given = self._counts(self._batch.labels.scattered(1.0, story.classes))
+
+    def start(self, rng: np.random.Generator) -> Params:
+        """A draw from the posterior that takes every label and cell to be good."""
+        params = {name: value for part in self._story.processes.values() for name, value in part.initial().items()}
+        sizes = np.bincount(self._given, minlength=self._story.classes)
+        return params | self._draw(self._evidence_on_classes(self._counts_as_given, sizes), rng)
+
+    def __call__(self, params: Params, rng: np.random.Generator) -> Params:
+        story, true, counts, evidence = self._story, self._given, self._counts_as_given, {}
+        if story.labels or story.rows:
+            with np.errstate(divide="ignore", under="ignore"):
+                true, sound, latents = draw_row_latents(EStep(story, params, self._batch), rng)
+            counts, evidence = self._counts(sound), self._evidence_on_rows(true, latents)
+        sizes = np.bincount(true, minlength=story.classes)
+        if story.cells:
+            made = [self._by_maker(number, own, params, rng) for number, own in enumerate(counts)]
+            counts, sizes = [own for own, _ in made], sizes + sum(lent for _, lent in made)
+        return self._draw(evidence | self._evidence_on_classes(counts, sizes), rng)
+
+    def _counts(self, sound: Array) -> list[Array]:
+        """For each family, how many cells of each class hold each value."""
+        blocks: list[Block] = self._batch.blocks[: len(self._story.families)]
+        return [np.ascontiguousarray(block.layout.spread(sound)) for block in blocks]
+
+    def _by_maker(self, number: int, counts: Array, params: Params, rng: np.random.Generator) -> tuple[Array, Any]:
+        """The counts by the class that made each cell; and how many strays each class made."""
+        story: Any = self._story
+        rate, good = story.cells.by_family[number].value(params), story.families[number].probabilities(params)
+        good = good.reshape(len(good), -1)
+        if story.marginal_background:
+            stray = params["class_weights"] @ good
+        else:
+            stray = np.exp(self._batch.blocks[number].log_background).ravel()
+        made, held = counts.reshape(good.shape).copy(), np.flatnonzero(counts)
+        value = held % good.shape[1]
+        bad = rate * stray[value]
+        tails = rng.binomial(np.rint(made.take(held)).astype(np.int64), bad / (bad + (1 - rate) * good.take(held)))
+        made.reshape(-1)[held] -= tails
+        if not story.marginal_background:
+            return made.reshape(counts.shape), 0
+        strays = np.bincount(value, tails, good.shape[1])
+        some = np.flatnonzero(strays)
+        sources = good[:, some].T * params["class_weights"]
+        lent = rng.multinomial(strays[some].astype(np.int64), sources / sources.sum(1, keepdims=True))
+        made[:, some] += lent.T
+        return made.reshape(counts.shape), lent.sum(0)
+
+    def _evidence_on_rows(self, true: Array, latents: Latents) -> dict[str, Any]:
+        story, evidence = self._story, dict[str, Any]()
+        coins: list[Any] = [coin for coin in story.coins if coin.priors]
+        for coin in coins:
+            tails = latents[coin.tails_name].sum(dtype=int)
+            evidence[coin.name] = tails, len(true) - tails
+        if "confusion" in story.priors:
+            pairs = np.bincount(true * story.classes + self._given, minlength=story.classes**2)
+            evidence["confusion"] = pairs.reshape(story.classes, -1)
+        return evidence
+
+    def _evidence_on_classes(self, counts: list[Array], sizes: Array) -> dict[str, Any]:
+        families: Any = self._story.families
+        evidence = {"class_weights": sizes}
+        for family, own in zip(families, counts, strict=True):
+            evidence |= family.evidence({}, family.statistics(own))
+        return evidence
+
+    def _draw(self, evidence: dict[str, Any], rng: np.random.Generator) -> Params:
+        return {name: self._story.priors[name].draw(own, rng) for name, own in evidence.items()}
