@@ -7,11 +7,10 @@ was written for, and tests/inference/kernels/test_nutpie_adapter.py fails if the
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
 
-from inlier.inference.kernels.blocks import filled
+from inlier.inference.kernels.blocks import filled, zeros
 from inlier.inference.kernels.compiling import loader, native, words
 from inlier.inference.kernels.numerics import add_combination, add_multiple, add_projections, fill
 from inlier.inference.kernels.tape import Program, follow
@@ -23,27 +22,28 @@ _FLOATS = types.CPointer(types.float64)
 LOG_DENSITY = types.int64(types.uint64, _FLOATS, _FLOATS, _FLOATS, types.int64)
 EXPAND = types.int64(types.uint64, types.uint64, _FLOATS, _FLOATS, types.int64)
 """In both, the last argument is the address of the user's data."""
-_KINDS = [types.int64[:, ::1], types.float64[:, ::1], *[types.float64[::1]] * 3]
+_KINDS = [types.int64[:, ::1], types.float64[:, ::1], *[types.float64[::1]] * 4]
 _load = loader(_KINDS)
 
 
 def _log_density(size: int, at: Any, slopes: Any, value: Any, data: int) -> int:
-    instructions, axes, origin, point, gradient = _load(data)
+    instructions, axes, origin, point, gradient, z = _load(data)
     count = len(origin)
-    z, by_z = numba.carray(at, count), numba.carray(slopes, count)
     for i in range(count):
-        point[i] = origin[i]
+        z[i], point[i] = at[i], origin[i]
     if len(axes):
         add_combination(z, axes, 0, point, count)
     else:
         add_multiple(1.0, z, point, count)
     value[0] = check = follow(instructions)
+    by_z = z
     fill(by_z, 0.0, count)
     if len(axes):
         add_projections(gradient, axes, 0, by_z, count)
     else:
         add_multiple(1.0, gradient, by_z, count)
     for i in range(count):
+        slopes[i] = by_z[i]
         check += by_z[i]
     return 0 if np.isfinite(check) else _NOT_FINITE
 
@@ -65,7 +65,7 @@ def nutpie_model(program: Program, origin: Array, root: Array | None) -> Any:
 
     size, (log_density, keep_draw) = len(origin), _functions()
     axes = np.empty((0, size)) if root is None else filled(root.T, size, size)
-    arrays = program.instructions(), axes, filled(origin, size), program.point, program.gradient
+    arrays = program.instructions(), axes, filled(origin, size), program.point, program.gradient, zeros(size)
     return CompiledPyMCModel(
         dims={},
         compiled_logp_func=log_density,

@@ -1,4 +1,4 @@
-"""Chains of Gibbs sweeps, with a bounded store. A large model keeps few whole draws, and whole traces of few entries."""
+"""Chains of Gibbs sweeps, with a bounded store: few whole draws of a large model, and whole traces of few entries."""
 
 from functools import partial
 from math import prod

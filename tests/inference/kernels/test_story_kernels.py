@@ -1,79 +1,79 @@
-"""The compiled posteriors against the NumPy one, which test_zoo_definition holds equal to the PyMC model."""
+"""The kernels against the NumPy posterior, which test_zoo_definition holds equal to the PyMC model."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
+from zoo import ZOO, over
 
 import inlier
-from inlier.inference.zoo.kernels import logistic, normal
-from inlier.inference.zoo.kernels.forms import quickest_form, quickest_product
-from inlier.inference.zoo.kernels.parts import exp, log
+from inlier.inference.kernels.crowd_kernel import CrowdKernel
+from inlier.inference.kernels.story_kernel import kernel_of
+from inlier.inference.zoo import averaging
 from inlier.inference.zoo.modes import posterior_of
-from inlier.models.e_step import EStep
+from inlier.models.crowd.story import CrowdPosterior, CrowdPriors
+from inlier.tables.ballots import Ballots
 
 
-def posteriors(
-    classes, rows=700, wild=False, kind="LogisticRegression", gaps=False, repeats=1, together=False, **options
+def problem_of(estimator, x, y):
+    return estimator._make_problem(estimator._encoder().learn(x, y))
+
+
+def odd_problem(
+    classes=3, rows=700, wild=False, kind="LogisticRegression", gaps=False, repeats=1, together=False, **options
 ):
     rng = np.random.default_rng(classes)
     x, y = rng.normal(5, [1, 1e3, 1e-3] * repeats, (rows, 3 * repeats)), np.arange(rows) % classes
     x[:50, 0] += 12 * together
     x[0, 0] = 1e6 if wild else x[0, 0]
     x[rng.random(x.shape) < 0.2 * gaps] = np.nan
-    estimator = getattr(inlier, kind)(**{"strict": True} | options)
-    problem = estimator._make_problem(estimator._encoder().learn(x, y))
-    general = posterior_of(problem.story, problem.x, problem.y)
+    problem = problem_of(getattr(inlier, kind)(**{"strict": True} | options), x, y)
     assert not together or problem.story.families[0].clusters
-    return general, quickest_form(general), rng
+    return problem
 
 
-@pytest.mark.parametrize("wild", [False, True])
-@pytest.mark.parametrize("classes", [2, 3, 5])
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"rate": 0.2}, {"rate": 1}, {"label_noise": "confusion"}, {"prior": {"rate": (3, 2), "coef": (0, [1, 2, 3])}}],
-    ids=str,
-)
-def test_value_and_gradient_are_those_of_the_general_posterior(classes, options, wild):
-    general, compiled, rng = posteriors(classes, wild=wild, **options)
-    assert compiled is not general
-    for spread in 0.1, 1, 5:
-        point = rng.normal(0, spread, general.size)
-        (value, gradient), (expected, expected_gradient) = compiled(point), general(point)
+def kernel_for(problem):
+    return kernel_of(problem.story, problem.x, problem.y)
+
+
+def assert_twins(problem):
+    story, kernel, general = problem.story, kernel_for(problem), posterior_of(problem.story, problem.x, problem.y)
+    points = np.random.default_rng(0).normal(size=(3, general.size)) * [[0.1], [1], [2]]
+    for point in points:
+        (value, gradient), (expected, expected_gradient) = kernel(point), general(point)
         assert value == pytest.approx(expected, rel=1e-10)
-        np.testing.assert_allclose(gradient, expected_gradient, rtol=1e-7, atol=1e-6)
+        np.testing.assert_allclose(gradient, expected_gradient, 1e-7, 1e-9 * np.abs(gradient).max())
+    draws = [general.params(point) for point in points]
+    by_row = averaging.log_likelihood(story, draws, problem.x, problem.y)
+    np.testing.assert_allclose(kernel.as_generated().log_likelihood(points), by_row, 1e-8, 1e-8)
+    found = kernel.average(points, [*story.processes, "wrong", "class"])
+    assert set(found) >= {"wrong", "class", "labels"} if story.labels else "class" not in found
+    for name, expected in averaging.average(story, draws, problem.x, problem.y, found).items():
+        np.testing.assert_allclose(found[name], expected, 1e-7, 1e-9)
 
 
-@pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("estimator", [inlier.LogisticRegression(), inlier.LDA(label_noise="confusion")], ids=repr)
-def test_the_two_halves_of_a_default_classifier_multiply_to_its_posterior(estimator, classes):
-    rng, y = np.random.default_rng(0), np.arange(700) % classes
-    x = rng.normal(size=(700, 2)) + 2 * np.where(rng.random(700) < 0.1, 0, y)[:, None]
-    story = estimator._make_problem(estimator._encoder().learn(x, y)).story
-    general, parts = posterior_of(story, x, y), [posterior_of(part, x, y) for part in story.parts]
-    assert len(parts) == 2 and not any(quickest_form(part) is part for part in parts)
-    compiled = quickest_product(parts)
-    constant = compiled(np.zeros(general.size))[0] - general(np.zeros(general.size))[0]
-    for point in rng.normal(size=(3, general.size)):
-        (value, gradient), (expected, expected_gradient) = compiled(point), general(point)
-        assert value - constant == pytest.approx(expected, rel=1e-9)
-        np.testing.assert_allclose(gradient, expected_gradient, 1e-7, 1e-7)
+def stays_on_numpy(case):
+    full_covariance = case.kind in ("Gaussian", "LDA", "QDA")
+    by_cell = "cells" in (case.options.get("outliers") or "") or "gaps" in str(case) or "together" in str(case)
+    one_inlier = case.options.get("process") or case.kind == "MeanShift"
+    return bool(one_inlier or "max_norm" in case.options or (full_covariance and by_cell))
 
 
-def test_a_prior_off_zero_and_the_chains_coordinates():
-    general, compiled, rng = posteriors(2, prior={"coef": ([1, 0, -2], 2), "intercept": (3, 1)})
-    origin, z = rng.normal(size=(2, general.size))
-    root = rng.normal(0, 0.3, (general.size, general.size)).T
-    value, gradient = pickle.loads(pickle.dumps(compiled)).in_coordinates(origin, root)(z)
-    expected, expected_gradient = general(origin + root @ z)
-    assert value == pytest.approx(expected, rel=1e-10)
-    np.testing.assert_allclose(gradient, expected_gradient @ root, rtol=1e-7)
-    assert len(logistic.log_posterior.signatures) == 1
+@over([case for case in ZOO if not stays_on_numpy(case)])
+def test_every_pairing_of_family_and_process_is_the_general_posterior(case):
+    assert_twins(problem_of(case.estimator(), *case.data(600)))
 
 
 OWN_PRIOR = {"mean": ([4, 0, 5], [1, 500, 2]), "scale": (4, [2, 900, 0.01]), "class_weights": [1, 2, 7], "rate": (3, 2)}
-NORMAL = [
+MORE = [
+    *({"classes": classes, "wild": True} for classes in (2, 5)),
+    *({"rate": 0.2}, {"rate": 1}, {"outliers": None, "wild": True}),
+    {"classes": 2, "prior": {"rate": (3, 2), "coef": ([1, 0, -2], [1, 2, 3]), "intercept": (3, 1)}},
+    {"kind": "NaiveBayes", "bounds": (-1e60, 1e60)},
+    {"kind": "NaiveBayes", "repeats": 200, "rows": 40},
+    {"kind": "NaiveBayes", "background": "marginal", "outliers": ("labels", "rows", "cells"), "gaps": True},
     *({"kind": kind, "outliers": None} for kind in ("Gaussian", "LDA", "QDA", "NaiveBayes")),
     {"kind": "Gaussian", "wild": True},
     {"kind": "Gaussian", "rate": 0.3, "repeats": 5},
@@ -95,48 +95,53 @@ NORMAL = [
 ]
 
 
-@pytest.mark.parametrize("options", NORMAL, ids=str)
-def test_the_normal_kernel_is_the_general_posterior_up_to_a_constant(options):
-    general, compiled, rng = posteriors(3, **options)
-    assert compiled is not general
-    constant = compiled(np.zeros(general.size))[0] - general(np.zeros(general.size))[0]
-    for spread in 0.1, 1, 2:
-        point = rng.normal(0, spread, general.size)
-        (value, gradient), (expected, expected_gradient) = compiled(point), general(point)
-        assert value - constant == pytest.approx(expected, rel=1e-9)
-        np.testing.assert_allclose(gradient, expected_gradient, 1e-7, 1e-9 * np.abs(gradient).max())
-    assert len(normal.log_posterior.signatures) == 1
-    by_row = np.empty(options.get("rows", 700))
-    for batch in general.batches:
-        with np.errstate(divide="ignore"):
-            by_row[batch.rows] = EStep(general.story, general.params(point), batch).log_likelihood
-    np.testing.assert_allclose(compiled.log_likelihood(point[None])[0], by_row, 1e-8, 1e-8)
+@pytest.mark.parametrize("options", MORE, ids=str)
+def test_so_it_is_with_wild_values_odd_units_and_own_priors(options):
+    assert_twins(odd_problem(**options))
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        *({"outliers": None}, {"rate": 0}, {"max_norm": 1}, {"process": "one-inlier"}),
-        *({"kind": "Gaussian", **own} for own in [{"gaps": True}, {"scale": 1}, {"outliers": "cells"}]),
-        *({"kind": "NaiveBayes", **own} for own in [{"background": "marginal"}, {"process": "one-inlier"}]),
-        {"kind": "NaiveBayes", "bounds": (-1e60, 1e60)},
-    ],
-    ids=str,
-)
-def test_what_the_kernel_cannot_do_stays_with_the_general_posterior(options):
-    general, chosen, _ = posteriors(3, rows=30, **options)
-    assert chosen is general
+@over([case for case in ZOO if stays_on_numpy(case)])
+def test_a_model_that_lacks_a_part_has_no_kernel(case):
+    assert kernel_for(problem_of(case.estimator(), *case.data(40))) is None
+
+
+def test_labels_at_a_rate_of_zero_have_no_kernel():
+    assert kernel_for(odd_problem(rows=30, rate=0)) is None
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("told", ["nothing", "gold", "prior", "both"])
+def test_the_crowds_kernel_is_its_general_posterior(classes, told):
+    rng = np.random.default_rng(classes)
+    votes = pd.DataFrame({"item": rng.integers(300, size=1500), "rater": rng.integers(40, size=1500)})
+    votes = votes.drop_duplicates().assign(label=lambda rows: rng.integers(classes, size=len(rows)))
+    items = votes["item"].unique()
+    gold = {item: item % classes for item in items[:20]} if told in ("gold", "both") else None
+    prior = pd.DataFrame(rng.dirichlet(np.ones(classes), 50), items[10:60]) if told in ("prior", "both") else None
+    coded = Ballots.read(votes, list(votes), gold, prior).votes
+    general = CrowdPosterior(coded, CrowdPriors.default(coded))
+    kernel, gaps = CrowdKernel(general), []
+    for point in rng.normal(size=(3, len(general.prior_moments[0]))):
+        (value, gradient), (expected, expected_gradient) = kernel(point), general(point)
+        np.testing.assert_allclose(gradient, expected_gradient, 1e-8, 1e-8)
+        gaps.append(value - expected)
+    assert np.ptp(gaps) < 1e-7
 
 
 @pytest.mark.parametrize("options", [{}, {"label_noise": "confusion"}, {"kind": "QDA"}, {"kind": "NaiveBayes"}])
 @pytest.mark.parametrize("coordinate", [np.nan, np.inf, -1e300])
 def test_an_absurd_point_is_impossible_and_raises_nothing(options, coordinate):
-    general, compiled, _ = posteriors(3, **options)
-    assert compiled(np.full(general.size, coordinate))[0] == -np.inf
+    problem = odd_problem(rows=60, **options)
+    kernel, size = kernel_for(problem), sum(prior.size for prior in problem.story.priors.values())
+    before = kernel(np.zeros(size))
+    assert kernel(np.full(size, coordinate))[0] == -np.inf
+    np.testing.assert_equal(kernel(np.zeros(size)), before)
 
 
-def test_the_exponential_and_the_log_are_numpys():
-    values = np.linspace(-150, 150, 1001)
-    np.testing.assert_allclose([exp(value) for value in values], np.exp(values), rtol=1e-12)
-    values = np.append(np.linspace(1, 4, 1001), np.geomspace(4, 1e300, 1001))
-    np.testing.assert_allclose([log(value) for value in values], np.log(values), rtol=1e-13)
+def test_threads_and_pickles_of_one_kernel_share_no_scratch():
+    kernel = kernel_for(odd_problem(kind="QDA", rows=4000))
+    points = np.random.default_rng(0).normal(size=(200, len(kernel.runner().program.point)))
+    alone = [kernel(point) for point in points]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_equal(list(pool.map(kernel, points)), alone)
+    np.testing.assert_equal(pickle.loads(pickle.dumps(kernel))(points[0]), alone[0])

@@ -1,0 +1,65 @@
+"""Steps are cached on disk where that is possible, anew after any edit, and their exp and log are NumPy's."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from inlier.inference.kernels import compiling
+from inlier.inference.kernels.compiling import Step, Vector
+from inlier.inference.kernels.numerics import exp, log
+
+
+def first_doubled(values: Vector) -> float:
+    return 2 * values[0]
+
+
+def exp_and_log(values: Vector, exps: Vector, logs: Vector) -> float:
+    for i in range(len(values)):
+        exps[i], logs[i] = exp(values[i]), log(np.exp(4 * values[i]))
+    return 0.0
+
+
+def run(step, *arguments):
+    call = step(*arguments)
+    return step.compiled.ctypes(call.words.ctypes.data, 0)
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(monkeypatch, tmp_path):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
+
+
+def test_the_cache_serves_a_step_until_a_shared_part_is_edited(monkeypatch, tmp_path):
+    assert [Step(first_doubled).compiled.cache_hits for _ in range(2)] == [0, 1]
+    for name, edit, hits in ("same", "", 1), ("edited", "# An edit.\n", 0):
+        sources = shutil.copytree(compiling._SOURCES, tmp_path / name)
+        with (sources / "families" / "tails.py").open("a") as part:
+            part.write(edit)
+        monkeypatch.setattr(compiling, "_SOURCES", sources)
+        step = Step(first_doubled)
+        assert step.compiled.cache_hits == hits and run(step, np.array([2.0])) == 4
+
+
+def test_a_step_runs_if_no_folder_can_be_written(monkeypatch, tmp_path):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    # File modes would not stop a test that runs as root.
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    assert run(Step(first_doubled), np.array([2.0])) == 4
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("values", [np.ones(4)[::2], np.ones(2, int), np.ones((2, 2))])
+def test_an_array_of_another_layout_is_refused_before_it_is_read(values):
+    with pytest.raises(TypeError, match="A step needs"):
+        Step(first_doubled)(values)
+
+
+def test_the_exponential_and_the_log_are_numpys():
+    values = np.append(np.linspace(-150, 150, 3001), np.linspace(-1, 1, 1000))
+    exps, logs = np.empty((2, len(values)))
+    run(Step(exp_and_log), values, exps, logs)
+    np.testing.assert_allclose(exps, np.exp(values), rtol=1e-12)
+    np.testing.assert_allclose(logs, 4 * values, rtol=1e-13, atol=1e-15)
