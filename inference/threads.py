@@ -2,10 +2,13 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
+from joblib import effective_n_jobs
 from threadpoolctl import LibController, ThreadpoolController
 
 type _Limit = tuple[str, int | None]
@@ -35,6 +38,12 @@ def one_thread(pools: ThreadpoolController | None = None) -> Iterator[None]:
                 if not _holders[limit]:
                     del _holders[limit]
                     library.set_num_threads(_original.pop(limit))
+
+
+def in_threads(work: Callable[..., None], n_jobs: int | None, *arguments: Iterable[Any]) -> None:
+    """For short jobs that fill parts of one array, and let go of the interpreter's lock. Ctrl-C drops the rest."""
+    with one_thread(), ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
+        list(pool.map(work, *arguments))
 
 
 def _limit_of(library: LibController) -> _Limit:

@@ -35,6 +35,20 @@ def simulate(story: Story, params: Params, template: Array, rng: np.random.Gener
     return x, y
 
 
+def generates_only_a_response(story: Story) -> bool:
+    return not (story.generates_columns or story.class_model or story.rows_are_dependent)
+
+
+def simulate_responses(story: Story, draws: Params, x: Array, rng: np.random.Generator) -> Array:
+    """`simulate` for such a story, at many draws. Each parameter is (draw, entry), and the result (draw, row)."""
+    [family], cells = story.families, story.families[0].list_cells(x, np.empty(0))
+    responses = family.draw(draws, cells.column, cells, rng)
+    for coin in story.coins:
+        tails = rng.random(responses.shape) < coin.value(draws)
+        responses[tails] = family.draw_background(cells._replace(row=np.empty(tails.sum())), rng)
+    return responses
+
+
 def draw_row_latents(e_step: EStep, rng: np.random.Generator) -> tuple[Array, Array, Latents]:
     """With the cells summed out: each row's true class; that as (class, row), but 0 for junk; and the latents."""
     story = e_step.story

@@ -29,17 +29,20 @@ def filled(values: Any, *shape: int) -> Array:
 
 
 class RowBlocks:
-    """With `own_class_only`, a block's label is the only class that its rows can have."""
+    """With `own_class_only`, a block's label is the only class that its rows can have.
+
+    `slots` holds each row's place, with the blocks laid end to end.
+    """
 
     def __init__(self, labels: Array, classes: int, own_class_only: bool = False) -> None:
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         self.size = min(_MOST_ROWS, _padded(max(map(len, groups))))
-        self.classes, self._slots = classes, np.empty(len(labels), int)
+        self.classes, self.slots = classes, np.empty(len(labels), np.int64)
         blocks: list[Block] = []
         for group in groups:
             label = labels[group[0]]
             span = (label, label + 1) if own_class_only else (0, classes)
-            self._slots[group] = len(blocks) * self.size + np.arange(len(group))
+            self.slots[group] = len(blocks) * self.size + np.arange(len(group))
             for start in range(0, len(group), self.size):
                 blocks.append(Block(len(blocks), min(self.size, _padded(len(group) - start)), label, *span))
         self.blocks = np.array(blocks, np.int64)
@@ -49,19 +52,17 @@ class RowBlocks:
     def pack(self, values: Array) -> Array:
         """From (..., row) to (block, ..., row of the block)."""
         packed = zeros(len(self.blocks), *values.shape[:-1], self.size)
-        packed[self._slots // self.size, ..., self._slots % self.size] = np.moveaxis(values, -1, 0)
+        packed[self.slots // self.size, ..., self.slots % self.size] = np.moveaxis(values, -1, 0)
         return packed
 
     def pack_sparse(self, counts: Any) -> sparse.csr_array:
         """With the blocks' rows end to end."""
-        rows = np.arange(len(self._slots))
-        return sparse.csr_array((np.ones(len(rows)), (self._slots, rows)), (self.live.size, len(rows))) @ counts
+        rows = np.arange(len(self.slots))
+        return sparse.csr_array((np.ones(len(rows)), (self.slots, rows)), (self.live.size, len(rows))) @ counts
 
     def unpack(self, packed: Array) -> Array:
         """From (block, ..., row of the block) to (row, ...)."""
-        if packed.ndim == 2:
-            return packed.take(self._slots)
-        return packed[self._slots // self.size, ..., self._slots % self.size]
+        return packed[self.slots // self.size, ..., self.slots % self.size]
 
     def room(self, *shape: int) -> Array:
         """For one block at a time, as (..., row)."""

@@ -155,3 +155,8 @@ class Step:
 
     def __call__(self, *arguments: Any) -> Call:
         return Call(self.compiled.address, words(self._kinds, arguments), arguments)
+
+    def run(self, *arguments: Any) -> float:
+        """At once, for a step that takes no block."""
+        bound = self(*arguments)
+        return self.compiled.ctypes(bound.words.ctypes.data, 0)

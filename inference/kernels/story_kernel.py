@@ -6,12 +6,30 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.assembly import add_story, has_parts
+from inlier.inference.kernels.compiling import Indices, Matrix, Step, Vector
 from inlier.inference.kernels.kernel import Compiled
 from inlier.inference.kernels.parts import NoKernel, Pass
-from inlier.inference.kernels.tape import Program, Runner
+from inlier.inference.kernels.tape import Instructions, Program, Runner, follow
+from inlier.inference.threads import in_threads
 from inlier.models.aliases import Array
 from inlier.models.batches import single_batch
 from inlier.models.story import Story
+
+_POINTS_BETWEEN_INTERRUPTS = 500
+"""Python hears Ctrl-C only between calls of machine code."""
+
+
+@Step
+def _at_each_point(
+    instructions: Instructions, point: Vector, by_slot: Vector, slots: Indices, points: Matrix, values: Matrix
+) -> float:
+    for number in range(len(points)):
+        for place in range(len(point)):
+            point[place] = points[number, place]
+        follow(instructions)
+        for row in range(len(slots)):
+            values[number, row] = by_slot[np.uint64(slots[row])]
+    return 0.0
 
 
 class StoryKernel(Compiled):
@@ -36,13 +54,18 @@ class StoryKernel(Compiled):
         """That of the story which gives each row a density."""
         return self if len(self._parts) == 1 else kernel_of(self._story.as_generated(), *self._table, self._story)
 
-    def log_likelihood(self, points: Array) -> Array:
+    def log_likelihood(self, points: Array, n_jobs: int | None = None) -> Array:
         """As (point, row), for a story of one part."""
-        program, [work] = self._passes()
-        run, values = Runner(program, back=False), np.empty((len(points), int(work.rows.live.sum())))
-        for row, point in zip(values, points, strict=True):
-            run(point)
-            row[:] = work.rows.unpack(work.log_likelihood)
+        values = np.empty((len(points), self._table[0].shape[0]))
+
+        def fill(start: int) -> None:
+            (program, [work]), run = self._passes(), slice(start, start + _POINTS_BETWEEN_INTERRUPTS)
+            by_slot, own = work.log_likelihood.ravel(), np.ascontiguousarray(points[run])
+            _at_each_point.run(
+                program.instructions(back=False), program.point, by_slot, work.rows.slots, own, values[run]
+            )
+
+        in_threads(fill, n_jobs, range(0, len(points), _POINTS_BETWEEN_INTERRUPTS))
         return values
 
     def average(self, points: Array, wanted: Collection[str]) -> dict[str, Array]:

@@ -97,8 +97,8 @@ def _run(instructions: Instructions) -> float:
 class Runner:
     """Runs a program from Python, without the interpreter's lock."""
 
-    def __init__(self, program: Program, back: bool = True, recording: bool = False) -> None:
-        self.program, self._call = program, _run(program.instructions(back, recording))
+    def __init__(self, program: Program, recording: bool = False) -> None:
+        self.program, self._call = program, _run(program.instructions(recording=recording))
         self._function, self._arguments = _run.compiled.ctypes, self._call.words.ctypes.data
 
     def __call__(self, point: Array) -> float:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 
 if TYPE_CHECKING:
@@ -118,9 +119,12 @@ def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
         return []
     values = values[moving]
     compared = values if chains > 1 else values[..., : draws - draws % 2].reshape(len(values), 2, -1)
+    halves = _halves(compared)
+    scores, folded = _normal_scores(halves), _normal_scores(abs(halves - np.median(halves, (1, 2), keepdims=True)))
     with np.errstate(all="ignore"):
-        r_hat = np.nan_to_num(array_stats.rhat(compared, method="rank"), nan=np.inf, posinf=np.inf)
-        bulk_ess = array_stats.ess(values, method="bulk")
+        r_hat = np.maximum(*(array_stats.rhat(own, method="identity") for own in (scores, folded)))
+        r_hat = np.nan_to_num(r_hat, nan=np.inf, posinf=np.inf)
+        bulk_ess = array_stats.ess(scores if chains > 1 else _normal_scores(_halves(values)), method="identity")
         tail_ess = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
 
     labels = [variable[dim].values for dim in variable.dims[:-2]]
@@ -130,6 +134,21 @@ def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
         return f"{variable.name}[{where}]" if where else str(variable.name)
 
     return [_Entry(label(int(i)), *numbers) for i, *numbers in zip(moving, r_hat, bulk_ess, tail_ess, strict=True)]
+
+
+def _halves(values: np.ndarray) -> np.ndarray:
+    half = values.shape[-1] // 2
+    return np.concatenate([values[..., :half], values[..., -half:]], axis=1)
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    """ArviZ's rank normalisation, for all entries at once. It would repeat it for each entry and each diagnostic."""
+    from scipy.stats import rankdata
+
+    count = values[0].size
+    by_doubled_rank = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    doubled_ranks = (2 * rankdata(values.reshape(len(values), -1), axis=1)).astype(int)
+    return by_doubled_rank[doubled_ranks].reshape(values.shape)
 
 
 def _count_divergences(idata: "xr.DataTree") -> int:

@@ -16,6 +16,8 @@ from inlier.models.aliases import Array, Objective
 MAX_WHITENED_SIZE = 1000
 WHITENED_TUNE = 150
 ORDINARY_TUNE = 400
+_FEW_PARAMETERS = 20
+"""With so few, the usual step is so long that many trajectories end after three, and give less for their cost."""
 _SECONDS_TO_NOTICE_A_STOP = 0.05
 
 _ONE_RAW_CHAIN: dict[str, Any] = {
@@ -58,6 +60,9 @@ def nuts(
     if whiten_at is not None and len(whiten_at) <= MAX_WHITENED_SIZE:
         root = covariance_root(objective, whiten_at)
     settings = {"tune": ORDINARY_TUNE if root is None else WHITENED_TUNE, "draws": draws, **sampler_kwargs}
+    compiled = hasattr(objective, "for_nutpie")
+    if compiled and len(starts[0]) <= _FEW_PARAMETERS and "sampler" not in settings:
+        settings.setdefault("target_accept", 0.9)
     wanted = settings.pop("progressbar", True) & settings.pop("progress_bar", True)
     origins = [_jitter(objective, np.asarray(starts[i % len(starts)], dtype=float), root, rng) for i in range(chains)]
     seeds = rng.integers(1, 2**31, size=chains).tolist()
@@ -66,7 +71,7 @@ def nuts(
         partial(_run_chain, objective, origin, root, seed, settings)
         for origin, seed in zip(origins, seeds, strict=True)
     ]
-    results = side_by_side(runs, settings["tune"] + draws, n_jobs, hasattr(objective, "for_nutpie"), wanted)
+    results = side_by_side(runs, settings["tune"] + draws, n_jobs, compiled, wanted)
     points, statistics = zip(*results, strict=True)
     return np.stack(points), {name: np.stack([chain[name] for chain in statistics]) for name in statistics[0]}
 

@@ -95,6 +95,11 @@ def _height(mode: Estimate) -> float:
     return mode.value
 
 
+def _worth_workers(posterior: Posterior) -> bool:
+    """Starting a process takes longer than all the restarts on one batch of rows."""
+    return len(posterior.batches) > 1 or posterior.size > _MANY_PARAMETERS
+
+
 def _try_starts(
     subsample: Posterior, x: Any, y: Array | None, rng: np.random.Generator, tolerance: float, n_jobs: int | None
 ) -> tuple[list[Estimate], str]:
@@ -106,7 +111,7 @@ def _try_starts(
     plain = plain_start(story, x, y)
     robust = robust_starts(story, x, y, plain, rng) if story.processes else []
     with one_thread():  # Or restarts in threads of this process would undo each other's limit.
-        modes = Parallel(n_jobs=n_jobs if robust else 1)(
+        modes = Parallel(n_jobs=n_jobs if robust and _worth_workers(subsample) else 1)(
             delayed(_restart)(subsample, start, tolerance) for start in [*robust, plain]
         )
     trusted = all(part.trusts_plain_fit for part in story.components)

@@ -85,8 +85,8 @@ class ZooProblem(BoundStory, Problem):
         idata = self._labelled(Posterior(self.story, ()).params(points))
         if statistics:
             idata["sample_stats"] = results.dataset({k: (results.SAMPLE_DIMS, v) for k, v in statistics.items()}, {})
-        compiled = not isinstance(target.density, Posterior)
-        return self.complete(idata, settings, rng, Shortcut(target.density, points) if compiled else None)
+        shortcut = None if isinstance(target.density, Posterior) else Shortcut(target.density, points, settings.n_jobs)
+        return self.complete(idata, settings, rng, shortcut)
 
     def by_gibbs(self, settings: Settings, rng: np.random.Generator) -> tuple[Results, xr.DataTree]:
         if not is_discrete(self.story):
@@ -135,7 +135,7 @@ class ZooProblem(BoundStory, Problem):
         if settings.wants(settings.log_likelihood, small):
             results.add_log_likelihood(self, idata, shortcut)
         if settings.wants(settings.predictive, results.predictive_size(self, idata) <= results.SMALL):
-            results.add_predictive(self, idata, rng)
+            results.add_predictive(self, idata, rng, settings.n_jobs)
         class_totals = None
         if story.labels and self.y is not None:
             class_totals = np.bincount(self.y, minlength=story.classes), responsibilities["class"].sum(0)

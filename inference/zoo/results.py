@@ -7,18 +7,20 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
+from inlier.inference.threads import in_threads
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import single_batch
 from inlier.models.e_step import EStep
 from inlier.models.processes.base import TAILS_NAMES
-from inlier.models.simulation import draw_latents, simulate
+from inlier.models.simulation import draw_latents, generates_only_a_response, simulate, simulate_responses
 
 SMALL = 5_000_000
 """The most values that a group may hold and still be computed unasked."""
 MAX_VALUES = 500_000_000
 _EAGER_CELLS = 500_000
+_VALUES_AT_ONCE = 100_000
 SAMPLE_DIMS = ("chain", "draw")
 DEPENDENT_ROWS = (
     "The rows of a one-inlier model are dependent, so it has no log-likelihood for each row, "
@@ -31,6 +33,7 @@ class Shortcut(NamedTuple):
 
     kernel: Any
     points: Array
+    n_jobs: int | None
 
 
 def dataset(variables: Mapping[str, tuple[tuple[str, ...], Any]], coords: Mapping[str, Any]) -> xr.Dataset:
@@ -58,7 +61,7 @@ def responsibilities(bound: BoundStory, idata: Any, shortcut: Shortcut | None = 
     story, found = bound.predictive, {}
     wanted = [site for site in story.processes if site != "cells" or bound.x.size <= _EAGER_CELLS]
     wanted += ["wrong", "class"] if story.labels else []
-    if shortcut and story is bound.story:
+    if shortcut and story.cells is bound.story.cells:
         found = shortcut.kernel.average(averaging.thinned(np.concatenate(shortcut.points), bound.x), wanted)
     if rest := [name for name in wanted if name not in found]:
         draws = averaging.thinned(averaging.each_draw(bound.story, idata["posterior"]), bound.x)
@@ -114,16 +117,20 @@ def add_log_likelihood(bound: BoundStory, idata: xr.DataTree, shortcut: Shortcut
         raise ValueError(DEPENDENT_ROWS)
     _refuse_too_many("The log-likelihood", log_likelihood_size(bound, idata))
     if shortcut and (kernel := shortcut.kernel.as_generated()):
-        values = kernel.log_likelihood(np.concatenate(shortcut.points))
+        values = kernel.log_likelihood(np.concatenate(shortcut.points), shortcut.n_jobs)
     else:
         values = averaging.log_likelihood(story, averaging.each_draw(story, idata["posterior"]), bound.x, bound.y)
     name = "x" * story.generates_columns + "y" * story.generates_target
     idata["log_likelihood"] = _sampled(idata, bound, {name: (("row",), values)})
 
 
-def add_predictive(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generator) -> None:
+def add_predictive(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generator, n_jobs: int | None = None) -> None:
     story = bound.story
     _refuse_too_many("The predictive draws", predictive_size(bound, idata))
+    if generates_only_a_response(story):
+        responses = _responses(bound, idata, rng, n_jobs)
+        idata["posterior_predictive"] = _sampled(idata, bound, {"y": (("row",), responses)})
+        return
     template = bound.x.toarray() if sparse.issparse(bound.x) else bound.x
     columns, targets = [], []
     for params in averaging.each_draw(story, idata["posterior"]):
@@ -133,6 +140,22 @@ def add_predictive(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generat
     drawn = {"x": (("row", "feature"), columns), "y": (("row",), targets)}
     variables = {name: (dims, np.array(values)) for name, (dims, values) in drawn.items() if values}
     idata["posterior_predictive"] = _sampled(idata, bound, variables)
+
+
+def _responses(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generator, n_jobs: int | None) -> Array:
+    """As (draw, row). Each run of draws has its own generator, so the result does not depend on `n_jobs`."""
+    draws = {
+        name: idata["posterior"][name].values.reshape(-1, prior.size) for name, prior in bound.story.priors.items()
+    }
+    responses = np.empty((len(draws["coef"]), len(bound.x)))
+    length = max(1, _VALUES_AT_ONCE // len(bound.x))
+    runs = [slice(start, start + length) for start in range(0, len(responses), length)]
+
+    def fill(run: slice, own: np.random.Generator) -> None:
+        responses[run] = simulate_responses(bound.story, {name: v[run] for name, v in draws.items()}, bound.x, own)
+
+    in_threads(fill, n_jobs, runs, rng.spawn(len(runs)))
+    return responses
 
 
 def loo_pit(idata: xr.DataTree) -> xr.Dataset:

@@ -73,6 +73,16 @@ class Tails:
     def derived(self, params: Params) -> dict[str, Any]:
         return {self.name: (self.priors[self.free].dims, self.dof(params))}
 
+    def draw(self, params: Params, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """With unit variance. One coordinate of a bivariate t, by radius and angle, is twice as quick as NumPy's t."""
+        dof, values = self.dof(params), rng.standard_exponential(shape)
+        values *= 2 / dof
+        np.expm1(values, out=values)
+        values *= dof - 2
+        np.sqrt(values, out=values)
+        values *= np.cos(np.float32(np.pi) * rng.random(shape, np.float32))
+        return values
+
     def draw_stretch(self, dof: Any, size: int, rng: np.random.Generator) -> Array:
         """What to multiply normal deviations by."""
         return np.sqrt((dof - 2) / rng.chisquare(dof, size))

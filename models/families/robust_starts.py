@@ -75,20 +75,21 @@ def trimmed_lines(design: Array, y: Array, rng: np.random.Generator) -> list[tup
     kept = min(rows, (rows + terms + 1) // 2)
     # A subset of many rows is seldom free of outliers, and costs more: there the central rows must do.
     tries = _ELEMENTAL_FITS if terms <= 20 else 0
-    subsets = rng.random((tries, rows)).argsort(1)[:, :terms]
-    fits = list((np.linalg.pinv(design[subsets]) @ y[subsets][..., None])[..., 0])
+    subsets = rng.random((tries, rows)).argpartition(min(terms, rows) - 1, axis=1)[:, :terms]
+    elemental = (np.linalg.pinv(design[subsets]) @ y[subsets][..., None])[..., 0]
 
     def refit(badness: Array) -> Array:
         chosen = np.argpartition(badness, kept - 1)[:kept]
         return np.linalg.lstsq(design[chosen], y[chosen])[0]
 
-    def trimmed_squares(coef: Array) -> float:
-        return float(np.partition((y - design @ coef) ** 2, kept - 1)[:kept].sum())
+    def best_first(coefs: Array) -> Array:
+        squares = np.partition((y - coefs @ design.T) ** 2, kept - 1)[:, :kept].sum(1)
+        return coefs[np.argsort(squares, kind="stable")]
 
-    fits = [*sorted(fits, key=trimmed_squares)[:_REFINED_FITS], refit((design**2).sum(1) + y**2), refit(y**2)]
+    fits = [*best_first(elemental)[:_REFINED_FITS], refit((design**2).sum(1) + y**2), refit(y**2)]
     for _ in range(5):
         fits = [refit(np.abs(y - design @ coef)) for coef in fits]
-    return [(coef, _residual_sd(y - design @ coef, kept, terms)) for coef in sorted(fits, key=trimmed_squares)]
+    return [(coef, _residual_sd(y - design @ coef, kept, terms)) for coef in best_first(np.array(fits))]
 
 
 def _residual_sd(residuals: Array, kept: int, terms: int) -> float:

@@ -93,5 +93,5 @@ class StudentResponse(Response):
         return pm.StudentT.dist(self._tails.dof(params), mu=self.mean(params, cells.x), sigma=core)
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
-        stretch = self._tails.draw_stretch(self._tails.dof(params), len(label), rng)
-        return rng.normal(self.mean(params, cells.x), self._modelled_sd(params, cells.x) * stretch)
+        mean = self.mean(params, cells.x)
+        return mean + self._modelled_sd(params, cells.x) * self._tails.draw(params, mean.shape, rng)

@@ -9,7 +9,7 @@ import pytest
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
 
 SCRIPT = """
-import signal, sys, threading
+import signal, sys, threading, time
 import numpy as np
 import inlier
 
@@ -23,8 +23,10 @@ threading.Timer(2, print, ["sampling"], {{"flush": True}}).start()
 try:
     model.fit(X, y)
 except KeyboardInterrupt:
-    for thread in set(threading.enumerate()) - {{threading.current_thread()}}:
-        thread.join()
+    used = -1.0
+    while time.process_time() - used > 0.01:  # Until no thread is at work.
+        used = time.process_time()
+        time.sleep(0.2)
     sys.exit(130)
 """
 

@@ -40,7 +40,8 @@ def test_joblib_reaches_the_clusters_processes(client):
 
 @pytest.mark.parametrize("backend", ["loky", "threading", "dask"])
 @pytest.mark.parametrize("model", [inlier.QDA(outliers="rows"), inlier.LogisticRegression(**SHORT_NUTS)], ids=type)
-def test_restarts_chains_and_folds_are_the_same_on_any_workers(client, backend, model):
+def test_restarts_chains_and_folds_are_the_same_on_any_workers(client, backend, model, monkeypatch):
+    monkeypatch.setattr("inlier.inference.zoo.modes._worth_workers", lambda posterior: True)
     X, y = numbers(90, np.random.default_rng(0))
     alone, folds_alone = clone(model).fit(X, y), cross_val_predict(model, X, y, cv=3, method="predict_proba")
     with parallel_config(backend):

@@ -20,11 +20,6 @@ def exp_and_log(values: Vector, exps: Vector, logs: Vector) -> float:
     return 0.0
 
 
-def run(step, *arguments):
-    call = step(*arguments)
-    return step.compiled.ctypes(call.words.ctypes.data, 0)
-
-
 @pytest.fixture(autouse=True)
 def empty_cache(monkeypatch, tmp_path):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
@@ -38,7 +33,7 @@ def test_the_cache_serves_a_step_until_a_shared_part_is_edited(monkeypatch, tmp_
             part.write(edit)
         monkeypatch.setattr(compiling, "_SOURCES", sources)
         step = Step(first_doubled)
-        assert step.compiled.cache_hits == hits and run(step, np.array([2.0])) == 4
+        assert step.compiled.cache_hits == hits and step.run(np.array([2.0])) == 4
 
 
 def test_a_step_runs_if_no_folder_can_be_written(monkeypatch, tmp_path):
@@ -47,7 +42,7 @@ def test_a_step_runs_if_no_folder_can_be_written(monkeypatch, tmp_path):
 
     # File modes would not stop a test that runs as root.
     monkeypatch.setattr("tempfile.TemporaryFile", refuse)
-    assert run(Step(first_doubled), np.array([2.0])) == 4
+    assert Step(first_doubled).run(np.array([2.0])) == 4
     assert not list(tmp_path.rglob("*.nbi"))
 
 
@@ -60,6 +55,6 @@ def test_an_array_of_another_layout_is_refused_before_it_is_read(values):
 def test_the_exponential_and_the_log_are_numpys():
     values = np.append(np.linspace(-150, 150, 3001), np.linspace(-1, 1, 1000))
     exps, logs = np.empty((2, len(values)))
-    run(Step(exp_and_log), values, exps, logs)
+    Step(exp_and_log).run(values, exps, logs)
     np.testing.assert_allclose(exps, np.exp(values), rtol=1e-12)
     np.testing.assert_allclose(logs, 4 * values, rtol=1e-13, atol=1e-15)
