@@ -101,7 +101,7 @@ def _run_chain(
     with one_thread():
         for number in range(-tune, draws):
             link.stop_if_asked()
-            params = sweep(params, rng)
+            params = sweep(params, rng, settling=number < -tune / 2)
             for name, value in params.items() if number >= 0 else ():
                 traces[name].append(value if (entries := traced[name]) is None else value.take(entries))
                 if (draws - 1 - number) % stride == 0:

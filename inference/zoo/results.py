@@ -145,7 +145,7 @@ def add_predictive(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generat
 def _responses(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generator, n_jobs: int | None) -> Array:
     """As (draw, row). Each run of draws has its own generator, so the result does not depend on `n_jobs`."""
     draws = {
-        name: idata["posterior"][name].values.reshape(-1, prior.size) for name, prior in bound.story.priors.items()
+        name: np.asarray(idata["posterior"][name]).reshape(-1, prior.size) for name, prior in bound.story.priors.items()
     }
     responses = np.empty((len(draws["coef"]), len(bound.x)))
     length = max(1, _VALUES_AT_ONCE // len(bound.x))

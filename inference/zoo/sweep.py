@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from inlier.inference.zoo.weights_step import HeldValues, step_weights
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import single_batch
 from inlier.models.e_step import EStep
@@ -32,7 +33,8 @@ class Sweep:
         sizes = np.bincount(self._given, minlength=self._story.classes)
         return params | self._draw(self._evidence_on_classes(self._counts_as_given, sizes), rng)
 
-    def __call__(self, params: Params, rng: np.random.Generator) -> Params:
+    def __call__(self, params: Params, rng: np.random.Generator, settling: bool = False) -> Params:
+        """`settling` hurries a chain towards the posterior by a step that does not keep to it."""
         story, true, counts, evidence = self._story, self._given, self._counts_as_given, {}
         if story.labels or story.rows:
             with np.errstate(divide="ignore", under="ignore"):
@@ -40,7 +42,11 @@ class Sweep:
             counts, evidence = self._counts(sound), self._evidence_on_rows(true, latents)
         sizes = np.bincount(true, minlength=story.classes)
         if story.cells:
-            made = [self._by_maker(number, own, params, rng) for number, own in enumerate(counts)]
+            held, weights = [self._held(number, own, params) for number, own in enumerate(counts)], None
+            if story.marginal_background:
+                prior: Any = story.priors["class_weights"]
+                weights = step_weights(params["class_weights"], sizes + prior.concentration - 1, held, settling, rng)
+            made = [self._by_maker(one, weights, own.shape, rng) for one, own in zip(held, counts, strict=True)]
             counts, sizes = [own for own, _ in made], sizes + sum(lent for _, lent in made)
         return self._draw(evidence | self._evidence_on_classes(counts, sizes), rng)
 
@@ -49,28 +55,33 @@ class Sweep:
         blocks: list[Block] = self._batch.blocks[: len(self._story.families)]
         return [np.ascontiguousarray(block.layout.spread(sound)) for block in blocks]
 
-    def _by_maker(self, number: int, counts: Array, params: Params, rng: np.random.Generator) -> tuple[Array, Any]:
-        """The counts by the class that made each cell; and how many strays each class made."""
+    def _held(self, number: int, counts: Array, params: Params) -> HeldValues:
         story: Any = self._story
-        rate, good = story.cells.by_family[number].value(params), story.families[number].probabilities(params)
-        good = good.reshape(len(good), -1)
-        if story.marginal_background:
-            stray = params["class_weights"] @ good
-        else:
-            stray = np.exp(self._batch.blocks[number].log_background).ravel()
-        made, held = counts.reshape(good.shape).copy(), np.flatnonzero(counts)
-        value = held % good.shape[1]
-        bad = rate * stray[value]
-        tails = rng.binomial(np.rint(made.take(held)).astype(np.int64), bad / (bad + (1 - rate) * good.take(held)))
-        made.reshape(-1)[held] -= tails
-        if not story.marginal_background:
-            return made.reshape(counts.shape), 0
-        strays = np.bincount(value, tails, good.shape[1])
+        rate, table = story.cells.by_family[number].value(params), story.families[number].probabilities(params)
+        table, places = table.reshape(len(table), -1), np.flatnonzero(counts)
+        return HeldValues(
+            table, rate, places, places % table.shape[1], counts.take(places), (1 - rate) * table.take(places)
+        )
+
+    def _by_maker(
+        self, held: HeldValues, weights: Array | None, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> tuple[Array, Any]:
+        """The counts by the class that made each cell, and how many strays each class made.
+
+        Strays come from a class drawn by the `weights`. With none, they are uniform on a column's values.
+        """
+        table, made = held.probabilities, np.zeros(held.probabilities.shape)
+        bad = held.rate * (1 / shape[1] if weights is None else (weights @ table)[held.values])
+        tails = rng.binomial(np.rint(held.counts).astype(np.int64), bad / (bad + held.good))
+        made.reshape(-1)[held.places] = held.counts - tails
+        if weights is None:
+            return made.reshape(shape), 0
+        strays = np.bincount(held.values, tails, table.shape[1])
         some = np.flatnonzero(strays)
-        sources = good[:, some].T * params["class_weights"]
+        sources = table[:, some].T * weights
         lent = rng.multinomial(strays[some].astype(np.int64), sources / sources.sum(1, keepdims=True))
         made[:, some] += lent.T
-        return made.reshape(counts.shape), lent.sum(0)
+        return made.reshape(shape), lent.sum(0)
 
     def _evidence_on_rows(self, true: Array, latents: Latents) -> dict[str, Any]:
         story, evidence = self._story, dict[str, Any]()
