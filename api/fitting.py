@@ -11,7 +11,7 @@ from inlier.estimators.options import seed_from
 from inlier.inference import driver
 from inlier.inference.pymc.problem import Initvals, PyMCProblem
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import results
+from inlier.inference.zoo import optional_groups, results
 from inlier.inference.zoo.built_model import ZooModel
 from inlier.inference.zoo.modes import find_modes, posterior_of
 from inlier.inference.zoo.problem import ZooProblem
@@ -110,7 +110,7 @@ def _fit_built(model: ZooModel, settings: Settings, initvals: Initvals) -> xr.Da
                 idata, model=problem.model, progressbar=False, compile_kwargs={"mode": QUICK_MODE}
             )
     if explicit:
-        results.add_latents(problem, idata, model.named_vars_to_dims, rng)
+        optional_groups.add_latents(problem, idata, model.named_vars_to_dims, rng)
     return idata
 
 

@@ -1,4 +1,4 @@
-"""Four of the zoo's models as an analyst would write them in PyMC, with no help from inlier."""
+"""Five of the zoo's models as an analyst would write them in PyMC, with no help from inlier."""
 
 import numpy as np
 import pymc as pm
@@ -6,6 +6,15 @@ import pytensor.tensor as pt
 from speed_tables import BOUND, CLASSES, COEF_SD, MEAN_SD, RATE_PRIOR
 
 LOG_BACKGROUND = -np.log(2 * BOUND)
+
+
+def linear(x, y, explicit):
+    with pm.Model() as model:
+        mean = pm.Normal("intercept", 0, MEAN_SD) + x @ pm.Normal("coef", 0, COEF_SD, shape=x.shape[1])
+        precision = pm.Gamma("noise_precision", 1.5, 0.5, initval=1.0)
+        log_p = 0.5 * (pt.log(precision / (2 * np.pi)) - precision * (y - mean) ** 2)
+        _contaminate(log_p, LOG_BACKGROUND, pm.Beta("label_rate", *RATE_PRIOR), len(x), explicit)
+    return model
 
 
 def logistic(x, y, explicit):

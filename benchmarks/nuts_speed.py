@@ -1,74 +1,60 @@
-"""Time for each effective sample, beside the same posterior written by hand in PyMC.
+"""Time for each effective sample, beside the same posterior written by hand for PyMC, NumPyro and Stan.
 
 python benchmarks/nuts_speed.py [MODEL ...]
 
-A time is that of a whole fit, building and compiling included, with warm compile caches: the best of three, or the
-only one for explicit coins. It is divided by the worst bulk ESS. Exits with 1 if a peer's posterior is not ours.
+Each library gets a new process with empty compile caches. Its first call, imports included, is timed on one table. Its
+warm time is the better of two whole fits of another, and is divided by the worst bulk ESS. Stan runs if CMDSTAN names
+an installation of CmdStan. Exits with 1 if a peer's posterior is not ours.
 """
 
-import logging
+import os
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from typing import Any, NamedTuple
 
-import arviz as az
-import by_hand
 import numpy as np
-import numpyro
-import pymc as pm
-from joblib.externals.loky import get_reusable_executor
-from speed_tables import BOUND, COEF_SD, MEAN_SD, noisy_labels, spoiled_clusters
+from samplers import LIBRARIES
+from speed_tables import TABLES
 
-import inlier
-
-CHAINS, DRAWS = 4, 1000
 MOST_STANDARD_ERRORS = 4.5
-GENERATIVE = {"prior": {"mean": (0, MEAN_SD), "scale": (1, 1)}, "bounds": (-BOUND, BOUND)}
-MODELS = {
-    "logistic": (partial(inlier.LogisticRegression, prior={"coef": (0, COEF_SD)}), partial(noisy_labels, 2000)),
-    "naive_bayes": (partial(inlier.NaiveBayes, **GENERATIVE), partial(spoiled_clusters, 1000, cells=True)),
-    "qda": (partial(inlier.QDA, outliers="rows", **GENERATIVE), partial(spoiled_clusters, 1000, cells=False)),
-    "gaussian": (partial(inlier.Gaussian, **GENERATIVE), partial(spoiled_clusters, 1000, cells=False, classes=1)),
-}
-PEERS = {
-    "PyMC, default": {},
-    "PyMC, low-rank": {"nuts": {"adaptation": "low_rank"}},
-    # One Gibbs sweep evaluates the whole model for each coin, so full chains would take hours.
-    "PyMC, explicit coins": {"chains": 2, "tune": 100, "draws": 100, "mp_ctx": "fork"},
-    "NumPyro, dense mass": {"nuts_sampler": "numpyro", "tune": 500, "nuts": {"dense_mass": True}},
-}
 
 
-def ours(name, x, y, **sizes):
-    return (
-        MODELS[name][0](strict=True, method="nuts", random_state=0, **{"chains": CHAINS, "draws": DRAWS} | sizes)
-        .fit(x, y)
-        .idata_
-    )
+class Run(NamedTuple):
+    first: float | None
+    warm: float
+    ess: float
+    posterior: Any
 
 
-def theirs(peer, name, x, y, **sizes):
-    settings = {"chains": CHAINS, "draws": DRAWS, "cores": 2} | PEERS[peer] | sizes
-    with getattr(by_hand, name)(x, y, explicit="explicit" in peer):
-        return pm.sample(progressbar=False, random_seed=0, compute_convergence_checks=False, **settings)
+def timed(sample, table):
+    start = time.perf_counter()
+    return sample(*table), time.perf_counter() - start
 
 
-def measure(sample, table, repeats=3, **brief):
-    """A short fit of another table comes first, to warm the caches."""
-    sample(*table(0), **brief)
-    data, seconds = table(1), np.inf
-    for _ in range(repeats):
-        start = time.perf_counter()
-        idata = sample(*data)
-        seconds = min(seconds, time.perf_counter() - start)
-    posterior = idata["posterior"].to_dataset().drop_vars("tails", errors="ignore")
-    return seconds, min(float(ess.min()) for ess in az.ess(posterior).data_vars.values()), posterior
+def measure(library, name, caches):
+    os.environ.update(PYTENSOR_FLAGS=f"base_compiledir={caches}", NUMBA_CACHE_DIR=caches)
+    os.chdir(caches)
+    runs = {}
+    for label, sampler in LIBRARIES[library].items():
+        sample = partial(sampler, name)
+        first = timed(sample, TABLES[name](0))[1]
+        (idata, one), (_, other) = timed(sample, TABLES[name](1)), timed(sample, TABLES[name](1))
+        import arviz as az
+
+        posterior = idata["posterior"].to_dataset().drop_vars("tails", errors="ignore")
+        ess = min(float(ess.min()) for ess in az.ess(posterior).data_vars.values())
+        runs[label] = Run(None if runs else first, min(one, other), ess, posterior)
+    return runs
 
 
 def largest_gap(one, other):
     """Between the posterior means of the parameters that both name, in Monte Carlo standard errors."""
+    import arviz as az
+
     gaps = []
     for name in set(one.data_vars) & set(other.data_vars):
         means = [draws[name].mean(("chain", "draw")).values for draws in (one, other)]
@@ -78,30 +64,35 @@ def largest_gap(one, other):
 
 
 def compare(name):
-    numpyro.set_host_device_count(CHAINS)
-    logging.getLogger("pymc").setLevel(logging.ERROR)
-    table, agreed = MODELS[name][1], True
-    alone, ess, posterior = measure(partial(ours, name), table)
-    shared = measure(partial(ours, name, n_jobs=2), table)[0]  # The same draws, on as many cores as the peers have.
-    get_reusable_executor(reuse=True).shutdown()
-    print(f"| {name} | inlier, one core; two | {alone:.1f}; {shared:.1f} | {ess:,.0f} | | |", flush=True)
-    for peer in PEERS:
-        sample, repeats = partial(theirs, peer, name), 1 if "explicit" in peer else 3
-        their_seconds, their_ess, their_posterior = measure(sample, table, repeats, tune=5, draws=5)
-        leads = "; ".join(f"{their_seconds / their_ess / (seconds / ess):,.1f}" for seconds in (alone, shared))
-        gap = largest_gap(posterior, their_posterior)
-        print(f"| | {peer} | {their_seconds:.1f} | {their_ess:,.0f} | {leads} | {gap:.1f} |", flush=True)
-        agreed &= gap < MOST_STANDARD_ERRORS
+    ours, agreed = None, True
+    for library in LIBRARIES:
+        if library == "Stan" and "CMDSTAN" not in os.environ:
+            print("| | Stan: left out, since CMDSTAN is not set | | | | | |")
+            continue
+        with tempfile.TemporaryDirectory() as caches, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            runs = pool.submit(measure, library, name, caches).result()
+        for label, run in runs.items():
+            ours = ours or run
+            gap, lead = largest_gap(ours.posterior, run.posterior), run.warm / run.ess / (ours.warm / ours.ess)
+            first = "" if run.first is None else f"{run.first:.0f}"
+            cells = (
+                name * (run is ours),
+                label,
+                first,
+                f"{run.warm:.2f}",
+                f"{run.ess:,.0f}",
+                f"{lead:,.1f}",
+                f"{gap:.1f}",
+            )
+            print("|", " | ".join(cells), "|", flush=True)
+            agreed &= gap < MOST_STANDARD_ERRORS
     return agreed
 
 
 def main():
-    print(
-        "| model | sampler | seconds | worst ESS | inlier's lead | largest gap |\n|---|---|---|---|---|---|", flush=True
-    )
-    # A process for each model, with NumPyro last in it: PyMC forks, which is unsafe once JAX has started its threads.
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        agreed = list(pool.map(compare, sys.argv[1:] or MODELS))
+    print("| model | sampler | first call, s | warm, s | worst ESS | inlier's lead | largest gap |", flush=True)
+    print("|---" * 7 + "|", flush=True)
+    agreed = [compare(name) for name in sys.argv[1:] or TABLES]
     return 0 if all(agreed) else 1
 
 

@@ -1,5 +1,7 @@
 """The simulated tables of the speed benchmarks, and the priors that every contender is given."""
 
+from functools import partial
+
 import numpy as np
 
 RATE_PRIOR = 1.5, 8.5
@@ -16,6 +18,14 @@ def noisy_labels(rows, seed):
     return x, np.where(rng.random(rows) < 0.25, rng.integers(CLASSES, size=rows), y)
 
 
+def spoiled_line(rows, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 8)) + rng.normal(size=(rows, 1))
+    x -= np.median(x, axis=0)
+    y = x @ rng.normal(size=8) + rng.normal(size=rows)
+    return x, np.where(rng.random(rows) < 0.1, rng.uniform(-BOUND, BOUND, rows), y)
+
+
 def spoiled_clusters(rows, seed, *, cells, classes=CLASSES, columns=4):
     """A tenth of the cells, or of the rows, are uniform. Spoiled rows come with correlated columns."""
     rng = np.random.default_rng(seed)
@@ -24,3 +34,13 @@ def spoiled_clusters(rows, seed, *, cells, classes=CLASSES, columns=4):
     x = rng.normal(0, 2, (classes, columns))[y] + noise
     tails = rng.random((rows, columns if cells else 1)) < 0.1
     return np.where(tails, rng.uniform(-BOUND, BOUND, x.shape), x), y
+
+
+TABLES = {
+    "linear": partial(spoiled_line, 1000),
+    "logistic": partial(noisy_labels, 2000),
+    "naive_bayes": partial(spoiled_clusters, 1000, cells=True),
+    "qda": partial(spoiled_clusters, 1000, cells=False),
+    "gaussian": partial(spoiled_clusters, 1000, cells=False, classes=1),
+}
+"""Each takes a seed."""

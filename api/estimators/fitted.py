@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inlier.estimators.options import probability, seed_from, whole_number
 from inlier.estimators.parameter_table import parameter_table
-from inlier.inference.zoo import averaging, results
+from inlier.inference.zoo import averaging, optional_groups
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
@@ -232,7 +232,8 @@ class Fitted(BaseEstimator, ABC):
             `idata_` itself.
         """
         self._need_rows("compute_log_likelihood", _FIT_A_SAMPLE)
-        results.add_log_likelihood(self._problem, self.idata_)
+        optional_groups.add_log_likelihood(self._problem, self.idata_)
+        self.idata_["log_likelihood"].load()
         return self.idata_
 
     def sample_posterior_predictive(self, random_state: Any = None) -> xr.DataTree:
@@ -249,7 +250,8 @@ class Fitted(BaseEstimator, ABC):
             `idata_` itself.
         """
         self._need_rows("sample_posterior_predictive", _FIT_A_SAMPLE)
-        results.add_predictive(self._problem, self.idata_, self._rng(random_state))
+        optional_groups.add_predictive(self._problem, self.idata_, self._rng(random_state))
+        self.idata_["posterior_predictive"].load()
         return self.idata_
 
     def loo_pit(self) -> xr.Dataset:
@@ -269,7 +271,7 @@ class Fitted(BaseEstimator, ABC):
             self.compute_log_likelihood()
         if "posterior_predictive" not in self.idata_.children:
             self.sample_posterior_predictive()
-        return results.loo_pit(self.idata_)
+        return optional_groups.loo_pit(self.idata_)
 
     def _rng(self, random_state: Any) -> np.random.Generator:
         chosen = self._fitted_params["random_state"] if random_state is None else random_state

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.blocks import RowBlocks, filled, zeros
-from inlier.inference.kernels.compiling import Block, Matrix, Step
+from inlier.inference.kernels.compiling import Matrix, RowBlock, Step
 from inlier.inference.kernels.families import columns, linear, logits, multivariate_normal, tallies
 from inlier.inference.kernels.numerics import add_multiple, fill
 from inlier.inference.kernels.parts import Entries, FamilyPart, NoKernel, Pass, Tallied
@@ -113,7 +113,7 @@ def _flip_values(work: Pass, story: Story, tallied: Tallied, own: Coin) -> Talli
     if coin.log_rates(work, own).value.shape[0] > 1:
         raise NoKernel
     classes, values = tallied.logs.value.shape
-    tape = work.program.then_once(np.array([Block(0, values, 0, 0, classes)], np.int64))
+    tape = work.program.then_once(np.array([RowBlock(0, values, 0, 0, classes)], np.int64))
     table, mixed = zeros(classes, values), Parameter.of_shape(classes, values)
     tape.add(_move(tallied.logs.value, table), _give_back(table, tallied.logs.slope))
     sums = coin.new_sums(tape, classes, values)

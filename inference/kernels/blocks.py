@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from inlier.inference.kernels.compiling import Block
+from inlier.inference.kernels.compiling import RowBlock
 from inlier.models.aliases import Array
 
 _MOST_ROWS = 256
@@ -38,13 +38,13 @@ class RowBlocks:
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         self.size = min(_MOST_ROWS, _padded(max(map(len, groups))))
         self.classes, self.slots = classes, np.empty(len(labels), np.int64)
-        blocks: list[Block] = []
+        blocks: list[RowBlock] = []
         for group in groups:
             label = labels[group[0]]
             span = (label, label + 1) if own_class_only else (0, classes)
             self.slots[group] = len(blocks) * self.size + np.arange(len(group))
             for start in range(0, len(group), self.size):
-                blocks.append(Block(len(blocks), min(self.size, _padded(len(group) - start)), label, *span))
+                blocks.append(RowBlock(len(blocks), min(self.size, _padded(len(group) - start)), label, *span))
         self.blocks = np.array(blocks, np.int64)
         self.live = self.pack(np.ones(len(labels)))
         """1 for a row of the table, and 0 for an empty one."""

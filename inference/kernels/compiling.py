@@ -29,7 +29,7 @@ _SOURCES = Path(__file__).parent
 _WORD = ir.IntType(64)
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Some rows that share a given label. A step whose first argument is a block gets each in turn."""
 
     number: int
@@ -39,7 +39,7 @@ class Block(NamedTuple):
     end_class: int
 
 
-_BLOCK = types.NamedUniTuple(types.int64, len(Block._fields), Block)
+_BLOCK = types.NamedUniTuple(types.int64, len(RowBlock._fields), RowBlock)
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
@@ -75,7 +75,7 @@ def loader(kinds: list[Any]) -> Any:
 
         def value(kind: Any) -> Any:
             if kind == _BLOCK:
-                return context.make_tuple(builder, kind, [next(read) for _ in Block._fields])
+                return context.make_tuple(builder, kind, [next(read) for _ in RowBlock._fields])
             if not isinstance(kind, types.Array):
                 return next(read)
             array = context.make_array(kind)(context, builder)
@@ -143,7 +143,7 @@ class Step:
     def __init__(self, function: Callable[..., float]) -> None:
         hints = get_type_hints(function, include_extras=True)
         del hints["return"]
-        self._function, self._takes_block = function, hints.pop("block", None) is Block
+        self._function, self._takes_block = function, hints.pop("block", None) is RowBlock
         self._kinds = [types.int64 if hint is int else hint.__metadata__[0] for hint in hints.values()]
 
     @cached_property

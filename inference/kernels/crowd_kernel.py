@@ -3,7 +3,7 @@
 import numpy as np
 
 from inlier.inference.kernels.blocks import RowBlocks, filled, zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.families.tallies import add_tallies
 from inlier.inference.kernels.kernel import Compiled
 from inlier.inference.kernels.numerics import log
@@ -156,7 +156,7 @@ def _from_softmax(by_logits: Vector, shares: Vector, drawn: Vector) -> float:
 
 
 @Step
-def _appear(block: Block, joint: Matrix, own: Cube, follows: Matrix, shares: Vector) -> float:
+def _appear(block: RowBlock, joint: Matrix, own: Cube, follows: Matrix, shares: Vector) -> float:
     for c in range(len(shares)):
         logs, known, part, share = joint[c], own[block.number, c], follows[block.number], shares[c]
         for i in range(block.rows):
@@ -166,7 +166,7 @@ def _appear(block: Block, joint: Matrix, own: Cube, follows: Matrix, shares: Vec
 
 @Step
 def _from_appearances(
-    block: Block, weights: Matrix, own: Cube, follows: Matrix, shares: Vector, drawn: Vector
+    block: RowBlock, weights: Matrix, own: Cube, follows: Matrix, shares: Vector, drawn: Vector
 ) -> float:
     for c in range(len(shares)):
         apparent, known, part, share, count = weights[c], own[block.number, c], follows[block.number], shares[c], 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Vector, inlined
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Vector, inlined
 
 _LOWEST_EXPONENT = -150.0
 """Products of a few such exponentials are still normal floats. Subnormal ones are a hundred times slower."""
@@ -36,7 +36,7 @@ def log(x: float) -> float:
 
 
 @inlined
-def place_in(cube: Cube, block: Block) -> int:
+def place_in(cube: Cube, block: RowBlock) -> int:
     """A cube of one matrix serves every block."""
     return min(block.number, len(cube) - 1)
 

@@ -28,7 +28,7 @@ def side_by_side[Chain](
 ) -> list[Chain]:
     """`in_threads` suits chains that let go of the interpreter's lock. A backend that the user chose comes first."""
     prefer = "threads" if in_threads else None
-    in_this_process = effective_n_jobs(n_jobs) == 1 or get_active_backend(prefer)[0].uses_threads
+    in_this_process = effective_n_jobs(n_jobs) == 1 or getattr(get_active_backend(prefer)[0], "uses_threads", False)
     with progress_bars(progress) as bars:
         tasks = [bars.add_task(f"Chain {number + 1}", total=length) for number in range(len(chains))]
 

@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
     """Whether it is higher than the mode that is reported, but seems to owe that to outliers with leverage."""
 
 
-class Step(NamedTuple):
+class EMStep(NamedTuple):
     """One step of EM: the log posterior at `point`, and where the step leads."""
 
     point: Array
@@ -31,13 +31,13 @@ class Step(NamedTuple):
     size: float
 
 
-def em_step(posterior: Posterior, params: Params) -> Step:
+def em_step(posterior: Posterior, params: Params) -> EMStep:
     with np.errstate(all="ignore"):
         log_likelihood, sums = posterior.expect(params)
         point = posterior.point(params)
         value = log_likelihood + posterior.add_priors(point, params, sums, jacobian=False)[0]
         after = posterior.maximise(params, sums)
-        return Step(point, value, after, distance(posterior, params, after))
+        return EMStep(point, value, after, distance(posterior, params, after))
 
 
 def distance(posterior: Posterior, first: Params, second: Params) -> float:
@@ -46,7 +46,7 @@ def distance(posterior: Posterior, first: Params, second: Params) -> float:
     return float(np.max([np.abs(p.gauge(first[name]) - p.gauge(second[name])).max() for name, p in priors]))
 
 
-def em_path(posterior: Posterior, params: Params) -> Iterator[Step]:
+def em_path(posterior: Posterior, params: Params) -> Iterator[EMStep]:
     """Steps whose values never fall. Every second one starts from an extrapolation, if that is no worse."""
     step, reach = em_step(posterior, params), 4.0
     while True:
@@ -63,7 +63,7 @@ def em_path(posterior: Posterior, params: Params) -> Iterator[Step]:
             step, reach = em_step(posterior, second.after), max(4.0, reach / 4)
 
 
-def _try_step(posterior: Posterior, point: Array) -> Step | None:
+def _try_step(posterior: Posterior, point: Array) -> EMStep | None:
     try:
         with np.errstate(all="ignore"):
             params = posterior.params(point)

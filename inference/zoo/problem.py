@@ -11,7 +11,7 @@ from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.optimize.curvature import evaluate
 from inlier.inference.optimize.maximise import REACHED, Mode, find_maxima
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import remarks, results
+from inlier.inference.zoo import optional_groups, remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.gibbs import is_discrete, sample_by_gibbs
 from inlier.inference.zoo.modes import find_modes, posterior_of
@@ -130,12 +130,12 @@ class ZooProblem(BoundStory, Problem):
         story = self.story
         responsibilities = results.responsibilities(self, idata, shortcut)
         idata["outliers"] = results.outliers_group(self, responsibilities)
-        dependent = results.DEPENDENT_ROWS if story.rows_are_dependent else ""
-        small = not dependent and results.log_likelihood_size(self, idata) <= results.SMALL
+        dependent = optional_groups.DEPENDENT_ROWS if story.rows_are_dependent else ""
+        small = not dependent and optional_groups.log_likelihood_size(self, idata) <= optional_groups.SMALL
         if settings.wants(settings.log_likelihood, small):
-            results.add_log_likelihood(self, idata, shortcut)
-        if settings.wants(settings.predictive, results.predictive_size(self, idata) <= results.SMALL):
-            results.add_predictive(self, idata, rng, settings.n_jobs)
+            optional_groups.add_log_likelihood(self, idata, shortcut)
+        if settings.wants(settings.predictive, optional_groups.predictive_size(self, idata) <= optional_groups.SMALL):
+            optional_groups.add_predictive(self, idata, rng.spawn(1)[0], settings.n_jobs)
         class_totals = None
         if story.labels and self.y is not None:
             class_totals = np.bincount(self.y, minlength=story.classes), responsibilities["class"].sum(0)

@@ -14,6 +14,7 @@ _CANDIDATES = 200
 _DENSEST_ROWS = 8
 _ELEMENTAL_FITS = 500
 _REFINED_FITS = 10
+_WELL_CONDITIONED = 1e6
 _PASSING_SDS = 3.0
 _LEAST_START_SCALE = 0.25
 
@@ -75,21 +76,33 @@ def trimmed_lines(design: Array, y: Array, rng: np.random.Generator) -> list[tup
     kept = min(rows, (rows + terms + 1) // 2)
     # A subset of many rows is seldom free of outliers, and costs more: there the central rows must do.
     tries = _ELEMENTAL_FITS if terms <= 20 else 0
-    subsets = rng.random((tries, rows)).argpartition(min(terms, rows) - 1, axis=1)[:, :terms]
-    elemental = (np.linalg.pinv(design[subsets]) @ y[subsets][..., None])[..., 0]
+    subsets = np.empty((tries, min(terms, rows)), int)
+    for subset in subsets:  # One at a time, here and below, so that no array is as large as tries × rows.
+        subset[:] = rng.random(rows).argpartition(len(subset) - 1)[:terms]
+    elemental = _through(design[subsets], y[subsets][..., None])[..., 0]
 
     def refit(badness: Array) -> Array:
         chosen = np.argpartition(badness, kept - 1)[:kept]
         return np.linalg.lstsq(design[chosen], y[chosen])[0]
 
     def best_first(coefs: Array) -> Array:
-        squares = np.partition((y - coefs @ design.T) ** 2, kept - 1)[:, :kept].sum(1)
+        squares = [np.partition((y - design @ coef) ** 2, kept - 1)[:kept].sum() for coef in coefs]
         return coefs[np.argsort(squares, kind="stable")]
 
     fits = [*best_first(elemental)[:_REFINED_FITS], refit((design**2).sum(1) + y**2), refit(y**2)]
     for _ in range(5):
         fits = [refit(np.abs(y - design @ coef)) for coef in fits]
     return [(coef, _residual_sd(y - design @ coef, kept, terms)) for coef in best_first(np.array(fits))]
+
+
+def _through(designs: Array, responses: Array) -> Array:
+    """The shortest coefficients that fit each set of rows best. The decomposition is kept for the singular sets."""
+    if designs.shape[1] != designs.shape[2]:
+        return np.linalg.pinv(designs) @ responses
+    plain, coefs = np.linalg.cond(designs, 1) < _WELL_CONDITIONED, np.empty(responses.shape)
+    coefs[plain] = np.linalg.solve(designs[plain], responses[plain])
+    coefs[~plain] = np.linalg.pinv(designs[~plain]) @ responses[~plain]
+    return coefs
 
 
 def _residual_sd(residuals: Array, kept: int, terms: int) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.blocks import filled, zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.families.tails import add_tails
 from inlier.inference.kernels.numerics import dot, total
 from inlier.inference.kernels.parts import Entries, Pass
@@ -37,7 +37,7 @@ def count_columns(work: Pass, family: Any, given: Any) -> Entries:
 
 @Step
 def _square(
-    block: Block, values: Cube, centre: Vector, mean: Matrix, precision: Matrix, table: Cube, peaks: Matrix
+    block: RowBlock, values: Cube, centre: Vector, mean: Matrix, precision: Matrix, table: Cube, peaks: Matrix
 ) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(len(centre)):
@@ -50,7 +50,7 @@ def _square(
 
 @Step
 def _from_squares(
-    block: Block,
+    block: RowBlock,
     values: Cube,
     centre: Vector,
     mean: Matrix,
@@ -73,7 +73,7 @@ def _from_squares(
 
 
 @Step
-def _poisson(block: Block, counts: Cube, mean: Matrix, table: Cube, log_factorials: Cube) -> float:
+def _poisson(block: RowBlock, counts: Cube, mean: Matrix, table: Cube, log_factorials: Cube) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(mean.shape[1]):
             own, column, constant = table[c, j], counts[block.number, j], log_factorials[block.number, j]
@@ -84,7 +84,7 @@ def _poisson(block: Block, counts: Cube, mean: Matrix, table: Cube, log_factoria
 
 
 @Step
-def _from_poisson(block: Block, counts: Cube, mean: Matrix, table: Cube, by_mean: Matrix) -> float:
+def _from_poisson(block: RowBlock, counts: Cube, mean: Matrix, table: Cube, by_mean: Matrix) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(mean.shape[1]):
             own = table[c, j]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.blocks import filled, zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.families.tails import add_tails
 from inlier.inference.kernels.numerics import add_combination, add_multiple, add_projections, dot
 from inlier.inference.kernels.parts import Entries, Pass
@@ -28,7 +28,7 @@ def response(work: Pass, family: Any, given: Any) -> Entries:
 
 @Step
 def _square_residuals(
-    block: Block,
+    block: RowBlock,
     values: Cube,
     precision: Vector,
     excess: Vector,
@@ -52,7 +52,7 @@ def _square_residuals(
 
 @Step
 def _from_residuals(
-    block: Block,
+    block: RowBlock,
     values: Cube,
     precision: Vector,
     excess: Vector,
@@ -72,6 +72,6 @@ def _from_residuals(
 
 
 @Step
-def _widen(block: Block, log_width: Matrix, table: Cube) -> float:
+def _widen(block: RowBlock, log_width: Matrix, table: Cube) -> float:
     add_multiple(-1.0, log_width[block.number], table[0, 0], block.rows)
     return 0.0

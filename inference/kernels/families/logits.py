@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.blocks import filled
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.numerics import add_combination, add_projections, dot, fill, total
 from inlier.inference.kernels.parts import NoKernel, Pass
 from inlier.inference.kernels.tape import Parameter
@@ -57,7 +57,7 @@ def _from_contrasts(by_coef: Matrix, by_intercept: Vector, by_weights: Matrix) -
 
 
 @Step
-def _combine(block: Block, design: Cube, weights: Matrix, logits: Matrix) -> float:
+def _combine(block: RowBlock, design: Cube, weights: Matrix, logits: Matrix) -> float:
     for c in range(len(logits)):
         fill(logits[c], 0.0, block.rows)
         if c:
@@ -66,14 +66,16 @@ def _combine(block: Block, design: Cube, weights: Matrix, logits: Matrix) -> flo
 
 
 @Step
-def _from_combined(block: Block, design: Cube, by_weights: Matrix, by_logits: Matrix) -> float:
+def _from_combined(block: RowBlock, design: Cube, by_weights: Matrix, by_logits: Matrix) -> float:
     for c in range(1, len(by_logits)):
         add_projections(by_logits[c], design[block.number], 0, by_weights[c], block.rows)
     return 0.0
 
 
 @Step
-def _sharpen(block: Block, given: Cube, log_sharpness: Vector, logits: Matrix, base: Vector, offsets: Vector) -> float:
+def _sharpen(
+    block: RowBlock, given: Cube, log_sharpness: Vector, logits: Matrix, base: Vector, offsets: Vector
+) -> float:
     sharpness = np.exp(log_sharpness[0])
     for c in range(len(logits)):
         own, before, shift = logits[c], given[block.number, c], base[c] + offsets[c]
@@ -84,7 +86,7 @@ def _sharpen(block: Block, given: Cube, log_sharpness: Vector, logits: Matrix, b
 
 @Step
 def _from_sharpened(
-    block: Block, given: Cube, log_sharpness: Vector, by_logits: Matrix, by_sharpness: Vector, by_offsets: Vector
+    block: RowBlock, given: Cube, log_sharpness: Vector, by_logits: Matrix, by_sharpness: Vector, by_offsets: Vector
 ) -> float:
     sharpness = np.exp(log_sharpness[0])
     for c in range(len(by_logits)):

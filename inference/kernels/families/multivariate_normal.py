@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.blocks import filled, zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.families.tails import add_tails
 from inlier.inference.kernels.numerics import add_combination, add_multiple, add_projections, fill
 from inlier.inference.kernels.parts import Entries, NoKernel, Pass
@@ -32,7 +32,7 @@ def normal_rows(work: Pass, family: Any, given: Any) -> Entries:
 
 @Step
 def _whiten(
-    block: Block,
+    block: RowBlock,
     values: Cube,
     centre: Vector,
     mean: Matrix,
@@ -62,7 +62,7 @@ def _whiten(
 
 @Step
 def _from_whitened(
-    block: Block,
+    block: RowBlock,
     factors: Cube,
     residuals: Cube,
     whitened: Cube,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from inlier.inference.kernels.blocks import filled, zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector, inlined
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector, inlined
 from inlier.inference.kernels.numerics import log, total
 from inlier.inference.kernels.parts import Pass
 from inlier.models.aliases import Array
@@ -30,7 +30,7 @@ def add_tails(work: Pass, family: Family, squares: Array, peaks: Array, side: in
 
 
 @Step
-def _normal(block: Block, table: Cube, peaks: Matrix, side: int) -> float:
+def _normal(block: RowBlock, table: Cube, peaks: Matrix, side: int) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             own, peak = table[c, j], peaks[c, j] - side * LOG_2PI / 2
@@ -40,7 +40,7 @@ def _normal(block: Block, table: Cube, peaks: Matrix, side: int) -> float:
 
 
 @Step
-def _from_normal(block: Block, table: Cube, peaks: Matrix) -> float:
+def _from_normal(block: RowBlock, table: Cube, peaks: Matrix) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             peaks[c, j] = total(table[c, j], block.rows)
@@ -69,7 +69,7 @@ def _prepare(excess: Vector, least: Vector, side: int, terms: Matrix) -> float:
 
 
 @Step
-def _student(block: Block, table: Cube, peaks: Matrix, terms: Matrix, pulls: Cube, scores: Cube) -> float:
+def _student(block: RowBlock, table: Cube, peaks: Matrix, terms: Matrix, pulls: Cube, scores: Cube) -> float:
     """A pull is the slope of the log density in −square / 2, and a score twice its slope in the dof."""
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
@@ -83,7 +83,7 @@ def _student(block: Block, table: Cube, peaks: Matrix, terms: Matrix, pulls: Cub
 
 
 @Step
-def _from_student(block: Block, table: Cube, peaks: Matrix, pulls: Cube, scores: Cube, by_dof: Vector) -> float:
+def _from_student(block: RowBlock, table: Cube, peaks: Matrix, pulls: Cube, scores: Cube, by_dof: Vector) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             own, pull, score, count, slope = table[c, j], pulls[c, j], scores[c, j], 0.0, 0.0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from inlier.inference.kernels.blocks import filled
-from inlier.inference.kernels.compiling import Block, Indices, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Indices, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.numerics import add_multiple, dot, total
 from inlier.inference.kernels.parts import Pass, Tallied
 from inlier.inference.kernels.tape import Parameter
@@ -54,7 +54,7 @@ def _from_common(common: Vector, by_logs: Matrix, by_base: Vector) -> float:
 
 @Step
 def _look_up(
-    block: Block, starts: Indices, values: Indices, counts: Vector, sums: Matrix, logs: Matrix, base: Vector
+    block: RowBlock, starts: Indices, values: Indices, counts: Vector, sums: Matrix, logs: Matrix, base: Vector
 ) -> float:
     first = block.number * sums.shape[1]
     for c in range(block.first_class, block.end_class):
@@ -69,7 +69,7 @@ def _look_up(
 
 @Step
 def _from_looked_up(
-    block: Block, starts: Indices, values: Indices, counts: Vector, weights: Matrix, by_logs: Matrix, by_base: Vector
+    block: RowBlock, starts: Indices, values: Indices, counts: Vector, weights: Matrix, by_logs: Matrix, by_base: Vector
 ) -> float:
     first = block.number * weights.shape[1]
     for c in range(block.first_class, block.end_class):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from inlier.inference.kernels.blocks import zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step
 from inlier.inference.kernels.numerics import exp, fill, log, place_in
 from inlier.inference.kernels.parts import Entries, Pass
 from inlier.inference.kernels.tape import Parameter, Tape
@@ -40,14 +40,14 @@ def add_flipped(tape: Tape, entries: Entries, rates: Parameter, sums: Array) -> 
 
 
 @Step
-def _clear(block: Block, sums: Matrix) -> float:
+def _clear(block: RowBlock, sums: Matrix) -> float:
     for c in range(block.first_class, block.end_class):
         fill(sums[c], 0.0, block.rows)
     return 0.0
 
 
 @Step
-def _add(block: Block, table: Cube, present: Cube, sums: Matrix) -> float:
+def _add(block: RowBlock, table: Cube, present: Cube, sums: Matrix) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             own, counts, summed = table[c, j], present[place_in(present, block), j], sums[c]
@@ -57,7 +57,7 @@ def _add(block: Block, table: Cube, present: Cube, sums: Matrix) -> float:
 
 
 @Step
-def _from_added(block: Block, table: Cube, present: Cube, weights: Matrix) -> float:
+def _from_added(block: RowBlock, table: Cube, present: Cube, weights: Matrix) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             own, counts, reach = table[c, j], present[place_in(present, block), j], weights[c]
@@ -68,7 +68,7 @@ def _from_added(block: Block, table: Cube, present: Cube, weights: Matrix) -> fl
 
 @Step
 def _mix(
-    block: Block, table: Cube, present: Cube, sums: Matrix, background: Cube, rates: Matrix, scratch: Matrix
+    block: RowBlock, table: Cube, present: Cube, sums: Matrix, background: Cube, rates: Matrix, scratch: Matrix
 ) -> float:
     """log(a + b) is the larger log plus log(1 + the smaller over the larger), and those factors share one log."""
     columns, factors = table.shape[1], scratch[0]
@@ -92,7 +92,7 @@ def _mix(
 
 
 @Step
-def _unmix(block: Block, table: Cube, present: Cube, weights: Matrix, by_rates: Matrix) -> float:
+def _unmix(block: RowBlock, table: Cube, present: Cube, weights: Matrix, by_rates: Matrix) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             own, counts, reach, tails, heads = table[c, j], present[place_in(present, block), j], weights[c], 0.0, 0.0
@@ -107,7 +107,7 @@ def _unmix(block: Block, table: Cube, present: Cube, weights: Matrix, by_rates: 
 
 
 @Step
-def add_up_tails(block: Block, table: Cube, present: Cube, weights: Matrix, totals: Cube) -> float:
+def add_up_tails(block: RowBlock, table: Cube, present: Cube, weights: Matrix, totals: Cube) -> float:
     """Add each entry's probability of tails, over the classes, to `totals`."""
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):

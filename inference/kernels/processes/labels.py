@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from inlier.inference.kernels.blocks import zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.numerics import add_multiple, dot, exponentiate, fill, log, raise_to
 from inlier.inference.kernels.parts import NoKernel, Pass
 from inlier.inference.kernels.processes.coin import log_rates
@@ -82,7 +82,7 @@ def _from_confused(by_rates: Matrix, counts: Matrix, of_tails: Matrix) -> float:
 
 @Step
 def _weigh_classes(
-    block: Block,
+    block: RowBlock,
     joint: Matrix,
     log_shares: Vector,
     by_shares: Vector,
@@ -119,7 +119,7 @@ def _weigh_classes(
 
 
 @Step
-def _trust(block: Block, logits: Matrix, live: Matrix, log_likelihood: Matrix, scratch: Matrix) -> float:
+def _trust(block: RowBlock, logits: Matrix, live: Matrix, log_likelihood: Matrix, scratch: Matrix) -> float:
     rows, counts, by_row, top, whole = (
         block.rows,
         live[block.number],
@@ -146,7 +146,7 @@ def _trust(block: Block, logits: Matrix, live: Matrix, log_likelihood: Matrix, s
 
 @Step
 def _doubt(
-    block: Block,
+    block: RowBlock,
     logits: Matrix,
     membership: Matrix,
     log_noise: Matrix,
@@ -182,7 +182,7 @@ def _doubt(
 
 @Step
 def _add_up(
-    block: Block, membership: Matrix, of_wrong: Matrix, of_tails: Matrix, classes: Cube, wrong: Matrix, tails: Matrix
+    block: RowBlock, membership: Matrix, of_wrong: Matrix, of_tails: Matrix, classes: Cube, wrong: Matrix, tails: Matrix
 ) -> float:
     for c in range(len(membership)):
         add_multiple(1.0, membership[c], classes[block.number, c], block.rows)

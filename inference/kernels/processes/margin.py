@@ -3,7 +3,7 @@
 import numpy as np
 
 from inlier.inference.kernels.blocks import zeros
-from inlier.inference.kernels.compiling import Block, Cube, Matrix, Step, Vector
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
 from inlier.inference.kernels.numerics import exp, fill, log, raise_to
 from inlier.inference.kernels.parts import Entries
 from inlier.inference.kernels.processes.coin import add_flipped, add_up_tails
@@ -21,7 +21,9 @@ def add_flipped_to_margin(tape: Tape, entries: Entries, rates: Parameter, log_sh
 
 
 @Step
-def _fill_margin(block: Block, table: Cube, log_shares: Vector, margin: Matrix, donors: Cube, spare: Matrix) -> float:
+def _fill_margin(
+    block: RowBlock, table: Cube, log_shares: Vector, margin: Matrix, donors: Cube, spare: Matrix
+) -> float:
     """Leaves `spare` at 0."""
     for j in range(table.shape[1]):
         top, whole = margin[j], spare[j]
@@ -44,7 +46,7 @@ def _fill_margin(block: Block, table: Cube, log_shares: Vector, margin: Matrix, 
 
 
 @Step
-def _lend(block: Block, table: Cube, by_shares: Vector, donors: Cube, borrowed: Matrix) -> float:
+def _lend(block: RowBlock, table: Cube, by_shares: Vector, donors: Cube, borrowed: Matrix) -> float:
     for c in range(len(table)):
         for j in range(table.shape[1]):
             own, shares, tails, lent = table[c, j], donors[c, j], borrowed[j], 0.0

@@ -156,7 +156,7 @@ def test_bad_questions_to_a_fit():
         ("Gaussian", {}, (6, 1001), 2, "1,000 columns"),
         ("QDA", {}, (6, 1001), 2, "1,000 columns"),
         ("NaiveBayes", {}, (1001, 2), 1001, "limit is 1,000"),
-        ("MultinomialNB", {"method": "nuts"}, (6, 1100), 2, "method='map'"),
+        ("MultinomialNB", {"method": "nuts"}, (6, 1100), 2, "method='gibbs' or 'map'"),
         ("LDA", {"method": "laplace"}, (6, 70), 2, "method='map'"),
     ],
 )

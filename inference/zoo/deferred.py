@@ -1,0 +1,37 @@
+"""Arrays that are computed when first read. xarray treats them as it does the variables of an open file."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from inlier.models.aliases import Array
+
+
+class _Recipe(BackendArray):
+    def __init__(self, compute: Callable[[], Array], shape: tuple[int, ...], dtype: Any) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        self._values = cache(lambda: compute().astype(dtype, copy=False).reshape(shape))
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.BASIC, lambda basic: self._values()[basic]
+        )
+
+
+class _KeptOnceRead(indexing.MemoryCachedArray):
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.get_duck_array()
+        super().__setitem__(key, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a deep copy is a plain array."""
+        return np.asarray, (self.get_duck_array(),)
+
+
+def deferred(compute: Callable[[], Array], shape: tuple[int, ...], dtype: Any = float) -> Any:
+    """The data of an xarray variable. `compute` is called at most once, and its result is given this shape."""
+    return _KeptOnceRead(indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(_Recipe(compute, shape, dtype))))
