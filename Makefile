@@ -30,11 +30,11 @@ test-lowest: | $(filter .tools/%,$(UV))
 notebooks: $(INSTALLED)
 	ls case_studies/*.ipynb | $(ONE_THREAD) PATH="$(CURDIR)/$(BIN):$$PATH" xargs -P 2 -n 1 jupyter-execute $(ARGS)
 
-# DDC's package and crowd-kit need older libraries, and so environments of their own.
+# DDC's package and crowd-kit need older libraries, and so environments of their own. Stan runs if CMDSTAN is set.
 benchmarks: $(INSTALLED)
 	$(UV) pip install --python $(BIN)/python --constraints constraints.txt --group benchmarks
 	$(UV) venv --allow-existing build/ddc && $(UV) pip install --python build/ddc/bin/python robpy==0.0.6
-	set -e; for name in nuts_speed map_speed first_use growth audit_labels audit_reliability audit_cost audit_sweep audit_batches \
+	set -e; for name in nuts_speed kernel_cost map_speed growth audit_labels audit_reliability audit_cost audit_sweep audit_batches \
 		apply_cost corrupted_cells correlated_cells when_to_sum ordinary_tables own_models formulas; do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 	$(BIN)/python benchmarks/audit_cells.py build/ddc/bin/python
 	$(UV) venv --allow-existing build/crowd-kit
@@ -57,7 +57,7 @@ install: $(INSTALLED)
 
 # Pins what pyproject.toml newly asks for. ARGS=--upgrade moves every pin to its newest release.
 pins: | $(filter .tools/%,$(UV))
-	$(UV) pip compile --quiet --universal --no-header --no-annotate --group dev --group benchmarks \
+	$(UV) pip compile --quiet --universal --no-header --no-annotate --group dev --group docs --group benchmarks \
 		pyproject.toml --output-file constraints.txt $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt | $(filter .tools/%,$(UV))

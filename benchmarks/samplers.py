@@ -54,7 +54,7 @@ def by_stan(name, x, y):
         shutil.copy(Path(__file__).parent / "stan" / source, source)
     model = cmdstanpy.CmdStanModel(stan_file=source, stanc_options={"O1": True})
     data = {"rows": len(x), "columns": x.shape[1], "classes": CLASSES, "x": x, "y": y + (y.dtype.kind == "i")}
-    data |= {"rate_prior": RATE_PRIOR, "coef_sd": COEF_SD, "mean_sd": MEAN_SD, "bound": BOUND}
+    data |= {"rate_prior": list(RATE_PRIOR), "coef_sd": COEF_SD, "mean_sd": MEAN_SD, "bound": BOUND}
     sizes = {"chains": CHAINS, "parallel_chains": CORES, "iter_warmup": 500, "iter_sampling": DRAWS}
     fit = model.sample(data, metric="dense_e", inits=_stan_starts(name, x, y), seed=0, show_progress=False, **sizes)
     return az.from_cmdstanpy(fit)

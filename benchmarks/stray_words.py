@@ -15,10 +15,14 @@ from sklearn.model_selection import GridSearchCV
 import inlier
 
 
-def main() -> None:
-    corpus = np.load(sys.argv[1])
+def read_corpus(path):
+    corpus = np.load(path)
     x = sparse.csr_array((corpus["data"], corpus["indices"], corpus["indptr"]), corpus["shape"])
-    y, test = corpus["y"], corpus["is_test"].astype(bool)
+    return x, corpus["y"], corpus["is_test"].astype(bool)
+
+
+def main() -> None:
+    x, y, test = read_corpus(sys.argv[1])
     counts = inlier.MultinomialNB(strict=True, alpha=0.01, training="counts")
     search = GridSearchCV(counts, {"rate": [0.05, 0.3, 0.6, 0.8, 0.9, 0.95]}, cv=5, refit=False).fit(x[~test], y[~test])
     for model in [
@@ -31,7 +35,7 @@ def main() -> None:
         inlier.BernoulliNB(strict=True, alpha=0.01, training="counts", background="uniform"),
     ]:
         print(f"{model.fit(x[~test], y[~test]).score(x[test], y[test]):.3f}  {model}", flush=True)
-    print(f"Mode memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":

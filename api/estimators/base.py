@@ -195,6 +195,8 @@ class Estimator(Fitted):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in super().__getstate__().items() if name not in _REBUILT_FROM_RECORD}
+        if isinstance(idata := state.get("idata_"), xr.DataTree):
+            idata.load()  # Plain arrays outlast releases of xarray, as its lazy wrappers may not.
         return pickles.with_record(state, self._record()) if self.__sklearn_is_fitted__() else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -18,20 +18,39 @@ def exp(x: float) -> float:
     x = _LOWEST_EXPONENT if x < _LOWEST_EXPONENT else x
     twos = np.rint(x * (1 / _LOG_2))
     t = x - twos * _LOG_2
-    tail = 1 / 720 + t * (1 / 5040 + t * (1 / 40320 + t * (1 / 362880 + t * (1 / 3628800))))
-    series = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120 + t * tail)))))
+    u = t * t  # The even and the odd terms do not wait for each other.
+    even = 1 + u * (1 / 2 + u * (1 / 24 + u * (1 / 720 + u * (1 / 40320 + u * (1 / 3628800)))))
+    series = even + t * (1 + u * (1 / 6 + u * (1 / 120 + u * (1 / 5040 + u * (1 / 362880)))))
     return series * np.int64(np.float64(twos + _TO_EXPONENT_BITS).view(np.int64) << 52).view(np.float64)
 
 
 @inlined
 def log(x: float) -> float:
     """To 13 digits for positive, finite x: the binary exponent, and a series for what is left, which lies near 1."""
+    exponent, rest = _split(x)
+    return _log_by_series(exponent, (rest - 1) / (rest + 1))
+
+
+@inlined
+def log_and_inverse(x: float) -> tuple[float, float]:
+    """With one division for both, which is the dearest instruction in either."""
+    exponent, rest = _split(x)
+    inverse = 1 / (x * (rest + 1))
+    return _log_by_series(exponent, (rest - 1) * (x * inverse)), (rest + 1) * inverse
+
+
+@inlined
+def _split(x: float) -> tuple[np.int64, float]:
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _BITS_OF_ROOT_HALF) >> 52
-    rest = np.int64(bits - (exponent << 52)).view(np.float64)
-    s = (rest - 1) / (rest + 1)
+    return exponent, np.int64(bits - (exponent << 52)).view(np.float64)
+
+
+@inlined
+def _log_by_series(exponent: np.int64, s: float) -> float:
     t = s * s
-    series = 1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * (1 / 9 + t * (1 / 11 + t * (1 / 13 + t * (1 / 15)))))))
+    u = t * t  # Pairs of terms do not wait for each other.
+    series = 1 + t * (1 / 3) + u * (1 / 5 + t * (1 / 7)) + u * u * (1 / 9 + t * (1 / 11) + u * (1 / 13 + t * (1 / 15)))
     return np.int32(exponent) * _LOG_2 + 2 * s * series
 
 

@@ -125,7 +125,8 @@ def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
         r_hat = np.maximum(*(array_stats.rhat(own, method="identity") for own in (scores, folded)))
         r_hat = np.nan_to_num(r_hat, nan=np.inf, posinf=np.inf)
         bulk_ess = array_stats.ess(scores if chains > 1 else _normal_scores(_halves(values)), method="identity")
-        tail_ess = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
+        below = (values <= end for end in np.quantile(values, (0.05, 0.95), axis=(1, 2), keepdims=True))
+        tail_ess = np.minimum(*(array_stats.ess(_halves(own), method="identity") for own in below))
 
     labels = [variable[dim].values for dim in variable.dims[:-2]]
 
@@ -143,12 +144,14 @@ def _halves(values: np.ndarray) -> np.ndarray:
 
 def _normal_scores(values: np.ndarray) -> np.ndarray:
     """ArviZ's rank normalisation, for all entries at once. It would repeat it for each entry and each diagnostic."""
-    from scipy.stats import rankdata
-
-    count = values[0].size
+    flat, count = values.reshape(len(values), -1), values[0].size
     by_doubled_rank = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
-    doubled_ranks = (2 * rankdata(values.reshape(len(values), -1), axis=1)).astype(int)
-    return by_doubled_rank[doubled_ranks].reshape(values.shape)
+    scores = np.empty(flat.shape)
+    for own, draws in zip(scores, flat, strict=True):
+        order = draws.argsort()  # SciPy's ranks need a stable sort, which takes five times as long.
+        edges = np.flatnonzero(np.diff(draws[order], prepend=np.nan, append=np.nan))
+        own[order] = np.repeat(by_doubled_rank[edges[:-1] + edges[1:] + 1], np.diff(edges))
+    return scores.reshape(values.shape)
 
 
 def _count_divergences(idata: "xr.DataTree") -> int:

@@ -18,20 +18,15 @@ class _Recipe(BackendArray):
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         return indexing.explicit_indexing_adapter(
-            key, self.shape, indexing.IndexingSupport.BASIC, lambda basic: self._values()[basic]
+            key, self.shape, indexing.IndexingSupport.BASIC, lambda basic: self._values()[basic].copy()
         )
 
-
-class _KeptOnceRead(indexing.MemoryCachedArray):
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self.get_duck_array()
-        super().__setitem__(key, value)
-
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle or a deep copy is a plain array."""
-        return np.asarray, (self.get_duck_array(),)
+        """A pickle holds the values, and nothing of this package."""
+        return indexing.as_indexable, (self._values(),)
 
 
 def deferred(compute: Callable[[], Array], shape: tuple[int, ...], dtype: Any = float) -> Any:
     """The data of an xarray variable. `compute` is called at most once, and its result is given this shape."""
-    return _KeptOnceRead(indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(_Recipe(compute, shape, dtype))))
+    lazy = indexing.LazilyIndexedArray(_Recipe(compute, shape, dtype))
+    return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))

@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 
+import arviz as az
 import numpy as np
 import pytest
 import xarray as xr
@@ -13,7 +14,7 @@ from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 from inlier.inference.optimize.maximise import RUNS_AWAY, find_maxima, hessian, maximise
-from inlier.inference.sampling.diagnostics import Verdict, diagnose, record
+from inlier.inference.sampling.diagnostics import Verdict, _moving_entries, diagnose, record
 from inlier.inference.sampling.laplace import MAX_SIZE, laplace
 from inlier.inference.sampling.nuts import nuts
 
@@ -288,6 +289,17 @@ def test_diagnose_passes_independent_draws_and_names_a_drifting_entry(chains):
     verdict = diagnose(as_tree(points))
     assert not verdict.converged
     assert "disagree about theta[c]" in verdict.text
+
+
+@pytest.mark.parametrize(("chains", "draws"), [(4, 400), (2, 301)])
+def test_the_diagnostics_are_those_of_arviz(chains, draws):
+    points = np.random.default_rng(draws).standard_t(3, size=(chains, draws, 3))
+    points[..., 1] = points[..., 1].round()  # Ties, as when a chain stays where it is.
+    points[..., 2] = points[..., 2].cumsum(1)
+    tree = as_tree(points)
+    ours = np.array([entry[1:] for entry in _moving_entries(tree["posterior"]["theta"])])
+    theirs = az.rhat(tree), az.ess(tree, method="bulk"), az.ess(tree, method="tail", prob=(0.05, 0.95))
+    np.testing.assert_allclose(ours.T, [figures["theta"] for figures in theirs], rtol=1e-3)
 
 
 def test_diagnose_catches_each_other_fault():

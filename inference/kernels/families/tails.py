@@ -6,7 +6,7 @@ import numpy as np
 
 from inlier.inference.kernels.blocks import filled, zeros
 from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector, inlined
-from inlier.inference.kernels.numerics import log, total
+from inlier.inference.kernels.numerics import log_and_inverse, total
 from inlier.inference.kernels.parts import Pass
 from inlier.models.aliases import Array
 from inlier.models.families.base import Family
@@ -77,7 +77,8 @@ def _student(block: RowBlock, table: Cube, peaks: Matrix, terms: Matrix, pulls: 
             own, pull, score = table[c, j], pulls[c, j], scores[c, j]
             for i in range(block.rows):
                 ratio = own[i] * inverse
-                logs, weight = log(1 + ratio), 2 * half * inverse / (1 + ratio)
+                logs, share = log_and_inverse(1 + ratio)
+                weight = 2 * half * inverse * share
                 own[i], pull[i], score[i] = peak - half * logs, weight, level - logs + weight * ratio
     return 0.0
 

@@ -113,9 +113,11 @@ def test_every_engine_tells_of_the_two_readings_of_hbk(method, strict):
 @pytest.mark.filterwarnings("ignore:Not converged")
 def test_more_draws_are_not_the_advice_for_a_second_mode():
     table = data("robustbase", "starsCYG")
-    fit = inlier.LinearRegression(method="nuts", strict=True, draws=200, random_state=0)
-    said = verdict(fit.fit(table[["log.Te"]], table["log.light"]))
-    assert not fit.converged_ and "second mode" in said and "more draws" not in said
+    fits = [inlier.LinearRegression(method="nuts", strict=True, draws=200, random_state=seed) for seed in range(10)]
+    said = [verdict(fit.fit(table[["log.Te"]], table["log.light"])) for fit in fits]
+    stuck = [text for text in said if "disagree" in text]  # Whether a chain strays into that mode is luck.
+    assert stuck and all("second mode" in text and "more draws" not in text for text in stuck)
+    assert all("around other modes" in text for text in said)
 
 
 # Made-up tables
