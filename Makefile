@@ -6,7 +6,7 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 INSTALLED := .venv/.installed
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test test-slow test-lowest notebooks benchmarks lint format install pins
+.PHONY: demo test test-slow test-lowest notebooks docs benchmarks lint format install pins
 
 demo: $(INSTALLED)
 	$(BIN)/inlier fit gaussian case_studies/data/stars.csv --method nuts --out results/stars
@@ -29,6 +29,12 @@ test-lowest: | $(filter .tools/%,$(UV))
 
 notebooks: $(INSTALLED)
 	ls case_studies/*.ipynb | $(ONE_THREAD) PATH="$(CURDIR)/$(BIN):$$PATH" xargs -P 2 -n 1 jupyter-execute $(ARGS)
+
+docs: $(INSTALLED)
+	$(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt --group docs
+	rm -rf docs/generated build/manual
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/manual
+	@echo "Open build/manual/docs/index.html"
 
 # DDC's package and crowd-kit need older libraries, and so environments of their own. Stan runs if CMDSTAN is set.
 benchmarks: $(INSTALLED)

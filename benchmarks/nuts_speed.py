@@ -3,8 +3,8 @@
 python benchmarks/nuts_speed.py [MODEL ...]
 
 Each library gets a new process with empty compile caches. Its first call, imports included, is timed on one table. Its
-warm time is the better of two whole fits of another, and is divided by the worst bulk ESS. Stan runs if CMDSTAN names
-an installation of CmdStan. Exits with 1 if a peer's posterior is not ours.
+warm time is the better of two whole fits of another, or the only one for explicit coins, and is divided by the worst
+bulk ESS. Stan runs if CMDSTAN names an installation of CmdStan. Exits with 1 if a peer's posterior is not ours.
 """
 
 import os
@@ -42,12 +42,15 @@ def measure(library, name, caches):
     for label, sampler in LIBRARIES[library].items():
         sample = partial(sampler, name)
         first = timed(sample, TABLES[name](0))[1]
-        (idata, one), (_, other) = timed(sample, TABLES[name](1)), timed(sample, TABLES[name](1))
+        idata, warm = timed(sample, TABLES[name](1))
+        if "explicit" not in label:
+            warm = min(warm, timed(sample, TABLES[name](1))[1])
         import arviz as az
 
         posterior = idata["posterior"].to_dataset().drop_vars("tails", errors="ignore")
-        ess = min(float(ess.min()) for ess in az.ess(posterior).data_vars.values())
-        runs[label] = Run(None if runs else first, min(one, other), ess, posterior)
+        moving = posterior.std(("chain", "draw")) > 0  # Not the zeros of a Cholesky factor.
+        ess = min(float(ess.min()) for ess in az.ess(posterior).where(moving).data_vars.values())
+        runs[label] = Run(None if runs else first, warm, ess, posterior)
     return runs
 
 

@@ -48,6 +48,7 @@ def test_each_equation_has_its_function_and_its_test():
 def test_the_api_page_has_every_public_name():
     page = (ROOT / "docs/api.md").read_text()
     assert [name for name in inlier.__all__ if not re.search(rf"`{name}\b", page)] == []
+    assert set(re.findall(r"^   (\w+)", page, re.MULTILINE)) == set(inlier.__all__)
 
 
 @named(sorted((ROOT / "case_studies").glob("*.ipynb")))

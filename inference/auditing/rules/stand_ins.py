@@ -11,6 +11,7 @@ from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
 
 _CODE = re.compile(r"-1|-9|-?(9{2,}[89]?|8{3,}|7{3,})(\.9+)?")
+_FEW_VALUES = 10
 _CELLS_FOR_EACH_STRAY = 10
 """Other errors may fall beyond a code or into its gap. For this many cells of the code, one is overlooked."""
 
@@ -86,8 +87,15 @@ def explained(at: Array, codes: Array) -> bool:
     return False
 
 
+def _few_valued(numbers: Array) -> dict[int, Array]:
+    """Codes for the columns that sort rows as a category does, as "0 cars" says that there is no garage."""
+    distinct = enumerate(map(np.unique, numbers.T))
+    return {place: values.searchsorted(numbers[:, place]) for place, values in distinct if len(values) <= _FEW_VALUES}
+
+
 def find_stand_ins(numbers: Array, codes: Array) -> StandIns:
     log_ratio, doubtful, zero_means_unknown = np.full(numbers.shape, -np.inf), {}, False
+    as_categories = _few_valued(numbers)
     for place, column in enumerate(numbers.T):
         for direction in 1, -1:
             ordered = _from_outermost_code(np.sort(column[~np.isnan(column)])[::direction])
@@ -100,7 +108,8 @@ def find_stand_ins(numbers: Array, codes: Array) -> StandIns:
                 ordered = ordered[edge.cells :]
             if not edge or edge.value != 0 or edge.cut_off:
                 continue
-            if edge.detached and edge.share < 0.6 and not explained(column == 0, codes):
+            others = (own for other, own in as_categories.items() if other != place)
+            if edge.detached and edge.share < 0.6 and not explained(column == 0, np.column_stack([codes, *others])):
                 if edge.share <= SETTINGS.most_stand_in_zeros and edge.gap_in_sds > 0.5:
                     log_ratio[column == 0, place] = _log_ratio(edge, SETTINGS.true_few_zeros)
                     zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5

@@ -180,6 +180,15 @@ def test_rare_zeros_that_a_category_explains_are_honest():
     assert inlier.audit(table, random_state=0).cell_outlier_proba["cellar_area"].max() < 0.5
 
 
+def test_rare_zeros_that_a_small_count_explains_are_honest():
+    table = houses(rng := np.random.default_rng(1))
+    table["cars"] = np.where(np.arange(len(table)) % 30, rng.integers(1, 4, len(table)), 0)
+    table["garage_area"] = (rng.normal(300, 30, len(table)) + 100 * table["cars"]).round() * (table["cars"] > 0)
+    assert inlier.audit(table, random_state=0).cell_outlier_proba["garage_area"].max() < 0.5
+    unexplained = inlier.audit(table.drop(columns="cars"), random_state=0).cell_outlier_proba["garage_area"]
+    assert unexplained[table["cars"] == 0].min() > 0.5
+
+
 def test_the_zeros_of_a_small_count_are_not_decimal_slips():
     table = houses(rng := np.random.default_rng(2))
     table["baths"] = rng.choice(3, len(table), p=[0.62, 0.37, 0.01])
