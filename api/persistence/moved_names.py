@@ -1,4 +1,4 @@
-"""Where the names are now that the pickles of release 0.1.0 embed. Later pickles embed only public classes."""
+"""Where the internal names are now that the pickles of earlier releases embed."""
 
 import sys
 from importlib import import_module

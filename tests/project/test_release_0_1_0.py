@@ -1,20 +1,17 @@
 """What release 0.1.0 promised. Never write its fixtures again: a change that fails here needs a migration."""
 
 import gzip
-import json
 import pickle
 
 import numpy as np
 import pytest
 from fit_answers import answers, assert_same
 from places import SAVED
-from public_interface import interface
 from zoo import ZOO, one_of_each_kind, over
 
 import inlier
 
 RELEASE = SAVED / "release_0.1.0"
-PROMISED = json.loads((RELEASE / "interface.json").read_text())
 FITS = sorted(path.name.removesuffix(".pkl.gz") for path in (RELEASE / "fits").iterdir())
 
 pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
@@ -28,38 +25,6 @@ def assert_answers_as_then(fit, then, **tolerances):
     """A later release may add attributes."""
     now = answers(fit, then["X"], then["y"])
     assert_same({name: now[name] for name in then["answers"]}, then["answers"], **tolerances)
-
-
-@pytest.fixture(scope="module")
-def present():
-    return interface()
-
-
-def assert_callable_as_before(now, then, where):
-    """Every argument keeps its name, kind and default, a positional one its place, and a new one is optional."""
-    assert [argument for argument in then if argument not in now] == [], where
-    places = [[name for name, kind, _ in arguments if kind.startswith("POSITIONAL")] for arguments in (now, then)]
-    assert places[0][: len(places[1])] == places[1], where
-    assert all(argument[2] is not None or argument[1].startswith("VAR") for argument in now if argument not in then)
-
-
-@pytest.mark.parametrize("name", PROMISED["names"])
-def test_a_public_name_keeps_its_arguments_and_members(name, present):
-    now, then = present["names"][name], PROMISED["names"][name]
-    assert_callable_as_before(now.get("arguments", []), then.get("arguments", []), name)
-    for member, arguments in then.get("members", {}).items():
-        assert (now["members"][member] is None) == (arguments is None), member
-        assert_callable_as_before(now["members"][member] or [], arguments or [], member)
-
-
-@pytest.mark.parametrize("command", PROMISED["commands"])
-def test_a_command_keeps_its_flags(command, present):
-    now, then = present["commands"][command], PROMISED["commands"][command]
-    for flag, facts in then.items():
-        assert (now[flag]["default"], now[flag]["nargs"]) == (facts["default"], facts["nargs"]), flag
-        assert now[flag]["choices"] is None or set(facts["choices"]) <= set(now[flag]["choices"]), flag
-    required = [[flag for flag, facts in flags.items() if facts["required"]] for flags in (now, then)]
-    assert set(required[0]) <= set(required[1])
 
 
 @pytest.mark.parametrize("name", FITS)

@@ -1,0 +1,36 @@
+"""What users of release 0.2.0 pickled or wrote. Never write its fixtures again: a failure here needs a migration."""
+
+import gzip
+import pickle
+
+import pandas as pd
+import pytest
+from fit_answers import assert_same
+from places import DATA, SAVED
+
+import inlier
+
+RELEASE = SAVED / "release_0.2.0"
+
+
+@pytest.mark.parametrize("path", sorted(RELEASE.glob("*.pkl.gz")), ids=lambda path: path.name)
+@pytest.mark.slow
+def test_a_pickle_answers_as_it_did(path, tmp_path):
+    then = pickle.loads(gzip.decompress(path.read_bytes()))
+    copies = [then["object"], pickle.loads(pickle.dumps(then["object"]))]
+    if isinstance(then["object"], inlier.Audit):
+        then["object"].to_html(tmp_path / "report.html")
+    else:
+        then["object"].save(tmp_path / "fit.nc")
+        copies.append(inlier.load(tmp_path / "fit.nc"))
+    for copy in copies:
+        for name, expected in then["attributes"].items():
+            assert_same(getattr(copy, name), expected, name, rtol=1e-8)
+        for name, (arguments, expected) in then["calls"].items():
+            assert_same(getattr(copy, name)(*arguments), expected, name, rtol=1e-8)
+
+
+def test_decided_findings_still_find_their_rows():
+    cars = pd.read_csv(DATA / "topgear.csv")
+    clean, log = inlier.apply(cars, RELEASE / "topgear_findings.csv", return_log=True)
+    assert clean.loc[198, "Weight"] == 800 and clean["Acceleration"].min() > 0 and len(log) == 6
