@@ -16,7 +16,7 @@ from inlier.plots.overview import save_panels
 from inlier.plots.raters import plot_raters
 from inlier.printable import as_text
 from inlier.tables.reading.errors import quoted
-from inlier.tables.reading.names import match_column, matching_columns
+from inlier.tables.reading.names import listed, match_column, matching_columns
 
 _ROLES = ("item", "rater", "label")
 
@@ -25,17 +25,16 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
     gold_column = parameters.pop("gold", None)
     table = _as_text(arguments)
     names = {role: parameters.get(role, role) for role in _ROLES}
-    item = names["item"] = match_column(names["item"], table.columns)
+    item = names["item"] = _column_for("item", names["item"], table)
     gold_column = gold_column and match_column(gold_column, table.columns)
     gold = table.dropna(subset=item).set_index(item)[gold_column] if gold_column else None
     if any(role in parameters or matching_columns(role, table.columns) for role in ("rater", "label")):
-        votes, names = table, {role: match_column(name, table.columns) for role, name in names.items()}
+        votes, names = table, {role: _column_for(role, name, table) for role, name in names.items()}
     else:
         left_out = [*filter(None, [gold_column]), *(match_column(name, table.columns) for name in arguments.ignore)]
         votes = _from_sheet(table.drop(columns=left_out), item)
-    if votes[names["label"]].notna().any():
-        warn_of_respellings(votes[names["label"]])
     crowd = Crowd(**parameters | names).fit(votes, gold)
+    warn_of_respellings(votes[names["label"]][votes[names["label"]].isin(crowd.classes_)])
 
     if paths:
         with staged(paths) as (fit_path, labels_path, raters_path, picture_path):
@@ -65,6 +64,12 @@ def crowd_predictions(arguments: argparse.Namespace, crowd: Crowd) -> pd.DataFra
         spelled = {str(value): value for value in known}
         votes[name] = votes[name].map(lambda text, spelled=spelled: spelled.get(text, text))
     return _labelled(crowd.predict_proba(votes)).reset_index()
+
+
+def _column_for(role: str, name: str, table: pd.DataFrame) -> str:
+    if name == role and not matching_columns(name, table.columns):
+        raise ValueError(f"give --{role} COL to say which column holds the {role}; they are {listed(list(table))}")
+    return match_column(name, table.columns)
 
 
 def _as_text(arguments: argparse.Namespace, has_na: bool = False) -> pd.DataFrame:

@@ -297,7 +297,7 @@ def _coords(ballots: Ballots) -> dict[str, Any]:
 def _remarks(ballots: Ballots) -> list[str]:
     complete = int(ballots.complete.sum())
     blank, repeated = len(ballots.index) - complete, complete - len(ballots.counted)
-    remarks = [f"Rows left out for a blank item, rater or label: {blank:,}."] * bool(blank)
+    remarks = [f"Votes left out for a blank item, rater or label: {blank:,}."] * bool(blank)
     remarks += [f"Votes replaced by the same rater's later one: {repeated:,}."] * bool(repeated)
     alike = ballots.classes[ballots.classes.map(loosely).duplicated(keep=False)]
     remarks += [f"These labels look alike, but count as different classes: {shown(list(alike))}."] * bool(len(alike))

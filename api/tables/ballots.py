@@ -1,5 +1,6 @@
 """From a table with one row a vote to codes, and the names that they stand for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -35,10 +36,12 @@ class Ballots:
         if len(set(map(str, columns))) < 3:
             raise ValueError(f"item, rater and label must name three different columns, not {shown(columns)}.")
         named = columns_of(table, [str(name) for name in columns])
-        (item, items), (rater, raters), (label, classes) = (_coded(named.iloc[:, place]) for place in range(3))
+        (item, items), (rater, raters) = (_coded(named.iloc[:, place]) for place in range(2))
+        label, classes = _coded(_respelled(named.iloc[:, 2], () if fitted is None else fitted.classes))
         if not ((item >= 0) & (rater >= 0) & (label >= 0)).any():
             raise ValueError("The table has no vote: no row has an item, a rater and a label.")
-        gold, prior = _as_answers(gold, items), _as_prior(prior, items)
+        gold = _respelled(_as_answers(gold, items), classes if fitted is None else fitted.classes)
+        prior = _as_prior(prior, items)
         if fitted is None:
             known = _with_classes(classes, {"gold": gold.unique(), "prior": prior.columns})
             _refuse_too_large(len(items), len(raters), len(known), classes.name)
@@ -81,6 +84,18 @@ def _coded(column: pd.Series) -> tuple[Array, pd.Index]:
         names = names.astype(int)  # Blanks made them floats.
     blank = np.array([isinstance(name, str) and not name.strip() for name in names], dtype=bool)
     return _recoded(codes, np.where(blank, -1, np.cumsum(~blank) - 1)), names[~blank]
+
+
+def _respelled(labels: pd.Series, known: Iterable[Any]) -> pd.Series:
+    """Words that differ only in case or outer spaces get one spelling: the known one, or else the commonest.
+
+    Single letters keep their case, since a and A may well be two classes.
+    """
+    words = [label for label in (*known, *labels.value_counts().index) if isinstance(label, str)]
+    keys = {word: loosely(word) if len(word.strip()) > 1 else word.strip() for word in words}
+    first = {key: word for word, key in reversed(keys.items())}
+    changed = {word: first[key] for word, key in keys.items() if word != first[key]}
+    return labels.astype(object).map(lambda label: changed.get(label, label)) if changed else labels
 
 
 def loosely(label: Any) -> str:

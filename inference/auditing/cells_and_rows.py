@@ -70,9 +70,9 @@ def table_posterior(
     numbers = np.where(is_stand_in, np.nan, numbers)
     structural = find_structural_cells(numbers, codes)
     numeric = NumberPredictor(numbers, structural, context.learned, trained) if numbers.shape[1] else None
-    forests = predict_categories(
-        codes, numeric.tidied() if numeric else numbers, context.predictable, context.learned, rng, step
-    )
+    tidy, written = numeric.tidied() if numeric else (numbers, numbers)
+    written = np.where(np.isnan(numbers) | np.isnan(written), tidy, written)
+    forests = predict_categories(codes, tidy, written, context.predictable, context.learned, rng, step)
     categories = category_posterior(codes, forests)
     # Each category's lift counts again what the others' already have, so half of their sum is taken.
     scrambled, remote = -categories.log_lift.sum(1) / 2, np.full(rows, -np.inf)

@@ -83,11 +83,12 @@ def _signs(
     if family in ("gaussian", "t"):
         whole, positive = (y >= 0).all() and (y == y.round()).all(), (y > 0).all()
         for_sizes = "family='gamma' with link='log'" if positive else "family='negativebinomial'" if whole else ""
+        advice = ""
         if beyond(abs(skew := stats.skew(kept)), _SKEWED, 6):
             advice = for_sizes if for_sizes and skew > 0 else "family='t', or a transformation of the response"
             yield f"the residuals are skewed to the {'right' if skew > 0 else 'left'}. Try {advice}."
         if np.ptp(means) and for_sizes and beyond(stats.spearmanr(means, abs(scores))[0], _WIDENING, 1):
-            yield f"the residuals widen as the mean grows. Try {for_sizes}."
+            yield "the residuals widen as the mean grows." + f" Try {for_sizes}." * (advice != for_sizes)
         if family == "gaussian" and beyond(stats.kurtosis(kept), _HEAVY_TAILED, 24):
             yield "the residuals have longer tails than a normal's. Try family='t'."
     if family == "gamma" and beyond(stats.skew(kept), _SKEWED, 6):

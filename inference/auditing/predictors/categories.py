@@ -29,7 +29,7 @@ class PredictedCategories(NamedTuple):
     """The places of the columns that the forest leans on most."""
 
 
-def _out_of_bag(predictors: Array, codes: Array, learned: Array, seed: int) -> tuple[Array, Array]:
+def _out_of_bag(predictors: Array, written: Array, codes: Array, learned: Array, seed: int) -> tuple[Array, Array]:
     """The probabilities, and each predictor's importance."""
     small = learned.sum() <= _ROWS_A_TREE
     forest = RandomForestClassifier(
@@ -45,27 +45,50 @@ def _out_of_bag(predictors: Array, codes: Array, learned: Array, seed: int) -> t
     proba[np.ix_(learned, forest.classes_)] = np.nan_to_num(forest.oob_decision_function_)
     if not learned.all():
         proba[np.ix_(~learned, forest.classes_)] = forest.set_params(n_jobs=1).predict_proba(predictors[~learned])
+    # A suspect number may be true after all, so a category stands if either reading of its row supports it.
+    if len(rows := np.flatnonzero((written != predictors).any(1))):
+        second = np.zeros((len(rows), proba.shape[1]))
+        places = np.where(learned, np.cumsum(learned) - 1, -1)[rows]
+        second[:, forest.classes_] = _by_trees_without(forest, written[rows], places)
+        better = second[np.arange(len(rows)), codes[rows]] > proba[rows, codes[rows]]
+        proba[rows[better]] = second[better]
     return proba, forest.feature_importances_
 
 
-def _predict_column(table: Array, place: int, learned: Array, seed: int) -> PredictedCategories:
+def _by_trees_without(forest: RandomForestClassifier, predictors: Array, places: Array) -> Array:
+    """Each row's probabilities, from the trees that did not see the training row at its place."""
+    votes = sum(
+        tree.predict_proba(predictors) * ~np.isin(places, seen)[:, None]
+        for tree, seen in zip(forest.estimators_, forest.estimators_samples_, strict=True)
+    )
+    return votes / np.maximum(votes.sum(1, keepdims=True), 1)
+
+
+def _predict_column(table: Array, written: Array, place: int, learned: Array, seed: int) -> PredictedCategories:
     present = table[:, place] >= 0
-    predictors, codes = np.delete(table[present], place, axis=1), table[present, place].astype(int)
-    held_out, importance = _out_of_bag(predictors, codes, learned[present], seed)
+    predictors, as_written = (np.delete(own[present], place, axis=1) for own in (table, written))
+    codes = table[present, place].astype(int)
+    held_out, importance = _out_of_bag(predictors, as_written, codes, learned[present], seed)
     leading = np.delete(np.arange(table.shape[1]), place)[np.argsort(-importance)[:4]]
     own = held_out[np.arange(len(codes)), codes]
     return PredictedCategories(place, present, held_out.argmax(1), held_out.max(1), own, leading)
 
 
 def predict_categories(
-    codes: Array, numbers: Array, wanted: Array, learned: Array, rng: np.random.Generator, step: Callable[[str], None]
+    codes: Array,
+    numbers: Array,
+    written: Array,
+    wanted: Array,
+    learned: Array,
+    rng: np.random.Generator,
+    step: Callable[[str], None],
 ) -> list[PredictedCategories]:
-    """`codes` are −1 where missing. `numbers` have no gaps, and have had their worst cells replaced."""
-    table = np.column_stack([codes, numbers]).astype(np.float32)
+    """`codes` are −1 where missing. `numbers` have no gaps, and their worst cells are replaced; `written` has them."""
+    table, written = (np.column_stack([codes, own]).astype(np.float32) for own in (numbers, written))
     sizes, highest = (codes[learned] >= 0).sum(0), codes.max(0)
     learnable = (highest > 0) & (highest < SETTINGS.most_levels) & (sizes >= 2 * SETTINGS.least_examples)
     places = np.flatnonzero(wanted & learnable & (table.shape[1] > 1))
-    jobs = [delayed(_predict_column)(table, place, learned, int(rng.integers(2**31))) for place in places]
+    jobs = [delayed(_predict_column)(table, written, place, learned, int(rng.integers(2**31))) for place in places]
     step("predicting the categories")
     columns = []
     # The forests warn of many classes, and of a row that was in every bag.

@@ -69,13 +69,14 @@ class NumberPredictor:
     def _each(self, function: Callable[[NumericColumn, Array], Array], table: Array) -> Array:
         return np.column_stack([function(column, x) for column, x in zip(self._columns, table.T, strict=True)])
 
-    def tidied(self) -> Array:
-        """The warped cells, with the missing and the suspect ones replaced, for predicting categories from."""
-        tidy = self._z.copy()
+    def tidied(self) -> tuple[Array, Array]:
+        """The warped cells with the missing and the suspect ones replaced; and as they were written."""
+        tidy, written = self._z.copy(), self._z.copy()
         if self._screened:
             at_spike = self._spike_codes[:, self._joint] >= 0
             tidy[:, self._joint] = np.where(at_spike, self._cells.z, self._screened.filled)
-        return tidy
+            written[:, self._joint] = self._cells.z
+        return tidy, written
 
     def predict(self, codes: Array, rng: np.random.Generator) -> PredictedNumbers:
         """`codes` are the rows' categories, which are trusted here."""

@@ -173,6 +173,18 @@ def test_a_column_that_often_repeats_another_is_not_blamed_where_it_does_not():
     assert (5, "garage_built") in found and len(found) <= 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_category_is_not_blamed_for_a_number_that_is_odd_but_supports_it(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"mother": rng.normal(29, 5, 600).round(), "weight": rng.normal(3400, 500, 600).round()})
+    table["father"] = (table["mother"] + rng.normal(2, 1.5, 600)).round()
+    table.loc[:2, ["mother", "father"]] = [[39, 24], [41, 26], [38, 22]]  # Rare, but true.
+    table["group"] = np.where(table["mother"] >= 35, "older", "younger")
+    table.loc[table["mother"].idxmin(), "group"] = "older"
+    blamed = inlier.audit(table, random_state=0).cell_outlier_proba["group"]
+    assert blamed[:3].max() < 0.5 < blamed[table["mother"].idxmin()]
+
+
 def test_rare_zeros_that_a_category_explains_are_honest():
     table = houses(rng := np.random.default_rng(1))
     table["cellar"] = np.where(np.arange(len(table)) % 30, rng.choice(["dry", "damp"], len(table)), None)

@@ -156,6 +156,17 @@ def test_blank_and_repeated_votes(fitted):
     assert "label: 3." in messy.idata_.attrs["verdict"] and "later one: 30." in messy.idata_.attrs["verdict"]
 
 
+def test_labels_typed_in_any_case_give_the_clean_result(fitted):
+    votes, _, fit = fitted
+    styles = np.random.default_rng(0).choice([str, str.upper, str.title, "{} ".format], len(votes), p=[0.7, *[0.1] * 3])
+    typed = votes.assign(label=[style(label) for style, label in zip(styles, votes["label"], strict=True)])
+    pd.testing.assert_frame_equal(inlier.Crowd().fit(typed).proba_, fit.proba_)
+    pd.testing.assert_frame_equal(fit.predict_proba(votes.assign(label=votes["label"].str.upper())), fit.proba_)
+    assert inlier.Crowd().fit(votes, gold={0: "FOX"}).labels_[0] == "fox"
+    letters = inlier.Crowd().fit(votes.assign(label=votes["label"].map({"cat": "a", "dog": "A", "fox": "b"})))
+    assert len(letters.classes_) == 3 and "look alike" in letters.idata_.attrs["verdict"]
+
+
 def test_one_vote_an_item_judges_no_rater(fitted):
     votes = fitted[0].groupby("item").sample(1, random_state=0)
     with pytest.warns(UserWarning, match="raters cannot be judged"):
@@ -182,7 +193,7 @@ def test_names_come_back_as_spelled_from_a_file_and_a_pickle(tmp_path):
         ({"votes": lambda votes: votes.assign(label=None)}, "no vote"),
         ({"gold": {"0": "cat"}}, "gold names items such as '0'"),
         ({"prior": pd.DataFrame([[0.5, 0.5]], columns=CLASSES[:2])}, "no column for the class 'fox'"),
-        ({"gold": {0: "Cat", 1: "dog"}}, "gold names classes such as 'Cat'"),
+        ({"gold": {0: "puma", 1: "wolf"}}, "gold names classes such as 'puma'"),
         ({"prior": pd.DataFrame([[2.0, 1.0, 1.0]], columns=CLASSES)}, "sum to 1"),
     ],
 )
