@@ -28,5 +28,5 @@ class _Recipe(BackendArray):
 
 def deferred(compute: Callable[[], Array], shape: tuple[int, ...], dtype: Any = float) -> Any:
     """The data of an xarray variable. `compute` is called at most once, and its result is given this shape."""
-    lazy = indexing.LazilyIndexedArray(_Recipe(compute, shape, dtype))
+    lazy: Any = indexing.LazilyIndexedArray(_Recipe(compute, shape, dtype))
     return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))

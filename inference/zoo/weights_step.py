@@ -57,9 +57,8 @@ def step_weights(
 
 def _newton_at(weights: Array, powers: Array, families: Sequence[HeldValues], basis: Array) -> _Newton:
     value, slope = powers @ np.log(weights), powers / weights
-    curvature = np.diag(
-        np.maximum(powers, 1) / np.maximum(weights, 1e-6) ** 2
-    )  # Any positive one keeps the step exact.
+    # Any positive curvature keeps the step exact.
+    curvature = np.diag(np.maximum(powers, 1) / np.maximum(weights, 1e-6) ** 2)
     for own in families:
         mixture = own.good + own.rate * (weights @ own.probabilities)[own.values]
         pull, width = own.rate / mixture, own.probabilities.shape[1]
@@ -68,4 +67,4 @@ def _newton_at(weights: Array, powers: Array, families: Sequence[HeldValues], ba
         rooted = own.probabilities * np.sqrt(np.bincount(own.values, own.counts * pull**2, width))
         curvature += rooted @ rooted.T
     factor = np.linalg.cholesky(basis @ curvature @ basis.T)
-    return _Newton(value, basis @ weights + cho_solve((factor, True), basis @ slope), factor)
+    return _Newton(float(value), basis @ weights + cho_solve((factor, True), basis @ slope), factor)

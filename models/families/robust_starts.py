@@ -78,7 +78,7 @@ def trimmed_lines(design: Array, y: Array, rng: np.random.Generator) -> list[tup
     tries = _ELEMENTAL_FITS if terms <= 20 else 0
     subsets = np.empty((tries, min(terms, rows)), int)
     for subset in subsets:  # One at a time, here and below, so that no array is as large as tries × rows.
-        subset[:] = rng.random(rows).argpartition(len(subset) - 1)[:terms]
+        subset[:] = np.argpartition(rng.random(rows), len(subset) - 1)[:terms]
     elemental = _through(design[subsets], y[subsets][..., None])[..., 0]
 
     def refit(badness: Array) -> Array:

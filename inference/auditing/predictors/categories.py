@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -57,7 +57,7 @@ def _out_of_bag(predictors: Array, written: Array, codes: Array, learned: Array,
 
 def _by_trees_without(forest: RandomForestClassifier, predictors: Array, places: Array) -> Array:
     """Each row's probabilities, from the trees that did not see the training row at its place."""
-    votes = sum(
+    votes: Any = sum(
         tree.predict_proba(predictors) * ~np.isin(places, seen)[:, None]
         for tree, seen in zip(forest.estimators_, forest.estimators_samples_, strict=True)
     )

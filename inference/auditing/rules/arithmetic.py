@@ -51,7 +51,7 @@ def check_arithmetic(records: Records) -> None:
 def _is_new(formula: Equation, identities: list[Identity]) -> bool:
     """Whether it does not follow from the known ones. Products are sums of logs."""
     alike = [one.formula for one in identities if (one.formula.factor is None) == (formula.factor is None)]
-    if any(one.target == formula.target and set(one.terms) < set(formula.terms) for one in alike):
+    if any(set(one.columns) < set(formula.columns) for one in alike):
         return False  # The further terms cancel, or hide in the rounding.
     rows = np.zeros((len(alike) + 1, 1 + max(max(one.columns) for one in [formula, *alike])))
     for row, one in zip(rows, [formula, *alike], strict=True):
