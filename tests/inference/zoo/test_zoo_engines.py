@@ -143,7 +143,7 @@ def test_an_improper_or_huge_posterior_is_refused_with_what_works(method):
         inlier.Gaussian(prior="flat", method=method).fit(*unlabelled(20, rng))
     with pytest.raises(ValueError, match="improper"):
         inlier.fit(inlier.Gaussian(prior="flat").build(*unlabelled(20, rng)), method)
-    with pytest.raises(ValueError, match=r"too large.*method='map'"):
+    with pytest.raises(ValueError, match=r"too large.*method='gibbs' or 'map'"):
         inlier.MultinomialNB(method=method).fit(sparse.eye_array(10, 50_000, format="csr"), np.arange(10) % 2)
 
 
