@@ -24,6 +24,7 @@ BAD_MATHS = r"$\frac{$"
 
 @pytest.fixture(autouse=True)
 def closed_figures():
+    plt.close("all")  # The manual's code and the docstrings' examples leave figures open.
     yield
     plt.close("all")
 
