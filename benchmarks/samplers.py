@@ -5,6 +5,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from speed_tables import BOUND, CLASSES, COEF_SD, MEAN_SD, RATE_PRIOR
 
 CHAINS, DRAWS, CORES = 4, 1000, 2
@@ -61,8 +62,6 @@ def by_stan(name, x, y):
 
 
 def _stan_starts(name, x, y):
-    import numpy as np
-
     if name == "gaussian":
         return {"mean": np.median(x, axis=0)}
     if name in ("qda", "naive_bayes"):

@@ -19,7 +19,7 @@ templates_path = [str(Path(__file__).parent / "templates")]
 
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # `make notebooks` runs them.
-suppress_warnings = ["misc.highlighting_failure"]
+suppress_warnings = ["misc.highlighting_failure"]  # A notebook prints a Mermaid graph, which Pygments does not know.
 
 default_role = "literal"  # As the docstrings use backticks.
 autodoc_typehints = "none"

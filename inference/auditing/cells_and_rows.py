@@ -71,7 +71,7 @@ def table_posterior(
     structural = find_structural_cells(numbers, codes)
     numeric = NumberPredictor(numbers, structural, context.learned, trained) if numbers.shape[1] else None
     tidy, written = numeric.tidied() if numeric else (numbers, numbers)
-    written = np.where(np.isnan(numbers) | np.isnan(written), tidy, written)
+    written = np.where(np.isnan(numbers), tidy, written)
     forests = predict_categories(codes, tidy, written, context.predictable, context.learned, rng, step)
     categories = category_posterior(codes, forests)
     # Each category's lift counts again what the others' already have, so half of their sum is taken.

@@ -148,7 +148,7 @@ def _normal_scores(values: np.ndarray) -> np.ndarray:
     by_doubled_rank = ndtri((np.arange(2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
     scores = np.empty(flat.shape)
     for own, draws in zip(scores, flat, strict=True):
-        order = draws.argsort()  # SciPy's ranks need a stable sort, which takes five times as long.
+        order = draws.argsort()  # SciPy's ranks need a stable sort, which is slower.
         edges = np.flatnonzero(np.diff(draws[order], prepend=np.nan, append=np.nan))
         own[order] = np.repeat(by_doubled_rank[edges[:-1] + edges[1:] + 1], np.diff(edges))
     return scores.reshape(values.shape)

@@ -71,12 +71,11 @@ class NumberPredictor:
 
     def tidied(self) -> tuple[Array, Array]:
         """The warped cells with the missing and the suspect ones replaced; and as they were written."""
-        tidy, written = self._z.copy(), self._z.copy()
+        tidy = self._z.copy()
         if self._screened:
             at_spike = self._spike_codes[:, self._joint] >= 0
             tidy[:, self._joint] = np.where(at_spike, self._cells.z, self._screened.filled)
-            written[:, self._joint] = self._cells.z
-        return tidy, written
+        return tidy, self._z
 
     def predict(self, codes: Array, rng: np.random.Generator) -> PredictedNumbers:
         """`codes` are the rows' categories, which are trusted here."""

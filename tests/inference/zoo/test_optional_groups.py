@@ -16,11 +16,11 @@ GROUPS = "log_likelihood", "posterior_predictive"
 pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
 
 
-def fitted(method="nuts", rows=40, **options):
+def fitted(method="nuts", rows=40):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 2))
     y = x.sum(1) + rng.standard_t(4, rows)
-    return inlier.LinearRegression(method=method, draws=50, random_state=0, **options).fit(x, y), x, y
+    return inlier.LinearRegression(method=method, draws=50, random_state=0).fit(x, y), x, y
 
 
 def test_nothing_is_computed_before_it_is_read_or_twice():
