@@ -29,16 +29,17 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from inlier.auditing.report.wording import counted
-    from inlier.cli.writing import require_writable, staged
+    from inlier.cli.writing import require_writable
     from inlier.review.decisions import read_findings
     from inlier.review.files import log_path, require_known_ending, write_corrected
+    from inlier.whole_files import staged
 
     source, out = Path(arguments.table), arguments.out
     require_known_ending(source, out)
     paths = [out, log_path(out)]
     require_writable(paths, inputs=[source, arguments.findings])
     findings = read_findings(arguments.findings)
-    with staged(paths) as (table_path, changes_path):
+    with staged(paths, copied_from=source) as (table_path, changes_path):
         changes = write_corrected(source, given_options(arguments), findings, table_path, changes_path)
 
     cells = [change for changed in changes.cells.values() for change in changed.values()]

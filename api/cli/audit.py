@@ -56,7 +56,8 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from inlier.cli.audit_decisions import EarlierFiles
     from inlier.cli.audit_output import finding_count, print_summary, write_findings, write_report, write_summary
-    from inlier.cli.writing import require_writable, staged
+    from inlier.cli.writing import require_writable
+    from inlier.whole_files import staged
 
     if arguments.n_jobs == 0:
         raise ValueError("--jobs must not be 0; use -1 for one thread a core")

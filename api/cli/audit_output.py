@@ -82,4 +82,5 @@ def write_summary(audit: Audit, path: Path, source: str) -> None:
 
 
 def write_findings(audit: Audit, path: Path) -> None:
-    findings_as_text(audit._evidence).to_csv(path, index=False, lineterminator="\n")
+    """Always with a byte-order mark, so that Excel also saves what the user types as UTF-8."""
+    findings_as_text(audit._evidence).to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig")

@@ -34,8 +34,9 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from inlier.cli.terminal import print_columns
-    from inlier.cli.writing import require_writable, staged
+    from inlier.cli.writing import require_writable
     from inlier.estimators.options import workers
+    from inlier.whole_files import staged
 
     workers(arguments.n_jobs)  # Or joblib would refuse it, in its own words.
     stem = f"{arguments.check}-{arguments.model}"

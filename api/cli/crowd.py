@@ -1,22 +1,27 @@
 """`inlier fit crowd`, and `inlier predict` on its result."""
 
 import argparse
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from inlier.cli.fit_report import print_crowd_report
 from inlier.cli.table_flags import read_given_table
 from inlier.cli.training_data import warn_of_respellings
-from inlier.cli.writing import staged, write_csv
+from inlier.cli.writing import write_csv
 from inlier.estimators.crowd import Crowd
 from inlier.plots.overview import save_panels
 from inlier.plots.raters import plot_raters
 from inlier.printable import as_text
+from inlier.tables.ballots import loosely
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.names import listed, match_column, matching_columns
+from inlier.tables.reading.numbers import MISSING_MARKERS
+from inlier.whole_files import staged
 
 _ROLES = ("item", "rater", "label")
 
@@ -27,13 +32,19 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
     names = {role: parameters.get(role, role) for role in _ROLES}
     item = names["item"] = _column_for("item", names["item"], table)
     gold_column = gold_column and match_column(gold_column, table.columns)
-    gold = table.dropna(subset=item).set_index(item)[gold_column] if gold_column else None
     if any(role in parameters or matching_columns(role, table.columns) for role in ("rater", "label")):
         votes, names = table, {role: _column_for(role, name, table) for role, name in names.items()}
     else:
         left_out = [*filter(None, [gold_column]), *(match_column(name, table.columns) for name in arguments.ignore)]
         votes = _from_sheet(table.drop(columns=left_out), item)
+    gold = None
+    if gold_column:
+        gold = _without_markers(table.dropna(subset=item).set_index(item)[gold_column], votes[names["label"]])
     crowd = Crowd(**parameters | names).fit(votes, gold)
+    if markers := [label for label in crowd.classes_ if label in MISSING_MARKERS and not arguments.na]:
+        warnings.warn(
+            f"{quoted(markers[0])} is read as an answer; if it means no vote, pass --na missing", stacklevel=2
+        )
     warn_of_respellings(votes[names["label"]][votes[names["label"]].isin(crowd.classes_)])
 
     if paths:
@@ -54,15 +65,12 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
 
 
 def crowd_predictions(arguments: argparse.Namespace, crowd: Crowd) -> pd.DataFrame:
-    table, names = _as_text(arguments, "NA" in list(crowd.classes_)), [str(getattr(crowd, role)) for role in _ROLES]
+    table, names = _as_text(arguments), [str(getattr(crowd, role)) for role in _ROLES]
     if any(matching_columns(name, table.columns) for name in names[1:]):
         votes = pd.DataFrame({name: table[match_column(name, table.columns)] for name in names})
     else:
         votes = _from_sheet(table, match_column(names[0], table.columns)).set_axis(names, axis=1)
-    # A fit that was made in Python may know its raters and classes as numbers.
-    for name, known in zip(names[1:], (crowd.raters_.index, crowd.classes_), strict=True):
-        spelled = {str(value): value for value in known}
-        votes[name] = votes[name].map(lambda text, spelled=spelled: spelled.get(text, text))
+    votes[names[2]] = _without_markers(votes[names[2]], crowd.classes_)
     return _labelled(crowd.predict_proba(votes)).reset_index()
 
 
@@ -72,13 +80,16 @@ def _column_for(role: str, name: str, table: pd.DataFrame) -> str:
     return match_column(name, table.columns)
 
 
-def _as_text(arguments: argparse.Namespace, has_na: bool = False) -> pd.DataFrame:
-    """Every cell as it is written, so that 1 is the same label in every column, and 007 stays 007."""
-    first = read_given_table(arguments)
-    # In a sheet, one rater's answers may not show that NA is a class where another's do.
-    has_na = has_na or (bool(first.eq("NA").any().any()) and arguments.na is None)
-    table = read_given_table(arguments, first.columns, na_columns=tuple(first.columns) * has_na)
+def _as_text(arguments: argparse.Namespace) -> pd.DataFrame:
+    """Every cell as it is written, so that 1 is the same label in every column, 007 stays 007, and N/A is an answer."""
+    columns = read_given_table(arguments).columns
+    table = read_given_table(arguments, columns, only_empty_is_missing=arguments.na != "missing")
     return table.apply(lambda column: column.map({value: as_text(value) for value in column.dropna().unique()}))
+
+
+def _without_markers(labels: pd.Series, classes: Any) -> pd.Series:
+    """NA and the like mean "unknown" where they are none of the classes."""
+    return labels.mask(labels.isin(MISSING_MARKERS) & ~labels.isin(classes))
 
 
 def _from_sheet(sheet: pd.DataFrame, item: str) -> pd.DataFrame:
@@ -88,12 +99,34 @@ def _from_sheet(sheet: pd.DataFrame, item: str) -> pd.DataFrame:
             f"item {quoted(sheet.at[repeated.idxmax(), item])} comes again in row {repeated.idxmax()}, so this is no "
             "sheet with a column for each rater; for one row a vote, give --rater COL and --label COL"
         )
-    for name, column in sheet.drop(columns=item).items():
-        if column.count() > 20 and column.nunique() > column.count() / 2:
-            raise ValueError(
-                f"column {quoted(str(name))} has too many values for a rater's; leave it out with --ignore"
-            )
-    return sheet.melt(item, var_name="rater", value_name="label", ignore_index=False)
+    votes = sheet.melt(item, var_name="rater", value_name="label", ignore_index=False)
+    raters = _rater_columns(votes.dropna(subset="label"))
+    if others := [name for name in sheet.columns if name != item and name not in raters]:
+        warnings.warn(
+            f"set aside, since they hold other values than the raters' answers: {listed(others)}", stacklevel=2
+        )
+    return votes[votes["rater"].isin(raters)]
+
+
+def _rater_columns(votes: pd.DataFrame) -> pd.Index:
+    """Raters draw on one set of answers, and a column of remarks or dates does not.
+
+    Start from the column that is most like the others, and add each one that mostly holds values seen so far.
+    """
+    if votes.empty:
+        raise ValueError("the sheet has no votes")
+    values = votes["label"].map({label: loosely(label) for label in votes["label"].unique()})
+    pairs = votes.assign(label=values).value_counts(["rater", "label"], sort=False).reset_index()
+    counts, cells = pairs["count"], pairs.groupby("rater")["count"].sum()
+    elsewhere = counts.groupby(pairs["label"]).transform("sum") - counts
+    likeness = np.sqrt(counts * elsewhere).groupby(pairs["rater"]).sum() / np.sqrt(cells)  # Bhattacharyya's.
+    raters = pd.Index([likeness[cells.sort_values(ascending=False).index].idxmax()])
+    while True:
+        is_answer = pairs["label"].isin(pairs.loc[pairs["rater"].isin(raters), "label"])
+        share = counts.where(is_answer, 0).groupby(pairs["rater"]).sum() / cells
+        if (share > 0.5).sum() == len(raters):
+            return raters
+        raters = share.index[share > 0.5]
 
 
 def _labelled(proba: pd.DataFrame) -> pd.DataFrame:

@@ -132,9 +132,10 @@ def run(arguments: argparse.Namespace) -> int:
 def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> bool:
     from inlier.cli.fit_report import print_report
     from inlier.cli.training_data import training_data
-    from inlier.cli.writing import staged, write_csv
+    from inlier.cli.writing import write_csv
     from inlier.plots.suspicion import Suspicion
     from inlier.tables.reading import match_column
+    from inlier.whole_files import staged
 
     labels = arguments.target if ZOO[arguments.model].target == "class" else None
     categories = [column for column, kind in arguments.kinds if kind == "categorical"]

@@ -1,7 +1,6 @@
 """`inlier predict`: its flags, and its steps."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import inlier
@@ -27,7 +26,8 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from inlier.cli.predictions import columns_as_written, columns_with_na, predictions
-    from inlier.cli.writing import require_writable, staged, write_csv
+    from inlier.cli.writing import require_writable, write_csv
+    from inlier.whole_files import staged
 
     fit_path = arguments.fit / FIT_FILE if arguments.fit.is_dir() else arguments.fit
     paths = [arguments.out] if arguments.out else []
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         table = predictions(estimator, given)
     numbered = not isinstance(estimator, inlier.Crowd)
     if not paths:
-        write_csv(table, sys.stdout, numbered=numbered)
+        write_csv(table, None, numbered=numbered)
         return
     with staged(paths) as (draft,):
         write_csv(table, draft, numbered=numbered)

@@ -11,7 +11,7 @@ import pandas as pd
 from inlier.cli.fit_report import print_regression_report
 from inlier.cli.table_flags import read_given_table
 from inlier.cli.training_data import warn_of_respellings
-from inlier.cli.writing import staged, write_csv
+from inlier.cli.writing import write_csv
 from inlier.estimators.regression import Regression
 from inlier.models.regression.formula import Formula
 from inlier.plots.overview import save_panels
@@ -20,6 +20,7 @@ from inlier.plots.suspicion import Suspicion
 from inlier.printable import as_text
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.names import match_column, matching_columns
+from inlier.whole_files import staged
 
 _CLASSES = ("bernoulli", "categorical", "cumulative")
 

@@ -1,15 +1,15 @@
-"""Output files: whole or not at all, never over an input, and with users' text kept as text."""
+"""A command's outputs: never over an input, and with users' text kept as text."""
 
+import io
 import os
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
 
 import pandas as pd
 
 from inlier.printable import inert
+from inlier.whole_files import csv_bytes
 
 
 def require_writable(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
@@ -24,20 +24,8 @@ def require_writable(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise ValueError(f"cannot write {path}: {folder} is not a folder that you can write in")
 
 
-@contextmanager
-def staged(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Scratch paths to write to. They replace `paths`, which share a folder, only once all are complete."""
-    folder = paths[0].parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".inlier-") as scratch:
-        drafts = [Path(scratch, path.name) for path in paths]
-        yield drafts
-        for draft, path in zip(drafts, paths, strict=True):
-            draft.replace(path)
-
-
-def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, numbered: bool = True) -> None:
-    """Probabilities are rounded to six digits; all other numbers are written in full."""
+def write_csv(table: pd.DataFrame, path: Path | None, *, numbered: bool = True) -> None:
+    """With no path, to standard output. Probabilities are rounded to six digits, and no other numbers are."""
     columns = {}
     for name, values in table.items():
         if not pd.api.types.is_numeric_dtype(values):
@@ -45,4 +33,12 @@ def write_csv(table: pd.DataFrame, destination: Path | TextIO, *, numbered: bool
         elif "probability" in str(name):
             values = values.map("{:.6g}".format, na_action="ignore")
         columns[inert(name)] = values
-    pd.DataFrame(columns, index=table.index).to_csv(destination, index=numbered, index_label="row", lineterminator="\n")
+    text = pd.DataFrame(columns, index=table.index).to_csv(index=numbered, index_label="row", lineterminator="\n")
+    if path:
+        path.write_bytes(csv_bytes(text))
+    elif isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # A file or a pipe gets the same bytes as --out, whatever the locale's encoding.
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(io.BytesIO(csv_bytes(text)))
+    else:
+        sys.stdout.write(text)

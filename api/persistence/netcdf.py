@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ import xarray as xr
 
 from inlier.persistence.json_forms import pack, unpack
 from inlier.persistence.record import FORMAT_VERSION, Record, refuse_newer
+from inlier.whole_files import staged
 
 _VERSION_ATTRIBUTE = "inlier_format"
 _OTHER_ATTRIBUTES = "inlier_attributes"
@@ -30,7 +30,7 @@ def write_tree(
     idata: xr.DataTree, header: dict[str, Any], arrays: dict[str, Any], path: str | os.PathLike[str]
 ) -> None:
     """`header` is in JSON's types, and names the estimator."""
-    target = Path(path).resolve()  # So that a link is written through, and not replaced.
+    target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {os.fspath(path)}: the folder {target.parent} does not exist.")
     if target.is_dir():
@@ -43,12 +43,8 @@ def write_tree(
         holder.attrs = _for_netcdf(holder.attrs)
     # In memory first: HDF5 crashes the process when a write of its own fails, as on a full disk.
     content = tree.to_netcdf(engine="h5netcdf")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".inlier-") as folder:
-        with (draft := Path(folder, "fit.nc")).open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+    with staged([Path(path)]) as (draft,):
+        draft.write_bytes(content)
 
 
 class SavedFit(NamedTuple):

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import os
-import tempfile
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -27,6 +26,7 @@ from inlier.auditing.report.wording import (
     written,
 )
 from inlier.inference.auditing.settings import SETTINGS
+from inlier.whole_files import staged
 
 _FINDINGS_IN_A_NOTEBOOK = 10
 _SCRIPTS = ("decisions", "storage", "download", "elements", "details", "filters", "list", "main")
@@ -69,10 +69,8 @@ def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | N
         doubtful_above=SETTINGS.doubtful_above,
         confusion=maps.confusion_grid(evidence.labels.confusion) if evidence.labels else None,
     )
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".inlier-") as scratch:
-        draft = Path(scratch, path.name)
+    with staged([path]) as (draft,):
         draft.write_text(page, encoding="utf-8")
-        draft.replace(path)
 
 
 def notebook_summary(evidence: Evidence) -> str:
