@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 import inlier
 from inlier.cli.statuses import CHECK_FAILED
-from inlier.cli.table_flags import add_table_flags, column_and_kind, given_options, read_given_table, whole_number
+from inlier.cli.table_flags import (
+    add_table_flags,
+    column_and_kind,
+    given_flags,
+    given_options,
+    read_given_table,
+    whole_number,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:
         with staged(paths) as (report_path, findings_path, summary_path):
-            write_report(audit, report_path, source=source.name)
+            write_report(audit, report_path, source=source.name, flags=given_flags(arguments))
             write_findings(audit, findings_path)
             write_summary(audit, summary_path, source=source.name)
             copy = earlier.copy_if_any_is_lost(audit)

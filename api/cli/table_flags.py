@@ -43,6 +43,17 @@ def given_options(arguments: argparse.Namespace, **known: Any) -> "ReadOptions":
     )
 
 
+def given_flags(arguments: argparse.Namespace) -> list[tuple[str, str]]:
+    """The flags, with their values, that another command needs to read the table in the same way."""
+    defaults = argparse.ArgumentParser()
+    add_table_flags(defaults)
+    return [
+        ("--" + name.replace("_", "-"), "tab" if value == "\t" else str(value))
+        for name, default in vars(defaults.parse_args(["TABLE"])).items()
+        if name != "table" and (value := getattr(arguments, name)) != default
+    ]
+
+
 def column_and_kind(text: str) -> tuple[str, str]:
     column, _, kind = text.rpartition("=")
     if not column:

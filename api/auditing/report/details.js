@@ -2,31 +2,35 @@
 
 const LONG_CELL = 60;
 
-function detailsRow(finding, decisions, data) {
-  const parts = [expectedEditor(finding), causeControls(finding, decisions), recordOf(finding, decisions, data)];
+function detailsRow(finding, shown, decisions, data) {
+  const parts = [expectedEditor(finding), causeControls(finding, shown, decisions), recordOf(finding, decisions, data)];
   return element("tr", { class: "details" }, element("td", { colspan: 5 }, ...parts));
 }
 
 function expectedEditor(finding) {
   if (!allows(finding, "replace")) return null;
-  const input = element("input", { type: "text", id: "expected", autocomplete: "off", spellcheck: false });
+  const input = element("input", { type: "text", id: "expected", list: "categories", autocomplete: "off", spellcheck: false });
   input.value = finding.expected;
   const label = element("label", {}, "Expected ", input);
-  return element("div", { class: "controls" }, label, button("replace-typed", "Replace with this"));
+  const offered = element("datalist", { id: "categories" }, ...finding.validity.categories.map((name) => new Option(name)));
+  return element("div", { class: "controls" }, label, offered, button("replace-typed", "Replace with this"));
 }
 
 const replaceAllText = (typed) => (typed === null ? "Replace all, each with its expected" : `Replace all with ${typed}`);
 
-function causeControls(finding, decisions) {
+// `shown` are the findings of its cause that pass the filters.
+function causeControls(finding, shown, decisions) {
   const sharing = decisions.sharing(finding).length, cause = [finding.column, finding.source].filter(Boolean).join(", ");
   if (sharing < 2) return finding.source && element("div", { class: "controls quiet" }, `No other finding shares this cause (${cause}).`);
   const choices = DECISIONS.filter((decision) => allows(finding, decision)).map((decision) => {
-    const text = decision === "replace" ? replaceAllText(decisions.sharedExpected(finding)) : `${capitalized(decision)} all`;
+    const text = decision === "replace" ? replaceAllText(decisions.sharedExpected(finding, shown)) : `${capitalized(decision)} all`;
     return button("decide-cause", text, { "data-decision": decision });
   });
   const overwrite = element("label", {}, element("input", { type: "checkbox", id: "overwrite" }), " overwrite other decisions");
-  const summary = span("", element("b", {}, counted(sharing, "finding")), ` share this cause${cause && ` (${cause})`}`);
-  return element("div", { class: "controls" }, summary, button("show-cause", "Show them"), ...choices, overwrite);
+  const hidden = sharing - shown.length;
+  const reach = hidden > 0 && element("label", {}, element("input", { type: "checkbox", id: "include-hidden" }), ` include the ${commas(hidden)} that the filters hide`);
+  const summary = span("", element("b", {}, counted(shown.length, hidden ? "shown finding" : "finding")), ` of this cause${cause && ` (${cause})`}`);
+  return element("div", { class: "controls" }, summary, button("show-cause", hidden ? `Show all ${commas(sharing)}` : "Show them"), ...choices, reach, overwrite);
 }
 
 function recordOf(finding, decisions, data) {

@@ -1,6 +1,6 @@
 // The list of findings, a page at a time, and which of them the keyboard is on.
 
-const PAGE_SIZE = 25, MOST_PRINTED = 500, LONGEST_SHOWN = 200;
+const PAGE_SIZE = 25, LONGEST_SHOWN = 200;
 
 class FindingList {
   constructor(decisions, filters, data) {
@@ -18,6 +18,21 @@ class FindingList {
 
   get pages() {
     return Math.max(1, Math.ceil(this.shown.length / PAGE_SIZE));
+  }
+
+  get shownOfCause() {
+    return this.shown.filter((finding) => finding.cause === this.current.cause);
+  }
+
+  // The findings after the current one are noted too, in case that no longer passes the filters.
+  get place() {
+    return { ids: this.shown.slice(this.at, this.at + PAGE_SIZE).map((finding) => finding.id), isOpen: this.isOpen };
+  }
+
+  set place({ ids, isOpen }) {
+    this.refilter();
+    const places = ids.map((id) => this.shown.findIndex((finding) => finding.id === id));
+    this.moveTo(places.find((at) => at >= 0) ?? 0, isOpen && places[0] >= 0);
   }
 
   // Only when asked: a finding that vanished as it was decided would put another under the pointer.
@@ -56,7 +71,7 @@ class FindingList {
     this.isDrawing = true; // Removing an input that was typed in makes it report a change.
     byId("list").replaceChildren(...this.rows.values());
     this.isDrawing = false;
-    if (this.isOpen) this.rows.get(this.current)?.after(detailsRow(this.current, this.decisions, this.data));
+    if (this.isOpen) this.rows.get(this.current)?.after(detailsRow(this.current, this.shownOfCause, this.decisions, this.data));
     if (!some.length) byId("list").append(element("tr", {}, element("td", { colspan: 5 }, "No finding passes these filters.")));
     const range = some.length ? `${commas(start + 1)}–${commas(start + some.length)} of ` : "";
     byId("shown").textContent = range + counted(this.shown.length, "finding") + (filters && ` (${filters})`);
@@ -68,7 +83,7 @@ class FindingList {
   }
 
   drawForPrint() {
-    this.draw(0, MOST_PRINTED);
+    this.draw(0, Infinity);
   }
 
   // Tab stops only on the current finding, so that it does not take a hundred presses to leave the list.
@@ -77,12 +92,14 @@ class FindingList {
     const opener = button("toggle", finding.position < 0 ? "all" : finding.row, { class: "opener", tabindex: -1, "aria-expanded": isOpen });
     const choices = DECISIONS.filter((decision) => allows(finding, decision)).map((decision) =>
       button("decide", capitalized(decision), { tabindex, "data-decision": decision, "aria-pressed": finding.decision === decision }));
+    const standing = element("div", { class: "standing" },
+      span("pending", awaitsDownload(finding) ? "not downloaded" : ""), finding.decision !== "" && button("clear", "Clear", { tabindex }));
     return element("tr", { class: isOpen ? "finding open" : "finding", tabindex },
       element("th", { class: "row", scope: "row" }, opener, " ", span("names", finding.names)),
       element("td", { class: "what" }, ...this.whatOf(finding)),
       element("td", { class: "why" }, finding.reason, " ", span("beside", finding.beside), " ", span("beside", finding.repeated)),
       element("td", { class: "probability" }, finding.percent),
-      element("td", { class: "decision" }, element("div", { class: "choices" }, ...choices), span("printed", finding.decision)));
+      element("td", { class: "decision" }, element("div", { class: "choices" }, ...choices), standing, span("printed", finding.decision)));
   }
 
   whatOf({ kind, column, value, expected }) {

@@ -4,10 +4,10 @@ const DECISION_KEYS = { k: "keep", b: "blank", r: "replace", d: "drop", c: "" };
 
 const data = JSON.parse(byId("review-data").content.textContent);
 const findings = data.findings.map((values) => Object.fromEntries(data.fields.map((name, at) => [name, values[at]])));
-const decisions = new Decisions(findings), store = new Store(data.id);
-decisions.restore(store.load());
+for (const finding of findings) finding.validity = data.validity[finding.columnPlace] ?? { forms: [], dates: {}, categories: [] };
+const decisions = new Decisions(findings, data.carried), store = new Store(data.table, findings);
+store.restore(decisions);
 const filters = new Filters(findings, data.kindNames), list = new FindingList(decisions, filters, data);
-let isDownloaded = true;
 
 function say(text, isRefusal = false) {
   Object.assign(byId("message"), { textContent: text, className: isRefusal ? "refused" : "" });
@@ -18,13 +18,18 @@ function showProgress() {
   const parts = DECISIONS.filter((one) => groups.has(one)).map((one) => `${commas(groups.get(one).length)} ${one}`);
   const decided = `${commas(findings.length - (groups.get("")?.length ?? 0))} of ${commas(findings.length)} decided`;
   byId("tally").replaceChildren(element("b", {}, decided), parts.length ? `: ${parts.join(", ")}` : "");
+  const pending = findings.filter(awaitsDownload).length, others = store.undownloadedOthers;
+  byId("pending").textContent = pending ? `${commas(pending)} not yet downloaded` : "";
+  Object.assign(byId("not-listed"), {
+    hidden: !others,
+    textContent: `This audit has no place for ${counted(others, "decision")} that you made earlier and did not download. The browser keeps that work, in case a later audit has.`,
+  });
   byId("not-stored").hidden = store.works;
   setEnabled("undo", decisions.history.length > 0);
 }
 
 function save() {
-  store.save(decisions.edits());
-  isDownloaded = false;
+  store.save();
   showProgress();
 }
 
@@ -40,7 +45,7 @@ function decide(decision, expected = list.current.expected) {
   const finding = list.current, [refusal] = decisions.change([{ finding, decision, expected }]);
   if (refusal) {
     say(refusal, true);
-    if (decision === "replace" && allows(finding, decision) && decisions.lacksExpected(finding, expected)) {
+    if (decision === "replace" && allows(finding, decision) && replacementFault(finding, expected)) {
       edit();
       byId("expected").value = expected;
     }
@@ -54,14 +59,18 @@ function decide(decision, expected = list.current.expected) {
   return true;
 }
 
+function causeInReach() {
+  return byId("include-hidden")?.checked ? decisions.sharing(list.current) : list.shownOfCause;
+}
+
 function decideCause(decision) {
   const finding = list.current, overwrite = Boolean(byId("overwrite")?.checked);
   if (!allows(finding, decision)) return say(decisions.refusal(finding, decision), true);
-  const { done, standing, refusals } = decisions.decideCause(finding, decision, overwrite);
-  const shown = new Set(list.shown), hidden = decisions.sharing(finding).filter((other) => !shown.has(other)).length;
+  const group = causeInReach(), hidden = decisions.sharing(finding).length - group.length;
+  const { done, standing, refusals } = decisions.decideGroup(finding, group, decision, overwrite);
   say([
     `${counted(done, "finding")} of this cause: ${decision || "undecided"}.`,
-    hidden && `The cause has ${commas(hidden)} that the filters hide.`,
+    hidden && `${commas(hidden)} that the filters hide left alone.`,
     standing && `${commas(standing)} with another decision left alone.`,
     refusals.length && `${commas(refusals.length)} refused. ${refusals[0]}`,
   ].filter(Boolean).join(" "), refusals.length > 0);
@@ -70,17 +79,19 @@ function decideCause(decision) {
   list.focus();
 }
 
-const typedExpected = () => asTyped(list.current, byId("expected").value);
+function typedExpected() {
+  const finding = list.current, typed = byId("expected")?.value ?? finding.expected;
+  return typed === finding.expected ? typed : asTyped(finding, typed);
+}
 
 // Typing alone decides nothing. The list is not drawn anew, which would swallow the click that ended the typing.
 function keepTyped() {
   const finding = list.current, expected = typedExpected();
   const [refusal] = decisions.change([{ finding, decision: finding.decision, expected }]);
-  if (refusal) {
-    byId("expected").value = finding.expected;
-    return say(`${refusal} It is still ${finding.expected}.`, true);
-  }
-  list.rows.get(finding).querySelector(".what").replaceChildren(...present(list.whatOf(finding)));
+  if (refusal) return say(`${refusal} It is still ${finding.expected}.`, true);
+  const row = list.rows.get(finding);
+  row.querySelector(".what").replaceChildren(...present(list.whatOf(finding)));
+  row.querySelector(".pending").textContent = awaitsDownload(finding) ? "not downloaded" : "";
   save();
 }
 
@@ -100,17 +111,21 @@ async function download() {
   } catch (error) {
     return say(`The download failed: ${error.message}`, true);
   }
-  isDownloaded = true;
-  say(`Downloading ${name}. Next: ${byId("command")?.textContent ?? `inlier apply TABLE ${name} --out FILE`}`);
+  for (const finding of findings) finding.onDisk = stateOf(finding);
+  save();
+  list.draw();
+  const command = byId("command")?.textContent ?? `inlier apply TABLE ${name} --out FILE`;
+  say(`Downloading ${name}; the browser may add a number to that name. Next: ${command}`);
 }
 
 function onClick(event) {
   const finding = list.findingAt(event.target), { action, decision } = event.target.closest("button")?.dataset ?? {};
-  if (!finding) return;
-  if (action === "decide") {
+  if (!finding || (action && event.detail > 1)) return; // By a second click, another button may be under the pointer.
+  if (action === "decide" || action === "clear") {
+    const expected = finding === list.current && decision === "replace" ? typedExpected() : finding.expected;
     list.moveTo(list.shown.indexOf(finding), list.isOpen && finding === list.current);
     list.focus();
-    decide(finding.decision === decision ? "" : decision);
+    decide(decision ?? "", expected);
   } else if (action === "replace-typed") {
     decide("replace", typedExpected());
   } else if (action === "decide-cause") {
@@ -166,8 +181,8 @@ function onKey(event) {
 }
 
 function onTyping({ target }) {
-  const all = target.id === "expected" && document.querySelector('[data-action="decide-cause"][data-decision="replace"]');
-  if (all) all.textContent = replaceAllText(decisions.sharedExpected({ ...list.current, expected: typedExpected() }));
+  const all = ["expected", "include-hidden"].includes(target.id) && document.querySelector('[data-action="decide-cause"][data-decision="replace"]');
+  if (all) all.textContent = replaceAllText(decisions.sharedExpected({ ...list.current, expected: typedExpected() }, causeInReach()));
 }
 
 function turnTo(page) {
@@ -179,7 +194,9 @@ byId("list").addEventListener("click", onClick);
 byId("list").addEventListener("keydown", onKey);
 byId("list").addEventListener("input", onTyping);
 byId("list").addEventListener("change", ({ target }) => target.id === "expected" && !list.isDrawing && keepTyped());
-byId("filters").addEventListener("change", () => list.refilter());
+byId("search").addEventListener("input", () => list.refilter());
+// The search reports a change as it loses the focus, and drawing then would swallow the click on a finding.
+byId("filters").addEventListener("change", ({ target }) => target.id !== "search" && list.refilter());
 byId("unfilter").addEventListener("click", () => (filters.reset(), list.refilter(list.current), list.focus()));
 byId("previous").addEventListener("click", () => turnTo(list.page - 1));
 byId("next").addEventListener("click", () => turnTo(list.page + 1));
@@ -188,9 +205,13 @@ byId("undo").addEventListener("click", undo);
 byId("download").addEventListener("click", download);
 addEventListener("beforeprint", () => list.drawForPrint());
 addEventListener("afterprint", () => list.draw());
-addEventListener("beforeunload", (event) => !store.works && !isDownloaded && event.preventDefault());
+addEventListener("beforeunload", (event) => !store.works && findings.some(awaitsDownload) && event.preventDefault());
+addEventListener("pagehide", () => {
+  if (list.current && typedExpected() !== list.current.expected) keepTyped();
+  store.view = { filters: filters.state, place: list.place, scrollY };
+});
 store.whenChangedElsewhere(() => {
-  decisions.restore(store.load());
+  store.restore(decisions);
   list.draw();
   showProgress();
   say("The decisions were changed in another tab.");
@@ -200,3 +221,10 @@ showProgress();
 for (const part of document.querySelectorAll("[data-with-script]")) part.hidden = false;
 for (const part of document.querySelectorAll("[data-without-script]")) part.hidden = true;
 document.body.classList.add("scripted");
+if (store.view) {
+  const view = store.view;
+  filters.state = view.filters;
+  list.place = view.place;
+  list.rows.get(list.current)?.focus({ preventScroll: true });
+  scrollTo(0, view.scrollY);
+}

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ from inlier.inference.auditing.settings import SETTINGS
 from inlier.whole_files import staged
 
 _FINDINGS_IN_A_NOTEBOOK = 10
-_SCRIPTS = ("decisions", "storage", "download", "elements", "details", "filters", "list", "main")
+_SCRIPTS = ("validity", "decisions", "storage", "download", "elements", "details", "filters", "list", "main")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("inlier.auditing.report", "."),
@@ -42,8 +43,13 @@ _TEMPLATES.filters.update(written=written, percent=percent, counted=counted, com
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":"), "allow_nan": False}
 
 
-def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | None = None) -> None:
-    """Write the page, whole or not at all. `source` names the file whose spreadsheet rows the table's index holds."""
+def write_page(
+    evidence: Evidence, path: str | os.PathLike[str], source: str | None = None, flags: Sequence[tuple[str, str]] = ()
+) -> None:
+    """Write the page, whole or not at all.
+
+    `source` names the file whose spreadsheet rows the table's index holds, and `flags` are those that it was read with.
+    """
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
@@ -57,7 +63,7 @@ def write_page(evidence: Evidence, path: str | os.PathLike[str], source: str | N
         review=review,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        next_command=apply_command(source),
+        next_command=apply_command(source, flags),
         download_name=DOWNLOAD_NAME,
         kind_names=KIND_NAMES,
         has_cells=evidence.row_proba is not None,

@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import hashlib
 import json
 import re
 from collections.abc import Iterable
@@ -15,6 +14,8 @@ from inlier.auditing.display import written
 from inlier.auditing.evidence import Evidence
 from inlier.auditing.findings import finding_table, findings_as_text
 from inlier.auditing.report.excerpts import Excerpt, excerpts, in_turns
+from inlier.auditing.report.identity import finding_identity, record_identity, table_identity
+from inlier.auditing.report.validity import ColumnValidity
 from inlier.auditing.report.wording import KIND_NAMES
 from inlier.models.aliases import Array
 
@@ -51,20 +52,31 @@ def review_of(evidence: Evidence, source: str | None) -> Review:
     records = _records(evidence.table, (at for one in listed for at in (one.position, one.repeats) if at >= 0))
     causes = dict[tuple[str, ...], int]()
     column_places = {name: place for place, name in enumerate(evidence.table.columns)}
+    named = set(chosen["column"])
+    validity = {name: ColumnValidity(evidence.table[name]) for name in column_places if name in named}
+    labelled = set(chosen["column"][chosen["kind"] == "label"])
     data = {
-        # Decisions are stored under this, and by line, so any other audit must get another.
-        "id": hashlib.sha256(json.dumps([source, lines, len(listed)]).encode()).hexdigest()[:32],
+        "table": table_identity(evidence.table, source) | {"hasKey": bool(evidence.key)},
         "kindNames": KIND_NAMES,
-        "fields": [*Excerpt._fields, "cause", "allowed", "columnPlace", "cells"],
+        "fields": [*Excerpt._fields, "cause", "allowed", "columnPlace", "id", "record", "takesExpected", "cells"],
         "findings": [
             [
                 *one,
-                causes.setdefault(_cause(one, value), len(causes)),
+                causes.setdefault(_cause(one, finding.value), len(causes)),
                 "".join(decision[0] for decision in _allowed(one)),
-                -1 if column is None else column_places.get(column, -1),
+                -1 if finding.column is None else column_places.get(finding.column, -1),
+                finding_identity(finding),
+                record_identity(finding.fingerprint),
+                one.kind in ("cell", "label") and validity[finding.column].takes_expected(finding),
                 lines[one.line],
             ]
-            for one, column, value in zip(listed, chosen["column"], chosen["value"], strict=True)
+            for one, finding in zip(listed, chosen.itertuples(), strict=True)
+        ],
+        "validity": {column_places[name]: one.for_page(name in labelled) for name, one in validity.items()},
+        "carried": [
+            {"record": record_identity(line.fingerprint), "column": line.column, "decision": line.decision}
+            for line in text.iloc[len(findings) :].itertuples()
+            if line.decision in ("blank", "replace", "drop") and line.kind != "column"
         ],
         "columns": [written(name, _LONGEST_CELL) for name in evidence.table.columns],
         "records": records,

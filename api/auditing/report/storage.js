@@ -1,37 +1,96 @@
-// Keeps the decisions across a reload. All local files may share one storage, so each audit has its own key.
+// Keeps the decisions across a reload and a new audit. All local files may share one storage, so each table has its key.
+
+const STORAGE_PREFIX = "inlier-table-";
+
+// Where storage is forbidden or full, even naming it can throw.
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return null;
+  }
+}
+
+const stateOf = ({ decision, expected }) => ({ decision, expected });
+const isState = (state) => typeof state?.decision === "string" && typeof state.expected === "string";
+// Only a replacement depends on the expected value, which another audit may estimate anew.
+const sameDecision = (one, other) => one.decision === other.decision && (one.decision !== "replace" || one.expected === other.expected);
+// `onDisk` is what the last download, or else the audit's own file, says of a finding.
+const awaitsDownload = (finding) => !sameDecision(finding, finding.onDisk);
 
 class Store {
-  constructor(id) {
-    this.key = `inlier-review-${id}`;
-    this.works = this.attempt(() => {
-      localStorage.setItem(`${this.key}-probe`, "1");
-      localStorage.removeItem(`${this.key}-probe`);
-    });
+  constructor(table, findings) {
+    Object.assign(this, { table, findings, key: STORAGE_PREFIX + table.id });
+    this.works = Boolean(attempt(() => (localStorage.setItem("inlier-probe", "1"), localStorage.removeItem("inlier-probe"), true)));
   }
 
-  // Where storage is forbidden or full, even naming it can throw.
-  attempt(action) {
-    try {
-      action();
-      return true;
-    } catch {
-      return false;
+  read(key) {
+    const stored = attempt(() => JSON.parse(localStorage.getItem(key)));
+    return stored?.edits && Array.isArray(stored.sketch) ? stored : null;
+  }
+
+  // This table's work. Failing that, the latest on a version of it: a file of its name with most of the same rows.
+  stored() {
+    const { name, sketch } = this.table;
+    const isVersion = (other) => other?.name === name && 2 * sketch.filter((hash, at) => hash === other.sketch[at]).length > sketch.length;
+    const keys = (attempt(() => Object.keys(localStorage)) ?? []).filter((key) => key.startsWith(STORAGE_PREFIX));
+    return this.read(this.key) ?? keys.map((key) => this.read(key)).filter(isVersion).sort((one, other) => other.savedAt - one.savedAt)[0];
+  }
+
+  // The stored decisions that this page cannot show stay in `others`, for an audit that raises their findings again.
+  restore(decisions) {
+    const edits = Object.entries(this.stored()?.edits ?? {}).filter(([, edit]) => [edit, edit?.given, edit?.onDisk].every(isState));
+    this.others = Object.fromEntries(edits);
+    const restored = new Map();
+    for (const finding of this.findings) {
+      Object.assign(finding, finding.given, { onDisk: finding.given, isEdited: false });
+      const edit = this.others[finding.id];
+      // As for `apply`, only a key shows that a row which has moved is the same record.
+      if (!edit || (edit.row !== finding.row && !this.table.hasKey)) continue;
+      const isFileNewer = !sameDecision(edit.given, finding.given);
+      if (isFileNewer && !awaitsDownload(edit)) continue;
+      const isOwn = edit.decision === "replace" || edit.expected !== edit.given.expected;
+      Object.assign(finding, { decision: edit.decision, expected: isOwn ? edit.expected : finding.expected });
+      restored.set(finding, isFileNewer ? finding.given : edit.onDisk);
     }
+    for (const [finding, onDisk] of restored) {
+      if (decisions.refusal(finding, finding.decision, finding.expected)) Object.assign(finding, finding.given);
+      else Object.assign(finding, { onDisk, isEdited: true }), delete this.others[finding.id];
+    }
+    decisions.history = [];
   }
 
-  load() {
-    let edits = null;
-    this.attempt(() => (edits = JSON.parse(localStorage.getItem(this.key))));
-    return Array.isArray(edits) ? edits : [];
+  get undownloadedOthers() {
+    return Object.values(this.others).filter(awaitsDownload).length;
   }
 
-  save(edits) {
-    this.works = this.attempt(() =>
-      edits.length ? localStorage.setItem(this.key, JSON.stringify(edits)) : localStorage.removeItem(this.key));
+  save() {
+    const edits = {};
+    for (const finding of this.findings) {
+      finding.isEdited ||= finding.decision !== finding.given.decision || finding.expected !== finding.given.expected;
+      if (!finding.isEdited) continue;
+      edits[finding.id] = { ...stateOf(finding), row: finding.row, given: finding.given, onDisk: finding.onDisk };
+      delete this.others[finding.id];
+    }
+    const { name, sketch } = this.table, stored = { name, sketch, savedAt: Date.now(), edits: { ...this.others, ...edits } };
+    this.works = Boolean(attempt(() => (localStorage.setItem(this.key, JSON.stringify(stored)), true)));
   }
 
-  // Two tabs of one report would otherwise overwrite each other's work.
+  // Two tabs of one table would otherwise overwrite each other's work.
   whenChangedElsewhere(action) {
     addEventListener("storage", (event) => event.key === this.key && action());
+  }
+
+  // The filters and the place belong to one tab.
+  get viewKey() {
+    return `${this.key}-${location.pathname}`;
+  }
+
+  get view() {
+    return attempt(() => JSON.parse(sessionStorage.getItem(this.viewKey)));
+  }
+
+  set view(view) {
+    attempt(() => sessionStorage.setItem(this.viewKey, JSON.stringify(view)));
   }
 }

@@ -1,6 +1,7 @@
 """How probabilities, counts and kinds are written, in the report and at the terminal alike."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -100,11 +101,22 @@ def earlier_decisions(evidence: Evidence) -> str:
     return " ".join(sentence for sentence, number in sentences.items() if number)
 
 
-def apply_command(source: str | None) -> str:
-    """The command for this table. None is given for a name that some shell would not read as plain text."""
-    if not source or not re.fullmatch(r"\w[\w .,()+-]*", source):
+def apply_command(source: str | None, flags: Sequence[tuple[str, str]] = ()) -> str:
+    """The command for this table. None is given if some shell would run a part of a name in it."""
+    if not source:
         return ""
-    path = PurePath(source)
-    out = f"{path.stem}-corrected{path.suffix if path.suffix.lower() in ('.xlsx', '.parquet') else '.csv'}"
-    table, out = (name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"' for name in (source, out))
-    return f"inlier apply {table} {DOWNLOAD_NAME} --out {out}"
+    path = PurePath(f"./{source}".removesuffix(".gz"))
+    table = f"./{source}" if source.startswith("-") else source
+    out = f"{path.stem.lstrip('-')}-corrected{path.suffix if path.suffix.lower() in ('.xlsx', '.parquet') else '.csv'}"
+    words = [table, DOWNLOAD_NAME, "--out", out]
+    for flag, value in flags:
+        words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    quoted = [_shell_word(word) for word in words]
+    return " ".join(["inlier apply", *quoted]) if all(quoted) else ""
+
+
+def _shell_word(word: str) -> str:
+    """Quoted for a POSIX shell, PowerShell and cmd alike; nothing if it cannot be."""
+    if re.fullmatch(r"[\w./=-]+", word):
+        return word
+    return f'"{word}"' if word.isprintable() and not re.search(r'[`"“”„\\!]|\$(?! |$)|%.*%', word) else ""
