@@ -6,7 +6,7 @@ import numpy as np
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import Batch
-from inlier.models.log_space import normalise
+from inlier.models.log_space import normalise, safe_log
 from inlier.models.processes.base import FamilyTable, Labels, MixedLabels
 from inlier.models.story import Story
 
@@ -41,7 +41,7 @@ class EStep:
             log_class, self._class_statistics = story.class_model.table(params, batch.blocks[-1].values, batch.classes)
         joint: Any = log_class
         if tables:
-            joint = self._sum_out_cells(log_class)
+            joint = self._sum_out_cells()
             if story.rows:
                 self.mixed_rows = story.rows.mix(params, joint, batch.log_background)
                 joint = self.mixed_rows.log_likelihood
@@ -54,13 +54,14 @@ class EStep:
             self.mixed_labels = trust_labels(joint, batch.labels)
         self.log_likelihood, self.membership = self.mixed_labels[:2]
 
-    def _sum_out_cells(self, log_class: Any) -> Any:
+    def _sum_out_cells(self) -> Any:
         if not (cells := self.story.cells):
             return sum(table.layout.total(table.logs) for table in self.tables)
         backgrounds = [block.log_background for block in self.batch.blocks[: len(self.tables)]]
         if cells.marginal:
-            margins = [normalise(t.logs + log_class.reshape(-1, *[1] * (t.logs.ndim - 1))) for t in self.tables]
-            backgrounds, self._donors = [margin[0] for margin in margins], [margin[1] for margin in margins]
+            log_shares = safe_log(self.story.classes_of_strays(self.params))
+            margins = [normalise(t.logs + log_shares.reshape(-1, *[1] * (t.logs.ndim - 1))) for t in self.tables]
+            backgrounds, self._stray_classes = [margin[0] for margin in margins], [margin[1] for margin in margins]
         self._mixed_cells = cells.mix(self.params, self.tables, backgrounds)
         return self._mixed_cells.log_likelihood
 
@@ -75,20 +76,22 @@ class EStep:
         sums: Sums = dict(self.mixed_labels.statistics.items())
         if story.rows:
             sums.update(story.rows.statistics(self.membership, sound))
-        lent = 0.0
+        strays_by_class = 0.0
         for number, table in enumerate(self.tables):
             weights = reach = table.layout.spread(sound)
             if story.cells:
                 weights = self._inlier_weights(number, sound, reach)
                 sums.update(story.cells.statistics(number, reach, weights))
                 if story.cells.marginal:
-                    # An outlying cell was made by a class of its own, so it informs every class and their weights.
-                    borrowed = np.maximum(reach - weights, 0).sum(0) * self._donors[number]
-                    weights, lent = weights + borrowed, lent + borrowed.reshape(len(borrowed), -1).sum(1)
+                    # A stray cell was made by a class of its own, so it informs every class.
+                    strays = np.maximum(reach - weights, 0).sum(0) * self._stray_classes[number]
+                    weights = weights + strays
+                    if story.stray_shares is None:
+                        strays_by_class += strays.reshape(len(strays), -1).sum(1)
             sums[number] = table.statistics(weights if table.cells_summed is None else sound)
         if story.class_model:
             counts, *others = self._class_statistics(self.membership)
-            sums[len(story.families)] = (counts + lent, *others)
+            sums[len(story.families)] = (counts + strays_by_class, *others)
         if len(sound) < story.classes:
             for number in range(len(story.components)):
                 sums[number] = tuple(self._among_all_classes(statistic) for statistic in sums[number])

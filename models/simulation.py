@@ -16,8 +16,7 @@ def simulate(story: Story, params: Params, template: Array, rng: np.random.Gener
     rows = len(template)
     x, y, true = template.copy(), np.zeros(rows), np.zeros(rows, int)
     if story.class_model:
-        class_probabilities = softmax(story.class_model.logits(params, x, np), axis=1)
-        y = true = choose(class_probabilities, rng)
+        y = true = choose(softmax(story.class_model.logits(params, x, np), axis=1), rng)
     if story.labels:
         y = story.labels.spoil(params, true, story.classes, rng)
     junk = story.rows.flip(params, rows, rng) if story.rows else np.zeros(rows, bool)
@@ -27,7 +26,7 @@ def simulate(story: Story, params: Params, template: Array, rng: np.random.Gener
     for family, cells, tails in zip(story.families, listed, flips, strict=True):
         label, from_background = true[cells.row], junk[cells.row]
         if story.marginal_background:
-            label = np.where(tails, rng.choice(story.classes, len(label), p=class_probabilities[0]), label)
+            label = np.where(tails, rng.choice(story.classes, len(label), p=story.classes_of_strays(params)), label)
         else:
             from_background = from_background | tails
         good, bad = family.draw(params, label, cells, rng), family.draw_background(cells, rng)

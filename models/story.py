@@ -32,6 +32,8 @@ class Story:
     labels: LabelProcess | None = None
     rows: RowProcess | None = None
     cells: CellProcess | None = None
+    stray_shares: Array | None = None
+    """Under a marginal background, the chance that a stray cell comes from each class. None for the class weights."""
     calibration: Calibration | None = None
     """Corrects the class probabilities that it predicts."""
     start: Params | None = None
@@ -84,6 +86,9 @@ class Story:
     @property
     def marginal_background(self) -> bool:
         return self.cells is not None and self.cells.marginal
+
+    def classes_of_strays(self, params: Params) -> Any:
+        return params["class_weights"] if self.stray_shares is None else self.stray_shares
 
     @property
     def hidden(self) -> set[str]:

@@ -127,12 +127,17 @@ class Estimator(Fitted):
             training = encoder.learn(X, y)
             problem = self._make_problem(training)
             results = self._run(problem, settings)
-        self._keep(self, training, problem, results.idata["posterior"].to_dataset(), results.responsibilities)
+        posterior = results.idata["posterior"].to_dataset()
+        self._refuse_if_useless(training, problem, posterior)
+        self._keep(self, training, problem, posterior, results.responsibilities)
         self._publish(results.idata)
         return self
 
     def _run(self, problem: ZooProblem, settings: Settings) -> Results:
         return driver.fit(problem, settings)
+
+    def _refuse_if_useless(self, training: Training, problem: ZooProblem, posterior: xr.Dataset) -> None:
+        """Raise if the fit is known to answer wrongly."""
 
     def _keep(
         self, fitted: Self, training: Training, problem: ZooProblem, posterior: xr.Dataset, responsibilities: Any

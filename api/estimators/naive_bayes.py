@@ -66,7 +66,12 @@ class BaseNaiveBayes(GenerativeClassifier):
                 for f in families
             )
             cells = CellCoins("cells", tuple(coins), options.marginal, by_column)
-        return self._story_of(options, training, families, cells)
+        story = self._story_of(options, training, families, cells)
+        if self.strict or self.training == "counts" or not story.marginal_background:
+            return story
+        # Strays far outnumber the labels, and would decide the class weights if they were drawn by them.
+        sizes = np.maximum(training.class_sizes, 1)
+        return replace(story, stray_shares=training.default("stray_shares", lambda: sizes / sizes.sum()))
 
 
 @with_shared_help

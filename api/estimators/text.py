@@ -1,14 +1,18 @@
 """Naive Bayes for words: present or absent, or counted. Sparse input is never made dense."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from inlier.estimators.naive_bayes import BaseNaiveBayes
 from inlier.estimators.options import Options
 from inlier.estimators.shared_help import with_shared_help
+from inlier.inference.zoo import averaging
+from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import Tokens
@@ -18,6 +22,8 @@ from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
 from inlier.tables.training import Training
 from inlier.tables.word_counts import count_words, read_counts
+
+_LEAST_RECALL = 0.1
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,6 +57,25 @@ class TextNaiveBayes(BaseNaiveBayes):
         if words < 2:
             raise ValueError("MultinomialNB needs at least two words, and X has 1 feature(s).")
         return self._naive_story(options, training, [Tokens(words, classes, alpha)], False)
+
+    def _refuse_if_useless(self, training: Training, problem: ZooProblem, posterior: xr.Dataset) -> None:
+        """One word says little, and an absent one next to nothing, so the classes' shares may decide every text."""
+        if self.process != "one-inlier" or self.outliers is None:
+            return
+        x, y = training.sample
+        mean = {name: posterior[name].values.mean((0, 1)) for name in problem.story.priors}
+        recall = pd.Series(averaging.class_logs(problem.predictive, mean, x).argmax(1) == y).groupby(y).mean()
+        missed = int((recall < _LEAST_RECALL).sum())
+        if 2 * missed < len(recall):
+            return
+        message = (
+            f"A one-inlier {type(self).__name__} would hardly ever predict {missed} of these {len(recall)} classes, "
+            "since one word says too little to outweigh their shares. Use process='coin-flip', or "
+            "MultinomialNB(process='one-inlier', training='counts') with a small alpha."
+        )
+        if self._presence:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=3)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -17,7 +17,7 @@ from inlier.models.priors.column_summary import ColumnSummary
 from inlier.tables.schema import Column, Schema
 from inlier.tables.training import Training
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
 _RESPONSIBILITY = "blame_"
@@ -77,6 +77,8 @@ class Record:
         for key in filter(lambda key: key.startswith(_DEFAULT), arrays):
             group, _, name = key.removeprefix(_DEFAULT).partition(".")
             defaults[group][name] = arrays[key]
+        if version < 3:
+            defaults["stray_shares"] = None
         arguments = header["params"] | ({"strict": True} if version == 1 else {})
         summary = ColumnSummary(*(arrays[f"summary_{field.name}"] for field in fields(ColumnSummary)))
         if "x" in arrays:

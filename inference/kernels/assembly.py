@@ -103,7 +103,9 @@ def _sum_out_cells(work: Pass, story: Story, batch: Batch) -> Array:
 
 def _flip(work: Pass, tape: Tape, story: Story, entries: Entries, own: Coin, sums: Array) -> None:
     if story.marginal_background:
-        add_flipped_to_margin(tape, entries, coin.log_rates(work, own), work.params["class_weights"], sums)
+        shares = story.stray_shares
+        log_shares = work.params["class_weights"] if shares is None else Parameter.fixed(np.log(shares))
+        add_flipped_to_margin(tape, entries, coin.log_rates(work, own), log_shares, sums)
     else:
         coin.add_flipped(tape, entries, coin.log_rates(work, own), sums)
 

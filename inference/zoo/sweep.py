@@ -42,12 +42,15 @@ class Sweep:
             counts, evidence = self._counts(sound), self._evidence_on_rows(true, latents)
         sizes = np.bincount(true, minlength=story.classes)
         if story.cells:
-            held, weights = [self._held(number, own, params) for number, own in enumerate(counts)], None
-            if story.marginal_background:
+            held, weights = [self._held(number, own, params) for number, own in enumerate(counts)], story.stray_shares
+            strays_follow_weights = story.marginal_background and weights is None
+            if strays_follow_weights:
                 prior: Any = story.priors["class_weights"]
                 weights = step_weights(params["class_weights"], sizes + prior.concentration - 1, held, settling, rng)
             made = [self._by_maker(one, weights, own.shape, rng) for one, own in zip(held, counts, strict=True)]
-            counts, sizes = [own for own, _ in made], sizes + sum(lent for _, lent in made)
+            counts = [own for own, _ in made]
+            if strays_follow_weights:
+                sizes = sizes + sum(strays for _, strays in made)
         return self._draw(evidence | self._evidence_on_classes(counts, sizes), rng)
 
     def _counts(self, sound: Array) -> list[Array]:
@@ -79,9 +82,9 @@ class Sweep:
         strays = np.bincount(held.values, tails, table.shape[1])
         some = np.flatnonzero(strays)
         sources = table[:, some].T * weights
-        lent = rng.multinomial(strays[some].astype(np.int64), sources / sources.sum(1, keepdims=True))
-        made[:, some] += lent.T
-        return made.reshape(shape), lent.sum(0)
+        by_class = rng.multinomial(strays[some].astype(np.int64), sources / sources.sum(1, keepdims=True))
+        made[:, some] += by_class.T
+        return made.reshape(shape), by_class.sum(0)
 
     def _evidence_on_rows(self, true: Array, latents: Latents) -> dict[str, Any]:
         story, evidence = self._story, dict[str, Any]()

@@ -1,6 +1,6 @@
 """A Metropolis step on the class weights, with the cells' coins summed out.
 
-Under the marginal background each stray token is a draw from the class weights. Given the strays' sources, the weights
+In a strict model each stray token's class is a draw from the class weights. Given those classes, the weights
 can hardly move, so Gibbs sweeps alone would take a hundred turns to cross their posterior.
 """
 

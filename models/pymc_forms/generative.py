@@ -77,4 +77,4 @@ class ModelBuilder:
             return family.background(cells)
         labels = range(self.story.classes)
         by_class = [family.distribution(self.params, np.full(cells.row.shape, label), cells) for label in labels]
-        return pm.Mixture.dist(self.params["class_weights"], by_class)
+        return pm.Mixture.dist(self.story.classes_of_strays(self.params), by_class)

@@ -75,7 +75,8 @@ def _row_logp(story: Story, params: Params, x: Tensor, present: Array, y: Tensor
     tables = [_tables(story, family, params, x, present, y) for family in story.families]
     log_junk = sum((log_q * count).sum(-1) for _, log_q, count in tables)
     if story.marginal_background:
-        tables = [(p, pt.logsumexp(p + log_weights[:, None, None], axis=0, keepdims=True), n) for p, _, n in tables]
+        log_shares = pt.log(story.classes_of_strays(params))
+        tables = [(p, pt.logsumexp(p + log_shares[:, None, None], axis=0, keepdims=True), n) for p, _, n in tables]
     if story.cells:
         log_features = story.cells.logp(params, tables, story.classes)
     else:

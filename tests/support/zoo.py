@@ -186,6 +186,7 @@ ZOO = [
     Case("LDA", DEFAULT | CONFUSION, wrong_labels, 8),
     Case("NaiveBayes", DEFAULT | KINDS, mixed, 3),
     Case("MultinomialNB", DEFAULT | {"outliers": ("labels", "cells")}, words, 2),
+    Case("NaiveBayes", DEFAULT | {"background": "marginal"}, with_gaps, 3),
 ]
 
 
