@@ -1,6 +1,8 @@
 """From a table with one row a vote to codes, and the names that they stand for."""
 
-from collections.abc import Iterable
+import re
+import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -32,7 +34,7 @@ class Ballots:
 
     @classmethod
     def read(cls, table: Any, columns: list[Any], gold: Any, prior: Any, fitted: "Ballots | None" = None) -> Self:
-        """With `fitted`, its raters and classes are kept, and all other raters are one more."""
+        """With `fitted`, its raters and classes are kept, and new raters are numbered after its own."""
         if len(set(map(str, columns))) < 3:
             raise ValueError(f"item, rater and label must name three different columns, not {shown(columns)}.")
         named = columns_of(table, [str(name) for name in columns])
@@ -42,12 +44,14 @@ class Ballots:
             raise ValueError("The table has no vote: no row has an item, a rater and a label.")
         gold = _respelled(_as_answers(gold, items), classes if fitted is None else fitted.classes)
         prior = _as_prior(prior, items)
+        prior.columns = pd.Index(_respelled(prior.columns.to_series(), classes if fitted is None else fitted.classes))
         if fitted is None:
             known = _with_classes(classes, {"gold": gold.unique(), "prior": prior.columns})
             _refuse_too_large(len(items), len(raters), len(known), classes.name)
         else:
-            known, places = fitted.classes, fitted.raters.get_indexer(raters)
-            rater, raters = _recoded(rater, np.where(places < 0, len(fitted.raters), places)), fitted.raters
+            known, places = fitted.classes, _places(raters, fitted.raters)
+            places[places < 0] = len(fitted.raters) + np.arange((places < 0).sum())
+            rater, raters = _recoded(rater, places), fitted.raters
             if unseen := [one for one in (*classes, *gold, *prior.columns) if one not in known]:
                 raise ValueError(f"The label {shown(unseen[0])} is none of the fit's classes, {shown(list(known))}.")
         if len(prior) and (lacking := [one for one in classes if one not in prior.columns]):
@@ -65,15 +69,15 @@ class Ballots:
 
     @cached_property
     def counted(self) -> Array:
-        """The rows that count: of a rater's votes on one item, the last. New raters are not known to be the same."""
+        """The rows that count: of a rater's votes on one item, the last."""
         rows = np.flatnonzero(self.complete)
         item, rater, _ = self.codes[rows].T
-        repeated = pd.Series(item * (len(self.raters) + 1) + rater).duplicated(keep="last").to_numpy()
-        return rows[~repeated | (rater == len(self.raters))]
+        return rows[~pd.Series(item * (rater.max() + 1) + rater).duplicated(keep="last").to_numpy()]
 
     @cached_property
     def votes(self) -> Votes:
         item, rater, label = self.codes[self.counted].T
+        rater = np.minimum(rater, len(self.raters))  # Every new rater is the average one.
         return Votes(item, rater, label, max(len(self.raters), rater.max() + 1), self.gold, self.item_prior)
 
 
@@ -86,20 +90,37 @@ def _coded(column: pd.Series) -> tuple[Array, pd.Index]:
     return _recoded(codes, np.where(blank, -1, np.cumsum(~blank) - 1)), names[~blank]
 
 
-def _respelled(labels: pd.Series, known: Iterable[Any]) -> pd.Series:
-    """Words that differ only in case or outer spaces get one spelling: the known one, or else the commonest.
-
-    Single letters keep their case, since a and A may well be two classes.
-    """
-    words = [label for label in (*known, *labels.value_counts().index) if isinstance(label, str)]
-    keys = {word: loosely(word) if len(word.strip()) > 1 else word.strip() for word in words}
-    first = {key: word for word, key in reversed(keys.items())}
-    changed = {word: first[key] for word, key in keys.items() if word != first[key]}
+def _respelled(labels: pd.Series, known: Collection[Any]) -> pd.Series:
+    """Labels with the same `class_key` get one spelling: the known one, or else the commonest."""
+    given, spelling = [label for label in labels.value_counts().index if label not in known], dict[str, Any]()
+    for label in (*known, *given):
+        spelling.setdefault(class_key(label), label)
+    changed = {label: chosen for label in given if (chosen := spelling[class_key(label)]) != label}
     return labels.astype(object).map(lambda label: changed.get(label, label)) if changed else labels
 
 
+def class_key(label: Any) -> str:
+    """The same for Cat and cat. A single letter keeps its case, since a and A may well be two classes."""
+    text = _name_key(label)
+    return text.casefold() if len(text) > 1 else text
+
+
+def _name_key(name: Any) -> str:
+    """The same for 1, 1.0, "1" and "1.0", since a trip through a file turns any of them into any other."""
+    return re.sub(r"^(-?(?:0|[1-9]\d*))\.0+$", r"\1", str(name).strip())
+
+
 def loosely(label: Any) -> str:
-    return str(label).strip().casefold()
+    return _name_key(label).casefold()
+
+
+def _places(names: pd.Index, known: pd.Index) -> Array:
+    """Where each name is among the known ones, as it is or by its `_name_key`; −1 if nowhere."""
+    places = known.get_indexer(names)
+    if (lost := places < 0).any():
+        by_key = {_name_key(name): place for place, name in enumerate(known)}
+        places[lost] = [by_key.get(_name_key(name), -1) for name in names[lost]]
+    return places
 
 
 def _recoded(codes: Array, places: Array) -> Array:
@@ -127,11 +148,21 @@ def _as_prior(prior: Any, items: pd.Index) -> pd.DataFrame:
 
 
 def _of_known_items(argument: str, given: Any, items: pd.Index) -> Any:
-    if given.index.has_duplicates:
-        raise ValueError(f"{argument} differs, or is repeated, for {shown(given.index[given.index.duplicated()][0])}.")
-    if len(given) and not given.index.isin(items).any():
-        raise ValueError(f"{argument} names items such as {shown(given.index[0])}; the votes, {shown(items[0])}.")
-    return given[given.index.isin(items)]
+    places = _places(given.index, items)
+    matched = given[places >= 0].set_axis(items[places[places >= 0]])
+    if matched.index.has_duplicates:
+        repeated = matched.index[matched.index.duplicated()][0]
+        raise ValueError(f"{argument} differs, or is repeated, for {shown(repeated)}.")
+    # Answers for a larger set, of which these items are a part, are no mistake.
+    if len(lost := given.index[places < 0]) and len(matched) < len(items):
+        message = (
+            f"{len(lost):,} of the {len(given):,} names in {argument} match no item. It names items such as "
+            f"{shown(lost[0])}; the votes, {shown(items[0])}."
+        )
+        if len(lost) > len(matched):
+            raise ValueError(f"{message} Respell those, or leave them out.")
+        warnings.warn(message, stacklevel=2)
+    return matched
 
 
 def _with_classes(classes: pd.Index, others: dict[str, Any]) -> pd.Index:

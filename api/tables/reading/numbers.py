@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from inlier.tables.reading.errors import TableError, quoted
 
 # These mean "unknown" anywhere. They match by case: "Na" is sodium.
-_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"])
+MISSING_MARKERS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"]
+_MISSING = pa.array(MISSING_MARKERS)
 # These mean it only among numbers: "None" is a fair category.
 MISSING_NUMBER = pa.array(
     ["na", "n.a.", "n/a", "nan", "-nan", "null", "none", "missing", "empty", "blank", ".", "-", "--", "–", "—"]

@@ -12,4 +12,5 @@ class ReadOptions:
     sheet: str | None = None
     na: str | None = None  # Whether NA among text is a "category" or "missing". By default its column decides.
     na_columns: tuple[str, ...] = ()  # Those in which it is known to be a category.
+    only_empty_is_missing: bool = False  # Whether N/A, ? and the like are values, in columns that are kept as written.
     keep_codes: bool = False  # Whether digits stay text if they have leading zeros, or are too many for a float.

@@ -32,6 +32,8 @@ class FileLayout(NamedTuple):
 
     grid: CellGrid
     places: dict[str, int]
+    header: int
+    """Its row, counted from 0, or −1 if there is none."""
     separator: str = ""
 
 
@@ -80,7 +82,9 @@ def read_file(path: Path, options: ReadOptions, as_written: list[str]) -> TableF
     index = pd.Index(rows, name="row")
     known = {match for name in options.na_columns for match in matching_columns(name, columns)}
     for name, column in columns.items():
-        if isinstance(column, TextColumn) and _keeps_na(
+        if isinstance(column, TextColumn) and options.only_empty_is_missing and name in verbatim:
+            column.cells = column.written
+        elif isinstance(column, TextColumn) and _keeps_na(
             name, column, options.na or ("category" if name in known else None)
         ):
             column.cells = without_missing(column.written, keep_na=True)
@@ -125,8 +129,8 @@ def _read_columns(
         (grid, merged), separator = read_workbook(content, options), ""
     else:
         (grid, separator), merged = read_delimited(content, options, "\t" if ending(path) == ".tsv" else ","), []
-    found, rows, places = find_table(grid, options.header_row, merged)
-    return found, rows, FileLayout(grid, places, separator)
+    found, rows, places, header = find_table(grid, options.header_row, merged)
+    return found, rows, FileLayout(grid, places, header, separator)
 
 
 def read_bytes(path: Path) -> bytes:

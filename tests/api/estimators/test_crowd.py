@@ -175,12 +175,11 @@ def test_one_vote_an_item_judges_no_rater(fitted):
 
 
 def test_names_come_back_as_spelled_from_a_file_and_a_pickle(tmp_path):
-    votes = pd.DataFrame({"what": ["007", 7, 2.5] * 3, "who": np.repeat([3, 1, 2], 3), 0: [1, "=x", "1"] * 3})
+    votes = pd.DataFrame({"what": ["007", 7, 2.5] * 3, "who": np.repeat([3, 1, 2], 3), 0: [1, "=x", "2"] * 3})
     fit = inlier.Crowd(item="what", rater="who", label=0).fit(votes)
-    assert "look alike, but count as different classes: [1, '1']" in fit.idata_.attrs["verdict"]
     fit.save(tmp_path / "fit.nc")
     for copy in fit, inlier.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit)):
-        assert copy.labels_.to_dict() == {"007": 1, 7: "=x", 2.5: "1"} and copy.raters_.index.tolist() == [1, 2, 3]
+        assert copy.labels_.to_dict() == {"007": 1, 7: "=x", 2.5: "2"} and copy.raters_.index.tolist() == [1, 2, 3]
         pd.testing.assert_frame_equal(copy.predict_proba(votes), fit.proba_)
         pd.testing.assert_frame_equal(copy.summary(), fit.summary())
 
@@ -191,7 +190,7 @@ def test_names_come_back_as_spelled_from_a_file_and_a_pickle(tmp_path):
         ({"votes": lambda votes: votes.rename(columns={"rater": "Rater"})}, "no column 'rater'; did you mean 'Rater'"),
         ({"votes": lambda votes: votes.assign(label="cat")}, "from 2 to 200 classes, and has 1"),
         ({"votes": lambda votes: votes.assign(label=None)}, "no vote"),
-        ({"gold": {"0": "cat"}}, "gold names items such as '0'"),
+        ({"gold": {"first": "cat"}}, "It names items such as 'first'"),
         ({"prior": pd.DataFrame([[0.5, 0.5]], columns=CLASSES[:2])}, "no column for the class 'fox'"),
         ({"gold": {0: "puma", 1: "wolf"}}, "gold names classes such as 'puma'"),
         ({"prior": pd.DataFrame([[2.0, 1.0, 1.0]], columns=CLASSES)}, "sum to 1"),
@@ -241,3 +240,68 @@ def test_the_command_reads_votes_or_a_sheet(fitted, tmp_path, monkeypatch, capsy
 
     votes.set_axis(["item", "who", "vote"], axis=1).to_csv("unnamed.csv", index=False)
     assert main(["fit", "crowd", "unnamed.csv"]) == 1 and "give --rater COL and --label COL" in capsys.readouterr().err
+
+
+def as_sheet(votes):
+    return votes.pivot(index="item", columns="rater", values="label")
+
+
+@pytest.mark.parametrize("answer", ["N/A", "?", "NA", "null"])
+@pytest.mark.parametrize("shape", [as_sheet, lambda votes: votes.set_index("item")], ids=["sheet", "long"])
+def test_only_an_empty_cell_is_no_vote(fitted, answer, shape, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    votes, _, fit = fitted
+    shape(votes.replace({"label": {"cat": answer}})).to_csv("votes.csv")
+    assert main(["fit", "crowd", "votes.csv", "--out", "a"]) == 0 and "--na missing" in capsys.readouterr().err
+    assert main(["predict", "a", "votes.csv", "--out", "again.csv"]) == 0
+    for name in "a/labels.csv", "again.csv":
+        labels = pd.read_csv(name, index_col=0).sort_index()
+        np.testing.assert_allclose(labels[f"probability[{answer}]"], fit.proba_["cat"], atol=1e-3)
+    assert main(["fit", "crowd", "votes.csv", "--na", "missing", "--out", "b"]) == 0
+    assert answer not in inlier.load("b/fit.nc").classes_
+
+
+def test_columns_of_remarks_are_no_raters(fitted, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    votes, _, fit = fitted
+    sheet, rng = as_sheet(votes), np.random.default_rng(0)
+    for name in "remarks", "more remarks":
+        sheet.insert(
+            0, name, rng.choice(["", "", "blurred", "see above", "cat"], len(sheet), p=[0.4, 0.3, 0.2, 0.08, 0.02])
+        )
+    sheet.assign(batch="first", unused="").to_csv("sheet.csv")
+    assert main(["fit", "crowd", "sheet.csv", "--out", "a"]) == 0
+    said = capsys.readouterr().err
+    assert all(name in said for name in ("remarks", "more remarks", "batch", "unused"))
+    assert main(["predict", "a", "sheet.csv", "--out", "again.csv"]) == 0
+    for name in "a/labels.csv", "again.csv":
+        labels = pd.read_csv(name, index_col=0).sort_index()
+        np.testing.assert_allclose(labels["probability[cat]"], fit.proba_["cat"], atol=1e-3)
+
+
+def test_known_answers_that_match_few_items_are_refused(fitted):
+    votes, _, fit = fitted
+    gold = fit.labels_.head(100)
+    with pytest.raises(ValueError, match="98 of the 100 names in gold match no item"):
+        inlier.Crowd().fit(votes, gold.rename(lambda item: item if item in gold.index[:2] else f"photo {item}"))
+    with pytest.warns(UserWarning, match="1 of the 100 names in gold match no item"):
+        inlier.Crowd().fit(votes, gold.rename({gold.index[0]: "lost"}))
+    assert len(inlier.Crowd().fit(votes[votes["item"].isin(gold.index)], fit.labels_).labels_) == 100
+
+
+@pytest.mark.parametrize("spelling", ["{:.1f}", "{:.0f}"])
+def test_numbers_match_however_a_file_spelled_them(fitted, spelling):
+    votes = fitted[0].apply(lambda column: pd.factorize(column)[0] + 1.0)
+    gold = votes.groupby("item")["label"].first().head(20)
+    fit = inlier.Crowd().fit(votes, gold)
+    as_text = inlier.Crowd().fit(votes, gold.map(spelling.format).rename(spelling.format))
+    pd.testing.assert_frame_equal(as_text.proba_, fit.proba_)
+    new = votes.assign(**{name: votes[name].map(spelling.format) for name in ("rater", "label")})
+    pd.testing.assert_frame_equal(fit.predict_proba(new), fit.predict_proba(votes))
+
+
+def test_of_a_new_raters_votes_the_last_counts(fitted):
+    fit = fitted[2]
+    often = pd.DataFrame({"item": 0, "rater": "new", "label": ["dog"] * 7 + ["cat"]})
+    pd.testing.assert_frame_equal(fit.predict_proba(often), fit.predict_proba(often.tail(1)))
+    assert fit.predict_proba(often.assign(rater=list("stuvwxyz"))).idxmax(axis=1).item() == "dog"
