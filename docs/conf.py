@@ -13,7 +13,7 @@ project, release = "inlier", inlier.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/**", "case_studies/**"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/**", "case_studies/**"]
 exclude_patterns = ["docs/templates", "**/.ipynb_checkpoints"]
 templates_path = [str(Path(__file__).parent / "templates")]
 

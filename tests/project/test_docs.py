@@ -9,7 +9,11 @@ from places import ROOT
 
 import inlier
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "case_studies").rglob("*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted((ROOT / "docs").rglob("*.md")),
+    *sorted((ROOT / "case_studies").rglob("*.md")),
+]
 
 
 def named(pages):
