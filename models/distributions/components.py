@@ -46,14 +46,19 @@ def wide_counts(scale: Any, *, signed: bool = False) -> Tensor:
         return mass - np.log(2) if signed else pt.where(value < 0, -np.inf, mass)
 
     def logcdf(value: Tensor, scale: Tensor) -> Tensor:
-        return pt.where(value < 0, -np.inf, pt.log1p(-((scale / (scale + pt.floor(abs(value)) + 1)) ** 2)))
+        whole = pt.floor(value)
+        beyond = (scale / (scale + pt.where(whole < 0, -1 - whole, whole + 1))) ** 2
+        if signed:
+            return pt.where(whole < 0, pt.log(beyond / 2), pt.log1p(-beyond / 2))
+        return pt.where(whole < 0, -np.inf, pt.log1p(-beyond))
 
     def support_point(rv: Tensor, size: Tensor, scale: Tensor) -> Tensor:
-        return pt.zeros_like(rv)
+        # Not from `rv`: a censored density uses this point, and must hold no random draw.
+        return pt.zeros(scale.shape if pm.distributions.shape_utils.rv_size_is_none(size) else size, dtype="int64")
 
-    name, methods = ("WideIntegers", {}) if signed else ("WideCounts", {"logcdf": logcdf})
+    name = "WideIntegers" if signed else "WideCounts"
     scale = pt.as_tensor(scale, dtype="float64")
-    return pm.CustomDist.dist(scale, dist=dist, logp=logp, support_point=support_point, class_name=name, **methods)
+    return pm.CustomDist.dist(scale, dist=dist, logp=logp, logcdf=logcdf, support_point=support_point, class_name=name)
 
 
 def box_background(lower: Array, upper: Array, present: Array) -> Tensor:

@@ -20,6 +20,7 @@ from inlier.models.distributions.marginals import (
     one_inlier_outlier_proba,
 )
 from inlier.models.distributions.pitfalls import warn_of_pitfalls
+from inlier.models.distributions.support import is_discrete
 from inlier.models.distributions.variables import CoinFlipRV, ContaminatedRV, GroupedCoinRV, OneInlierRV, with_shape
 
 __all__ = [
@@ -170,8 +171,8 @@ def _check_components(inlier: Any, outlier: Any) -> None:
         if not isinstance(op, RandomVariable | SymbolicRandomVariable):
             raise ValueError(f"{name} must be a distribution made with `.dist()`, not {type(component).__name__}.")
         check_dist_not_registered(component)
-    if inlier.dtype.startswith("float") != outlier.dtype.startswith("float"):
+    if is_discrete(inlier) != is_discrete(outlier):
         raise ValueError(
-            f"inlier_dist draws {inlier.dtype} and outlier_dist draws {outlier.dtype}. A density cannot be weighed "
+            f"Only {'inlier_dist' if is_discrete(inlier) else 'outlier_dist'} is discrete. A density cannot be weighed "
             "against a probability, so make both continuous or both discrete."
         )

@@ -19,7 +19,14 @@ from inlier.models.distributions.marginals import (
     one_inlier_outlier_proba,
 )
 from inlier.models.distributions.safe_logp import logp_within
-from inlier.models.distributions.support import Limits, natural_range, on_point_mass, point_masses, widest_bounds
+from inlier.models.distributions.support import (
+    Limits,
+    is_discrete,
+    natural_range,
+    on_point_mass,
+    point_masses,
+    widest_bounds,
+)
 from inlier.models.distributions.variables import (
     CoinFlipRV,
     ContaminatedRV,
@@ -66,7 +73,7 @@ class Sides(NamedTuple):
 
 def _entry_logps(value: Tensor, inlier: Tensor, outlier: Tensor) -> list[Tensor]:
     log_p = logp_within(inlier, value, natural_range(inlier))
-    log_q = logp_within(outlier, value, natural_range(outlier)._replace(closed=True))
+    log_q = logp_within(outlier, value, natural_range(outlier).closed)
     if not (point_masses(inlier) or point_masses(outlier)) or min(log_p.ndim, log_q.ndim) < value.ndim:
         return [log_p, log_q]
     # Where one side has a probability, the other's density counts for nothing.
@@ -115,7 +122,7 @@ def _truncated_coin_flip(op: Any, lower: Any, upper: Any, size: Any, rng: Tensor
 def _log_mass_between(dist: Tensor, lower: Any, upper: Any) -> Tensor:
     if lower is None:
         return pm.logcdf(dist, pt.as_tensor(upper), warn_rvs=False)
-    below = pt.as_tensor(lower) - (0 if dist.dtype.startswith("float") else 1)
+    below = pt.as_tensor(lower) - int(is_discrete(dist))
     if upper is None:
         return logccdf(dist, below, warn_rvs=False)
     return pm.math.logdiffexp(*(pm.logcdf(dist, pt.as_tensor(end), warn_rvs=False) for end in (upper, below)))

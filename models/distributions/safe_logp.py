@@ -9,15 +9,12 @@ from collections.abc import Callable
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.censored import CensoredRV
 from pymc.distributions.distribution import _support_point, support_point
 from pymc.logprob.basic import logccdf
-from pymc.logprob.censoring import MeasurableClip
 from pytensor.gradient import disconnected_grad
-from pytensor.graph.basic import Constant
 
 from inlier.models.aliases import Tensor
-from inlier.models.distributions.support import Range
+from inlier.models.distributions.support import Range, censoring_of, is_discrete, natural_range
 from inlier.models.distributions.variables import ContaminatedRV
 
 _LEAST_LOG_TAIL = -600.0
@@ -28,7 +25,7 @@ def logp_within(dist: Tensor, value: Tensor, allowed: Range) -> Tensor:
     if allowed == Range() or isinstance(dist.owner.op, ContaminatedRV):
         return _logp(dist, value)
     inside = allowed.holds(value)
-    spare = 0.5 if dist.dtype.startswith("float") else 0
+    spare = 0 if is_discrete(dist) else 0.5
     least = disconnected_grad(pt.concatenate([pt.where(inside, value, np.inf).ravel(), [np.inf]]).min())
     stand_in = pt.where(pt.isinf(least), spare, least).astype(value.dtype)
     logp = _logp(dist, pt.where(inside, value, stand_in))
@@ -40,25 +37,27 @@ def _logp(dist: Tensor, value: Tensor) -> Tensor:
     if isinstance(op, pm.Categorical):
         rng, size, chances = dist.owner.inputs
         dist = op.make_node(rng, size, chances + np.finfo(chances.dtype).tiny).default_output()
-    elif isinstance(op, CensoredRV | MeasurableClip) and dist.dtype.startswith("float"):
-        base, lower, upper = dist.owner.inputs
-        if _support_point.dispatch(type(base.owner.op)) is not _support_point.dispatch(object):
-            return _censored_logp(base, lower, upper, value)
+    elif censoring := censoring_of(dist):
+        if _support_point.dispatch(type(censoring.base.owner.op)) is not _support_point.dispatch(object):
+            return _censored_logp(*censoring, value)
     return pm.logp(dist, value, warn_rvs=False)
 
 
-def _censored_logp(base: Tensor, lower: Tensor, upper: Tensor, value: Tensor) -> Tensor:
-    logp = pm.logp(base, value, warn_rvs=False)
-    for limit, tail, beyond in (upper, logccdf, pt.gt), (lower, pm.logcdf, pt.lt):
-        if limit is not base and not (isinstance(limit, Constant) and np.isinf(limit.data).all()):
-            at_limit = pt.eq(value, limit)
-            logp = pt.where(beyond(value, limit), -np.inf, logp)
-            logp = pt.where(at_limit, _log_tail(tail, base, value, at_limit), logp)
+def _censored_logp(base: Tensor, lower: Tensor | None, upper: Tensor | None, value: Tensor) -> Tensor:
+    count = value.astype(base.dtype) if is_discrete(base) else value
+    logp = uncensored = logp_within(base, count, natural_range(base))
+    if upper is not None:
+        above = _log_tail(logccdf, base, count, pt.eq(value, upper))
+        at_limit = pt.logaddexp(above, uncensored) if is_discrete(base) else above
+        logp = pt.where(pt.eq(value, upper), at_limit, pt.where(value > upper, -np.inf, logp))
+    if lower is not None:
+        at_limit = _log_tail(pm.logcdf, base, count, pt.eq(value, lower))
+        logp = pt.where(pt.eq(value, lower), at_limit, pt.where(value < lower, -np.inf, logp))
     return logp
 
 
 def _log_tail(tail: Callable[..., Tensor], base: Tensor, value: Tensor, wanted: Tensor) -> Tensor:
     exact = disconnected_grad(tail(base, value, warn_rvs=False))
-    usable = wanted & (exact > _LEAST_LOG_TAIL)
+    usable = wanted & (exact > _LEAST_LOG_TAIL) & (exact < 0)
     tame = pt.where(usable, value, disconnected_grad(support_point(base)))
     return pt.where(usable, tail(base, tame, warn_rvs=False), exact)

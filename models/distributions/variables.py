@@ -3,10 +3,12 @@
 from typing import Any
 
 import pytensor.tensor as pt
+from pymc.distributions.custom import CustomSymbolicDistRV
 from pymc.distributions.distribution import SymbolicRandomVariable, _support_point, support_point
 from pymc.distributions.shape_utils import _change_dist_size, change_dist_size, rv_size_is_none
 from pytensor.graph.basic import Constant
 from pytensor.raise_op import CheckAndRaise
+from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.random.utils import normalize_size_param
 
 from inlier.models.aliases import Tensor
@@ -49,7 +51,7 @@ class CoinFlipRV(ContaminatedRV):
         rng, good, bad, chance, _ = inner = [variable.type() for variable in inputs]
         batch_shape = tuple(good.shape)[: good.ndim - event_ndim]
         next_rng, coin = pt.random.uniform(size=batch_shape, rng=rng, return_next_rng=True)
-        draw = pt.where(pt.shape_padright(coin < chance, event_ndim), bad, good)
+        draw = _pick(pt.shape_padright(coin < chance, event_ndim), good, bad)
         core = _core_signature(event_ndim)
         signature = f"[rng],{core},{core},(),[size]->[rng],{core}"
         return cls(inputs=inner, outputs=[next_rng, draw], extended_signature=signature)(*inputs)
@@ -75,7 +77,7 @@ class GroupedCoinRV(ContaminatedRV):
         rng, good, bad, chance, index = inner = [variable.type() for variable in inputs]
         next_rng, coin = pt.random.uniform(size=(count_groups(index, chance),), rng=rng, return_next_rng=True)
         tails = (coin < chance)[checked_index(index, tuple(good.shape))]
-        draw = pt.where(pt.shape_padright(tails, good.ndim - index.ndim), bad, good)
+        draw = _pick(pt.shape_padright(tails, good.ndim - index.ndim), good, bad)
         core = _core_signature(len(shape))
         signature = f"[rng],{core},{core},({'g' * rate.ndim}),{_core_signature(groups.ndim)}->[rng],{core}"
         return cls(inputs=inner, outputs=[next_rng, draw], extended_signature=signature)(*inputs)
@@ -103,10 +105,15 @@ class OneInlierRV(ContaminatedRV):
         *batch_shape, n_entries = tuple(good.shape)[: good.ndim - event_ndim]
         next_rng, index = pt.random.integers(0, n_entries, size=batch_shape, rng=rng, return_next_rng=True)
         chosen = pt.eq(index[..., None], pt.arange(n_entries))
-        draw = pt.where(pt.shape_padright(chosen, event_ndim), good, bad)
+        draw = _pick(~pt.shape_padright(chosen, event_ndim), good, bad)
         core = _core_signature(event_ndim + 1)
         signature = f"[rng],{core},{core}->[rng],{core}"
         return cls(inputs=inner, outputs=[next_rng, draw], extended_signature=signature)(*inputs)
+
+
+def _pick(tails: Tensor, good: Tensor, bad: Tensor) -> Tensor:
+    """Counts stay integers, though PyMC draws some censored or truncated ones as floats."""
+    return pt.where(tails, bad if good.dtype.startswith("float") else bad.astype("int64"), good)
 
 
 def count_groups(groups: Tensor, rate: Tensor) -> Tensor:
@@ -122,7 +129,13 @@ def checked_index(index: Tensor, shape: tuple[Any, ...]) -> Tensor:
 
 def with_shape(component: Tensor, shape: tuple[Any, ...]) -> Tensor:
     """An independent copy of the component, resized so that no two entries share a draw."""
-    return change_dist_size(component, shape[: len(shape) - component.owner.op.ndim_supp])
+    resized = change_dist_size(component, shape[: len(shape) - component.owner.op.ndim_supp])
+    if not isinstance(resized.owner.op, CustomSymbolicDistRV):
+        return resized
+    # PyMC gives a resized CustomDist the parameters that it was first made with, and so undoes a `pm.do`.
+    size, *first = resized.owner.inputs
+    pairs = zip(first, component.owner.inputs[1:], strict=True)
+    return resized.owner.op(size, *(new if isinstance(new.type, RandomType) else own for new, own in pairs))
 
 
 @_support_point.register(CoinFlipRV)

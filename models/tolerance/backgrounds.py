@@ -17,7 +17,14 @@ from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.components import wide_counts
 from inlier.models.distributions.contaminated import CoinFlip
 from inlier.models.distributions.safe_logp import logp_within
-from inlier.models.distributions.support import bounds_of, natural_range, parts_of
+from inlier.models.distributions.support import (
+    bounds_of,
+    is_batched_mixture,
+    is_discrete,
+    natural_range,
+    over_components,
+    parts_of,
+)
 from inlier.models.distributions.variables import with_shape
 from inlier.models.tolerance.graphs import evaluated, parameters_of
 
@@ -38,17 +45,19 @@ def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change:
     possible = np.where(evaluated(allowed.holds(pt.constant(values))), values, np.nan)
     main = _of_same_kind(dist, possible, model)
     seen = pt.constant(np.where(np.isnan(values), np.nan_to_num(_quantile(possible, 0.5)), values).astype(dist.dtype))
-    logp = logp_within(with_shape(main, values.shape), seen, natural_range(main)._replace(closed=True))
+    logp = logp_within(with_shape(main, values.shape), seen, natural_range(main).closed)
     covered = np.isfinite(evaluated(logp)).all()
     if covered and (isinstance(main.owner.op, pm.StudentT) or not data_can_change):
         return main
-    wide = _on_real_line(values) if dist.dtype.startswith("float") else wide_counts(_count_scale(values), signed=True)
+    wide = wide_counts(_count_scale(values), signed=True) if is_discrete(dist) else _on_real_line(values)
     return CoinFlip.dist(main, wide, _UNSEEN_STRAY_SHARE if covered else _STRAY_SHARE)
 
 
 def trials_of(dist: Tensor, model: pm.Model) -> Tensor | None:
     """The most that a count can be, if the data say so."""
     op = dist.owner.op
+    if is_batched_mixture(dist):
+        return over_components(pt.max, trials_of(parts_of(dist)[0], model))
     if isinstance(op, _BaseMixtureRV):
         drawn = [part for part in parts_of(dist) if natural_range(part).upper > 0]
         most = [trials_of(part, model) for part in drawn]
@@ -80,7 +89,7 @@ def _of_same_kind(dist: Tensor, values: Array, model: pm.Model, *, needs_cdf: bo
     if isinstance(op, TruncatedRV):
         wide = _of_same_kind(parts_of(dist)[0], values, model, needs_cdf=True)
         return _between(wide, dist.owner.inputs[-2], dist.owner.inputs[-1], model)
-    if not dist.dtype.startswith("float"):
+    if is_discrete(dist):
         return _discrete(dist, values, model)
     if isinstance(op, _HurdleRV):
         centre, sd = _of_logs(values)

@@ -21,7 +21,7 @@ from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.contaminated import CoinFlip
 from inlier.models.distributions.groups import as_index, check_rows, dim_indexed_by, group_dim
 from inlier.models.distributions.pitfalls import PER_STEP_FORM, TIME_SERIES
-from inlier.models.distributions.support import point_masses
+from inlier.models.distributions.support import censoring_of
 from inlier.models.distributions.variables import checked_index, count_groups, with_shape
 from inlier.models.tolerance.backgrounds import background
 from inlier.models.tolerance.coins import ModelVariable, contaminations_of, variables_of
@@ -120,7 +120,7 @@ class _Wrapper:
             return background(dist, self._observed(value), self.model, data_can_change=can_change(value))
         if not isinstance(given, Variable) or given.owner is None or given.name in self.model.named_vars:
             raise ValueError(f"outlier must be a distribution made with .dist(), not {given!r}")
-        if isinstance(dist.owner.op, CensoredRV) and not point_masses(given):
+        if isinstance(dist.owner.op, CensoredRV) and not censoring_of(given):
             return pm.Censored.dist(given, *dist.owner.inputs[1:])
         return given
 
