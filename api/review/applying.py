@@ -4,6 +4,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from inlier.models.aliases import Array
 from inlier.review.changes import plan_changes
@@ -74,6 +75,8 @@ def apply(table: Any, findings: Any, *, return_log: bool = False) -> pd.DataFram
 def edited(column: pd.Series, positions: Array, values: list[Any]) -> pd.Series:
     if isinstance(column.dtype, pd.SparseDtype):
         return edited(column.sparse.to_dense(), positions, values)
+    if not len(positions):
+        return column
     filled = [value for value in values if value is not None]
     if isinstance(column.dtype, pd.CategoricalDtype):
         known = column.cat.categories
@@ -81,9 +84,18 @@ def edited(column: pd.Series, positions: Array, values: list[Any]) -> pd.Series:
             filled = [int(value) if value % 1 == 0 else value for value in filled]
         column = column.cat.add_categories([value for value in dict.fromkeys(filled) if value not in known])
     else:
-        column = column.astype(_type_that_holds(column.dtype, filled, has_gaps=len(filled) < len(values)))
+        dtype = _type_that_holds(column.dtype, filled, has_gaps=len(filled) < len(values))
+        if column.dtype.kind in "iu" and dtype != column.dtype and column.astype(float).abs().ge(2**53).any():
+            # Floats would round the other cells, and a signed type would wrap them around.
+            is_same = str(pd.api.types.pandas_dtype(dtype)).lower() == str(column.dtype).lower()
+            dtype = dtype if is_same else object
+        column = column.astype(dtype)
+    try:
+        new = pd.array(values, dtype=column.dtype)
+    except pa.ArrowInvalid:  # Such as a decimal with more places than its column's type.
+        column, new = column.astype(object), pd.array(values, dtype=object)
     cells = column.array.copy()
-    cells[positions] = pd.array(values, dtype=column.dtype)
+    cells[positions] = new
     return pd.Series(cells, column.index, column.dtype)
 
 

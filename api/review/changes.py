@@ -1,7 +1,8 @@
 """What the decisions mean: from findings to the cells that change and the rows that go."""
 
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from inlier.models.aliases import Array
-from inlier.review.decisions import refusal
-from inlier.review.fingerprints import Fingerprint
+from inlier.review.categories import Categories
+from inlier.review.fingerprints import Fingerprint, cell_hashes
 from inlier.review.locating import Locator, as_shown
+from inlier.review.refusals import cited, contradiction, line_of, refused
 from inlier.review.replacements import Replacer
-from inlier.tables.reading.errors import quoted
 
 LOG_COLUMNS = ["row", "key", "column", "old", "new", "reason"]
+_JUDGED_AFTER = re.compile(r"after ([^ -~]+[\d,.]*\d)(?: \(.*?\))?, ")  # As in "after ×1,000, the value is ...".
 
 
 class Change(NamedTuple):
@@ -63,24 +65,80 @@ def plan_changes(
     has_key = "key" in findings and bool(findings["key"].notna().any())
     stored = cache(stored)
     replacer = cache(lambda name: Replacer(stored(name), decimal))
+    categories = cache(lambda name: Categories(stored(name)))
     changes = Changes({}, {})
-    for finding, position, name in _located(table, acting, has_key):
+    locator = Locator(table)
+    located = list(_located(locator, acting, has_key))
+    converted = {name for finding, _, name in located if _is_units(finding)}
+    factors = _factors_not_applied(findings, locator)
+    for finding, position, name in located:
         if finding.decision == "drop":
             changes.dropped.setdefault(position, Change(None, None, None, finding))
             continue
-        with _naming(finding, name):
+        with _naming(finding):
             if finding.kind != "column":
                 places, olds = [position], [stored(name).iloc[position]]
-                news = [replacer(name).value(finding.expected, olds[0]) if finding.decision == "replace" else None]
+                news: list[Any] = [None]
+                if finding.decision == "replace":
+                    judged = _JUDGED_AFTER.match(as_shown(finding.reason))
+                    factor = None if name in converted else judged[1] if judged else factors.get(name)
+                    news = [replacer(name).in_own_units(finding.expected, olds[0], factor)]
+                    categories(name).require_known(news[0], finding)
             else:
                 rows, news = _whole_column(finding, replacer(name))
+                if not _is_units(finding):
+                    categories(name).require_known(news[0], finding)
                 places, olds = rows.tolist(), stored(name).iloc[rows].tolist()
         changed = changes.cells.setdefault(name, {})
         for at, old, new in zip(places, olds, news, strict=True):
             change = Change(name, old, new, finding)
             if (other := changed.setdefault(at, change)) is not change:
                 changed[at] = _settled(other, change)
-    return _finished(changes, table)
+    _spare_kept_cells(changes, decided, table, locator, has_key)
+    return _finished(changes, map(stored, table.columns))
+
+
+def _is_units(finding: Any) -> bool:
+    return finding.kind == "column" and _source(finding) == "units"
+
+
+def _factors_not_applied(findings: pd.DataFrame, locator: Locator) -> dict[Any, Any]:
+    """By column. The audit judged its cells after converting them, so it expects values in the other units."""
+    factors = {}
+    for finding in findings[findings["row"].isna() & (findings["decision"] != "replace")].itertuples():
+        if _source(finding) == "units":
+            with suppress(LookupError, ValueError):  # It is about another table.
+                mark = Fingerprint.parse(finding.fingerprint)
+                if not mark.cell:
+                    factors[locator.column(mark, finding.column, None)] = finding.expected
+    return factors
+
+
+def _spare_kept_cells(
+    changes: Changes, decided: list[Any], table: pd.DataFrame, locator: Locator, has_key: bool
+) -> None:
+    """A decision on a whole column leaves out the cells that were kept."""
+    kept = [(one, Fingerprint.parse(one.fingerprint)) for one in decided if one.decision == "keep"]
+    kept = [(finding, mark) for finding, mark in kept if finding.kind in ("cell", "label")]
+    for name, changed in changes.cells.items() if kept else ():
+        swept = [at for at, one in changed.items() if one.finding.kind == "column" and _alters(one)]
+        hashes = cell_hashes(table[name]) if swept else np.zeros(0, np.uint64)
+        at_risk = set(hashes[swept].tolist())
+        for finding, mark in kept:
+            # A cell's hash tells its column too, unless it is a gap or a word for one.
+            if mark.cell not in at_risk or not (mark.cell or as_shown(finding.column) == as_shown(name)):
+                continue
+            try:
+                at = locator.row(mark, finding.row, has_key, getattr(finding, "key", None))
+            except LookupError as cause:
+                problem = f"it keeps a value that the decision on its column would change, but {cause}"
+                raise refused(finding, f"{problem}. Audit the table again, or clear this decision") from None
+            if at in changed and changed[at].finding.kind == "column":
+                del changed[at]
+
+
+def _alters(change: Change) -> bool:
+    return as_shown(change.old) != as_shown(change.new)
 
 
 def _whole_column(finding: Any, replacer: Replacer) -> tuple[Array, list[Any]]:
@@ -102,28 +160,30 @@ def _require_sense(decided: list[Any]) -> None:
         if kind == "column" and decision != "keep":
             if _source(finding) not in ("units", "new category"):
                 problem = "only keep applies to a whole column, unless the source is units or new category"
-                raise refusal(finding.Index, problem)
+                raise refused(finding, problem)
             if decision != "replace":
-                raise refusal(finding.Index, f"{decision} does not apply to a whole column; write keep or replace")
+                raise refused(finding, f"{decision} does not apply to a whole column; write keep or replace")
         if kind in ("row", "duplicate") and decision not in ("keep", "drop"):
-            raise refusal(finding.Index, f"{decision} needs a cell, and this is a whole row; write keep or drop")
+            raise refused(finding, f"{decision} needs a cell, and this is a whole row; write keep or drop")
         if decision == "replace" and finding.expected is None:
-            raise refusal(finding.Index, "replace needs the new value, and 'expected' is empty")
+            raise refused(finding, "replace needs the new value, and 'expected' is empty")
         # A column's findings share one fingerprint.
-        about = (as_shown(finding.column), _source(finding), as_shown(finding.value)) if kind == "column" else ()
+        about = [as_shown(finding.column), _source(finding), as_shown(finding.value)] if kind == "column" else []
+        if kind in ("cell", "label") and not Fingerprint.parse(finding.fingerprint).cell:  # So do a row's gaps.
+            about = [as_shown(finding.column)]
         first = seen.setdefault((finding.fingerprint, kind.replace("label", "cell"), *about), finding)
         if first.decision != decision:
-            raise _contradiction(first, finding, f"one says {first.decision} and the other {decision}, of one finding")
+            raise contradiction(first, finding, f"one says {first.decision} and the other {decision}, of one finding")
 
 
-def _located(table: pd.DataFrame, acting: list[Any], has_key: bool) -> Iterator[tuple[Any, int, Any]]:
-    locator, lost, found = Locator(table), [], []
+def _located(locator: Locator, acting: list[Any], has_key: bool) -> Iterator[tuple[Any, int, Any]]:
+    lost, found = [], []
     owners: dict[int, int] = {}
     for finding in acting:
         mark, position, name = Fingerprint.parse(finding.fingerprint), None, None
         try:
             if finding.kind != "column":
-                position = locator.row(mark, finding.row, has_key)
+                position = locator.row(mark, finding.row, has_key, getattr(finding, "key", None))
                 if owners.setdefault(position, mark.copy) != mark.copy:
                     raise LookupError("another finding's row now stands in its place")
             if finding.kind not in ("row", "duplicate"):
@@ -133,10 +193,8 @@ def _located(table: pd.DataFrame, acting: list[Any], has_key: bool) -> Iterator[
         found.append((finding, -1 if position is None else position, name))
     if lost:
         (finding, cause), more = lost[0], f", nor do {len(lost) - 1:,} more" * (len(lost) > 1)
-        named = {"row": finding.row, "key": getattr(finding, "key", None), "column": finding.column}
-        parts = [finding.kind, *(f"{what} {_shown(one)}" for what, one in named.items() if one is not None)]
         raise ValueError(
-            f"row {finding.Index} of the findings ({', '.join(parts)}) does not match the table{more}: {cause}. "
+            f"{line_of(finding)} does not match the table{more}: {cause}. "
             "If the table has changed, or these decisions were applied already, audit it again"
         )
     return iter(found)
@@ -149,36 +207,29 @@ def _settled(first: Change, second: Change) -> Change:
     for own, other in ((first, second), (second, first)):
         if own.finding.kind != "column" and other.finding.kind == "column":
             return own
-    news = " and ".join("a blank" if one.new is None else _shown(one.new) for one in (first, second))
-    raise _contradiction(first.finding, second.finding, f"they put {news} in one cell of {_shown(first.column)}")
+    news = " and ".join("a blank" if one.new is None else cited(one.new) for one in (first, second))
+    raise contradiction(first.finding, second.finding, f"they put {news} in one cell of {cited(first.column)}")
 
 
-def _finished(changes: Changes, table: pd.DataFrame) -> Changes:
+def _finished(changes: Changes, columns: Iterator[pd.Series]) -> Changes:
     """Without the changes that change nothing, and with each dropped row's cells for the log."""
     cells = {}
     for name, changed in changes.cells.items():
         for at in sorted(changed.keys() & changes.dropped.keys()):
             if (finding := changed.pop(at).finding).kind != "column":
-                problem = f"one drops the row in which the other changes {_shown(name)}"
-                raise _contradiction(changes.dropped[at].finding, finding, problem)
-        if real := {at: one for at, one in changed.items() if as_shown(one.old) != as_shown(one.new)}:
+                problem = f"one drops the row in which the other changes {cited(name)}"
+                raise contradiction(changes.dropped[at].finding, finding, problem)
+        if real := {at: one for at, one in changed.items() if _alters(one)}:
             cells[name] = real
-    rows = table.iloc[list(changes.dropped)].itertuples(index=False, name=None)
+    places = list(changes.dropped)
+    rows = zip(*(column.iloc[places].tolist() for column in columns), strict=True) if places else ()
     dropped = zip(changes.dropped.items(), rows, strict=True)
     return Changes(cells, {at: one._replace(old=" | ".join(map(as_shown, row))) for (at, one), row in dropped})
 
 
 @contextmanager
-def _naming(finding: Any, column: Any) -> Iterator[None]:
+def _naming(finding: Any) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise refusal(finding.Index, f"in column {_shown(column)}, {error}") from None
-
-
-def _contradiction(first: Any, second: Any, problem: str) -> ValueError:
-    return ValueError(f"rows {first.Index} and {second.Index} of the findings contradict each other: {problem}")
-
-
-def _shown(value: Any) -> str:
-    return quoted(value) if isinstance(value, str) else as_shown(value)
+        raise refused(finding, str(error)) from None

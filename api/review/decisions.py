@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 import webencodings
 
 from inlier.review.fingerprints import Fingerprint
+from inlier.review.refusals import table_place
 from inlier.tables.reading.delimited import read_delimited
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.numbers import parse_numbers
@@ -26,8 +28,9 @@ KINDS = ("cell", "label", "row", "duplicate", "column")
 _APOSTROPHE = re.compile(r"^'(?=[=+\-@])")
 
 
-def refusal(line: Any, problem: str) -> ValueError:
-    return ValueError(f"row {line} of the findings: {problem}")
+def _refusal(cells: dict[str, list], at: int, line: Any, problem: str) -> ValueError:
+    place = table_place(*(cells[name][at] if name in cells else None for name in ("row", "key", "column")))
+    return ValueError(f"row {line} of the findings{place}: {problem}")
 
 
 def read_findings(findings: Any) -> pd.DataFrame:
@@ -36,6 +39,11 @@ def read_findings(findings: Any) -> pd.DataFrame:
     Gaps are None, but `decision` is "" or one of `DECISIONS`. The index is the DataFrame's own, or a file's row
     numbers. A file's `value` and `expected` stay text, with any decimal comma made a point.
     """
+    return read_with_own_columns(findings)[0]
+
+
+def read_with_own_columns(findings: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As `read_findings`, and beside them the columns that the reviewer added, whose names may be blank or repeat."""
     separator = None
     if isinstance(findings, str | os.PathLike):
         given, separator = _read_file(Path(findings))
@@ -61,11 +69,14 @@ def read_findings(findings: Any) -> pd.DataFrame:
     if separator is not None:
         _read_numbers(cells, given.index, separator)
     cells["row"] = [int(row) if isinstance(row, float) and row.is_integer() else row for row in cells["row"]]
-    return pd.DataFrame({name: pd.Series(column, dtype=object) for name, column in cells.items()}).set_axis(given.index)
+    own = given.loc[:, [name not in COLUMNS for name in names]].astype(object).map(_cell)
+    lines = pd.DataFrame({name: pd.Series(column, dtype=object) for name, column in cells.items()})
+    return lines.set_axis(given.index), own.rename(columns=lambda name: _cell(name) or "")
 
 
-def has_other_columns(path: Path) -> bool:
-    return not set(map(_word, _read_file(path)[0].columns)) <= {"", *COLUMNS}
+def kind_of(kind: Any, column: Any, mark: Fingerprint) -> str:
+    """A line's kind, even if that was deleted."""
+    return _word(kind) or ("cell" if mark.cell else "row" if column is None else "column")
 
 
 def _cell(cell: Any) -> Any:
@@ -80,20 +91,20 @@ def _word(cell: Any) -> str:
 
 def _check(cells: dict[str, list], at: int, line: Any) -> None:
     """Also restores the line's `kind`, if that was deleted."""
-    decision, kind, text = cells["decision"][at], _word(cells["kind"][at]), cells["fingerprint"][at]
+    decision, text = cells["decision"][at], cells["fingerprint"][at]
+    refusal = partial(_refusal, cells, at, line)
     if decision not in DECISIONS:
-        raise refusal(line, f"{quoted(decision)} is no decision; write keep, blank, replace or drop, or nothing")
+        raise refusal(f"{quoted(decision)} is no decision; write keep, blank, replace or drop, or nothing")
     try:
         mark = Fingerprint.parse(text)
     except ValueError:
         state = "is missing" if text is None else f"{quoted(str(text))} is damaged"
-        raise refusal(line, f"its fingerprint {state}; copy it from the audit's findings") from None
-    if not kind:
-        kind = "cell" if mark.cell else "row" if cells["column"][at] is None else "column"
+        raise refusal(f"its fingerprint {state}; copy it from the audit's findings") from None
+    kind = kind_of(cells["kind"][at], cells["column"][at], mark)
     if kind not in KINDS:
-        raise refusal(line, f"{quoted(kind)} is no kind of finding; the kinds are {', '.join(KINDS)}")
+        raise refusal(f"{quoted(kind)} is no kind of finding; the kinds are {', '.join(KINDS)}")
     if decision == "replace" and "\ufffd" in str(cells["expected"][at]):
-        raise refusal(line, f"{quoted(cells['expected'][at])} has lost a character; save the findings as CSV UTF-8")
+        raise refusal(f"{quoted(cells['expected'][at])} has lost a character; save the findings as CSV UTF-8")
     cells["kind"][at], cells["fingerprint"][at] = kind, str(mark)
 
 
@@ -141,7 +152,7 @@ def _read_numbers(cells: dict[str, list], lines: pd.Index, separator: str) -> No
         is_clear = (mark and mark in str(text)) or (mark, separator) == (".", ",")
         if cells["decision"][at] == "replace" and abs(point - comma) > 0 and not is_clear:
             problem = f"{quoted(text)} could have a decimal mark or a thousands mark"
-            raise refusal(lines[at], f"{problem}; write it without the mark, or with one more decimal")
+            raise _refusal(cells, at, lines[at], f"{problem}; write it without the mark, or with one more decimal")
     for name in ("value", "expected") if mark == "," else ():
         for at in np.flatnonzero(~np.isnan(read[name][","])).tolist():
             cells[name][at] = re.sub(r"[.'’\s]", "", cells[name][at]).replace(",", ".")

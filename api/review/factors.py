@@ -29,3 +29,18 @@ def converted(numbers: Array, expected: Any) -> Array:
         raise ValueError(f"{quoted(text)} is no factor; write one such as x1000, /2.54 or 0.01")
     results = numbers / factor if sign in ("÷", "/", ":") else numbers * factor
     return np.array([float(f"{number:.15g}") for number in results.tolist()])
+
+
+def unconverted(number: float, expected: Any, column: Array) -> float:
+    """A replacement in the units of a `column` that the audit converted by `expected` to judge it.
+
+    The audit's guess is in the converted units. The user may have typed over it in the column's own: such a number
+    is nearer to the column as it stands, and converting it back would take it beyond all of the column's cells.
+    """
+    own = float(f"{number / converted(np.ones(1), expected)[0]:.13g}")
+    sizes = np.log(np.abs(column[np.isfinite(column) & (column != 0)]))
+    if not len(sizes):
+        return own
+    as_typed, back = np.log(np.abs([number, own]))
+    is_nearer = abs(as_typed - np.median(sizes)) < abs(back - np.median(sizes))
+    return number if is_nearer and not sizes.min() <= back <= sizes.max() else own

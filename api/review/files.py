@@ -2,10 +2,12 @@
 
 import csv
 import gzip
+import io
 import re
 import warnings
+from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,10 +17,11 @@ import pandas as pd
 from inlier.printable import inert
 from inlier.review.changes import Changes, plan_changes
 from inlier.review.locating import as_shown
-from inlier.review.sources import ParquetSource, TableSource, TextSource, WorkbookSource
+from inlier.review.sources import OutputColumn, ParquetSource, TableSource, TextSource, WorkbookSource
 from inlier.review.workbooks import write_workbook
 from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.table import ending, file_format, read_file
+from inlier.whole_files import csv_bytes
 
 _WRITTEN = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq")
 _HARMLESS = re.compile(r"-?\d+(\.\d+)?|")
@@ -53,45 +56,44 @@ def write_corrected(source: Path, options: ReadOptions, findings: pd.DataFrame, 
         if is_rewritten:
             table.rewrite(changes, stream)  # type: ignore[arg-type]
         else:
-            _convert(table.corrected(changes, typed=file_format(out) != "text"), file_format(out), separator, stream)
+            _convert(table.corrected(changes, file_format(out)), file_format(out), separator, stream)
     _write_log(changes.log(file.table.index), log)
 
     # What the reader leaves out of the table stays in a file that is written again, and is lost from another.
+    lost = "left out (row|the note)|took row"
+    if file_format(out) == "parquet":
+        lost += "|columns with a blank"
     for message in (str(warning.message) for warning in told):
         if is_rewritten and "sums up" in message and (changes.cells or changes.dropped):
             warnings.warn("the totals under the table stay as they were written", stacklevel=2)
-        elif not is_rewritten and re.match("left out|took row|columns with a blank", message):
+        elif not is_rewritten and re.match(lost, message):
             warnings.warn(message, stacklevel=2)
     if isinstance(table, WorkbookSource):
         warnings.warn(table.losses, stacklevel=2)
-    elif file_format(out) == "workbook":
-        warnings.warn(
-            "a workbook loses how numbers were spelled (1.50 is 1.5) and shows 15 digits of them; codes, numbers "
-            "with a unit, long identifiers and times with a zone are stored as text",
-            stacklevel=2,
-        )
     return changes
 
 
-def _convert(table: pd.DataFrame, kind: str, separator: str, stream: Any) -> None:
+def _convert(columns: list[OutputColumn], kind: str, separator: str, stream: Any) -> None:
+    titles = [column.title for column in columns]
     if kind == "workbook":
-        cells = zip(*(column.tolist() for _, column in table.items()), strict=True)
-        write_workbook([list(table.columns), *cells], "Sheet1", stream)
+        write_workbook([titles, *zip(*(column.cells.tolist() for column in columns), strict=True)], "Sheet1", stream)
     elif kind == "parquet":
-        pd.DataFrame({name: _of_one_type(column) for name, column in table.items()}).to_parquet(stream, index=False)
+        # Its columns need names that differ.
+        uses = Counter(map(as_shown, titles))
+        named = {
+            as_shown(title) if as_shown(title).strip() and uses[as_shown(title)] == 1 else name: cells
+            for title, name, cells in columns
+            if name
+        }
+        index = next((pd.Index(cells.tolist()) for _, name, cells in columns if not name), None)
+        table = pd.DataFrame(named)
+        (table if index is None else table.set_axis(index)).to_parquet(stream, index=index is not None)
     else:
-        table.to_csv(stream, sep=separator, index=False, lineterminator="\n")
-
-
-def _of_one_type(column: pd.Series) -> pd.Series:
-    """A column of Parquet cannot hold both numbers and words."""
-    if column.dtype != object:
-        return column
-    held = pd.api.types.infer_dtype(column)
-    if held in ("date", "datetime") and len(set(map(type, column.dropna()))) > 1:  # A sheet's midnights are dates.
-        return column.map(pd.Timestamp)
-    is_mixed = held in ("mixed", "mixed-integer")
-    return column.map(as_shown, na_action="ignore") if is_mixed else column
+        table = pd.DataFrame(dict(enumerate(column.cells for column in columns)))
+        text = partial(table.to_csv, sep=separator, index=False, header=list(map(as_shown, titles)))
+        lines = text(lineterminator="\n")
+        # Python quotes a carriage return only where lines end with one.
+        stream.write(csv_bytes(text(lineterminator="\r\n") if "\r" in lines else lines))
 
 
 def _write_log(log: pd.DataFrame, path: Path) -> None:
@@ -101,5 +103,6 @@ def _write_log(log: pd.DataFrame, path: Path) -> None:
         return text if _HARMLESS.fullmatch(text) else inert(text)
 
     columns = [cells.tolist() if cells.dtype.kind == "i" else map(field, cells.tolist()) for _, cells in log.items()]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(chain([log.columns], zip(*columns, strict=True)))
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(chain([log.columns], zip(*columns, strict=True)))
+    path.write_bytes(csv_bytes(text.getvalue()))

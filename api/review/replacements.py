@@ -17,7 +17,7 @@ from inlier.models.aliases import Array
 from inlier.printable import printable
 from inlier.review.cell_values import as_texts, distinct_cells, value_bits
 from inlier.review.date_style import DateStyle, meant_date
-from inlier.review.factors import converted
+from inlier.review.factors import converted, unconverted
 from inlier.review.locating import as_shown
 from inlier.review.number_style import NumberStyle
 from inlier.tables.reading.errors import quoted
@@ -26,6 +26,7 @@ from inlier.tables.reading.numbers import TextColumn, parse_numbers, without_mis
 _SAMPLE = 1000
 _CURRENCIES = "$€£¥"
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
+_FORMS = {"truth": "(?i)true|false", "clock": r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?"}
 _TYPES = (bool, np.bool_, str, Decimal, datetime.timedelta, Real, datetime.datetime, datetime.date, datetime.time)
 
 
@@ -50,6 +51,12 @@ class Replacer:
     @cached_property
     def _dates(self) -> DateStyle | None:
         return DateStyle.of(self._texts)
+
+    @cached_property
+    def _only(self) -> str | None:
+        """The form that nearly all of the column's texts have, if any. Another format would store them as that."""
+        counts = {name: sum(bool(re.fullmatch(form, text)) for text in self._texts) for name, form in _FORMS.items()}
+        return next((name for name, count in counts.items() if count > 0.9 * len(self._texts)), None)
 
     @cached_property
     def _distinct(self) -> tuple[Array, Array]:
@@ -82,6 +89,12 @@ class Replacer:
     def _text(self, expected: Any, text: str) -> str:
         if self._dates:
             return self._dates.write(expected)
+        if self._only == "truth" and text not in self._words:
+            if text.lower() not in _TRUTH:
+                raise ValueError(f"{quoted(text)} is neither true nor false")
+            text = str(_TRUTH[text.lower()])
+        if self._only == "clock" and not re.fullmatch(_FORMS["clock"], text) and text not in self._words:
+            raise ValueError(f"{quoted(text)} is no time of day; write one such as 14:30")
         if text.lower() in ("true", "false"):  # A spreadsheet puts these in capitals.
             return next((cell for cell in self._texts if cell.lower() == text.lower()), text)
         return self._words.get(text, text) if "\\" in text else text
@@ -116,20 +129,42 @@ class Replacer:
             return self._numbers.write(number)
         return Decimal(repr(number)) if self._type is Decimal else number
 
-    def converted(self, expected: Any) -> tuple[Array, list[Any]]:
-        """The positions of all the column's numbers, and those in the other units. Words among them stay."""
-        if not self._holds_numbers:
-            raise ValueError("it holds no numbers to convert")
-        codes, distinct = self._distinct
+    @cached_property
+    def _distinct_numbers(self) -> Array:
+        """NaN for a word."""
+        distinct = self._distinct[1]
         numbers = np.array([cell if isinstance(cell, Real | Decimal) else np.nan for cell in distinct], float)
         is_text = np.array([isinstance(cell, str) for cell in distinct], bool)
         if self._numbers:
             # The sample comes first, so that a shared unit is judged by the cells and not the distinct values.
             texts = TextColumn(as_texts([*self._texts * (len(distinct) // _SAMPLE + 1), *distinct[is_text]]))
             numbers[is_text] = texts.values[self._numbers.decimal][len(texts.cells) - is_text.sum() :]
-            if self._numbers.unit.strip(_CURRENCIES):
-                unit = quoted(self._numbers.unit)
-                warnings.warn(f"the converted cells of {self._column.name!r} still say {unit}", stacklevel=2)
+        return numbers
+
+    def in_own_units(self, expected: Any, old: Any, factor: Any) -> Any:
+        """`value`, for a column that the audit converted by `factor` and that stays as it is. None is no factor."""
+        new = self.value(expected, old)
+        if factor is None or not self._holds_numbers:
+            return new
+        number = new
+        if isinstance(new, str) and self._numbers:
+            number = TextColumn(as_texts([*self._texts, new])).values[self._numbers.decimal][-1]
+        if isinstance(number, str) or not abs(number) > 0:
+            return new
+        codes = self._distinct[0]
+        own = unconverted(float(number), factor, self._distinct_numbers[codes[codes >= 0]])
+        message = f"column {self._column.name!r} keeps its units, so {as_shown(expected)} is written as {as_shown(own)}"
+        warnings.warn(message, stacklevel=2)
+        return self._stored(own)
+
+    def converted(self, expected: Any) -> tuple[Array, list[Any]]:
+        """The positions of all the column's numbers, and those in the other units. Words among them stay."""
+        if not self._holds_numbers:
+            raise ValueError("it holds no numbers to convert")
+        (codes, distinct), numbers = self._distinct, self._distinct_numbers
+        if self._numbers and self._numbers.unit.strip(_CURRENCIES):
+            unit = quoted(self._numbers.unit)
+            warnings.warn(f"the converted cells of {self._column.name!r} still say {unit}", stacklevel=2)
         results = converted(numbers, expected)
         is_number = np.isfinite(results)
         new = np.full(len(distinct), None)

@@ -1,25 +1,36 @@
 """A table's file in each format: its columns as they are stored, and the corrected table in that format or another."""
 
+import datetime
 import warnings
 from abc import ABC, abstractmethod
-from typing import Any, BinaryIO
+from functools import cached_property
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from inlier.review.applying import edited
 from inlier.review.changes import Changes
-from inlier.review.parquet_files import as_series, corrected_arrow
-from inlier.review.text_files import spliced
+from inlier.review.locating import as_shown
+from inlier.review.parquet_files import as_series, corrected_arrow, index_levels, portable, with_stored_index
+from inlier.review.text_files import spliced, written_grid
+from inlier.review.typed_columns import typed_column, warn_of_text
 from inlier.review.workbooks import sheet_values, write_workbook
 from inlier.tables.reading.errors import quoted
-from inlier.tables.reading.numbers import TextColumn
+from inlier.tables.reading.grid import CellGrid
 from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.parquet import column_names, period_frequency
 from inlier.tables.reading.table import FileLayout, TableFile
+
+
+class OutputColumn(NamedTuple):
+    title: Any
+    """As the file has it, which may be blank or repeated."""
+    name: str | None
+    """As the audit has it. None for an index that the audit leaves out."""
+    cells: pd.Series
 
 
 class TableSource(ABC):
@@ -33,70 +44,96 @@ class TableSource(ABC):
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:
         """In the same format, with all that stands around the table."""
 
-    def corrected(self, changes: Changes, typed: bool) -> pd.DataFrame:
-        """The table alone, for another format. `typed` is whether that one tells numbers from text."""
-        columns = {name: edited(self.stored(name), *changes.of(name)) for name in self.file.table}
-        return pd.DataFrame(columns).take(changes.kept(len(self.file.table)))
+    @abstractmethod
+    def corrected(self, changes: Changes, to: str) -> list[OutputColumn]:
+        """The table alone, with its index, for the format `to`."""
 
 
-class TextSource(TableSource):
-    def __init__(self, file: TableFile, layout: FileLayout, options: ReadOptions) -> None:
+class _GridSource(TableSource):
+    def __init__(self, file: TableFile, layout: FileLayout) -> None:
         super().__init__(file)
-        self._layout, self._encoding = layout, options.encoding
+        self._layout, self._rows = layout, file.table.index.to_numpy() - 1
+
+    @abstractmethod
+    def _written(self, place: int, rows: np.ndarray) -> pd.Series: ...
+
+    def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series:
+        return cells
+
+    def corrected(self, changes: Changes, to: str) -> list[OutputColumn]:
+        names = {place: name for name, place in self._layout.places.items()}
+        filled = np.flatnonzero(self._layout.grid.filled[self._rows].any(axis=0)).tolist()
+        header, kept, columns = self._layout.header, changes.kept(len(self._rows)), []
+        for place in sorted({*names, *filled}):
+            name = names.get(place)
+            title = self._written(place, np.array([header])).iloc[0] if header >= 0 else name
+            positions, values = changes.of(name)
+            cells = edited(self._written(place, self._rows), positions, values).take(kept).reset_index(drop=True)
+            cells = self._output(cells.rename(name or "(index)"), np.flatnonzero(np.isin(kept, positions)), to)
+            columns.append(OutputColumn(None if pd.isna(title) else title, name, cells))
+        return columns
+
+
+class TextSource(_GridSource):
+    def __init__(self, file: TableFile, layout: FileLayout, options: ReadOptions) -> None:
+        super().__init__(file, layout)
+        self._encoding = options.encoding
 
     def stored(self, name: str) -> pd.Series:
-        rows = self.file.table.index.to_numpy() - 1
-        return as_series(self._layout.grid.column(self._layout.places[name], rows), name)
+        return as_series(self._layout.grid.column(self._layout.places[name], self._rows), name)
 
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:
         out.write(spliced(self.file.content, self._encoding, self._layout, self.file.table.index, changes))
 
-    def corrected(self, changes: Changes, typed: bool) -> pd.DataFrame:
-        table = super().corrected(changes, typed).reset_index(drop=True)
-        return pd.DataFrame({name: self._typed(column) for name, column in table.items()}) if typed else table
+    @cached_property
+    def _grid(self) -> CellGrid:
+        return written_grid(self.file.content, self._encoding, self._layout)
 
-    def _typed(self, column: pd.Series) -> pd.Series:
-        """Numbers, unless they would lose a unit, a leading zero, a plus sign or digits."""
-        if self.file.table[column.name].dtype == bool and not column.hasnans:
-            return column.str.lower() == "true"
-        if not pd.api.types.is_numeric_dtype(read := self.file.table[column.name]) and not _has_numbers(read):
-            return column
-        cells = TextColumn(_whole(column))
-        if cells.unit or pc.any(pc.match_substring_regex(cells.written, r"^(\+|-?0\d|-?\d{16,}$)")).as_py():
-            return column
-        numbers = cells.values[self.file.decimal]
-        if (words := cells.known & np.isnan(numbers)).any():
-            return pd.Series(np.where(words, column.to_numpy(object), numbers), dtype=object)
-        is_whole = ((numbers % 1 == 0) & (np.abs(numbers) < 2**53) | np.isnan(numbers)).all()
-        return pd.Series(numbers).astype("Int64" if is_whole else float)
+    def _written(self, place: int, rows: np.ndarray) -> pd.Series:
+        return as_series(self._grid.column(place, rows), "")
+
+    def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series:
+        if to == "text":
+            return cells
+        typed = typed_column(cells, self.file.decimal, decided)
+        if to == "parquet" and typed.dtype == object and (words := [one for one in typed if isinstance(one, str)]):
+            warn_of_text(cells.name, words[0])
+            return cells
+        return typed
 
 
-def _has_numbers(column: pd.Series) -> bool:
-    return column.dtype == object and any(isinstance(cell, float) for cell in column.dropna())
-
-
-def _whole(column: pd.Series) -> pa.Array:
-    cells = pa.array(column)
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
-class WorkbookSource(TableSource):
+class WorkbookSource(_GridSource):
     def __init__(self, file: TableFile, layout: FileLayout, options: ReadOptions) -> None:
-        super().__init__(file)
-        self._places, self._rows = layout.places, (file.table.index - 1).tolist()
+        super().__init__(file, layout)
         with warnings.catch_warnings(action="ignore"):  # The reader has chosen the sheet once already.
             self._title, self._cells = sheet_values(file.content, options, file.table.index)
 
     def stored(self, name: str) -> pd.Series:
-        return pd.Series([self._cells[row][self._places[name]] for row in self._rows], dtype=object, name=name)
+        return self._written(self._layout.places[name], self._rows).rename(name)
+
+    def _written(self, place: int, rows: np.ndarray) -> pd.Series:
+        return pd.Series([self._cells[row][place] for row in rows.tolist()], dtype=object)
+
+    def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series:
+        """A column of Parquet has one type."""
+        types = set(map(type, cells.dropna()))
+        if to != "parquet" or len(types) < 2 or types == {int, float}:
+            return cells
+        if all(issubclass(one, datetime.date) for one in types):  # A sheet's midnights are dates.
+            return cells.map(pd.Timestamp)
+        if all(issubclass(one, datetime.timedelta) for one in types):
+            return cells.map(pd.Timedelta)
+        warn_of_text(cells.name, as_shown(min(cells.dropna(), key=lambda cell: not isinstance(cell, str))))
+        return cells.map(as_shown, na_action="ignore")
 
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:
         cells: list[list[Any]] = [list(row) for row in self._cells]
         for name, changed in changes.cells.items():
             for at, change in changed.items():
-                cells[self._rows[at]][self._places[name]] = change.new
+                cells[self._rows[at]][self._layout.places[name]] = change.new
         dropped = {self._rows[at] for at in changes.dropped}
-        write_workbook([row for number, row in enumerate(cells) if number not in dropped], self._title, out)
+        rows = [row for number, row in enumerate(cells) if number not in dropped]
+        write_workbook(rows, self._title, out, self._layout.header)
 
     @property
     def losses(self) -> str:
@@ -111,7 +148,8 @@ class ParquetSource(TableSource):
         super().__init__(file)
         self._table = pq.ParquetFile(pa.BufferReader(file.content)).read()
         with warnings.catch_warnings(action="ignore"):  # The reader has named the columns once already.
-            self._places = {name: at for at, name in column_names(self._table).items()}
+            self._names = column_names(self._table)
+        self._places = {name: at for at, name in self._names.items()}
 
     def stored(self, name: str) -> pd.Series:
         if period_frequency(self._table.field(self._places[name])):
@@ -119,13 +157,14 @@ class ParquetSource(TableSource):
         return as_series(self._table.column(self._places[name]), name)
 
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:
-        pq.write_table(corrected_arrow(self._table, self._places, changes), out)
+        table = with_stored_index(self._table) if changes.dropped else self._table
+        pq.write_table(corrected_arrow(table, self._places, changes), out)
 
-    def corrected(self, changes: Changes, typed: bool) -> pd.DataFrame:
-        table = super().corrected(changes, typed)
-        for name, column in table.items():
-            if column.dtype.kind == "f":  # By way of text, or a 32-bit 0.1 would gain digits.
-                table[name] = pd.arrays.ArrowExtensionArray(_whole(column).cast(pa.string()).cast(pa.float64()))
-            elif column.dtype == pd.ArrowDtype(pa.binary()):
-                table[name] = column.astype(pd.ArrowDtype(pa.string()))
-        return table
+    def corrected(self, changes: Changes, to: str) -> list[OutputColumn]:
+        table = with_stored_index(self._table)
+        levels, kept, columns = index_levels(table), changes.kept(len(table)), []
+        for at in dict.fromkeys([*levels, *range(table.num_columns)]):
+            name, field = self._names.get(at), table.field(at)
+            cells = edited(portable(field, table.column(at)), *changes.of(name)).take(kept).reset_index(drop=True)
+            columns.append(OutputColumn(levels.get(at, name and field.name), name, cells))
+        return columns

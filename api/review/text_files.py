@@ -9,9 +9,10 @@ from collections.abc import Callable
 import pandas as pd
 
 from inlier.review.changes import Changes
-from inlier.review.decisions import refusal
+from inlier.review.refusals import refused
 from inlier.tables.reading.delimited import EXCEL_SEPARATOR_LINE, decode
 from inlier.tables.reading.errors import quoted
+from inlier.tables.reading.grid import CellGrid
 from inlier.tables.reading.table import FileLayout
 
 _MARKS = {  # That of UTF-32 starts like that of UTF-16.
@@ -29,9 +30,7 @@ def spliced(content: bytes, encoding: str, layout: FileLayout, rows: pd.Index, c
     mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
     name = codecs.lookup(encoding).name
     codec = _MARKS[mark] if mark else _UNMARKED.get(name, name)
-    text = decode(content, encoding)
-    start = declared.end() if (declared := EXCEL_SEPARATOR_LINE.match(text)) else 0
-    records, numbers = _records(text[start:], layout), rows.tolist()
+    (preamble, records), numbers = _records(decode(content, encoding), layout), rows.tolist()
 
     for column, changed in changes.cells.items():
         edited = _editor(layout.separator, layout.places[column])
@@ -40,21 +39,33 @@ def spliced(content: bytes, encoding: str, layout: FileLayout, rows: pd.Index, c
             try:
                 new.encode(codec)
             except UnicodeEncodeError:
-                raise refusal(change.finding.Index, f"{quoted(new)} cannot be written in the table's {codec}") from None
+                raise refused(change.finding, f"{quoted(new)} cannot be written in the table's {codec}") from None
             records[number] = edited(records[number], new)
     for at in changes.dropped:
         records[numbers[at] - 1] = ""
-    return mark + (text[:start] + "".join(records)).encode(codec)
+    return mark + (preamble + "".join(records)).encode(codec)
 
 
-def _records(text: str, layout: FileLayout) -> list[str]:
-    """The text of each row with its line end: more than one line, if a quoted cell has a break."""
-    lines = io.StringIO(text, newline="").readlines()
+def written_grid(content: bytes, encoding: str, layout: FileLayout) -> CellGrid:
+    """The cells with the padding and the accents that they were written with, which the reader evens out."""
+    separator = layout.separator
+    escaped, skipped = re.escape(separator), " *+" if separator == " " else ""
+    field = rf'{escaped}(?: *+"((?:[^"]|"")*+)"|{skipped}([^{escaped}\r\n]*))'
+    fields = re.compile(field).findall
+    records = _records(decode(content, encoding), layout)[1]
+    rows = ([plain or inner.replace('""', '"') for inner, plain in fields(separator + one)] for one in records)
+    return CellGrid(rows, tidied=False)
+
+
+def _records(text: str, layout: FileLayout) -> tuple[str, list[str]]:
+    """Any line that declares the separator. Then each row's text, of several lines if a quoted cell has a break."""
+    start = declared.end() if (declared := EXCEL_SEPARATOR_LINE.match(text)) else 0
+    lines = io.StringIO(text[start:], newline="").readlines()
     if len(lines) == len(layout.grid.lengths):
-        return lines
+        return text[:start], lines
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
     ends = [reader.line_num for _ in reader]
-    return ["".join(lines[first:last]) for first, last in zip([0, *ends], ends, strict=False)]
+    return text[:start], ["".join(lines[first:last]) for first, last in zip([0, *ends], ends, strict=False)]
 
 
 def _editor(separator: str, place: int) -> Callable[[str, str], str]:

@@ -20,7 +20,7 @@ def tidy(cells: pa.Array) -> pa.Array:
 class CellGrid:
     """Rows of any lengths, counted from 0. Cells live in one Arrow array, far smaller than as Python strings."""
 
-    def __init__(self, rows: Iterable[Sequence[str]]) -> None:
+    def __init__(self, rows: Iterable[Sequence[str]], tidied: bool = True) -> None:
         lengths: list[int] = []
         chunks = [pa.array([], pa.large_string())]
         width = 0
@@ -28,7 +28,8 @@ class CellGrid:
             lengths.extend(map(len, batch))
             width = max(width, *map(len, batch))
             require_within_limits(rows=len(lengths), columns=width, cells=len(lengths) * width)
-            chunks.append(tidy(pa.array(list(chain.from_iterable(batch)), pa.large_string())))
+            cells = pa.array(list(chain.from_iterable(batch)), pa.large_string())
+            chunks.append(tidy(cells) if tidied else cells)
         self._cells = pa.concat_arrays(chunks)
         self.lengths = np.array(lengths, dtype=np.int64)
         self._starts = np.cumsum(self.lengths) - self.lengths

@@ -19,8 +19,8 @@ _SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNOREC
 
 def find_table(
     grid: CellGrid, header_row: int | None, merged: Iterable[MergedRange] = ()
-) -> tuple[dict[str, TextColumn], np.ndarray, dict[str, int]]:
-    """The table's columns by name, the spreadsheet number of each of its rows, and each column's place in the grid."""
+) -> tuple[dict[str, TextColumn], np.ndarray, dict[str, int], int]:
+    """The table's columns by name, the spreadsheet number of each row, and the columns' and the header's places."""
     used = np.flatnonzero(grid.filled.any(axis=1))
     if not used.size:
         raise TableError("the file is empty")
@@ -53,7 +53,8 @@ def find_table(
         del columns[kept[0]]
         warnings.warn("left out the first column: it has no name, and holds row names or numbers", stacklevel=2)
     names = distinct_names({at: titles[at] for at in columns})
-    return {names[at]: column for at, column in columns.items()}, body + 1, {name: at for at, name in names.items()}
+    places = {name: at for at, name in names.items()}
+    return {name: columns[at] for name, at in places.items()}, body + 1, places, header
 
 
 def _first_wide_row(grid: CellGrid, used: np.ndarray) -> int:

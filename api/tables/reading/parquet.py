@@ -72,9 +72,7 @@ def _unreadable(field: pa.Field) -> TableError:
 
 def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool, keep_codes: bool) -> pa.Array:
     if frequency := period_frequency(field):
-        ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
-        periods = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
-        return pa.array(periods.astype(str).to_numpy(object), pa.large_string(), mask=periods.isna())
+        return period_texts(column, frequency)
     if pa.types.is_duration(column.type):
         warnings.warn(f"column {quoted(field.name)} holds durations, which are read as seconds", stacklevel=2)
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False).combine_chunks()
@@ -96,6 +94,12 @@ def _plain(field: pa.Field, column: pa.ChunkedArray, as_written: bool, keep_code
 def _has_long_integers(column: pa.ChunkedArray) -> bool:
     is_whole = pa.types.is_integer(column.type) or (pa.types.is_decimal(column.type) and not column.type.scale)
     return is_whole and any(abs(end or 0) >= 2**53 for end in pc.min_max(column).as_py().values())
+
+
+def period_texts(column: pa.ChunkedArray, frequency: str) -> pa.Array:
+    ordinals = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+    periods = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
+    return pa.array(periods.astype(str).to_numpy(object), pa.large_string(), mask=periods.isna())
 
 
 def period_frequency(field: pa.Field) -> str | None:

@@ -29,7 +29,7 @@ def small_csv(tmp_path):
 
 
 def read_findings(folder):
-    with open(Path(folder, "findings.csv"), encoding="utf-8", newline="") as file:
+    with open(Path(folder, "findings.csv"), encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
 
 

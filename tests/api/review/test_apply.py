@@ -120,7 +120,7 @@ def test_a_row_is_followed_by_its_label_or_a_key_and_never_guessed():
     assert "".join(inlier.apply(shuffled, decided(TABLE, *lines))["id"]) == "edca"
     renumbered = shuffled.set_axis(TABLE.index)
     assert "".join(inlier.apply(renumbered, decided(TABLE, *lines, key="id"))["id"]) == "edca"
-    with pytest.raises(ValueError, match=r"row 0 of the findings \(cell, row 11, column 'weight'\).* has moved"):
+    with pytest.raises(ValueError, match=r"row 0 of the findings \(table row 11, column 'weight'\).* has moved"):
         inlier.apply(renumbered, decided(TABLE, *lines))
     with pytest.raises(ValueError, match=r"key 'b'.* no row with the cells"):
         inlier.apply(TABLE.replace("Rye", "Hay"), decided(TABLE, *lines, key="id"))

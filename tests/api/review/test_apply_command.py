@@ -58,7 +58,7 @@ def test_all_other_bytes_stay(tmp_path, capsys, encoding):
     named = encoding if encoding in ("cp1252", "utf-32") else "utf-8"
     assert run(source, out, *LINES, flags=["--encoding", named], encoding=named) == 0
     assert gzip.decompress(out.read_bytes()) == CORRECTED.encode(encoding)
-    log = (tmp_path / "clean.changes.csv").read_text().splitlines()
+    log = (tmp_path / "clean.changes.csv").read_text("utf-8-sig").splitlines()
     assert log[0] == "row,key,column,old,new,reason" and len(log) == 7
     assert log[2] == '5,,Preis,"3,00 €","3.000,00 €",it is odd' and log[5] == "8,,Ort,'=Jena,'=Je;na,it is odd"
     printed = capsys.readouterr()
@@ -161,7 +161,7 @@ def test_pythons_findings_apply_to_the_file_by_way_of_a_spreadsheet_and_only_onc
     assert main(["apply", str(source), str(findings), "--out", str(out)]) == 0
     assert out.read_text() == "day,x\n2024-01-01,1.50\n2024-01-02,2.125\n2024-01-04,NA\n"
     assert main(["apply", str(out), str(findings), "--out", str(tmp_path / "twice.csv")]) == 1
-    assert "row 2 of the findings (row, row 2) does not match the table, nor do 1 more" in capsys.readouterr().err
+    assert "row 2 of the findings (table row 2) does not match the table, nor do 1 more" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_pythons_findings_apply_to_the_file_by_way_of_a_spreadsheet_and_only_onc
         ("t.csv", "z", "would overwrite the input"),  # With its log.
         ("clean.xls", "z", "must end in"),
         ("old.csv", "Łódź", "cannot be written in the table's cp1252"),
-        ("clean.xlsx", "a\x07b", "cell A2 would have a control character"),
+        ("clean.xlsx", "a\x07b", "cell A2 (column 'town') would have the character U+0007"),
     ],
 )
 def test_a_refusal_leaves_every_file_as_it_was(tmp_path, capsys, out, new, message):

@@ -53,8 +53,8 @@ def test_a_header_alone_is_no_findings(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + "cell,2,a,1,2,0.9,,,kepe,fp-1-2-0-0", "row 2 of the findings: 'kepe' is no decision"),
-        (HEADER + "\ncell,2,a,1,2,0.9,,,keep,fp-1-2", "row 3 of the findings: its fingerprint 'fp-1-2' is damaged"),
+        (HEADER + "cell,2,a,1,2,0.9,,,kepe,fp-1-2-0-0", "row 2 of the findings .table row 2, column 'a'.: 'kepe'"),
+        (HEADER + "\ncell,2,a,1,2,0.9,,,keep,fp-1-2", "row 3 of the findings .*: its fingerprint 'fp-1-2' is dam"),
         (HEADER + "cell,2,a,1,2,0.9,,,drop,", "row 2 .* fingerprint is missing"),
         (HEADER + "cel,2,a,1,2,0.9,,,drop,fp-1-2-0-0", "row 2 .* no kind"),
         (HEADER + "cell,2,a,1,2,5,0.9,,,drop,fp-1-2-0-0", "row 2 has more cells"),
