@@ -1,9 +1,8 @@
-"""Meet this audit's findings with the decisions of earlier ones."""
+"""Meet this audit's findings with the reviewer's work on earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,121 +10,123 @@ import pandas as pd
 
 from inlier.auditing.evidence import Earlier, Evidence
 from inlier.auditing.findings import finding_table, place_of
-from inlier.review.carrying import joined
-from inlier.review.fingerprints import Fingerprint, cell_hashes, plain_name
-from inlier.review.locating import Locator, as_shown
+from inlier.auditing.ignoring import without_quotes
+from inlier.auditing.recognising import Place, Recogniser, place_in_this_audit
+from inlier.printable import printable
+from inlier.review.carrying import Line, Review, joined
+from inlier.review.decisions import COLUMNS
+from inlier.review.fingerprints import fingerprints
+from inlier.review.locating import as_shown
 
-_WRAP = 2**64
+
+def with_reviews(evidence: Evidence, table: pd.DataFrame, reviews: Sequence[Review]) -> tuple[Evidence, list[Line]]:
+    """What was kept is known to be right. What was decided otherwise, and is still there, awaits `apply`.
+
+    `table` has the ignored columns too. Where reviews disagree, the first counts. Also returns the lines that hold
+    work which is not passed on, since it was applied or overruled, or its record is not here.
+    """
+    frame = finding_table(evidence)
+    findings = {place_in_this_audit(one): one for one in frame.itertuples()}
+    recogniser = Recogniser(table, evidence.key, list(findings.values()))
+    found: dict[Place, list[Line]] = defaultdict(list)
+    elsewhere: dict[tuple[Any, ...], list[Line]] = defaultdict(list)
+    for review in reviews:
+        for line, place in zip(review.lines, recogniser.places(review.lines), strict=True):
+            (found[place] if place else elsewhere[_identity(line)]).append(line)
+
+    merged = {place: _merged(lines, findings.get(place)) for place, lines in found.items()}
+    # One run can blame a row, and the next only its oddest cell. Who kept the row has kept its cells.
+    kept_rows = {place.position for place, line in merged.items() if (line.kind, line.decision) == ("row", "keep")}
+    kept, decided, remarks = [], {}, {name: dict[Any, Any]() for review in reviews for name in review.own_columns}
+    for place, finding in findings.items():
+        own = merged.get(place)
+        decision = own.decision if own else ""
+        if decision == "keep" or (not decision and finding.kind == "cell" and place.position in kept_rows):
+            work = {"expected": own.expected, **own.remarks} if own else {}
+            kept.append((finding.Index, {**frame.loc[finding.Index].drop("position"), **work, "decision": "keep"}))
+        elif own:
+            decided[place_of(finding)] = own.decision, own.expected
+            for name, remark in own.remarks.items():
+                remarks[name][place_of(finding)] = remark
+
+    # A keep is passed on even if its record is not here, which may be in the next batch. `apply` would refuse the rest.
+    unraised = {place: line for place, line in merged.items() if place not in findings and line.decision}
+    absent = {identity: _merged(lines, None) for identity, lines in elsewhere.items() if lines[0].decision == "keep"}
+    ignored = table.drop(columns=evidence.table.columns)
+    carried = without_quotes([*_up_to_date(unraised, table), *absent.values()], ignored, bool(evidence.key))
+    passed_on = {place: line for place, line in merged.items() if place in findings or place in unraised} | absent
+    lost = [
+        line
+        for place, lines in (found | elsewhere).items()
+        for line in lines
+        if _loses_work(line, passed_on.get(place)) or (line.decision and line.column in ignored.columns)
+    ]
+    lines = pd.DataFrame([*(cells for _, cells in kept), *map(_cells, carried)], dtype=object)
+    waiting = joined([frame.iloc[:0].drop(columns="position"), lines])
+    hidden = [name for name in remarks if name in ignored.columns]
+    earlier = Earlier(
+        {place: one for place, one in decided.items() if one[0]},
+        waiting.drop(columns=hidden, errors="ignore"),
+        kept=len(kept),
+        edited={place: expected for place, (decision, expected) in decided.items() if not decision},
+        remarks={name: cells for name, cells in remarks.items() if name not in hidden},
+    )
+    lost += [line for review in reviews for line in review.lines if not line.remarks.keys().isdisjoint(hidden)]
+    return replace(_without(evidence, frame.loc[[at for at, _ in kept]]), earlier=earlier), lost
 
 
-def with_decisions(evidence: Evidence, lines: pd.DataFrame) -> Evidence:
-    """What was kept is known to be right. What was decided otherwise, and is still there, awaits `apply`."""
-    findings, earlier = finding_table(evidence), list(lines.itertuples())
-    recogniser = _Recogniser(evidence.table, earlier)
-    kept_rows = {
-        Fingerprint.parse(one.fingerprint).row for one in earlier if (one.kind, one.decision) == ("row", "keep")
-    }
-    kept, decided, used, overruled = [], {}, set(), 0
-    for finding in findings.itertuples():
-        matches = recogniser.lines_of(finding)
-        used |= {line.Index for line in matches}
-        overruled += sum(line.decision != matches[0].decision for line in matches)
-        if matches[0].decision == "keep" if matches else _is_in(finding, kept_rows):
-            kept.append(finding.Index)
-        elif matches:
-            decided[place_of(finding)] = (
-                matches[0].decision,
-                finding.expected if matches[0].expected is None else matches[0].expected,
-            )
-    locator = Locator(evidence.table)
-    others = [line for line in earlier if line.Index not in used]
-    carried = [line.Index for line in others if line.decision == "keep" or _can_be_applied(line, locator)]
-    met = findings.loc[kept].assign(decision="keep")
-    waiting = joined([met.drop(columns="position"), lines.loc[carried]])
-    waiting = waiting[~waiting[["fingerprint", "kind", "column", "source", "value"]].map(as_shown).duplicated()]
-    return replace(
-        _without(evidence, met),
-        earlier=Earlier(decided, waiting.reset_index(drop=True), len(others) - len(carried) + overruled),
+def _identity(line: Line) -> tuple[Any, ...]:
+    """The same for two files' lines about one finding."""
+    about = (line.column, line.source, line.value) if line.kind == "column" else ()
+    return line.kind, line.mark.row, line.mark.cell, line.mark.copy, *map(as_shown, about)
+
+
+def _merged(lines: list[Line], finding: Any) -> Line:
+    """The first line's decision, with the first edit of `expected` and of each of the reviewer's columns."""
+    first = lines[0]
+    if first.decision and first.expected is not None:
+        expected = first.expected
+    else:
+        edits = [line.expected for line in lines if line.expected is not None and _is_edited(line, finding)]
+        expected = edits[0] if edits else (finding or first).expected
+    remarks = {name: remark for line in reversed(lines) for name, remark in line.remarks.items()}
+    return first._replace(expected=expected, remarks=remarks)
+
+
+def _is_edited(line: Line, finding: Any) -> bool:
+    """An audit that gives the same reason makes the same suggestion, so any other is the reviewer's."""
+    if line.edited is not None or finding is None:
+        return bool(line.edited)
+    return _same(line.reason, finding.reason) and not _same(line.expected, finding.expected)
+
+
+def _same(first: Any, second: Any) -> bool:
+    return printable(as_shown(first)).strip() == printable(as_shown(second)).strip()
+
+
+def _loses_work(line: Line, passed_on: Line | None) -> bool:
+    may_be_edited = line.expected is not None and (line.edited is not False or line.decision == "replace")
+    if passed_on is None:
+        return bool(line.decision or line.remarks or may_be_edited)
+    return (
+        line.decision not in ("", passed_on.decision)
+        or (may_be_edited and not _same(line.expected, passed_on.expected))
+        or any(not _same(remark, passed_on.remarks[name]) for name, remark in line.remarks.items())
     )
 
 
-def _is_in(finding: Any, kept_rows: set[int]) -> bool:
-    """One run can blame a row, and the next only its oddest cell. Who kept the row has kept its cells."""
-    return finding.kind == "cell" and Fingerprint.parse(finding.fingerprint).row in kept_rows
+def _up_to_date(lines: dict[Place, Line], table: pd.DataFrame) -> list[Line]:
+    """With the numbers and fingerprints that their rows have in this table."""
+    marks = fingerprints(table, [place.position for place in lines], [place.column for place in lines])
+    return [
+        line._replace(mark=mark, row=None if place.position < 0 else table.index[place.position])
+        for (place, line), mark in zip(lines.items(), marks, strict=True)
+    ]
 
 
-class _Recogniser:
-    """A kept cell is known again by its value and its record. Any other decision needs the very same row."""
-
-    def __init__(self, table: pd.DataFrame, lines: list[Any]) -> None:
-        names = {plain_name(name): name for name in table.columns}
-        self._hashes = cache(
-            lambda name: cell_hashes(table[names[name]]) if name in names else np.zeros(len(table), int)
-        )
-        self._by_sign: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
-        self._edits: dict[int, set[tuple[str, ...]]] = defaultdict(set)
-        """By a kept cell's hash: the columns that were to change beside it."""
-        edited: dict[int, dict[str, int]] = defaultdict(dict)
-        for line in lines:
-            if line.decision in ("blank", "replace") and (mark := Fingerprint.parse(line.fingerprint)).cell:
-                edited[mark.row][plain_name(as_shown(line.column))] = mark.cell
-        for line in lines:
-            signs, mark = list(_signs(line, line.decision == "keep")), Fingerprint.parse(line.fingerprint)
-            if line.decision == "keep" and mark.cell and (beside := edited.get(mark.row)):
-                self._edits[mark.cell].add(tuple(sorted(beside)))
-                signs.append(("the rest", mark.cell, (mark.row - sum(beside.values())) % _WRAP))
-            for sign in signs:
-                self._by_sign[sign].append(line)
-
-    def lines_of(self, finding: Any) -> list[Any]:
-        """Those found by the surest sign that any has, in their order."""
-        signs, mark = list(_signs(finding, loosely=True)), Fingerprint.parse(finding.fingerprint)
-        for names in self._edits.get(mark.cell, ()):
-            rest = mark.row - sum(int(self._hashes(name)[finding.position]) for name in names)
-            signs.insert(1, ("the rest", mark.cell, rest % _WRAP))
-        for sign in signs:
-            lines = self._by_sign.get(sign, [])
-            if sign[0] == "row":  # Two keys that differ are two records, whatever their row.
-                lines = [line for line in lines if not (_key(line) and _key(finding))]
-            if lines:
-                return lines
-        return []
-
-
-def _key(line: Any) -> str:
-    """A spreadsheet takes the zeros off 007."""
-    return as_shown(getattr(line, "key", None)).strip().lstrip("0")
-
-
-def _signs(line: Any, loosely: bool) -> Iterator[tuple[Any, ...]]:
-    """What a finding can be known by, the surest first."""
-    mark = Fingerprint.parse(line.fingerprint)
-    if line.kind == "column":
-        source = as_shown(line.source).strip().casefold()
-        detail = {"new category": line.value, "units": line.expected if line.decision in ("", "keep") else None}
-        about = plain_name(as_shown(line.column)), source
-        yield "same column", *about, mark.row, as_shown(line.value) if source == "new category" else ""
-        if loosely:
-            yield "column", *about, as_shown(detail.get(source)).strip()
-        return
-    kind = "cell" if line.kind == "label" else line.kind
-    yield "same row", kind, mark.row, mark.cell, mark.copy
-    if loosely and mark.cell:
-        if _key(line):
-            yield "key", mark.cell, _key(line)
-        yield "row", mark.cell, as_shown(line.row)
-
-
-def _can_be_applied(line: Any, locator: Locator) -> bool:
-    mark = Fingerprint.parse(line.fingerprint)
-    try:
-        if line.kind == "column":
-            locator.column(mark, line.column, None)
-        else:
-            locator.row(mark, line.row, bool(_key(line)))
-    except LookupError:
-        return False
-    return True
+def _cells(line: Line) -> dict[Any, Any]:
+    cells = line._asdict() | {"fingerprint": str(line.mark)}
+    return {name: cells[name] for name in COLUMNS if name != "key" or line.key is not None} | line.remarks
 
 
 def _without(evidence: Evidence, kept: pd.DataFrame) -> Evidence:

@@ -11,6 +11,7 @@ import pandas as pd
 from inlier.inference.auditing.records import Rule
 from inlier.inference.auditing.settings import SETTINGS
 from inlier.models.aliases import Array
+from inlier.review.fingerprints import Fingerprint
 
 FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
 
@@ -37,9 +38,19 @@ class Earlier(NamedTuple):
     decided: Mapping[tuple[str, Any, Any], tuple[str, Any]]
     """The decision and expected value of each finding that awaits `apply`, by `findings.place_of`."""
     carried: pd.DataFrame
-    """The decided findings that are not raised now, as they were given."""
+    """The decided findings that are not raised now."""
     spent: int = 0
-    """How many decisions are not carried, since they were applied or overruled, or their rows have changed."""
+    """Unused. It holds a place in the pickles of release 0.2.0, which lack the rest."""
+    kept: int | None = None
+    """How many lines at the top of `carried` this audit would have raised."""
+    edited: Mapping[tuple[str, Any, Any], Any] = {}
+    """The expected value of each undecided finding that was listed before."""
+    remarks: Mapping[Any, Mapping[tuple[str, Any, Any], Any]] = {}
+    """The columns that the reviewer added, and what each has for the findings."""
+
+    @property
+    def kept_findings(self) -> pd.DataFrame:
+        return self.carried[self.carried["decision"] == "keep"].iloc[: self.kept]
 
 
 class DuplicateEvidence(NamedTuple):
@@ -69,7 +80,7 @@ class Evidence:
     """Everything that the findings and the report are made from. Rows go by position."""
 
     table: pd.DataFrame
-    """The user's whole table, label and columns set aside included."""
+    """The user's whole table, label and columns set aside included, but without the ignored ones."""
     cell_proba: pd.DataFrame
     cell_expected: pd.DataFrame
     """Both have the judged columns only."""
@@ -88,13 +99,20 @@ class Evidence:
     columns: Sequence[ColumnFinding] = ()
     reference_rows: int = 0
     earlier: Earlier | None = None
+    key_is_ignored: bool = False
+    """If so, `key` is empty."""
+    ignored_cells: int = 0
+    """How many of them are filled."""
+    whole_rows: Mapping[int, Fingerprint] | None = None
+    """Where columns are ignored, the fingerprints of the flagged rows, by position."""
 
     @cached_property
     def judged_share(self) -> float:
         """Of the filled cells. Constant columns and those that repeat another have nothing to judge."""
         idle = [name for name, reason in self.set_aside.items() if reason.startswith(("constant", "repeats"))]
         filled = self.table.count().drop(idle)
-        return float(1 - filled[filled.index.isin(list(self.set_aside))].sum() / max(filled.sum(), 1))
+        unjudged = filled[filled.index.isin(list(self.set_aside))].sum() + self.ignored_cells
+        return float(1 - unjudged / max(filled.sum() + self.ignored_cells, 1))
 
     @cached_property
     def findings(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from inlier.auditing.display import written
 from inlier.auditing.evidence import FINDING_COLUMNS, Cause, ColumnFinding, Evidence
+from inlier.inference.auditing.records import WITHHELD
 from inlier.printable import as_text, inert
 from inlier.review.carrying import joined
 from inlier.review.fingerprints import fingerprints
@@ -30,13 +31,27 @@ def finding_table(evidence: Evidence) -> pd.DataFrame:
         whole = whole.assign(kind="column", row=None, key=None, decision="", position=-1)
         found = pd.concat([whole, found.astype({"row": object})], ignore_index=True)
         found = found.astype({"probability": float, "kind": object, "decision": object})
-    if evidence.earlier and (decided := evidence.earlier.decided):
+    if earlier := evidence.earlier:
+        work = {place: ("", expected) for place, expected in earlier.edited.items()} | dict(earlier.decided)
         for finding in found.itertuples():
-            if (place := place_of(finding)) in decided:
-                found.at[finding.Index, "decision"], found.at[finding.Index, "expected"] = decided[place]
+            if (place := place_of(finding)) in work:
+                found.at[finding.Index, "decision"], found.at[finding.Index, "expected"] = work[place]
     marks = fingerprints(table, found["position"].tolist(), found["column"].tolist())
-    names = [*FINDING_COLUMNS, "reason", "source", *["key"] * bool(evidence.key), "decision", "fingerprint", "position"]
+    if rows := evidence.whole_rows:
+        pairs = zip(found["position"], marks, strict=True)
+        marks = [mark if at < 0 else rows[at]._replace(cell=mark.cell) for at, mark in pairs]
+    key = ["key"] if evidence.key or evidence.key_is_ignored else []
+    names = [*FINDING_COLUMNS, "reason", "source", *key, "decision", "fingerprint", "position"]
     return found.assign(fingerprint=pd.Series(list(map(str, marks)), dtype=object))[names]
+
+
+def public_findings(evidence: Evidence) -> pd.DataFrame:
+    """The public columns, and then those that the reviewer added to earlier findings."""
+    found = finding_table(evidence)
+    public = found.drop(columns="position")
+    for name, remarks in (evidence.earlier.remarks if evidence.earlier else {}).items():
+        public[name] = pd.Series([remarks.get(place_of(one)) for one in found.itertuples()], dtype=object)
+    return public
 
 
 def place_of(finding: Any) -> tuple[str, Any, Any]:
@@ -45,6 +60,8 @@ def place_of(finding: Any) -> tuple[str, Any, Any]:
 
 
 def _keys(evidence: Evidence, positions: pd.Series) -> pd.Series:
+    if evidence.key_is_ignored:  # `apply` still has to know that rows may move.
+        return pd.Series(WITHHELD, positions.index, object)
     parts = [evidence.table[name].iloc[positions].tolist() for name in evidence.key]
     if len(parts) == 1:
         return pd.Series(parts[0], dtype=object)
@@ -54,8 +71,9 @@ def _keys(evidence: Evidence, positions: pd.Series) -> pd.Series:
 
 def findings_as_text(evidence: Evidence) -> pd.DataFrame:
     """What findings.csv holds: the findings in their order, and then the decisions that are carried forward."""
-    findings = finding_table(evidence).drop(columns="position")
+    findings = public_findings(evidence)
     if evidence.earlier and len(carried := evidence.earlier.carried):
         findings = joined([findings, carried])
     findings["probability"] = [f"{one:.6g}" if isinstance(one, float) else one for one in findings["probability"]]
-    return pd.DataFrame({name: [inert(written(cell, None)) for cell in cells] for name, cells in findings.items()})
+    columns = {inert(name): [inert(written(cell, None)) for cell in cells] for name, cells in findings.items()}
+    return pd.DataFrame(columns)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from inlier.auditing.counts import count_table
 from inlier.auditing.evidence import Evidence, LabelEvidence
-from inlier.auditing.findings import finding_table
+from inlier.auditing.findings import public_findings
 from inlier.auditing.report.pages import notebook_summary, write_page
 from inlier.models.aliases import Array
 from inlier.review.carrying import with_carried
@@ -22,6 +22,8 @@ class Audit:
     ----------
     findings : DataFrame
         The flagged labels, rows, cells and duplicates, most probable first, after any about whole columns.
+    kept : DataFrame
+        The findings that are not raised, since an earlier decision kept them.
     carried : DataFrame
         The decisions of earlier audits that the next one needs too. `findings` takes them along, but not into a file.
     counts : DataFrame
@@ -104,8 +106,14 @@ class Audit:
     @property
     def findings(self) -> pd.DataFrame:
         """What is flagged and why, most probable first. `row` is the table's own index."""
-        findings, earlier = finding_table(self._evidence).drop(columns="position"), self._evidence.earlier
+        findings, earlier = public_findings(self._evidence), self._evidence.earlier
         return with_carried(findings, earlier.carried) if earlier else findings
+
+    @property
+    def kept(self) -> pd.DataFrame:
+        """The findings that this audit would have raised, had they not been kept before, in the same columns."""
+        earlier = self._evidence.earlier
+        return earlier.kept_findings.copy() if earlier else self.findings.iloc[:0]
 
     @property
     def carried(self) -> pd.DataFrame:

@@ -13,15 +13,16 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
-from inlier.auditing.earlier import with_decisions
+from inlier.auditing.earlier import with_reviews
 from inlier.auditing.evidence import Evidence
+from inlier.auditing.ignoring import without_ignored
 from inlier.auditing.judging import judge_table
 from inlier.auditing.labels_in import label_causes, label_evidence, label_notes, match_probabilities
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.estimators.options import seed_from, workers
 from inlier.inference.auditing.coins.labels import posterior_from_proba
-from inlier.review.carrying import decided_lines
+from inlier.review.carrying import reviews_in
 from inlier.tables.frames import as_frame
 
 
@@ -51,7 +52,7 @@ def audit(
     label : column name, optional
         The column of class labels, if there is one.
     ignore : column name or list of them, optional
-        Columns to leave out.
+        Columns to leave out. The result holds none of their cells.
     random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
         Makes the result repeatable.
     n_jobs : int, optional
@@ -69,8 +70,8 @@ def audit(
         A trusted table with the same columns. The audit learns from it, and judges `table` by it, even a single row.
         A column in other units, gone or empty, and a new category, are then each one finding of kind "column".
     decisions : DataFrame, str or path-like, optional
-        Earlier findings with their decisions, or a file of them. What was kept is not raised again while its value
-        is the same.
+        Earlier findings with their decisions, or a file of them. What was kept is not raised again for the same
+        record, which is known by its cells or its key.
 
     Returns
     -------
@@ -95,14 +96,15 @@ def audit(
     request = AuditRequest.of(names, label, ignore, key, group, time, kinds)
     columns = sum(name not in (*request.ignore, label) for name in frame.columns)
     refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None else 1)
-    earlier = None if decisions is None else decided_lines(decisions)
+    reviews = [] if decisions is None else reviews_in(decisions)
     frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
     with _workers(n_jobs), _progress() as step:
         if trusted is None:
             evidence = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
         else:
             evidence = judge_batch(frame, trusted, request, rng, step)
-    return Audit(evidence if earlier is None else with_decisions(evidence, earlier))
+    evidence = without_ignored(evidence, request.ignore)
+    return Audit(with_reviews(evidence, frame, reviews)[0] if reviews else evidence)
 
 
 def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audit:

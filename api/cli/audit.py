@@ -49,6 +49,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--decisions", metavar="FILE", type=Path, help="earlier findings; what was kept is not raised again"
     )
+    parser.add_argument("--show-kept", action="store_true", help="list the findings that earlier decisions keep")
     parser.add_argument("--max-findings", metavar="N", type=whole_number, help="exit with 3 if there are more")
     parser.add_argument(
         "--seed", dest="random_state", type=whole_number, default=0, metavar="N", help="for random choices (default: 0)"
@@ -61,7 +62,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from inlier.cli.audit_decisions import EarlierFiles
+    from inlier.cli.audit_decisions import EarlierFiles, suggestion_codes
     from inlier.cli.audit_output import finding_count, print_summary, write_findings, write_report, write_summary
     from inlier.cli.writing import require_writable
     from inlier.whole_files import staged
@@ -71,17 +72,19 @@ def run(arguments: argparse.Namespace) -> int:
     source = Path(arguments.table)
     paths = [arguments.out / name for name in FILES] if arguments.out else []
     require_writable(paths, inputs=list(filter(None, [source, arguments.reference])))
-    earlier = EarlierFiles(arguments.decisions, arguments.out and arguments.out / FINDINGS_FILE)
-    audit = _audit(arguments, earlier.decisions)
+    replaced = (arguments.out and arguments.out / name for name in (FINDINGS_FILE, SUMMARY_FILE))
+    earlier = EarlierFiles(arguments.decisions, *replaced)
+    table, fresh = _audit(arguments)
+    audit = earlier.joined_with(fresh, table)
 
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:
         with staged(paths) as (report_path, findings_path, summary_path):
             write_report(audit, report_path, source=source.name, flags=given_flags(arguments))
             write_findings(audit, findings_path)
-            write_summary(audit, summary_path, source=source.name)
-            copy = earlier.copy_if_any_is_lost(audit)
-    print_summary(audit)
+            write_summary(audit, summary_path, source=source.name, suggested=suggestion_codes(fresh))
+            copy = earlier.copy_if_any_is_lost()
+    print_summary(audit, arguments.show_kept)
     if paths:
         print("\nWrote " + ", ".join(map(str, paths)))
         if copy:
@@ -94,15 +97,15 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _audit(arguments: argparse.Namespace, decisions: "pd.DataFrame | None") -> "inlier.Audit":
+def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, inlier.Audit]":
     from inlier.auditing.columns.kinds import known_kind
     from inlier.auditing.reference.batch import with_the_names_of
     from inlier.tables.reading import match_column, read_table
-    from inlier.tables.reading.errors import quoted
 
     kinds = {name: known_kind(kind, name) for name, kind in arguments.kinds}
     worded = [name for name, kind in kinds.items() if kind in ("category", "code", "identifier", "text")]
-    as_written = list(filter(None, [arguments.label, *arguments.key, *worded]))
+    # An ignored column is not parsed, so that no warning quotes it.
+    as_written = list(filter(None, [arguments.label, *arguments.key, *worded, *arguments.ignore]))
     table, reference = read_given_table(arguments, as_written, keep_codes=True), None
     names = list(table.columns)
     if arguments.reference:
@@ -116,16 +119,6 @@ def _audit(arguments: argparse.Namespace, decisions: "pd.DataFrame | None") -> "
     kinds = {match_column(name, names): kind for name, kind in kinds.items()}
     if arguments.na == "category":  # The audit would otherwise decide again.
         kinds = {name: "category" for name in table if table[name].eq("NA").any()} | kinds
-    if label is not None and label in ignored:
-        raise ValueError(f"column {quoted(label)} cannot be the label and also ignored")
     roles = {"key": key, "group": group, "time": time, "kinds": kinds}
-    return inlier.audit(
-        table,
-        label,
-        ignored,
-        arguments.random_state,
-        arguments.n_jobs,
-        **roles,
-        reference=reference,
-        decisions=decisions,
-    )
+    audit = inlier.audit(table, label, ignored, arguments.random_state, arguments.n_jobs, **roles, reference=reference)
+    return table, audit

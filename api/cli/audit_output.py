@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+
 from inlier import __version__
 from inlier.auditing.evidence import FINDING_COLUMNS
 from inlier.auditing.findings import findings_as_text
@@ -15,7 +17,7 @@ from inlier.cli.terminal import print_columns
 _MOST_LISTED = 10
 
 
-def print_summary(audit: Audit) -> None:
+def print_summary(audit: Audit, show_kept: bool = False) -> None:
     evidence = audit._evidence
     print(scope(evidence) + "\n")
     print_columns(
@@ -24,6 +26,10 @@ def print_summary(audit: Audit) -> None:
     )
     if earlier := earlier_decisions(evidence):
         print("\n" + earlier)
+    if len(kept := audit.kept) and show_kept:
+        _print_findings(kept)
+    elif len(kept):
+        print("Add --show-kept to list what was kept.")
     _print_list("Rules learned", [f"{rule.text} ({rule.obeying:,} of {rule.rows:,} rows)" for rule in evidence.rules])
     _print_list("Notes", audit.notes)
     _print_list("Set aside", [f"{written(name)} ({reason})" for name, reason in audit.set_aside.items()])
@@ -38,11 +44,13 @@ def print_summary(audit: Audit) -> None:
         return
     heading = "Findings" if flagged == len(top) else f"{len(top)} of the {flagged:,} findings"
     print(f"\n{heading} (rows are numbered as a spreadsheet shows them):")
-    top = top.assign(probability=top["probability"].map(percent))
-    lines = [
-        [*(written(cell, 30) for cell in one[:-1]), one[-1]] for one in top[[*FINDING_COLUMNS, "reason"]].to_numpy()
-    ]
-    print_columns([*FINDING_COLUMNS, "reason"], lines, width=100)
+    _print_findings(top)
+
+
+def _print_findings(findings: pd.DataFrame) -> None:
+    shown = findings.assign(probability=findings["probability"].map(percent))[[*FINDING_COLUMNS, "reason"]]
+    lines = [[*(written(cell, 30) for cell in one[:-1]), one[-1]] for one in shown.to_numpy()]
+    print_columns(list(shown.columns), lines, width=100)
 
 
 def finding_count(audit: Audit) -> int:
@@ -62,7 +70,7 @@ def write_report(audit: Audit, path: Path, source: str, flags: list[tuple[str, s
     write_page(audit._evidence, path, source, flags)
 
 
-def write_summary(audit: Audit, path: Path, source: str) -> None:
+def write_summary(audit: Audit, path: Path, source: str, suggested: str) -> None:
     evidence = audit._evidence
     summary = {
         "inlier": __version__,
@@ -71,12 +79,14 @@ def write_summary(audit: Audit, path: Path, source: str) -> None:
         "reference_rows": evidence.reference_rows,
         "judged_share": round(evidence.judged_share, 4),
         "findings": finding_count(audit),
+        "kept": len(audit.kept),
         "carried": len(evidence.earlier.carried) if evidence.earlier else 0,
         "counts": audit.counts.round(2).to_dict("index"),
         "notes": audit.notes,
         "rules": audit.rules.to_dict("records"),
         "kinds": audit.kinds,
         "set_aside": audit.set_aside,
+        "suggested": suggested,
     }
     path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 

@@ -139,7 +139,8 @@ def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> bool:
 
     labels = arguments.target if ZOO[arguments.model].target == "class" else None
     categories = [column for column, kind in arguments.kinds if kind == "categorical"]
-    table = read_given_table(arguments, as_written=filter(None, [labels, arguments.text, *categories]))
+    as_written = [labels, arguments.text, *categories, *arguments.ignore]
+    table = read_given_table(arguments, as_written=filter(None, as_written))
     data = training_data(table, arguments.model, arguments.target, arguments.text, arguments.ignore)
     estimator = _estimator(arguments, {match_column(column, data.X.columns): kind for column, kind in arguments.kinds})
     estimator.fit(data.X, data.y)

@@ -27,8 +27,12 @@ _NOISE_BITS = 20  # Nine digits stay. Parsers differ in the last bits, and a spr
 _NUMBER, _MOMENT = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 
 
-def value_bits(column: pd.Series) -> Array:
-    """Equal for cells that hold the same, and 0 for a gap."""
+def value_bits(column: pd.Series, other_way: bool = False) -> Array:
+    """Equal for cells that hold the same, and 0 for a gap.
+
+    01/02/2024 and 1,234 are read as the column's other cells suggest, so one new row can change their bits.
+    `other_way` gives the bits of the reading that is not suggested.
+    """
     if column.dtype.kind in "fb":
         return _number_bits(column.to_numpy(float, na_value=np.nan))
     if column.dtype.kind in "iu":
@@ -44,7 +48,7 @@ def value_bits(column: pd.Series) -> Array:
         in_utc = column.dt.tz_convert(None) if column.dt.tz else column
         return _moment_bits(in_utc.to_numpy().astype("datetime64[us]").view(np.int64))
     codes, distinct = distinct_cells(column)
-    return np.append(_distinct_bits(distinct, codes[codes >= 0]), np.uint64(0))[codes]
+    return np.append(_distinct_bits(distinct, codes[codes >= 0], other_way), np.uint64(0))[codes]
 
 
 def distinct_cells(column: pd.Series) -> tuple[Array, Array]:
@@ -94,7 +98,7 @@ def _number_bits(numbers: Array) -> Array:
     return np.where(np.isnan(numbers), np.uint64(0), mixed(bits ^ _NUMBER))
 
 
-def _distinct_bits(distinct: Array, codes: Array) -> Array:
+def _distinct_bits(distinct: Array, codes: Array, other_way: bool) -> Array:
     texts = as_texts(distinct)
     lower = pc.utf8_lower(texts)
     is_gap = _mask(pc.is_in(lower, _GAPS))
@@ -111,13 +115,13 @@ def _distinct_bits(distinct: Array, codes: Array) -> Array:
         digits = pc.replace_substring_regex(texts, f"^{unit}[{SPACES}]?|[{SPACES}]?{unit}$", "")
     at = np.flatnonzero(_mask(pc.match_substring_regex(digits, rf"^[-+−(]?[\d.,'’{SPACES}]+([eE][-+−]?\d+|[-)])?$")))
     at = at[~is_float[at]]
-    numbers[at] = _numbers(digits.take(at))
+    numbers[at] = _numbers(digits.take(at), other_way)
     bits = _number_bits(numbers)
 
     long = at[(np.abs(numbers[at]) >= _EXACT) & _mask(pc.match_substring_regex(digits.take(at), r"^[-+]?\d+$"))]
     bits[long] = text_bits(pc.utf8_ltrim(digits.take(long), "+0").to_pylist())
     rest = np.flatnonzero(np.isnan(numbers) & ~is_gap)
-    bits[rest] = _moment_bits(moments(texts.take(rest)))
+    bits[rest] = _moment_bits(moments(texts.take(rest), other_way))
     rest = rest[bits[rest] == 0]
     # Arrow gives a time of day its empty fraction, and a workbook makes every line end the same.
     words = pc.replace_substring_regex(texts.take(rest), r"^(\d\d:\d\d:\d\d)\.0+$", r"\1")
@@ -125,11 +129,12 @@ def _distinct_bits(distinct: Array, codes: Array) -> Array:
     return bits
 
 
-def _numbers(digits: pa.Array) -> Array:
+def _numbers(digits: pa.Array, other_way: bool) -> Array:
     """Only a cell like 1,234 depends on the others: it has the decimal mark that most of them need."""
     digits = pc.replace_substring_regex(digits, LEDGER_NEGATIVE, r"-\1\2")
     point, comma = (parse_numbers(digits, mark) for mark in ".,")
-    usual, other = (comma, point) if np.isnan(point).sum() > np.isnan(comma).sum() else (point, comma)
+    needs_comma = np.isnan(point).sum() > np.isnan(comma).sum()
+    usual, other = (comma, point) if needs_comma != other_way else (point, comma)
     return np.where(np.isnan(usual), other, usual)
 
 

@@ -45,9 +45,9 @@ def plain_name(name: Any) -> str:
     return re.sub(r"^Unnamed: (\d+)$", lambda place: f"(column {column_letter(int(place[1]))})", text)
 
 
-def cell_hashes(column: pd.Series) -> Array:
+def cell_hashes(column: pd.Series, other_way: bool = False) -> Array:
     """Of each cell with its column's name, as uint64; 0 for a gap. Sums of them wrap around."""
-    bits = value_bits(column)
+    bits = value_bits(column, other_way)
     if str(column.name) == "Unnamed: 0" and pd.Index(bits).is_unique:  # A saved index, which the command leaves out.
         return np.zeros_like(bits)
     return np.where(bits == 0, bits, mixed(bits ^ text_bits([plain_name(column.name)])))

@@ -16,22 +16,25 @@ _YEAR_FIRST = r"^(?P<year>\d{4})[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?" + _
 _YEAR_LAST = r"^(?P<month>\d\d?)[-/.](?P<day>\d\d?)[-/.](?P<year>\d{4})" + _TIME
 
 
-def moments(texts: pa.Array) -> Array:
-    """Microseconds since 1970, in UTC where a zone is given; `NO_MOMENT` for other text."""
+def moments(texts: pa.Array, other_way: bool = False) -> Array:
+    """Microseconds since 1970, in UTC where a zone is given; `NO_MOMENT` for other text.
+
+    01/02/2024 has the order that most of the texts need, or with `other_way` the other.
+    """
     found = np.full(len(texts), NO_MOMENT)
     for pattern in (_YEAR_FIRST, _YEAR_LAST):
         parts = pc.extract_regex(texts, pattern)
         at = np.flatnonzero(parts.is_valid().to_numpy(zero_copy_only=False))
-        found[at] = _from_parts(parts.take(at), either_order=pattern is _YEAR_LAST)
+        found[at] = _from_parts(parts.take(at), pattern is _YEAR_LAST, other_way)
     return found
 
 
-def _from_parts(parts: pa.StructArray, either_order: bool) -> Array:
+def _from_parts(parts: pa.StructArray, either_order: bool, other_way: bool) -> Array:
     def number(name: str, absent: str = "0") -> Array:
         return pc.utf8_lpad(parts.field(name), 1, absent).cast(pa.int64()).to_numpy()
 
     month, day = number("month"), number("day", absent="1")
-    if either_order and (month > 12).sum() > (day > 12).sum():
+    if either_order and ((month > 12).sum() > (day > 12).sum()) != other_way:
         month, day = day, month
     months = ((number("year") - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1)

@@ -12,6 +12,8 @@ from inlier.models.aliases import Array
 
 MEASURES = ("quantity", "count", "levels")
 """The kinds of column whose numbers can be added, compared and predicted."""
+WITHHELD = "(ignored)"
+"""What an output has in place of a cell of an ignored column."""
 
 
 def said(value: Any, width: int = 40, digits: int = 10) -> str:
@@ -39,6 +41,8 @@ class Field:
     """From such a number to what the column would write."""
     step: float = 0.0
     """The last decimal place that is written."""
+    is_withheld: bool = False
+    """For a key, group or time that is also ignored: no sentence quotes it."""
 
     def __str__(self) -> str:
         return said(self.name)
@@ -53,11 +57,11 @@ class Field:
         return replace(self, codes=self.codes[first:], numbers=None if self.numbers is None else self.numbers[first:])
 
     def level(self, code: int) -> str:
-        value = self.levels[code]
+        value = WITHHELD if self.is_withheld else self.levels[code]
         return said(value if self.kind in MEASURES or not isinstance(value, float) else f"{value:.15g}")
 
     def number(self, value: float) -> str:
-        return said(self.spell(value))
+        return WITHHELD if self.is_withheld else said(self.spell(value))
 
 
 class Rule(NamedTuple):

@@ -109,11 +109,10 @@ def _are_notation(cells: DistinctCells, among: Array) -> Array:
 def _blame_words(records: Records, column: Field, numbers: Array, cells: DistinctCells) -> None:
     stray = np.isnan(numbers) & (column.codes >= 0) & ~np.append(cells.unknown, False)[cells.codes]
     if (meant := stray & _are_notation(cells, stray)[cells.codes]).any():
-        stray, example = stray & ~meant, said(cells.distinct[cells.codes[meant.argmax()]])
+        stray, pattern = stray & ~meant, re.sub(r"\d", "9", said(cells.distinct[cells.codes[meant.argmax()]]))
+        pattern += " (9 for a digit)" if "9" in pattern else ""
         name = shown(plain(column.name))
-        records.notes.append(
-            f"In {name}, {meant.sum():,} cells such as {example} seem to be meant, and are not judged."
-        )
+        records.notes.append(f"In {name}, {meant.sum():,} cells like {pattern} seem to be meant, and are not judged.")
     rows, what = np.flatnonzero(stray), _WHAT.get(column.kind, "number")
 
     def explain(at: int) -> tuple[None, str]:

@@ -9,7 +9,7 @@ from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.fields import enter_plain_faults, field_of
 from inlier.auditing.columns.kinds import infer_kind
 from inlier.auditing.columns.request import AuditRequest
-from inlier.inference.auditing.records import Field, Records
+from inlier.inference.auditing.records import WITHHELD, Field, Records
 from inlier.inference.auditing.row_model import MOST_CATEGORIES
 from inlier.models.aliases import Array
 from inlier.tables.schema import plain, shown
@@ -95,7 +95,7 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         if field.kind != "label":
             read.kinds[name] = field.kind
         if name in request.ignore:
-            read.left_out[name] = "ignored, as asked"
+            read.left_out[name], field.is_withheld = "ignored, as asked", True
         else:
             records.fields.append(field)
             enter_plain_faults(records, field, cells)
@@ -103,7 +103,7 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
     read.key.extend(fields[name] for name in request.key)
     records.group, records.time = (None if name is None else fields[name] for name in (request.group, request.time))
     if records.time and records.time.numbers is None:
-        example = shown(plain(records.time.levels[0]))
+        example = WITHHELD if records.time.is_withheld else shown(plain(records.time.levels[0]))
         raise ValueError(
             f"time names {shown(plain(request.time))}, which holds no dates or numbers but such as {example}."
         )

@@ -38,6 +38,8 @@ class AuditRequest:
         for role, names in ("key", several["key"]), ("group", [group]), ("time", [time]):
             if label is not None and label in names:
                 raise ValueError(f"{role} names {shown(plain(label))}, which is the label.")
+        if label is not None and label in several["ignore"]:
+            raise ValueError(f"The column {shown(plain(label))} cannot be the label and also ignored.")
         if group is not None and group == time:
             raise ValueError(f"group and time must differ, and both name {shown(plain(group))}.")
         known = {name: known_kind(kind, name) for name, kind in kinds.items() if name != label}

@@ -66,10 +66,11 @@ def find_new_categories(
     strangers = [code for code in flagged if meant[code] is None]
     findings, notes = [], []
     if len(strangers) > _MOST_APART:
-        reason = f"{len(new):,} values are not in the reference, such as {named([*cells.distinct[strangers[:3]]])}"
+        reason = f"{len(new):,} values are not in the reference"
         if len(known) > _MOST_CHOICES:
             notes.append(f"In {said(name)}, {reason}.")
         else:
+            reason += f", such as {named([*cells.distinct[strangers[:3]]])}"
             findings.append(ColumnFinding(name, None, None, max(flagged.values()), "changed column", reason))
     for code in (code for code in flagged if len(strangers) <= _MOST_APART or meant[code] is not None):
         rows, value = index[cells.codes == code], cells.distinct[code]

@@ -92,7 +92,7 @@ def earlier_decisions(evidence: Evidence) -> str:
     if not evidence.earlier:
         return ""
     carried, waiting = evidence.earlier.carried, len(evidence.earlier.decided)
-    kept = int(carried["decision"].astype(str).str.strip().str.lower().eq("keep").sum()) if len(carried) else 0
+    kept = len(evidence.earlier.kept_findings)
     sentences = {
         f"Kept earlier, and not raised again: {counted(kept, 'finding')}.": kept,
         f"Also carried forward: {counted(len(carried) - kept, 'other decision')}.": len(carried) - kept,

@@ -58,7 +58,9 @@ def _check_span(records: Records, column: Field, known: Array) -> None:
     swaps = learn_rate(as_swap[np.unique(np.floor(x), return_index=True)[1]], SETTINGS.stray_date_prior / 3, 10, 0.9)
     stray = posterior_proba(SETTINGS.stray_date_prior, log_ratio + 3 * fits[1])
     proba = np.maximum(stray, posterior_proba(swaps, as_swap)) * (distance > 0)
-    span = f"{column.number(known[known >= low][0])} to {column.number(known[known <= high][-1])}"
+    # In months, since the first and the last day are cells of good rows, such as someone's date of birth.
+    years, months, _ = parts(np.array([known[known >= low][0], known[known <= high][-1]]))
+    span = " to ".join(f"{one:04.0f}-{its_month:02.0f}" for one, its_month in zip(years, months, strict=True))
 
     def explain(at: int) -> tuple[object, str]:
         cause = f"; it fits with {_SWAP}" if fits[0, at] else "; it fits in another century" * bool(fits[1, at])

@@ -17,16 +17,28 @@ _WORD = "□"
 _MARKS = re.compile(r"[\W_]")
 
 
-def _formats(texts: pd.Series) -> pd.Series:
-    """9 for a digit, A for a capital and a for another letter. A word that nearly all have is part of the format."""
+def _shared_word(texts: pd.Series) -> str:
+    """One that most of the codes have, such as INV. It is part of their format."""
     sample = texts.iloc[:: len(texts) // 500 + 1]
     words = Counter(word for text in sample for word in set(re.findall("[A-Za-z]{2,}", text))).most_common(1)
-    for word, count in words:
-        if count >= len(sample) / 2:
-            texts = texts.str.replace(word, _WORD, regex=False)
+    return next((word for word, count in words if count >= len(sample) / 2), "")
+
+
+def _formats(texts: pd.Series, word: str) -> pd.Series:
+    """9 for a digit, A for a capital and a for another letter."""
+    if word:
+        texts = texts.str.replace(word, _WORD, regex=False)
     for pattern, sign in ("[0-9]", "9"), ("[A-Z]", "A"), ("[a-z]", "a"):
         texts = texts.str.replace(pattern, sign, regex=True)
     return texts
+
+
+def _in_words(formats: pd.Index, word: str) -> str:
+    """As patterns, since an example would give away a good row's account number."""
+    patterns = " or ".join(said(one.replace(_WORD, word), _LONGEST + len(word)) for one in formats)
+    meanings = {"9": "a digit", "A": "a capital", "a": "a small letter", "…": "any number of them"}
+    legend = ", ".join(f"{sign} for {meaning}" for sign, meaning in meanings.items() if sign in "".join(formats))
+    return f"{patterns} ({legend})" if legend else patterns
 
 
 def _without_lengths(formats: pd.Series) -> pd.Series:
@@ -56,7 +68,8 @@ def _usual(formats: pd.Series, counts: Array) -> pd.Index:
 
 def _check(records: Records, column: Field, texts: pd.Series, counts: Array) -> None:
     """The evidence is the distinct codes, so that one which is used often does not make a format."""
-    formats = _formats(texts)
+    word = _shared_word(texts)
+    formats = _formats(texts, word)
     usual = _usual(formats, counts)
     if _without_lengths(pd.Series(usual)).duplicated().any() or _counts_up(texts, formats, usual):
         formats = _without_lengths(formats)  # Lengths vary, as those of a counter do.
@@ -77,10 +90,10 @@ def _check(records: Records, column: Field, texts: pd.Series, counts: Array) -> 
     if proba <= SETTINGS.flagged_above:
         return
     rows, present = np.flatnonzero(np.append(odd, False)[column.codes]), int((column.codes >= 0).sum())
-    codes, examples = column.codes[rows], " or ".join(said(texts[formats == one].iloc[0]) for one in usual)
-    records.rules.append(Rule("format", f"{column} is written like {examples}", present, present - len(rows)))
+    codes, patterns = column.codes[rows], _in_words(usual, word)
+    records.rules.append(Rule("format", f"{column} is written like {patterns}", present, present - len(rows)))
     wrong = proba * posterior_proba(SETTINGS.odd_format_prior, np.where(retyped, 2.0, by_code - (counts > 2))[codes])
-    reason = f"the other values are written like {examples}"
+    reason = f"the other values are written like {patterns}"
     new = records.blame(column, rows, wrong, "format", lambda at: (respelt.get(codes[at]), reason))
     put_codes(column, rows[new], -1)
 

@@ -46,12 +46,12 @@ def test_the_loop_ends_in_silence_and_stays_there(table, key):
     assert audit(corrected, key=key, decisions=elsewhere.findings).findings.empty
 
 
-@pytest.mark.parametrize("key", [None, "invoice"])
-def test_a_kept_cell_is_raised_again_only_if_its_own_value_changes(table, key):
+@pytest.mark.parametrize(("key", "unsure"), [(None, {(90, "town")}), ("invoice", set())])
+def test_a_kept_cell_is_raised_again_if_it_changes_or_its_record_is_not_sure(table, key, unsure):
     kept = audit(table, key=key).findings.assign(decision="keep")
     table.loc[40, "total"] += 1
     table.loc[90, "shipped"] = table.loc[90, "ordered"]
-    assert flagged_cells(audit(table, key=key, decisions=kept)) == {(40, "total")}
+    assert flagged_cells(audit(table, key=key, decisions=kept)) == {(40, "total")} | unsure
 
 
 def test_a_kept_row_keeps_its_cells(table):
