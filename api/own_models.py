@@ -1,6 +1,7 @@
 """`tolerant` and `outlier_proba`: outliers in a PyMC model that someone else wrote."""
 
 import logging
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import xarray as xr
 
 from inlier.inference.pymc.probabilities import outlier_probabilities
 from inlier.inference.pymc.rate_summary import quantiles_of
+from inlier.models.tolerance.bambi_models import has_centred_intercept, pymc_model_of
 from inlier.models.tolerance.coins import contaminations_of, variables_of
 from inlier.models.tolerance.graphs import without_minibatches
 from inlier.models.tolerance.wrapping import Request, with_coins
@@ -18,7 +20,7 @@ _log = logging.getLogger("pymc.inlier")
 
 
 def tolerant(
-    model: pm.Model,
+    model: Any,
     var: str | Sequence[str] | None = None,
     *,
     outlier: Any = None,
@@ -37,8 +39,8 @@ def tolerant(
 
     Parameters
     ----------
-    model : pymc.Model
-        It is left as it is. For a Bambi model, build it and pass its `backend.model`.
+    model : pymc.Model or bambi.Model
+        It is left as it is, though a Bambi model is built if it was not. Bambi's `predict` takes the copy's draws.
     var : str or list of str, optional
         Observed or latent variables. By default, every observed one. With several, each argument below may be a dict
         by name.
@@ -68,6 +70,14 @@ def tolerant(
     >>> round(idata["posterior"]["mu"].item(), 1)
     2.9
     """
+    if hasattr(model, "backend") and hasattr(model, "formula"):
+        model = pymc_model_of(model)
+    elif isinstance(model, pm.Model) and has_centred_intercept(model):
+        warnings.warn(
+            "Bambi centred this model's predictors, so its Intercept is the level at their means, and Bambi's predict "
+            "would misread the draws. Pass the Bambi model itself to inlier.tolerant, not its backend.model.",
+            stacklevel=2,
+        )
     _need_model(model)
     names = _names(model, var)
     arguments = {"outlier": outlier, "rate": rate, "groups": groups, "rate_by": rate_by}
@@ -128,7 +138,7 @@ def outlier_proba(model: pm.Model, idata: xr.DataTree | xr.Dataset) -> xr.Datase
 
 def _need_model(model: Any) -> None:
     if not isinstance(model, pm.model.core.BaseModel):
-        hint = " For a Bambi model, call its build() and pass its backend.model." * hasattr(model, "backend")
+        hint = " Pass the one that inlier.tolerant made of it." if hasattr(model, "backend") else ""
         raise TypeError(f"model must be a PyMC model, not a {type(model).__name__}.{hint}")
 
 
@@ -150,7 +160,8 @@ def _names(model: pm.Model, var: Any) -> list[str]:
         raise ValueError("var names no variable. Leave it out to put a coin on every observed one.")
     for name in asked:
         if name not in known:
-            what = "is not a random variable: put the coin on one that it is made from" * (name in model.named_vars)
+            derived = "is not a random variable: put the coin on one that it is made from"
+            what = derived if name in model.named_vars else "is not in the model"
             listed = ", ".join(one.name for one in variables)
-            raise ValueError(f"{name!r} {what or 'is not in the model'}. The random variables are {listed}.")
+            raise ValueError(f"{name!r} {what}. The random variables are {listed}.")
     return list(dict.fromkeys(known[name] for name in asked))

@@ -72,7 +72,7 @@ def _sources(model: pm.Model, found: Contamination, posterior: xr.Dataset) -> li
     lost = {rv for rv in model.free_RVs if rv.name not in posterior or (by_bambi and rv.name == "Intercept")}
     stand_ins = [part for part in kept if lost & set(ancestors([part], blockers=model.basic_RVs))]
     used = set(ancestors(roots, blockers=[*model.basic_RVs, *stand_ins]))
-    if by_bambi and model["Intercept"] in used:
+    if by_bambi and model["Intercept"] in lost & used:
         raise ValueError(
             "Bambi shifts the intercept in its draws, so they do not fit its PyMC model. Fit with "
             "include_response_params=True, or sample the PyMC model with inlier.fit or pm.sample."

@@ -35,6 +35,7 @@ from inlier.models.distributions.variables import (
     checked_index,
     count_groups,
 )
+from inlier.models.distributions.weights import times, weights_of, without_weights
 
 
 class Sides(NamedTuple):
@@ -43,25 +44,32 @@ class Sides(NamedTuple):
     log_p: Tensor
     log_q: Tensor
     rate: Tensor | None
+    weights: Tensor | None = None
+    """How many times each coin counts, with its entry."""
 
     @classmethod
     def of(cls, op: ContaminatedRV, value: Tensor, inlier: Tensor, outlier: Tensor, *others: Tensor) -> "Sides":
         value = pt.atleast_Nd(value, n=inlier.ndim)
-        logps = _entry_logps(value, inlier, outlier)
+        logps, weights = _entry_logps(value, inlier, outlier), weights_of(inlier)
+        if weights is not None and not (isinstance(op, CoinFlipRV) and weights.ndim == value.ndim - op.entry_ndim):
+            # Where entries share a coin, so do all the copies of an entry that its weight stands for.
+            logps = [
+                times(weights, _sum_after(one, weights.ndim)) if one.ndim >= weights.ndim else one for one in logps
+            ]
+            weights = None
         if isinstance(op, GroupedCoinRV):
             rate, groups = others
-            totals = pt.zeros((count_groups(groups, rate),), dtype="float64")
-            index = checked_index(groups, tuple(value.shape))
-            log_p, log_q = (totals[index].inc(_sum_after(logp, groups.ndim)) for logp in logps)
+            log_p, log_q = (sum_by_group(logp, value, rate, groups) for logp in logps)
             return cls(log_p, log_q, rate)
         log_p, log_q = (_sum_after(logp, value.ndim - op.entry_ndim) for logp in logps)
-        return cls(log_p, log_q, None if isinstance(op, OneInlierRV) else others[0])
+        return cls(log_p, log_q, None if isinstance(op, OneInlierRV) else others[0], weights)
 
     @property
     def logp(self) -> Tensor:
         if self.rate is None:
             return one_inlier_logp(self.log_p, self.log_q)
-        return _mix(self.log_p, self.log_q, self.rate)
+        logp = _mix(self.log_p, self.log_q, self.rate)
+        return logp if self.weights is None else times(self.weights, logp)
 
     @property
     def outlier_proba(self) -> Tensor:
@@ -72,13 +80,19 @@ class Sides(NamedTuple):
 
 
 def _entry_logps(value: Tensor, inlier: Tensor, outlier: Tensor) -> list[Tensor]:
-    log_p = logp_within(inlier, value, natural_range(inlier))
-    log_q = logp_within(outlier, value, natural_range(outlier).closed)
-    if not (point_masses(inlier) or point_masses(outlier)) or min(log_p.ndim, log_q.ndim) < value.ndim:
+    good, bad = without_weights(inlier), without_weights(outlier)
+    log_p = logp_within(inlier, value, natural_range(good))
+    log_q = logp_within(outlier, value, natural_range(bad).closed)
+    if not (point_masses(good) or point_masses(bad)) or min(log_p.ndim, log_q.ndim) < value.ndim:
         return [log_p, log_q]
     # Where one side has a probability, the other's density counts for nothing.
-    on_p, on_q = (on_point_mass(side, value) for side in (inlier, outlier))
+    on_p, on_q = (on_point_mass(side, value) for side in (good, bad))
     return [pt.where(on_q & ~on_p, -np.inf, log_p), pt.where(on_p & ~on_q, -np.inf, log_q)]
+
+
+def sum_by_group(logp: Tensor, value: Tensor, rate: Tensor, groups: Tensor) -> Tensor:
+    totals = pt.zeros((count_groups(groups, rate),), dtype="float64")
+    return totals[checked_index(groups, tuple(value.shape))].inc(_sum_after(logp, groups.ndim))
 
 
 def _sum_after(logp: Tensor, ndim: int) -> Tensor:

@@ -16,12 +16,13 @@ from pytensor.gradient import disconnected_grad
 from inlier.models.aliases import Tensor
 from inlier.models.distributions.support import Range, censoring_of, is_discrete, natural_range
 from inlier.models.distributions.variables import ContaminatedRV
+from inlier.models.distributions.weights import split_weights
 
 _LEAST_LOG_TAIL = -600.0
 
 
 def logp_within(dist: Tensor, value: Tensor, allowed: Range) -> Tensor:
-    """−inf for a value that is not `allowed`."""
+    """−inf for a value that is not `allowed`. Any weights are left out."""
     if allowed == Range() or isinstance(dist.owner.op, ContaminatedRV):
         return _logp(dist, value)
     inside = allowed.holds(value)
@@ -37,10 +38,15 @@ def _logp(dist: Tensor, value: Tensor) -> Tensor:
     if isinstance(op, pm.Categorical):
         rng, size, chances = dist.owner.inputs
         dist = op.make_node(rng, size, chances + np.finfo(chances.dtype).tiny).default_output()
-    elif censoring := censoring_of(dist):
-        if _support_point.dispatch(type(censoring.base.owner.op)) is not _support_point.dispatch(object):
-            return _censored_logp(*censoring, value)
+    elif split := split_weights(dist, value):
+        return split[1]
+    elif (censoring := censoring_of(dist)) and _has_support_point(censoring.base):
+        return _censored_logp(*censoring, value)
     return pm.logp(dist, value, warn_rvs=False)
+
+
+def _has_support_point(dist: Tensor) -> bool:
+    return _support_point.dispatch(type(dist.owner.op)) is not _support_point.dispatch(object)
 
 
 def _censored_logp(base: Tensor, lower: Tensor | None, upper: Tensor | None, value: Tensor) -> Tensor:

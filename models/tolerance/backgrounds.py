@@ -26,6 +26,7 @@ from inlier.models.distributions.support import (
     parts_of,
 )
 from inlier.models.distributions.variables import with_shape
+from inlier.models.distributions.weights import weights_of, without_weights
 from inlier.models.tolerance.graphs import evaluated, parameters_of
 
 _DECILES_IN_SDS = 2.563
@@ -34,6 +35,7 @@ _LEAST_LOG_SD = 3.0
 # How many times wider than the data. Skewed data have long tails of their own, which a near background would take.
 _REAL_WIDENING, _LOG_WIDENING, _COUNT_WIDENING = 2, 5, 20
 _FEWEST_ROWS_FOR_COLUMNS = 10
+_MOST_REPEATED = 100_000
 # Of the outliers, those that lie outside the support. Only the prior predictive and the log-likelihood feel these two.
 _STRAY_SHARE = 0.1
 _UNSEEN_STRAY_SHARE = 1e-9
@@ -41,9 +43,11 @@ _UNSEEN_STRAY_SHARE = 1e-9
 
 def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change: bool) -> Tensor:
     """`values` are NaN where they are missing. It covers all the others, whether or not `dist` can produce them."""
+    weights, dist = weights_of(dist), without_weights(dist)
     allowed = natural_range(dist)
     possible = np.where(evaluated(allowed.holds(pt.constant(values))), values, np.nan)
-    main = _of_same_kind(dist, possible, model)
+    known = weights is not None and _if_known(weights, model) is not None
+    main = _of_same_kind(dist, _repeated(possible, evaluated(weights)) if known else possible, model)
     seen = pt.constant(np.where(np.isnan(values), np.nan_to_num(_quantile(possible, 0.5)), values).astype(dist.dtype))
     logp = logp_within(with_shape(main, values.shape), seen, natural_range(main).closed)
     covered = np.isfinite(evaluated(logp)).all()
@@ -51,6 +55,20 @@ def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change:
         return main
     wide = wide_counts(_count_scale(values), signed=True) if is_discrete(dist) else _on_real_line(values)
     return CoinFlip.dist(main, wide, _UNSEEN_STRAY_SHARE if covered else _STRAY_SHARE)
+
+
+def _repeated(values: Array, weights: Array) -> Array:
+    """The rows that a table of frequencies stands for. Other weights give rows in the same proportions."""
+    if weights.size == 1 or not weights.any():
+        return values
+    if weights.size != len(values):
+        weights, values = (
+            np.broadcast_to(weights, values.shape[: weights.ndim]),
+            values.reshape(-1, *values.shape[weights.ndim :]),
+        )
+    ends = np.cumsum(weights)
+    count = max(min(round(ends[-1]), _MOST_REPEATED), len(values))
+    return values[np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)]
 
 
 def trials_of(dist: Tensor, model: pm.Model) -> Tensor | None:

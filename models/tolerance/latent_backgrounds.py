@@ -3,8 +3,10 @@
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions import transforms
+from pymc.distributions.truncated import TruncatedRV
 
 from inlier.models.aliases import Tensor
+from inlier.models.distributions.support import bounds_of, parts_of
 
 _WIDENING = 5
 _DOF = 4
@@ -16,6 +18,16 @@ def latent_background(dist: Tensor) -> Tensor:
     if isinstance(op, _LOCATION_AND_SCALE):
         *_, centre, scale = op.dist_params(dist.owner)
         return pm.StudentT.dist(_DOF, mu=centre, sigma=_WIDENING * scale)
+    if isinstance(op, pm.TruncatedNormal):
+        centre, scale, *_ = op.dist_params(dist.owner)
+        return pm.Truncated.dist(pm.Cauchy.dist(centre, _WIDENING * scale), *bounds_of(dist))
+    if isinstance(op, TruncatedRV):
+        wide = latent_background(parts_of(dist)[0])
+        if isinstance(wide.owner.op, pm.StudentT):  # Its cdf is slow, and inexact at an infinite limit.
+            wide = pm.Cauchy.dist(*wide.owner.op.dist_params(wide.owner)[1:])
+        return pm.Truncated.dist(wide, *bounds_of(dist))
+    if isinstance(op, pm.HalfNormal):
+        return pm.HalfStudentT.dist(_DOF, sigma=_WIDENING * op.dist_params(dist.owner)[-1])
     if isinstance(op, pm.MvNormal):
         centre, covariance = op.dist_params(dist.owner)
         return pm.MvStudentT.dist(_DOF, mu=centre, scale=_WIDENING**2 * covariance)

@@ -10,9 +10,9 @@ import pytensor.tensor as pt
 from pymc.distributions.censored import CensoredRV
 from pymc.distributions.distribution import PartialObservedRV
 from pymc.distributions.simulator import SimulatorRV
-from pymc.logprob.transforms import IntervalTransform
 from pymc.model.fgraph import ModelFreeRV, clone_model, fgraph_from_model, model_from_fgraph
 from pymc.pytensorf import resolve_shapes
+from pymc.util import get_transformed_name
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
 from pytensor.graph.basic import Variable
 from pytensor.xtensor.type import XTensorVariable
@@ -23,11 +23,13 @@ from inlier.models.distributions.groups import as_index, check_rows, dim_indexed
 from inlier.models.distributions.pitfalls import PER_STEP_FORM, TIME_SERIES
 from inlier.models.distributions.support import censoring_of
 from inlier.models.distributions.variables import checked_index, count_groups, with_shape
+from inlier.models.distributions.weights import without_weights
 from inlier.models.tolerance.backgrounds import background
 from inlier.models.tolerance.coins import ModelVariable, contaminations_of, variables_of
 from inlier.models.tolerance.graphs import can_change, evaluated, in_copy, transformed
 from inlier.models.tolerance.latent_backgrounds import latent_background
 from inlier.models.tolerance.rates import declare_rate, declare_rates_by_source, default_rate
+from inlier.models.tolerance.transforms import transform_for
 from inlier.models.tolerance.wording import in_words
 
 _WAITING = "coin that will take the place of "
@@ -78,16 +80,18 @@ class _Wrapper:
         groups = self._index("groups", group_dim(self.name))[0] if grouped else None
         chosen = self.request.rate
         if chosen is None:
-            chosen = default_rate(self.inlier, self.model, grouped=grouped)
+            chosen = default_rate(without_weights(self.inlier), self.model, grouped=grouped)
         rate = self._rate(chosen, groups)
         coin = CoinFlip.dist(self.inlier, outlier, rate, groups=groups, shape=self.shape)
         # Resizing a CustomDist brings back the parameters that it was first made with, which are the user's model's.
         pm.Deterministic(_WAITING + self.variable.rv.name, in_copy(coin, self.model))
         if isinstance(chosen, Variable):
             rate_words = f"is {chosen.name}" if chosen.name else f"has the prior {in_words(chosen)}"
+        elif self.request.rate is None:
+            rate_words = f"is fixed at {chosen:g}, since these data cannot tell it"
         else:
-            rate_words = f"is fixed at {chosen:g}" + ", since these data cannot tell it" * (self.request.rate is None)
-        subject = f"{self.name}_rate" + "_typical" * (self.request.rate_by is not None)
+            rate_words = f"is fixed at {chosen:g}"
+        subject = f"{self.name}_rate" if self.request.rate_by is None else f"{self.name}_rate_typical"
         return f"Outliers of {self.name} follow {in_words(outlier)}. {subject} {rate_words}."
 
     def _refuse_unwrappable(self) -> None:
@@ -194,8 +198,9 @@ def _swap_in_coins(model: pm.Model) -> pm.Model:
         if isinstance(rv.owner.op, PartialObservedRV | MinibatchRandomVariable):
             fgraph.change_node_input(rv.owner, 0, coin, import_missing=True, check=False)
         else:
-            if isinstance(op, ModelFreeRV) and isinstance(op.transform, IntervalTransform):
-                op = ModelFreeRV(op.name, op.dims, pm.distributions.transforms._default_transform(coin.owner.op, coin))
+            if isinstance(op, ModelFreeRV):
+                op = ModelFreeRV(op.name, op.dims, transform_for(coin, rv, op.transform))
+                value.name = op.name if op.transform is None else get_transformed_name(op.name, op.transform)
             fgraph.replace(old, op(coin, value), import_missing=True)
         fgraph.remove_output(fgraph.outputs.index(by_name[waiting]))
     return model_from_fgraph(fgraph, mutate_fgraph=True)

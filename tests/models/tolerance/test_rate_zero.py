@@ -135,3 +135,68 @@ def test_a_count_at_a_float_limit_holds_the_limits_own_probability(outlier):
     assert np.exp(density(model)[0][-1]) == pytest.approx(at_limit)
     drawn = draws(model, 0)
     assert set(drawn) == set(range(7)) and stats.binomtest((drawn == 6).sum(), drawn.size, at_limit).pvalue > 1e-4
+
+
+def test_a_custom_distribution_keeps_an_intervention():
+    with pm.Model() as plain:
+        mean = pm.Flat("a") + pm.Normal("b")
+        pm.CustomDist("y", mean, dist=lambda mean, size: pm.Normal.dist(mean, size=size), observed=REAL)
+    model = inlier.tolerant(pm.do(plain, {"b": 1.0}), rate=0.0)
+    np.testing.assert_allclose(density(model)[0], stats.norm(THETA + 1).logpdf(REAL))
+
+
+TRANSFORMS, RISING = pm.distributions.transforms, np.array([0.2, 0.5, 0.9])
+ORDERED = {"transform": TRANSFORMS.ordered, "initval": RISING}
+LATENTS = {
+    "interval": (lambda: pm.Normal("z", 0, 1, shape=3, transform=TRANSFORMS.Interval(0, 1), initval=RISING), {}),
+    "bound from a parameter": (
+        lambda: pm.Normal("z", 0.1, 2, shape=3, transform=TRANSFORMS.Interval(bounds_fn=above_mean), initval=RISING),
+        {},
+    ),
+    "ordered": (lambda: pm.Normal("z", 0, 1, shape=3, **ORDERED), {}),
+    "ordered and positive": (lambda: pm.HalfNormal("z", 1, shape=3, **ORDERED), {}),
+    "ordered in an interval": (lambda: pm.Uniform("z", 0, 2, shape=3, **ORDERED), {"outlier": pm.Normal.dist(0, 9)}),
+    "ordered and truncated": (lambda: pm.TruncatedNormal("z", 1, 1, lower=0, upper=3, shape=3, **ORDERED), {}),
+    "truncated": (lambda: pm.Truncated("z", pm.Laplace.dist(1, 1), lower=0, shape=3), {}),
+    "positive, in groups": (lambda: pm.Gamma("z", 2, 1, shape=3), {"groups": [0, 0, 1]}),
+    "positive, in one group": (lambda: pm.Gamma("z", 2, 1, shape=3), {"groups": [0, 0, 0]}),
+    "ordered, in groups": (lambda: pm.Normal("z", 0, 1, shape=3, **ORDERED), {"groups": [0, 0, 1]}),
+}
+
+
+def above_mean(rng, size, mean, sd):
+    return mean, None
+
+
+@pytest.mark.parametrize("kind", LATENTS)
+def test_a_latent_variable_keeps_its_constraint_and_its_density(kind):
+    declare, options = LATENTS[kind]
+    with pm.Model() as plain:
+        pm.Normal("y", declare(), 1, observed=[-3.0, 4.0, 0.5])
+    model = inlier.tolerant(plain, "z", rate=0.0, **options)
+    assert [value.name for value in model.value_vars] == [value.name for value in plain.value_vars]
+    own, kept = (
+        quick_function(one.value_vars, [*one.replace_rvs_by_values([one["z"]]), one.logp()])([-0.7, 0.4, -0.2])
+        for one in (plain, model)
+    )
+    np.testing.assert_allclose(np.hstack(kept), np.hstack(own), rtol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["interval", "ordered and truncated", "positive, in groups"])
+def test_a_constrained_latent_variable_fits(kind):
+    declare, options = LATENTS[kind]
+    with pm.Model() as plain:
+        pm.Normal("y", declare(), 0.1, observed=RISING)
+    idata = inlier.fit(inlier.tolerant(plain, "z", **options), "laplace", draws=50, random_seed=0)
+    drawn = idata["posterior"]["z"]
+    assert (drawn > 0).all() and {"outliers", "log_prior"} <= set(idata.children)
+    np.testing.assert_allclose(drawn.median(["chain", "draw"]), RISING, atol=0.1)
+
+
+def test_an_outlier_that_is_given_may_leave_the_interval_of_a_latent_variable():
+    with pm.Model() as plain:
+        pm.Normal("y", pm.Uniform("z", 0, 1, shape=2), 0.1, observed=[0.5, 7.0])
+    idata = inlier.fit(inlier.tolerant(plain, "z", outlier=pm.Normal.dist(0, 10)), initvals={"z": [0.4, 6.0]})
+    np.testing.assert_allclose(idata["posterior"]["z"].squeeze(), [0.5, 7.0], atol=0.01)
+    np.testing.assert_array_equal(idata["outliers"]["z"].round(), [0, 1])

@@ -307,14 +307,15 @@ def test_the_model_inside_a_bambi_model():
 
     table = pd.DataFrame({"y": Y, "x": LAB, "grade": pd.Categorical(np.arange(12) // 4, ordered=True)})
     line, ordinal = bmb.Model("y ~ x", table), bmb.Model("grade ~ x", table, family="cumulative")
-    line.build(), ordinal.build()
-    model = inlier.tolerant(line.backend.model)
+    model = inlier.tolerant(line)
     idata = inlier.fit(model)
     np.testing.assert_array_equal(idata["outliers"]["y"].round(), Y > 10)
-    assert inlier.fit(inlier.tolerant(ordinal.backend.model))["outliers"]["grade"].size == 12
+    assert inlier.fit(inlier.tolerant(ordinal))["outliers"]["grade"].size == 12
 
     as_bambi_gives = idata["posterior"].to_dataset().assign_attrs(modeling_interface="bambi")
-    shifted = as_bambi_gives.assign(Intercept=as_bambi_gives["Intercept"] - 9)
+    shifted = as_bambi_gives.drop_vars("Intercept_centered")
+    with pytest.warns(UserWarning, match="Bambi centred"):
+        model = inlier.tolerant(line.backend.model)
     np.testing.assert_allclose(inlier.outlier_proba(model, shifted)["y"], idata["outliers"]["y"])
     with pytest.raises(ValueError, match="include_response_params=True"):
         inlier.outlier_proba(model, shifted.drop_vars("mu"))
