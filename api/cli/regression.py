@@ -30,8 +30,8 @@ def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], pa
     regression = Regression(**parameters)
     formula, by = Formula.parse(regression.formula), list(filter(None, (regression.groups, regression.rate_by)))
     response = formula.response.columns[0]
-    has_classes = regression.family in _CLASSES and formula.response.is_column
-    labels = [*formula.terms.only_groups, *formula.terms.made_factors, *[response] * has_classes]
+    has_classes = regression.family in _CLASSES and formula.response.kind == "column"
+    labels = [*formula.only_groups, *formula.made_factors, *[response] * has_classes]
     labels += [name for name in by if name not in formula.columns]
     table = _as_named(read_given_table(arguments, labels), [*formula.columns, *by])
     if levels is not None or regression.family == "cumulative":

@@ -1,7 +1,8 @@
 """One regression from a formula, bound to its table and its priors, and then to its draws."""
 
 import warnings
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -20,16 +21,17 @@ from inlier.inference.regression.predictions import Draws
 from inlier.inference.sampling.diagnostics import Verdict, record
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
-from inlier.models.regression.design import BambiDesign
+from inlier.models.regression.design import FormulaDesign
 from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.formula import Formula
+from inlier.models.regression.model import ROWS, FormulaModel
+from inlier.models.regression.priors import chosen_priors
 from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.wrapping import Request
+from inlier.persistence.formula_0_2 import ReaderOfRelease02, design_of_0_2, formula_of_0_2
 from inlier.tables.formula_rows import FormulaReader
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
-
-_BAMBIS_ROWS = "__obs__"
 
 
 @dataclass(frozen=True)
@@ -45,19 +47,39 @@ class FormulaFit:
     """For each row that was fitted, the probability that its response is wrong."""
     skips_strays: bool = False
     """A plain fit that is made for comparison leaves out the responses that it cannot produce."""
+    on_basis: list[str] = field(default_factory=list)
+    """The names whose priors are on the standardised basis."""
+    is_from_0_2: bool = False
+    """If so, its formula is read as that release read it."""
 
     @classmethod
-    def prepare(cls, arguments: dict[str, Any], table: Any, *, skips_strays: bool = False) -> Self:
+    def prepare(cls, arguments: dict[str, Any], table: Any) -> Self:
         _check(arguments)
-        draft = cls(arguments, table, {}, skips_strays=skips_strays)
+        draft = cls(arguments, table, {})
         used = columns_of(table, draft.reader.columns).copy()
-        if not skips_strays:
-            draft.reader.refuse_strays(draft.rows, used, allowed=draft.is_tolerant)
-        priors = draft.design.priors(dict(arguments["priors"] or {}), tolerant=draft.is_tolerant)
-        return replace(draft, table=used, priors=priors)._sharing(draft)
+        draft.reader.refuse_strays(draft.rows, used, allowed=draft.is_tolerant)
+        priors, on_basis = draft._chosen_priors()
+        return replace(draft, table=used, priors=priors, on_basis=on_basis)._sharing(draft)
+
+    def without_coin(self) -> Self:
+        """The same design and priors, yet to be fitted."""
+        plain = replace(self, arguments=self.arguments | {"outliers": None}, idata=None, proba=None, skips_strays=True)
+        priors = deepcopy(self.priors)
+        # Outliers blur the groups' differences, and then another form of the same prior samples better.
+        for name, prior in plain._chosen_priors()[0].items():
+            if getattr(prior, "noncentered", None) is not None:
+                priors[name].noncentered = prior.noncentered
+        return replace(plain, priors=priors)._sharing(plain)
+
+    def _chosen_priors(self) -> tuple[dict[str, Any], list[str]]:
+        given = self.arguments["priors"] or {}
+        return chosen_priors(self.design, self.reader.likelihood, self.rows, given, tolerant=self.is_tolerant)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"on_basis": [], "is_from_0_2": True} | state)
 
     @property
     def is_tolerant(self) -> bool:
@@ -66,25 +88,37 @@ class FormulaFit:
     @cached_property
     def reader(self) -> FormulaReader:
         given = self.arguments
-        likelihood, rate_by = ResponseFamily(given["family"], given["link"]), given["rate_by"]
-        return FormulaReader(Formula.parse(given["formula"]), likelihood, given["groups"], rate_by).trained_on(
-            self.table
-        )
+        parse, kind = (formula_of_0_2, ReaderOfRelease02) if self.is_from_0_2 else (Formula.parse, FormulaReader)
+        likelihood = ResponseFamily(given["family"], given["link"])
+        return kind(parse(given["formula"]), likelihood, given["groups"], given["rate_by"]).trained_on(self.table)
+
+    @cached_property
+    def _usable_rows(self) -> UsableRows:
+        return self.reader.read(self.table, response=True)
 
     @cached_property
     def rows(self) -> UsableRows:
-        rows = self.reader.read(self.table, response=True)
+        rows = self._usable_rows
         return rows[~rows.stray] if self.skips_strays else rows
 
     @cached_property
-    def design(self) -> BambiDesign:
-        return BambiDesign(self.reader.formula, self.reader.likelihood, self.rows, self.reader.classes or [])
+    def design(self) -> FormulaDesign:
+        formula, family = self.reader.formula, self.reader.likelihood.name
+        if self.is_from_0_2:
+            return design_of_0_2(self.arguments["formula"], formula, self.rows.predictors, family)
+        return FormulaDesign.of(formula.terms, self._usable_rows.predictors, has_thresholds=family == "cumulative")
+
+    @cached_property
+    def model(self) -> FormulaModel:
+        reader = self.reader
+        name, classes = reader.formula.response_name, reader.classes or []
+        return FormulaModel(name, self.design, reader.likelihood, self.rows, classes, self.priors, self.on_basis)
 
     @cached_property
     def model_and_choices(self) -> tuple[pm.Model, list[str]]:
         rate, rows = self.arguments["rate"], self.rows
         coin = Request(rate=rate, groups=rows.groups, rate_by=rows.sources) if self.is_tolerant else None
-        return self.design.model(self.priors, coin)
+        return self.model.in_pymc(coin)
 
     @property
     def rate_name(self) -> str:
@@ -103,14 +137,14 @@ class FormulaFit:
 
     @cached_property
     def draws(self) -> Draws:
-        return Draws(self.design, self.posterior, self.fixed)
+        return Draws(self.model, self.posterior, self.fixed)
 
     def fitted(self, settings: Settings) -> Self:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # It is raised below, with the whole verdict.
             idata = driver.fit(PyMCProblem(self.model_and_choices[0]), settings).idata
         fit = replace(self, idata=self.labelled(idata))._sharing(self)
-        sentences = [self._on_dropped_rows()]
+        sentences = [self._on_dropped_rows(), self._on_redundant_columns()]
         if self.is_tolerant:
             fit = replace(fit, proba=fit.judge(self.rows))._sharing(fit)
             sentences += doubts(fit.draws, fit.proba > 0.5)
@@ -119,19 +153,19 @@ class FormulaFit:
         return fit
 
     def judge(self, rows: UsableRows) -> Array:
-        dim = f"{self.design.name}_source"
+        dim = f"{self.model.name}_source"
         sources = list(self.posterior[dim].values) if dim in self.posterior.dims else []
         return error_proba(self.draws, rows, sources) if len(rows) else np.zeros(0)
 
     def labelled(self, idata: xr.DataTree) -> xr.DataTree:
         """With the table's own labels on the rows, where netCDF can hold them."""
-        index, name = self.rows.predictors.index, self.design.name
+        index, name = self.rows.predictors.index, self.model.name
         storable = index.is_unique and index.inferred_type in ("integer", "string")
         labels = np.asarray(index.tolist()) if storable else self.rows.positions
         for group, node in list(idata.children.items()):
             data = node.to_dataset()
-            if _BAMBIS_ROWS in data.dims:
-                data = data.rename({_BAMBIS_ROWS: "row"}).assign_coords(row=labels)
+            if ROWS in data.dims:
+                data = data.rename({ROWS: "row"}).assign_coords(row=labels)
             if group == "log_likelihood" and self.rows.groups is not None and "row" in data[name].dims:
                 # By group, as the tolerant fit's is, so that az.compare takes the two.
                 data = data.groupby(xr.DataArray(self.rows.groups.astype(str), dims="row", name=f"{name}_group")).sum()
@@ -140,7 +174,13 @@ class FormulaFit:
 
     def _on_dropped_rows(self) -> str:
         dropped = int(self.table.isna().any(axis=1).sum())
-        return f"{dropped:,} of the {len(self.table):,} rows had missing values, and were left out." * bool(dropped)
+        return f"{dropped:,} of the {len(self.table):,} rows had missing values, and were left out." if dropped else ""
+
+    def _on_redundant_columns(self) -> str:
+        if not (names := self.model.redundant):
+            return ""
+        listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+        return f"The data cannot tell these from the other terms, so their coefficients rest on the prior: {listed}."
 
     def _sharing(self, other: "FormulaFit") -> Self:
         """Take over what another on the same table has built already."""

@@ -30,13 +30,13 @@ class Regression(BaseEstimator):
         tails_i ~ Bernoulli(rate)
         y_i ~ a wide background if tails_i, else family(mean_i)
 
-    Bambi builds the model, and `inlier.tolerant` puts the coin in. The default priors are scaled by quantiles, which
-    outliers do not inflate.
+    The families and priors are Bambi's, and `inlier.tolerant` puts the coin in. The default priors do not depend on the
+    predictors' origins or units, and are scaled by quantiles, which outliers do not inflate.
 
     Parameters
     ----------
     formula : str
-        As in Bambi or lme4, such as "y ~ dose * sex + (1|clinic)". The response may be `p(successes, trials)` or
+        As in R and lme4, such as "y ~ dose * sex + (1|clinic)". The response may be `p(successes, trials)` or
         `censored(y, status)`. Put a name with spaces or signs in backquotes.
     family : str, default "gaussian"
         Or "t", "bernoulli", "binomial", "categorical", "cumulative", "poisson", "negativebinomial", "gamma", "beta".
@@ -111,30 +111,29 @@ class Regression(BaseEstimator):
         self.method, self.draws, self.chains, self.sampler_kwargs = method, draws, chains, sampler_kwargs
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, table: pd.DataFrame) -> Self:
+    def fit(self, table: pd.DataFrame, y: Any = None) -> Self:
         """Fit the model.
 
         Parameters
         ----------
         table : DataFrame
-            It holds the response too. Rows with a missing value in a column that is used are left out.
+            It holds the response too, unless `y` does. Rows with a missing value in a column that is used are left out.
+        y : array-like, optional
+            The response's column, row for row, as a scikit-learn `Pipeline` passes it.
 
         Returns
         -------
         Regression
             Itself.
         """
-        return self._fit_to(table)
-
-    def _fit_to(self, table: pd.DataFrame, skips_strays: bool = False) -> Self:
         from inlier.estimators.formula_fit import FormulaFit
 
         seed = seed_from(self.random_state)
-        settings = replace(engine_settings(self, seed), tries_again=True)
-        arguments = Regression._get_param_names()
-        given = {name: getattr(self, name) for name in arguments} | {"random_state": seed}
-        self._fit = FormulaFit.prepare(given, table, skips_strays=skips_strays).fitted(settings)
-        self._plain = None
+        settings = _settings(self, seed)
+        given = {name: getattr(self, name) for name in Regression._get_param_names()} | {"random_state": seed}
+        if y is not None and isinstance(table, pd.DataFrame):
+            table = _with_response(table, y, self.formula)
+        self._fit, self._plain = FormulaFit.prepare(given, table).fitted(settings), None
         return self
 
     @classmethod
@@ -195,7 +194,9 @@ class Regression(BaseEstimator):
         if not (fit := self._fitted).is_tolerant:
             return self
         if self._plain is None:
-            self._plain = Regression(**fit.arguments).set_params(outliers=None)._fit_to(fit.table, skips_strays=True)
+            plain = Regression(**fit.arguments).set_params(outliers=None)
+            plain._fit = fit.without_coin().fitted(_settings(plain, seed_from(plain.random_state)))
+            self._plain = plain
         return self._plain
 
     def _tolerant(self, error: type[Exception]) -> "FormulaFit":
@@ -369,6 +370,21 @@ class Regression(BaseEstimator):
         from inlier.persistence.formula_record import write_regression
 
         write_regression(self._fitted, path)
+
+
+def _settings(regression: Regression, seed: Any) -> Any:
+    return replace(engine_settings(regression, seed), tries_again=True)
+
+
+def _with_response(table: pd.DataFrame, y: Any, formula: str) -> pd.DataFrame:
+    from inlier.models.regression.formula import Formula
+
+    column = y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y
+    column = np.asarray(column)[:, 0] if np.shape(column)[1:] == (1,) else column
+    if np.shape(column) != (len(table),):
+        raise ValueError(f"y must have one value for each of the {len(table):,} rows, and has the shape {np.shape(y)}.")
+    name = Formula.parse(formula).response.columns[0]
+    return table.rename(columns=str).assign(**{name: pd.Series(column).array})
 
 
 def _on_table(values: Array, positions: Array, table: pd.DataFrame, columns: Any = None) -> Any:

@@ -30,12 +30,15 @@ def coefficient_changes(plain: "FormulaFit", tolerant: "FormulaFit", prob: float
 
 
 def described_priors(fit: "FormulaFit") -> str:
-    lines = [
-        f"{name} = {prior:g} (fixed)" if name in fit.fixed else f"{name} ~ {_in_words(prior)}"
-        for name, prior in fit.priors.items()
-    ]
-    centred = ["The prior of Intercept is on the level at the predictors' means."] * fit.design.is_centred
-    return "\n".join([*lines, *centred, *fit.model_and_choices[1]])
+    lines = []
+    for name, prior in fit.priors.items():
+        line = f"{name} = {prior:g} (fixed)" if name in fit.fixed else f"{name} ~ {_in_words(prior)}"
+        lines.append(f"{line}, standardised" if name in fit.on_basis else line)
+    if fit.on_basis:
+        lines.append("Standardised priors are on the terms' columns, made uncorrelated and of unit size.")
+    if fit.model.centres_intercept:
+        lines.append("The prior of Intercept is on the level at the predictors' means.")
+    return "\n".join([*lines, *fit.model_and_choices[1]])
 
 
 def _in_words(prior: Any) -> str:
@@ -48,7 +51,7 @@ def _in_words(prior: Any) -> str:
 
 def _reported(fit: "FormulaFit") -> dict[str, np.ndarray]:
     """The draws of each number that a paper would report, in the formula's order."""
-    from inlier.models.regression.formula import term_name
+    from inlier.models.regression.syntax import term_name
 
     posterior, names = fit.posterior, [fit.rate_name, f"{fit.rate_name}_typical", f"{fit.rate_name}_spread"]
     for name, prior in fit.priors.items():

@@ -13,6 +13,7 @@ import pandas as pd
 import pymc as pm
 
 from inlier.models.regression.formula import Formula
+from inlier.persistence.formula_0_2 import formula_of_0_2
 from inlier.persistence.json_forms import pack, unpack
 from inlier.persistence.netcdf import SavedFit, write_tree
 
@@ -25,7 +26,9 @@ def write_regression(fit: Any, path: str | os.PathLike[str]) -> None:
         "estimator": "Regression",
         "params": pack(fit.arguments | {"priors": None}),
         "given_priors": _pack_prior(fit.arguments["priors"]),
-        "priors": _pack_prior(fit.priors),
+        # Under another key than release 0.2.0's, which would misread the formula of a newer fit.
+        "priors" if fit.is_from_0_2 else "all_priors": _pack_prior(fit.priors),
+        "on_basis": fit.on_basis,
         "index": pack(fit.table.index),
         "table": {name: pack(pd.Index(column)) for name, column in fit.table.items()},
         "skips_strays": fit.skips_strays,
@@ -37,10 +40,12 @@ def read_regression(saved: SavedFit) -> tuple[Any, ...]:
     """The fields of a `FormulaFit`."""
     header = saved.header
     arguments = unpack(header["params"]) | {"priors": _unpack_prior(header["given_priors"])}
-    Formula.parse(arguments["formula"])
+    is_from_0_2 = "priors" in header
+    (formula_of_0_2 if is_from_0_2 else Formula.parse)(arguments["formula"])
     table = pd.DataFrame({name: unpack(column) for name, column in header["table"].items()})
-    priors, proba = _unpack_prior(header["priors"]), saved.arrays.get("proba")
-    return (arguments, table.set_axis(unpack(header["index"])), priors, saved.idata, proba, header["skips_strays"])
+    table, proba = table.set_axis(unpack(header["index"])), saved.arrays.get("proba")
+    priors, on_basis = _unpack_prior(header["priors" if is_from_0_2 else "all_priors"]), header.get("on_basis", [])
+    return arguments, table, priors, saved.idata, proba, header["skips_strays"], on_basis, is_from_0_2
 
 
 def _pack_prior(prior: Any) -> Any:

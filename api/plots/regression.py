@@ -95,7 +95,7 @@ def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> A
 
 
 def _response_and_means(regression: Regression, table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    rows, name = regression._fitted.rows, str(regression._fitted.reader.formula.response)
+    rows, name = regression._fitted.rows, regression._fitted.reader.formula.response_text
     if classes := regression._fitted.reader.classes:
         given = regression.predict_proba(table).to_numpy()[np.arange(len(rows)), rows.y]
         means = pd.Series(np.where(rows.stray, 0, given), name="fitted probability of the given class")

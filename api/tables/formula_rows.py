@@ -1,17 +1,19 @@
 """From a table to the rows that a formula uses: checked, typed, and without those that have gaps."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
-import formulae
 import numpy as np
 import pandas as pd
 
 from inlier.models.aliases import Array
-from inlier.models.regression.design import require_finite
 from inlier.models.regression.families import STRAY, ResponseFamily
-from inlier.models.regression.formula import NAMESPACE, Expression, Formula, model_name
+from inlier.models.regression.formula import Formula
 from inlier.models.regression.rows import UsableRows
+from inlier.models.regression.syntax import Node, model_name
+from inlier.models.regression.variables import Evaluator, Factor, label_of
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import plain, shown
 
@@ -26,8 +28,14 @@ class FormulaReader:
     likelihood: ResponseFamily
     groups: str | None
     rate_by: str | None
-    levels: dict[str, list[str]] | None = None
+    levels: dict[str, list[str]] = field(default_factory=dict)
     """Of each predictor that holds labels, once training has set them."""
+    orders: dict[str, list[str]] = field(default_factory=dict)
+    """Of each ordered Categorical, with the levels that no row has."""
+    truths: tuple[str, ...] = ()
+    """The columns of True and False."""
+    evaluate: Evaluator = field(default_factory=Evaluator)
+    sources: list[str] = field(default_factory=list)
     classes: list[Any] | None = None
 
     @property
@@ -42,9 +50,18 @@ class FormulaReader:
             raise ValueError(
                 f"The formula needs 2 or more rows with none of its columns missing, and has {len(table)}."
             )
-        terms = self.formula.terms
-        labelled = [name for name in terms.columns if name in terms.only_groups or _holds_labels(table[name])]
-        return replace(self, levels={name: _levels(table[name]) for name in labelled}, classes=self._classes(table))
+        groups, used = self.formula.only_groups, self.formula.terms.columns
+        reader = replace(
+            self,
+            levels={name: _levels(table[name]) for name in used if name in groups or _holds_labels(table[name])},
+            orders={name: _order(one) for name, one in table.items() if getattr(one.dtype, "ordered", 0)},
+            truths=tuple(name for name in used if pd.api.types.infer_dtype(table[name]) == "boolean"),
+            sources=_levels(table[self.rate_by]) if self.rate_by else [],
+        )
+        if self.likelihood.values == "classes":
+            return replace(reader, classes=reader._classes(table))
+        reader._computed(self.formula.response, table)  # A scale() around it learns from these rows.
+        return reader
 
     def read(self, table: pd.DataFrame, *, response: bool, trials: bool = True) -> UsableRows:
         formula, tried = self.formula, self.formula.trials if trials else None
@@ -55,12 +72,12 @@ class FormulaReader:
         predictors = {model_name(name): self._predictor(table[name]) for name in formula.terms.columns}
         rows = UsableRows(positions, pd.DataFrame(predictors, index=table.index))
         if tried and len(table):
-            rows = replace(rows, trials=_trials(tried, table))
+            rows = replace(rows, trials=self._trials(tried, table))
         return self._with_response(rows, table) if response and len(table) else rows
 
     def refuse_strays(self, rows: UsableRows, table: pd.DataFrame, *, allowed: bool) -> None:
         """A few responses that the family cannot produce are outliers. Many mean that it is the wrong family."""
-        count, family, name = int(rows.stray.sum()), self.likelihood, str(self.formula.response)
+        count, family, name = int(rows.stray.sum()), self.likelihood, self.formula.response_text
         if not count or (allowed and count <= max(_MOST_STRAY * len(rows), 1)):
             return
         first = rows.positions[np.argmax(rows.stray)]
@@ -85,30 +102,59 @@ class FormulaReader:
             raise ValueError("A response written y[level] needs family='bernoulli'.")
 
     def _predictor(self, column: pd.Series) -> Any:
-        assert self.levels is not None
-        name, terms = str(column.name), self.formula.terms
+        name = str(column.name)
         if name not in self.levels:
             values = _numbers(column)
-            return values.astype(int) if name in terms.made_factors and (values % 1 == 0).all() else values
-        labels, levels = _labels(column), self.levels[name]
-        if len(new := labels[~labels.isin(levels)]) and name not in terms.only_groups:
+            if name in self.truths and not np.isin(values, (0, 1)).all():
+                raise ValueError(f"Column {name!r} must hold True and False, as it did in the fit.")
+            return values.astype(bool) if name in self.truths else values
+        levels = self.levels[name]
+        labels = _respelled(_labels(column), levels, name)
+        if len(new := labels[~labels.isin(levels)]) and name not in self.formula.only_groups:
             raise ValueError(
                 f"Column {name!r} has the level {shown(new.iloc[0])} in row {shown(new.index[0])}, which the fit has "
                 f"not seen. It knows {', '.join(map(shown, levels[:8]))}{', …' * (len(levels) > 8)}."
             )
-        return pd.Categorical(labels, [*levels, *new.unique()], ordered=True)
+        return self._categorical(name, labels)
+
+    def _categorical(self, name: str, labels: pd.Series) -> pd.Categorical:
+        known = self.orders.get(name) or self.levels.get(name, [])
+        return pd.Categorical(labels, list(dict.fromkeys([*known, *labels.unique()])), ordered=name in self.orders)
+
+    def _in_response(self, name: str, labels: pd.Series) -> pd.Categorical:
+        return self._categorical(name, labels)
+
+    def _computed(self, node: Node, table: pd.DataFrame) -> Array:
+        if node.kind == "column":
+            return _numbers(table[node.text])
+        typed = {
+            model_name(name): self._in_response(name, _labels(one)) if _holds_labels(one) else _numbers(one)
+            for name, one in table[node.columns].items()
+        }
+        values = self.evaluate(node, pd.DataFrame(typed, table.index))
+        if isinstance(values, Factor) or values.ndim > 1:
+            raise ValueError(f"Before the ~, {str(node)!r} must be one number for each row.")
+        return values
+
+    def _trials(self, node: Node, table: pd.DataFrame) -> Array:
+        trials = self._computed(node, table)
+        if (wrong := (trials < 0) | (trials % 1 != 0)).any():
+            first = np.argmax(wrong)
+            raise ValueError(
+                f"The trials {str(node)!r} are {trials[first]:g} in row {shown(table.index[first])}: no count."
+            )
+        return trials.astype(np.int64)
 
     def _class_values(self, table: pd.DataFrame) -> pd.Series:
         response, level = self.formula.response, self.formula.level
-        values = (
-            table[response.columns[0]] if response.is_column else pd.Series(_computed(response, table), table.index)
-        )
+        is_column = response.kind == "column"
+        values = table[response.text] if is_column else pd.Series(self._computed(response, table), table.index)
         return values if level is None else _labels(values) == level
 
     def _classes(self, table: pd.DataFrame) -> list[Any]:
         if self.likelihood.values != "classes":
             return []
-        values, name = self._class_values(table), str(self.formula.response)
+        values, name = self._class_values(table), self.formula.response_text
         if self.likelihood.name == "cumulative" and _holds_labels(values) and not getattr(values.dtype, "ordered", 0):
             raise ValueError(
                 f"The cumulative family needs the order of the classes of {name!r}. Give them as numbers, or as an "
@@ -125,16 +171,19 @@ class FormulaReader:
 
     def _with_response(self, rows: UsableRows, table: pd.DataFrame) -> UsableRows:
         if self.classes:
-            y = pd.Index(_labels(pd.Series(self.classes))).get_indexer(_labels(self._class_values(table)))
+            known = list(_labels(pd.Series(self.classes)))
+            given = _respelled(_labels(self._class_values(table)), known, self.formula.response_text)
+            y = pd.Index(known).get_indexer(given)
             stray = y < 0
         else:
-            y = _computed(self.formula.response, table).astype(float)
+            y = self._computed(self.formula.response, table).astype(float)
             stray = self.likelihood.cannot_produce(y, rows.trials)
             if self.likelihood.values in ("count", "successes"):
                 y = np.where(stray, STRAY, y).astype(np.int64)
         status = self.formula.status
         censoring = None if status is None else np.where(stray, 0, _censoring(table[status.columns[0]]))
-        groups, sources = (name and _labels(table[name]).to_numpy(object) for name in (self.groups, self.rate_by))
+        groups = self.groups and _labels(table[self.groups]).to_numpy(object)
+        sources = self.rate_by and _respelled(_labels(table[self.rate_by]), self.sources, self.rate_by).to_numpy(object)
         return replace(rows, y=y, stray=stray, censoring=censoring, groups=groups, sources=sources)
 
 
@@ -147,17 +196,41 @@ def _holds_labels(column: pd.Series) -> bool:
 
 
 def _labels(column: pd.Series) -> pd.Series:
-    """As text, with 3 and 3.0 the same."""
-
-    def label(value: Any) -> str:
-        return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
     codes, values = pd.factorize(column)
-    return pd.Series(np.array([label(value) for value in values], dtype=object)[codes], column.index, dtype=object)
+    return pd.Series(np.array([label_of(value) for value in values], dtype=object)[codes], column.index, dtype=object)
+
+
+def _respelled(labels: pd.Series, known: list[str], name: str) -> pd.Series:
+    """A spreadsheet saves 01 as 1, and True as TRUE. A new label is the known one that it is so saved from, or as."""
+    if not len(new := labels[~labels.isin(known)].unique()):
+        return labels
+    by_saved: dict[str, list[str]] = {}
+    for level in known:
+        by_saved.setdefault(_as_saved(level), []).append(level)
+    found = {}
+    for label in new:
+        saved = _as_saved(label)
+        # 1.10 may be another code than 1.1, but 01 is no other than 1.
+        levels = by_saved.get(saved, []) if label == saved or "." not in saved else []
+        levels = [level for level in levels if saved in (label, level) or saved.isalpha()]
+        if len(levels) > 1:
+            raise ValueError(f"In column {name!r}, {label!r} could be the fit's {levels[0]!r} or its {levels[1]!r}.")
+        found[label] = levels[0] if levels else label
+    return labels.map(lambda label: found.get(label, label)).astype(object)
+
+
+def _as_saved(label: str) -> str:
+    if re.fullmatch(r"[-+]?[0-9]{1,20}(\.[0-9]{1,8})?", label):
+        return f"{Decimal(label).normalize():f}"
+    return label.upper() if label.upper() in ("TRUE", "FALSE") else label
+
+
+def _order(column: pd.Series) -> list[str]:
+    return list(dict.fromkeys(map(label_of, column.cat.categories)))
 
 
 def _levels(column: pd.Series) -> list[str]:
-    """Sorted as Bambi sorts them: in the order of an ordered Categorical, and else by value."""
+    """Those that occur, in the order of an ordered Categorical, and else by value."""
     present = column.drop_duplicates()
     if not getattr(column.dtype, "ordered", False):
         present = pd.Series(pd.factorize(present.astype(object), sort=True)[1])
@@ -179,33 +252,6 @@ def _numbers(column: pd.Series) -> Array:
             f"in row {shown(column.index[first])}."
         )
     return values.to_numpy(float)
-
-
-def _computed(expression: Expression, table: pd.DataFrame) -> Array:
-    if expression.is_column:
-        return _numbers(table[expression.columns[0]])
-    if not expression.columns:
-        return np.full(len(table), expression.tokens[0].literal if len(expression.tokens) == 1 else np.nan, float)
-    columns = {name: table[name] for name in expression.columns}
-    typed = {model_name(name): one.to_numpy() if _holds_labels(one) else _numbers(one) for name, one in columns.items()}
-    try:
-        with np.errstate(all="ignore"):
-            design = formulae.design_matrices(f"0 + I({expression.source})", pd.DataFrame(typed), "pass", 0, NAMESPACE)
-        values = np.asarray(design.common.design_matrix).reshape(len(table))
-    except Exception as error:  # formulae raises a dozen kinds, for the same few causes.
-        raise ValueError(f"The response {str(expression)!r} cannot be computed: {str(error).rstrip('.')}.") from error
-    require_finite(str(expression), values, table.index)
-    return values
-
-
-def _trials(expression: Expression, table: pd.DataFrame) -> Array:
-    trials = _computed(expression, table)
-    if (wrong := ~(trials >= 0) | (trials % 1 != 0)).any():
-        first = np.argmax(wrong)
-        raise ValueError(
-            f"The trials {str(expression)!r} are {trials[first]:g} in row {shown(table.index[first])}: no count."
-        )
-    return trials.astype(np.int64)
 
 
 def _censoring(column: pd.Series) -> Array:

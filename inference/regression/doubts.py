@@ -13,6 +13,8 @@ from scipy import linalg, special, stats
 from inlier.inference.regression.predictions import Draws
 from inlier.models.aliases import Array
 from inlier.models.distributions.graph import quick_function
+from inlier.models.regression.basis import standardised
+from inlier.models.regression.design import columns_of
 from inlier.models.regression.rows import UsableRows
 
 _STANDARD_ERRORS = 3.0
@@ -23,18 +25,18 @@ _FAR_IN_SDS, _FAR_SHARE, _DISAGREEMENT = 5.0, 0.3, 0.05
 
 
 def doubts(draws: Draws, flagged: Array) -> Iterator[str]:
-    design = draws.design
-    if not design.likelihood.has_a_mean:
+    model = draws.model
+    if not model.likelihood.has_a_mean:
         return
-    usable = ~design.rows.stray if design.rows.censoring is None else ~design.rows.stray & (design.rows.censoring == 0)
-    rows, flagged = design.rows[usable], flagged[usable]
+    usable = ~model.rows.stray if model.rows.censoring is None else ~model.rows.stray & (model.rows.censoring == 0)
+    rows, flagged = model.rows[usable], flagged[usable]
     if (~flagged).sum() < _FEWEST_ROWS:
         return
     means = np.concatenate([draws.means(block).mean(axis=0) for block in draws.blocks(rows)])
     scores, zero_chance = _normal_scores(draws, means, rows)
-    censored = not usable[~design.rows.stray].all()
+    censored = not usable[~model.rows.stray].all()
     # Censoring leaves the other responses a biased sample, which says nothing plain about the family.
-    if not censored and (signs := list(_signs(design.likelihood.name, rows, means, scores, zero_chance, flagged))):
+    if not censored and (signs := list(_signs(model.likelihood.name, rows, means, scores, zero_chance, flagged))):
         yield "The flags are suspect: " + " Also, ".join(signs[:2])
     yield from _far_predictors(draws, np.flatnonzero(usable)[~flagged], scores[~flagged])
 
@@ -97,15 +99,15 @@ def _signs(
 
 def _far_predictors(draws: Draws, kept: Array, scores: Array) -> Iterator[str]:
     """Rows that are far out in a numeric predictor, carry weight, and pull the others' fit where they would not go."""
-    terms = list(draws.design.parent.common_terms.values())
-    numeric = [np.asarray(term.data, dtype=float) for term in terms if not term.categorical and term.data.ndim == 1]
-    if not numeric:
+    model = draws.model
+    table = model.rows.predictors.iloc[kept]
+    if not (numeric := [term for term in model.design.slopes if term.labels is None]):
         return
-    plain = np.column_stack(numeric)[kept]
+    plain = columns_of(numeric, table)
     gaps, spread = abs(plain - np.median(plain, axis=0)), stats.median_abs_deviation(plain, scale="normal")
     far = ((gaps > _FAR_IN_SDS * spread) & (spread > 0)).any(axis=1)
-    x = np.column_stack([np.ones(len(draws.design.rows)), *(term.data for term in terms)]).astype(float)[kept]
-    basis = linalg.orth(x / np.abs(x).max(axis=0).clip(min=1e-300))
+    whole = standardised(np.column_stack([np.ones(len(table)), columns_of(model.design.slopes, table)]), table)
+    basis = np.linalg.qr(whole.columns[:, ~whole.redundant])[0]
     if not far.any() or linalg.svdvals(basis[far])[0] ** 2 < _FAR_SHARE:
         return
     near = linalg.orth(basis[~far])
@@ -113,7 +115,7 @@ def _far_predictors(draws: Draws, kept: Array, scores: Array) -> Iterator[str]:
     noise = (np.sum(scores[~far] ** 2) - explained) / max(len(near) - near.shape[1], 1)
     if stats.chi2(near.shape[1]).sf(explained / noise) < _DISAGREEMENT:
         worst = np.argsort(-(basis[far] ** 2).sum(axis=1), kind="stable")[:5]
-        names = ", ".join(map(str, draws.design.rows.predictors.index[kept[far][worst]])) + ", …" * int(far.sum() > 5)
+        names = ", ".join(map(str, table.index[far][worst])) + ", …" * int(far.sum() > 5)
         yield (
             f"Some rows lie far out in the predictors and pull the fit away from the rest ({names}). A coin on the "
             "response cannot see that, so check those predictors, or transform them."

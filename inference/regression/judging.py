@@ -5,10 +5,10 @@ import pandas as pd
 import pymc as pm
 from scipy import special
 
-from inlier.inference.regression.predictions import Draws, limits_of
+from inlier.inference.regression.predictions import Draws
 from inlier.models.aliases import Array
 from inlier.models.distributions.densities import Sides
-from inlier.models.regression.design import BambiDesign
+from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.coins import contaminations_of
 from inlier.models.tolerance.graphs import evaluated
@@ -17,7 +17,7 @@ from inlier.models.tolerance.wrapping import Request, with_coins
 
 def error_proba(draws: Draws, rows: UsableRows, known_sources: list[str]) -> Array:
     """The probability that each response is wrong. A class that was drawn at random may still be the right one."""
-    log_q, rates = _log_background(draws.design, rows), _rates(draws, known_sources)
+    log_q, rates = _log_background(draws.model, rows), _rates(draws, known_sources)
     source = np.zeros(len(rows), int) if rows.sources is None else pd.Index(known_sources).get_indexer(rows.sources)
     coin = np.arange(len(rows)) if rows.groups is None else pd.factorize(rows.groups)[0]
     order = np.argsort(coin, kind="stable")
@@ -34,7 +34,7 @@ def error_proba(draws: Draws, rows: UsableRows, known_sources: list[str]) -> Arr
             tails = np.log(rate) + np.add.reduceat(log_q[block], starts)
         is_new = np.logical_or.reduceat(draws.in_new_group(rows[block]), starts)
         proba[block] = _chance_of_tails(heads, tails, is_new)[member]
-        if draws.design.classes:
+        if draws.model.classes:
             proba[block] *= 1 - np.exp(log_p).mean(axis=0)
     return proba
 
@@ -49,18 +49,18 @@ def _chance_of_tails(heads: Array, tails: Array, is_new: Array) -> Array:
 
 def _rates(draws: Draws, known_sources: list[str]) -> Array:
     """By draw and source. The last is a new source's."""
-    name = f"{draws.design.name}_rate"
+    name = f"{draws.model.name}_rate"
     if not known_sources:
         return draws[name][:, None]
     return np.column_stack([draws[name], draws[f"{name}_typical"]])
 
 
-def _log_background(design: BambiDesign, rows: UsableRows) -> Array:
+def _log_background(fitted: FormulaModel, rows: UsableRows) -> Array:
     """`tolerant` chooses it from the training responses, and the rows to be judged then take their place."""
-    likelihood, data = design.likelihood, _as_data(design.rows)
+    likelihood, data = fitted.likelihood, _as_data(fitted.rows)
     with pm.Model() as model:
         shared = {name: pm.Data(name, values) for name, values in data.items()}
-        even = np.full(len(design.classes), 1 / len(design.classes)) if not likelihood.has_a_mean else 0.5
+        even = np.full(len(fitted.classes), 1 / len(fitted.classes)) if not likelihood.has_a_mean else 0.5
         good = likelihood.distribution(even, dict.fromkeys(likelihood.others, 1.0), shared.get("trials"))
         if "lower" in shared:
             good = pm.Censored.dist(good, shared["lower"], shared["upper"])
@@ -75,4 +75,4 @@ def _log_background(design: BambiDesign, rows: UsableRows) -> Array:
 
 def _as_data(rows: UsableRows) -> dict[str, Array]:
     data = {"response": rows.y.astype(float)} | ({} if rows.trials is None else {"trials": rows.trials})
-    return data if rows.censoring is None else data | dict(zip(("lower", "upper"), limits_of(rows), strict=True))
+    return data if rows.censoring is None else data | dict(zip(("lower", "upper"), rows.limits, strict=True))

@@ -1,10 +1,8 @@
 """A regression's means for any rows, draw by draw."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
@@ -12,9 +10,10 @@ from scipy import special, stats
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import quick_function
-from inlier.models.regression.design import BambiDesign, require_finite
-from inlier.models.regression.formula import term_name
+from inlier.models.regression.design import spans
+from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
+from inlier.models.regression.syntax import term_name
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 4000
 _MOST_VALUES = 20_000_000
@@ -24,10 +23,10 @@ _BLOCK_VALUES = 2_000_000
 class Draws:
     """Evenly spaced draws of a fit. Their number follows the training table, so no row's result depends on others."""
 
-    def __init__(self, design: BambiDesign, posterior: xr.Dataset, fixed: dict[str, float]) -> None:
-        self.design, total = design, posterior.sizes["chain"] * posterior.sizes["draw"]
+    def __init__(self, model: FormulaModel, posterior: xr.Dataset, fixed: dict[str, float]) -> None:
+        self.model, total = model, posterior.sizes["chain"] * posterior.sizes["draw"]
         # One mode is repeated, so that new groups and new responses can be drawn around it.
-        count = int(np.clip(_MOST_VALUES // len(design.rows), _FEWEST_DRAWS, _MOST_DRAWS))
+        count = int(np.clip(_MOST_VALUES // len(model.rows), _FEWEST_DRAWS, _MOST_DRAWS))
         self.count = min(count, max(total, 1000 * (total == 1), _FEWEST_DRAWS))
         chosen = np.linspace(0, total - 1, self.count).round().astype(int)
         self._values = {name: one.values.reshape(total, *one.shape[2:])[chosen] for name, one in posterior.items()}
@@ -40,12 +39,12 @@ class Draws:
         return term_name(name) in self._values
 
     def blocks(self, rows: UsableRows) -> Iterator[UsableRows]:
-        length = max(_BLOCK_VALUES // (self.count * max(len(self.design.classes), 1)), 1)
+        length = max(_BLOCK_VALUES // (self.count * max(len(self.model.classes), 1)), 1)
         return (rows[start : start + length] for start in range(0, len(rows), length))
 
     def means(self, rows: UsableRows) -> Array:
         """Of shape (draw, row), with a last axis of classes if the family has no mean."""
-        likelihood, eta = self.design.likelihood, self._linear_predictor(rows)
+        likelihood, eta = self.model.likelihood, self._linear_predictor(rows)
         if likelihood.name == "categorical":
             return special.softmax(np.pad(eta, [(0, 0), (0, 0), (1, 0)]), axis=-1)
         if likelihood.name == "cumulative":
@@ -55,7 +54,7 @@ class Draws:
 
     def good(self, means: Array, rows: UsableRows, *, draw_axis: bool = True) -> Tensor:
         """The distribution of a good response. Without a draw axis, the other parameters are at their means."""
-        likelihood = self.design.likelihood
+        likelihood = self.model.likelihood
         others = {name: self[name][:, None] if draw_axis else self[name].mean() for name in likelihood.others}
         return likelihood.distribution(pt.as_tensor(means), others, rows.trials)
 
@@ -67,57 +66,39 @@ class Draws:
     def log_good(self, rows: UsableRows) -> Array:
         dist = self.good(self.means(rows), rows)
         if rows.censoring is not None:
-            dist = pm.Censored.dist(dist, *limits_of(rows))
+            dist = pm.Censored.dist(dist, *rows.limits)
         return quick_function([], pm.logp(dist, rows.y.astype(dist.dtype), warn_rvs=False))()
 
     def in_new_group(self, rows: UsableRows) -> Array:
-        places = [_group_of(term, rows) for term in self.design.parent.group_specific_terms.values()]
+        places = [grouping.index(rows.predictors) for grouping in self.model.design.groupings]
         return np.min([np.zeros(len(rows)), *places], axis=0) < 0
 
     def _linear_predictor(self, rows: UsableRows) -> Array:
-        # As plain labels, since C() wants every level of a Categorical to occur.
-        table = rows.predictors.astype(dict.fromkeys(rows.predictors.select_dtypes("category"), object))
-        parent = self.design.parent
-        classes = (len(self.design.classes) - 1,) * (self.design.likelihood.name == "categorical")
-        eta = np.zeros((self.count, len(rows), int(np.prod(classes))))
-        if parent.intercept_term is not None:
-            eta += self["Intercept"].reshape(self.count, 1, -1)
-        for name, term in parent.offset_terms.items():
-            eta += _evaluated(name, term.term, table)
-        for name, term in parent.common_terms.items():
-            x = _evaluated(name, term.term, table)
-            eta += x @ self[name].reshape(self.count, x.shape[1], -1)
-        for number, (name, term) in enumerate(parent.group_specific_terms.items()):
-            x = _evaluated(name, term.term.expr, table)
-            effects = self[name].reshape(self.count, len(term.groups), x.shape[1], -1)
-            effects = np.concatenate([effects, self._of_new_group(name, effects, number)[:, None]], axis=1)
-            eta += np.einsum("drkc,rk->drc", effects[:, _group_of(term, rows)], x)
+        design = self.model.design
+        matrices = design.matrices(rows.predictors)
+        classes = (len(self.model.classes) - 1,) if self.model.likelihood.name == "categorical" else ()
+        eta = np.zeros((self.count, len(rows), int(np.prod(classes)))) + matrices.offset[:, None]
+        for term, span in spans(design.common):
+            eta += matrices.common[:, span] @ self[term.name].reshape(self.count, term.width, -1)
+        for seed, (grouping, (index, x)) in enumerate(zip(design.groupings, matrices.by_group, strict=True)):
+            normals = self._normals(x.shape[1], eta.shape[2], seed)
+            for term, span in spans(grouping.terms):
+                effects = self[term.name].reshape(self.count, len(grouping.groups), term.width, -1)
+                by_row = effects[:, index]
+                if (index < 0).any():
+                    by_row[:, index < 0] = self._of_new_group(term.name, effects, normals, span)[:, None]
+                eta += np.einsum("drkc,rk->drc", by_row, x[:, span])
         return eta.reshape(self.count, len(rows), *classes)
 
-    def _of_new_group(self, name: str, effects: Array, seed: int) -> Array:
-        """Drawn from the groups' prior, at evenly spaced quantiles so that their mean has next to no noise."""
-        shape = effects.shape[:1] + effects.shape[2:]
+    def _of_new_group(self, name: str, effects: Array, normals: Array, span: slice) -> Array:
+        """One term's effects, drawn from the groups' prior. `normals` are for all the columns before its bar."""
+        shape = (self.count, *effects.shape[2:])
+        if f"{name}_loadings" in self:
+            return np.einsum("djc,djkc->dkc", normals, self[f"{name}_loadings"].reshape(self.count, -1, *shape[1:]))
         sd = self[f"{name}_sigma"].reshape(shape) if f"{name}_sigma" in self else effects.std(axis=1)
-        normal = stats.norm.ppf((np.arange(self.count) + 0.5) / self.count)
-        return sd * np.random.default_rng(seed).permuted(np.broadcast_to(normal[:, None, None], shape), axis=0)
+        return sd * normals[:, span]
 
-
-def limits_of(rows: UsableRows) -> tuple[Array, Array]:
-    return np.where(rows.censoring < 0, rows.y, -np.inf), np.where(rows.censoring > 0, rows.y, np.inf)
-
-
-def _evaluated(name: str, term: Any, table: pd.DataFrame) -> Array:
-    try:
-        with np.errstate(all="ignore"):
-            values = np.asarray(term.eval_new_data(table), dtype=float).reshape(len(table), -1)
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{name!r} cannot be computed for these rows: {str(error).rstrip('.')}.") from error
-    require_finite(name, values, table.index)
-    return values
-
-
-def _group_of(term: Any, rows: UsableRows) -> Array:
-    """Each row's place among the term's groups, or −1 for a new one."""
-    parts = [rows.predictors[min(part.var_names)].astype(str) for part in term.term.factor.components]
-    labels = parts[0].str.cat([part.to_numpy() for part in parts[1:]], sep=":") if parts[1:] else parts[0]
-    return pd.Index(term.groups).get_indexer(labels)
+    def _normals(self, width: int, classes: int, seed: int) -> Array:
+        """At evenly spaced quantiles, so that their mean has next to no noise."""
+        normal = stats.norm.ppf((np.arange(self.count) + 0.5) / self.count)[:, None, None]
+        return np.random.default_rng(seed).permuted(np.broadcast_to(normal, (self.count, width, classes)), axis=0)

@@ -1,1 +1,1 @@
-"""A regression from a formula: Bambi's model, with robust priors and a coin on its response."""
+"""A regression from a formula: its design matrices, robust priors, and a coin on its response."""

@@ -1,138 +1,226 @@
-"""A formula and its table as a Bambi model, and that as a PyMC model."""
+"""The right side of a formula, bound to a training table, as plain matrices for any rows."""
 
-import io
-import warnings
-from contextlib import redirect_stdout
-from dataclasses import replace
-from functools import cached_property
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple, Self
 
-import bambi as bmb
 import numpy as np
 import pandas as pd
-import pymc as pm
-import pytensor.tensor as pt
+from formulae.categorical import ENCODINGS
+from formulae.contrasts import pick_contrasts
 
-from inlier.models.regression.families import ResponseFamily
-from inlier.models.regression.formula import NAMESPACE, Formula, term_name
-from inlier.models.regression.priors import default_priors
-from inlier.models.regression.rows import UsableRows
-from inlier.models.tolerance.wrapping import Request, with_coins
+from inlier.models.aliases import Array
+from inlier.models.regression.formula import Product, Terms
+from inlier.models.regression.syntax import Node
+from inlier.models.regression.variables import Evaluator, Factor, as_labels, label_of, require_finite, require_room
 
-CENTRED_INTERCEPT = "Intercept_centred"
-_STATUSES = np.array(["left", "none", "right"], dtype=object)
-_MOST_DESIGN_CELLS = 200_000_000
+INTERCEPT = "Intercept"
+_MOST_GROUP_EFFECTS = 100_000
 
 
-class BambiDesign:
-    """The terms of a formula, evaluated on the training rows. `classes` are the response's, if it has any."""
+class Term(NamedTuple):
+    name: str
+    labels: list[Any] | None
+    """Of its columns. None if it is one plain column."""
+    compute: Callable[[pd.DataFrame], Array]
 
-    def __init__(self, formula: Formula, likelihood: ResponseFamily, rows: UsableRows, classes: list[Any]) -> None:
-        self.formula, self.likelihood, self.rows, self.classes = formula, likelihood, rows, classes
-        self.name = formula.response_name
-        # Bambi refuses or misreads a response that the family cannot produce. The PyMC model gets those back.
-        self._tame = replace(rows, y=np.where(rows.stray, rows.y[~rows.stray].min(), rows.y))
-        _refuse_too_many_levels(rows.predictors)
-        self.bambi = self._in_bambi()
-        self.parent = self.bambi.parameters[self.bambi.family.likelihood.parent]
-        for name, term in self.parent.terms.items():
-            values = np.asarray(getattr(term, "predictor", term.data), dtype=float)
-            require_finite(name, values, rows.predictors.index)
-        if not self.parent.terms:
+    @property
+    def width(self) -> int:
+        return 1 if self.labels is None else len(self.labels)
+
+    def columns(self, table: pd.DataFrame) -> Array:
+        with np.errstate(all="ignore"):
+            values = np.asarray(self.compute(table), float).reshape(len(table), self.width)
+        require_finite(self.name, values, table.index)
+        return values
+
+
+class Grouping(NamedTuple):
+    """What stands around one bar: terms such as `1|clinic` and `dose|clinic`, with an effect for each group."""
+
+    name: str
+    terms: list[Term]
+    groups: list[str]
+    index: Callable[[pd.DataFrame], Array]
+    """Each row's place among the groups, or −1 for a new one."""
+
+
+class Matrices(NamedTuple):
+    common: Array
+    offset: Array
+    by_group: list[tuple[Array, Array]]
+    """For each grouping, the rows' groups and the columns whose effects vary by group."""
+
+
+@dataclass(frozen=True)
+class FormulaDesign:
+    """Every table here holds the predictors under their names in the model, with labels as Categoricals."""
+
+    common: list[Term]
+    """The intercept, if there is one, is the first."""
+    offsets: list[Term]
+    groupings: list[Grouping]
+
+    @classmethod
+    def of(cls, tree: Node, table: pd.DataFrame, *, has_thresholds: bool = False) -> Self:
+        """Thresholds take the place of the intercept. The size is checked before any term's columns are made."""
+        terms, coder = Terms.of(tree), _Coder(table)
+        common = coder.terms([(), *terms.products])[1:] if has_thresholds else coder.terms(terms.with_intercept)
+        offsets = [Term(str(node), None, partial(coder.evaluate, node)) for node in terms.offsets]
+        design = cls(common, offsets, [coder.grouping(*bar) for bar in terms.by_group])
+        names = [term.name for term in design.terms]
+        if not names and not has_thresholds:
             raise ValueError("The formula has no term, not even an intercept, so there is nothing to fit.")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"Two terms of the formula are both named {repeated[0]!r}. Rename or drop one.")
+        require_room("The formula", len(table), sum(term.width for term in design.terms))
+        effects = sum(len(grouping.groups) * term.width for grouping in design.groupings for term in grouping.terms)
+        if effects > _MOST_GROUP_EFFECTS:
+            raise ValueError(f"The formula makes {effects:,} effects of groups. The limit is {_MOST_GROUP_EFFECTS:,}.")
+        return design
 
-    @cached_property
-    def is_centred(self) -> bool:
-        return self.parent.intercept_term is not None and bool(self.parent.common_terms)
+    @property
+    def terms(self) -> list[Term]:
+        """Those that have coefficients."""
+        return [*self.common, *(term for grouping in self.groupings for term in grouping.terms)]
 
-    def priors(self, given: dict[str, Any], *, tolerant: bool) -> dict[str, Any]:
-        """Every prior, by the name of its term or parameter: the user's, in any of Bambi's spellings, or a default."""
-        parent, nested = self.parent, given.get(self.parent.name, {})
-        given = {name: prior for name, prior in given.items() if name != parent.name} | nested
-        others = list(self.bambi.marginal_parameters)
-        known = [*(name for name in parent.terms if name not in parent.offset_terms), *others]
-        if unknown := [name for name in given if name not in (*known, "common", "group_specific")]:
-            raise ValueError(f"priors names {unknown[0]!r}, but the model has only {', '.join(map(repr, known))}.")
-        if wrong := [name for name, prior in given.items() if not isinstance(prior, bmb.Prior | int | float)]:
-            raise ValueError(f"priors must hold a bambi.Prior for each name, and that of {wrong[0]!r} is none.")
-        for kind, terms in ("common", parent.common_terms), ("group_specific", parent.group_specific_terms):
-            given = dict.fromkeys(terms, given[kind]) | given if kind in given else given
-        defaults = {name: self.bambi.parameters[name].prior for name in others}
-        defaults |= default_priors(self.bambi, self.likelihood, self._tame, tolerant=tolerant)
-        return {name: given.get(name, defaults[name]) for name in known}
+    @property
+    def slopes(self) -> list[Term]:
+        return [term for term in self.common if term.name != INTERCEPT]
 
-    def model(self, priors: dict[str, Any], coin: Request | None) -> tuple[pm.Model, list[str]]:
-        """The PyMC model, and what was chosen for its coin."""
-        bambi, aliases = self.bambi, {name: term_name(name) for name in self.parent.terms if "/" in name}
-        bambi.set_priors(priors)
-        aliases |= {"Intercept": CENTRED_INTERCEPT} if self.is_centred else {}
-        aliases |= {} if bambi.response_term.name == self.name else {bambi.response_term.name: self.name}
-        bambi.set_alias(aliases)
-        bambi.build()
-        model = bambi.backend.model
-        # A mean for each row and draw would be most of the result.
-        model.deterministics.remove(model.named_vars.pop(self.parent.name))
-        del model.named_vars_to_dims[self.parent.name]
-        if self.rows.stray.any():
-            response = model[self.name]
-            del model.values_to_rvs[model.rvs_to_values[response]]
-            observed = pt.constant(self.rows.y.astype(response.dtype))
-            model.create_value_var(response, transform=None, default_transform=None, value_var=observed)
-        if self.is_centred:
-            self._add_intercept(model)
-        return (model, []) if coin is None else with_coins(model, {self.name: coin})
+    @property
+    def has_intercept(self) -> bool:
+        return len(self.slopes) < len(self.common)
 
-    def _add_intercept(self, model: pm.Model) -> None:
-        """Bambi samples the level at the predictors' means. The intercept is the level where they are 0."""
-        centred, shift = model[CENTRED_INTERCEPT], 0
-        for name, term in self.parent.common_terms.items():
-            means, slopes = np.asarray(term.data, dtype=float).mean(axis=0), model[term_name(name)]
-            if slopes.ndim > centred.ndim:
-                shift += pt.tensordot(np.atleast_1d(means), slopes, 1)
-            else:
-                shift += means * slopes
-        with model:
-            pm.Deterministic("Intercept", centred - shift, dims=model.named_vars_to_dims.get(CENTRED_INTERCEPT))
+    def offset(self, table: pd.DataFrame) -> Array:
+        return columns_of(self.offsets, table).sum(axis=1)
 
-    def _in_bambi(self) -> Any:
-        rows, name = self._tame, self.name
-        response, columns = f"`{name}`", {name: rows.y}
-        if not self.likelihood.has_a_mean:
-            columns[name] = pd.Categorical.from_codes(rows.y, [str(one) for one in self.classes], ordered=True)
-        if rows.trials is not None:
-            response, columns[f"{name}_trials"] = f"p({response}, `{name}_trials`)", rows.trials
-            columns[name] = np.minimum(rows.y, rows.trials)
-        if rows.censoring is not None:
-            response = f"censored({response}, `{name}_status`)"
-            columns[f"{name}_status"] = _STATUSES[np.where(rows.stray, 0, rows.censoring) + 1]
-        table = rows.predictors.reset_index(drop=True).assign(**columns)
-        return _bambi_model(f"{response} ~ {self.formula.terms.source}", table, self.likelihood)
+    def matrices(self, table: pd.DataFrame) -> Matrices:
+        by_group = [(grouping.index(table), columns_of(grouping.terms, table)) for grouping in self.groupings]
+        return Matrices(columns_of(self.common, table), self.offset(table), by_group)
 
 
-def _bambi_model(source: str, table: pd.DataFrame, likelihood: ResponseFamily) -> Any:
-    """A formula can see this function's names, so none of them may be one that it calls."""
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"), redirect_stdout(io.StringIO()):  # It prints, too.
-            warnings.filterwarnings("ignore", "The intercept is omitted in ordinal families")
-            options = {"family": likelihood.name, "link": likelihood.link, "extra_namespace": NAMESPACE}
-            return bmb.Model(source, table, auto_scale=False, **options)
-    except MemoryError:
-        raise
-    except Exception as error:  # formulae raises a dozen kinds, for the same few causes.
-        raise ValueError(f"The formula does not suit the table: {str(error).rstrip('.') or repr(error)}.") from error
+def columns_of(terms: Sequence[Term], table: pd.DataFrame) -> Array:
+    return np.column_stack([np.empty((len(table), 0)), *(term.columns(table) for term in terms)])
 
 
-def require_finite(term: str, values: Any, index: pd.Index) -> None:
-    finite = np.isfinite(values).reshape(len(index), -1).all(axis=1)
-    if not finite.all():
-        raise ValueError(f"{term!r} is not a finite number in row {index.tolist()[np.argmin(finite)]!r}.")
+def spans(terms: Sequence[Term], start: int = 0) -> list[tuple[Term, slice]]:
+    """Each term with the places of its columns."""
+    ends = start + np.cumsum([term.width for term in terms], dtype=int)
+    return [(term, slice(int(end) - term.width, int(end))) for term, end in zip(terms, ends, strict=True)]
 
 
-def _refuse_too_many_levels(predictors: pd.DataFrame) -> None:
-    """formulae holds a full matrix of rows by levels for each factor, even one that only makes groups."""
-    for name, column in predictors.select_dtypes("category").items():
-        if len(column) * (levels := len(column.cat.categories)) > _MOST_DESIGN_CELLS:
-            raise ValueError(
-                f"{name!r} has {levels:,} levels in {len(column):,} rows, and Bambi needs memory for each pair. The "
-                f"limit is {_MOST_DESIGN_CELLS:,} pairs: fit a sample of the levels."
-            )
+def ones(table: pd.DataFrame) -> Array:
+    return np.ones(len(table))
+
+
+class _Variable(NamedTuple):
+    """What the training table says of one. Truth values are a factor, as in R."""
+
+    width: int
+    """With a column for every level."""
+    levels: list[str] | None = None
+    contrast: Any = None
+
+
+class _Coder:
+    """Gives each factor of each term the contrasts that leave no column redundant, as R and patsy do."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table, self.evaluate, self.variables = table, Evaluator(), dict[Node, _Variable]()
+
+    def terms(self, products: list[Product], suffix: str = "") -> list[Term]:
+        by_numbers: dict[frozenset[Node], dict[Product, list[Node]]] = {}
+        for one in sorted(products, key=len):
+            variables = {node: self._variable(node) for node in one}
+            require_room(repr(_name(one)), len(self.table), math.prod(each.width for each in variables.values()))
+            factors = [node for node in one if variables[node].levels]
+            by_numbers.setdefault(frozenset(one) - set(factors), {})[one] = factors
+        codings = {one: found for alike in by_numbers.values() for one, found in pick_contrasts(alike).items()}
+        terms: list[Term] = []
+        for one in sorted(products, key=bool):
+            terms += [self._term(one, in_full, suffix) for in_full in codings[one]]
+            require_room("The formula", len(self.table), sum(term.width for term in terms))
+        return terms
+
+    def grouping(self, effects: list[Product], group: Product) -> Grouping:
+        def keys(table: pd.DataFrame) -> pd.MultiIndex:
+            values = [self.evaluate(node, table) for node in group]
+            if any(not isinstance(one, Factor) and one.ndim > 1 for one in values):
+                raise ValueError(f"{_name(group)!r} has several columns, so it cannot make groups.")
+            return pd.MultiIndex.from_arrays([_labels(one) for one in values])
+
+        known = keys(self.table).unique().sort_values()
+        names = [":".join(key) for key in known]
+        names = names if len(set(names)) == len(names) else [":".join(map(repr, key)) for key in known]
+        places = pd.Index(list(known), tupleize_cols=False)
+        terms = self.terms(effects, f"|{_name(group)}")
+        return Grouping(_name(group), terms, names, lambda table: places.get_indexer(keys(table).to_flat_index()))
+
+    def _variable(self, node: Node) -> _Variable:
+        if node not in self.variables:
+            self.variables[node] = _variable(str(node), self.evaluate(node, self.table))
+        return self.variables[node]
+
+    def _term(self, one: Product, in_full: dict[Node, bool], suffix: str) -> Term:
+        nodes = tuple(node for node in one if node in in_full or not self.variables[node].levels)
+        axes: list[list[Any]] = []
+        for node in nodes:
+            variable = self.variables[node]
+            if variable.contrast is not None:
+                axes.append(_coding(variable, in_full[node]).labels)
+            elif in_full.get(node):
+                axes.append(["False", "True"])
+            elif not variable.levels and variable.width > 1:
+                axes.append(list(range(variable.width)))
+        labels = None if not axes else axes[0] if len(axes) == 1 else [", ".join(map(str, at)) for at in product(*axes)]
+        name = _name(nodes) or ("1" if suffix else INTERCEPT)
+        return Term(name + suffix, labels, partial(self._columns, nodes, in_full))
+
+    def _columns(self, nodes: Product, in_full: dict[Node, bool], table: pd.DataFrame) -> Array:
+        columns = np.ones((len(table), 1))
+        for node in nodes:
+            variable, values = self.variables[node], self.evaluate(node, table)
+            if isinstance(values, Factor):
+                codes = pd.Index(variable.levels).get_indexer(values.labels.categories)[values.labels.codes]
+                if (codes < 0).any():
+                    row = int(np.argmin(codes))
+                    raise ValueError(
+                        f"{str(node)!r} has the level {values.labels[row]!r} in row {table.index.tolist()[row]!r}, "
+                        "which the fit has not seen."
+                    )
+                values = _coding(variable, in_full[node]).matrix[codes]
+            elif in_full.get(node):
+                values = np.column_stack([~values, values])
+            columns = (columns[:, :, None] * values.reshape(len(table), 1, -1)).reshape(len(table), -1)
+        return columns
+
+
+def _variable(name: str, values: Array | Factor) -> _Variable:
+    if not isinstance(values, Factor) and values.dtype != bool:
+        return _Variable(values[0].size)
+    levels = list(_labels(values).remove_unused_categories().categories)
+    if len(levels) < 2:
+        raise ValueError(f"{name!r} is the same in every row, so it has no effect to fit.")
+    if not isinstance(values, Factor):
+        return _Variable(2, levels)
+    reference = None if values.reference is None else label_of(values.reference)
+    if reference is not None and reference not in levels:
+        raise ValueError(f"{name!r} names the level {reference!r}, which no row has.")
+    return _Variable(len(levels), levels, ENCODINGS[values.contrast](reference))
+
+
+def _coding(variable: _Variable, in_full: bool) -> Any:
+    contrast = variable.contrast
+    return (contrast.code_with_intercept if in_full else contrast.code_without_intercept)(variable.levels)
+
+
+def _labels(values: Array | Factor) -> pd.Categorical:
+    return values.labels if isinstance(values, Factor) else as_labels(values)
+
+
+def _name(nodes: Product) -> str:
+    return ":".join(map(str, nodes))

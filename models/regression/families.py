@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Tensor
 
@@ -72,6 +73,28 @@ class ResponseFamily:
         """The names of its parameters beside the mean."""
         return list(_of_bambi(self.name).auxiliary_parameters) if self.has_a_mean else []
 
+    @property
+    def parent(self) -> str:
+        """Bambi's name for the mean."""
+        return _of_bambi(self.name).likelihood.parent
+
+    @property
+    def default_priors(self) -> dict[str, Any]:
+        """Bambi's, for its parameters beside the mean."""
+        return dict(_of_bambi(self.name).default_priors)
+
+    def mean_of(self, eta: Tensor) -> Tensor:
+        """For classes, the probability of each. The cumulative family's `eta` is taken from each threshold."""
+        from bambi.backend import links
+
+        if self.name == "categorical":
+            return pt.special.softmax(pt.concatenate([pt.zeros_like(eta[:, :1]), eta], axis=1), axis=1)
+        name = self.link_function.name
+        mean = ({"log": pt.exp, "inverse": pt.reciprocal}.get(name) or getattr(links, name))(eta)
+        if self.name != "cumulative":
+            return mean
+        return pt.concatenate([mean[:, :1], mean[:, 1:] - mean[:, :-1], 1 - mean[:, -1:]], axis=1)
+
     def cannot_produce(self, y: Array, trials: Array | None) -> Array:
         if self.values == "real":
             return np.zeros(len(y), dtype=bool)
@@ -80,18 +103,23 @@ class ResponseFamily:
         return (y < 0) | (y != np.round(y)) | (y > (2**53 if trials is None else trials))
 
     def distribution(self, mean: Tensor, others: dict[str, Tensor], trials: Tensor | None) -> Tensor:
-        """Of a good response, as Bambi's model has it."""
+        """Of a good response."""
+        kind, parameters = self.in_pymc(mean, others, trials)
+        return kind.dist(**parameters)
+
+    def in_pymc(self, mean: Tensor, others: dict[str, Tensor], trials: Tensor | None) -> tuple[Any, dict[str, Any]]:
+        """PyMC's distribution, and its arguments."""
         if not self.has_a_mean:
-            return pm.Categorical.dist(mean)
+            return pm.Categorical, {"p": mean}
         if self.name == "gamma":  # Bambi goes by way of the sd, on which one of PyTensor's rewrites fails aloud.
-            return pm.Gamma.dist(others["alpha"], others["alpha"] / mean)
+            return pm.Gamma, {"alpha": others["alpha"], "beta": others["alpha"] / mean}
         family = _of_bambi(self.name)
         parameters = {family.likelihood.parent: mean, **others}
         if trials is not None:
             parameters["n"] = trials
         elif hasattr(family, "transform_backend_kwargs"):
             parameters = family.transform_backend_kwargs(parameters)
-        return getattr(pm, family.likelihood.name).dist(**parameters)
+        return getattr(pm, family.likelihood.name), parameters
 
 
 def _of_bambi(name: str) -> Any:

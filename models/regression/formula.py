@@ -1,170 +1,209 @@
-"""Read which columns and functions a formula names, before Bambi evaluates it.
+"""The parts of a formula, and the terms that its right side stands for."""
 
-Bambi's parser calls whatever a formula names, so only the functions listed here ever reach it.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
-from formulae.parser import ParseError, Parser
-from formulae.scanner import ScanError, Scanner
+from inlier.models.regression.syntax import Node, model_name, tokens_of, tree_of
+from inlier.models.regression.variables import FACTORS, FUNCTIONS, MOST_COLUMNS, is_callable
 
-_ELEMENTWISE = ("abs", "cos", "exp", "log", "log10", "log1p", "log2", "sin", "sqrt")
-_OF_FORMULAE = ("bs", "center", "I", "offset", "poly", "scale", "standardize")
-_FACTORS, _CONTRASTS = ("C", "S", "T"), ("Sum", "Treatment")
 _SHARES = ("p", "prop", "proportion")
-FUNCTIONS = (*_ELEMENTWISE, *_OF_FORMULAE, *_FACTORS, *_CONTRASTS)
-NAMESPACE: dict[str, Any] = {name: getattr(np, name) for name in _ELEMENTWISE} | {"np": np}
-_CALLABLE = {*FUNCTIONS, *(f"np.{name}" for name in _ELEMENTWISE)}
 _LONGEST = 20_000
 
-# Bambi splits names at a bar, netCDF at a slash and the formula at a backquote. Each gets a look-alike.
-_LOOK_ALIKES = str.maketrans({"/": "∕", "|": "∣", "`": "ˋ"})
-_TAKEN = {"Intercept", "alpha", "chain", "draw", "kappa", "mu", "nu", "p", "row", "sigma", "threshold"}
-
-
-def model_name(name: str) -> str:
-    """A column's or a term's name in the model."""
-    return name.translate(_LOOK_ALIKES) + "_" * (name in _TAKEN)
-
-
-def term_name(name: str) -> str:
-    """The same for a term of Bambi's, in which one bar may stand between an effect and its groups."""
-    return name.replace("/", "∕")
-
-
-@dataclass(frozen=True)
-class Expression:
-    """A part of a formula."""
-
-    tokens: tuple[Any, ...]
-
-    def _names(self) -> Iterator[tuple[int, str]]:
-        """The place and the name of each column."""
-        for place, token in enumerate(self.tokens):
-            following = self.tokens[place + 1].kind if place + 1 < len(self.tokens) else ""
-            in_call = place > 0 and self.tokens[place - 1].kind in ("COMMA", "EQUAL")
-            if token.kind == "BQNAME":
-                yield place, token.lexeme[1:-1]
-            elif token.kind == "IDENTIFIER" and following not in ("LEFT_PAREN", "EQUAL"):
-                yield from [] if in_call and token.lexeme in _CONTRASTS else [(place, token.lexeme)]
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for _, name in self._names()))
-
-    @property
-    def is_column(self) -> bool:
-        return len(self.tokens) == 1 and bool(self.columns)
-
-    @property
-    def source(self) -> str:
-        """For Bambi, on the columns' names in the model."""
-        quoted = {place: f"`{model_name(name)}`" for place, name in self._names()}
-        return " ".join(quoted.get(place, token.lexeme) for place, token in enumerate(self.tokens))
-
-    def __str__(self) -> str:
-        return "".join(token.lexeme.strip("`") for token in self.tokens)
-
-    @property
-    def only_groups(self) -> set[str]:
-        """The columns that stand only after a bar, and so are labels whatever they hold."""
-        depth, bar_at, after_bar = 0, None, []
-        for token in self.tokens:
-            depth += (token.kind == "LEFT_PAREN") - (token.kind == "RIGHT_PAREN")
-            bar_at = depth if token.kind == "PIPE" else None if bar_at is None or depth < bar_at else bar_at
-            after_bar.append(bar_at is not None)
-        return set(self.columns) - {name for place, name in self._names() if not after_bar[place]}
-
-    @property
-    def made_factors(self) -> set[str]:
-        return {name for place, name in self._names() if place > 1 and self.tokens[place - 2].lexeme in _FACTORS}
-
-    def arguments(self, functions: tuple[str, ...]) -> list["Expression"]:
-        """If it is a call of one of the functions, its arguments."""
-        if len(self.tokens) < 4 or self.tokens[0].lexeme not in functions or self.tokens[1].kind != "LEFT_PAREN":
-            return []
-        depth, parts = 0, [list[Any]()]
-        for token in self.tokens[2:-1]:
-            depth += (token.kind == "LEFT_PAREN") - (token.kind == "RIGHT_PAREN")
-            if token.kind == "COMMA" and not depth:
-                parts.append([])
-            else:
-                parts[-1].append(token)
-        if len(parts) != 2:
-            raise ValueError(f"In the formula, {self.tokens[0].lexeme}() takes two arguments, not {len(parts)}.")
-        return [Expression(tuple(part)) for part in parts]
-
-    def refuse_other_functions(self) -> None:
-        for before, token in zip(self.tokens, self.tokens[1:], strict=False):
-            is_call = token.kind == "LEFT_PAREN" and before.kind in ("IDENTIFIER", "BQNAME", "RIGHT_PAREN")
-            if is_call and before.lexeme not in _CALLABLE:
-                raise ValueError(
-                    f"The formula calls {before.lexeme!r}, but it may call only {', '.join(FUNCTIONS)}, and around the "
-                    "response p or censored. Compute anything else as a column first."
-                )
+type Product = tuple[Node, ...]
+"""The variables that one term multiplies. The intercept has none."""
 
 
 @dataclass(frozen=True)
 class Formula:
-    response: Expression
-    terms: Expression
-    trials: Expression | None = None
-    status: Expression | None = None
+    response: Node
+    terms: Node
+    response_text: str
+    trials: Node | None = None
+    status: Node | None = None
     """Whether each response is censored, and on which side."""
     level: str | None = None
     """The class in `response[level]`."""
 
     @classmethod
     def parse(cls, text: Any) -> Self:
-        tokens = _tokens(text)
-        tilde = next((place for place, token in enumerate(tokens) if token.kind == "TILDE"), 0)
-        if not tilde:
+        if not isinstance(text, str) or not 0 < len(text) <= _LONGEST:
+            raise ValueError(f"formula must be a text such as 'y ~ x + (1|group)', of at most {_LONGEST:,} characters.")
+        tokens = tokens_of(text)
+        if "~" not in tokens[1:]:
             raise ValueError(f"The formula needs a response before a ~, as in 'y ~ x'; not {text!r}.")
-        response, terms = Expression(tuple(tokens[:tilde])), Expression(tuple(tokens[tilde + 1 :]))
-        if share := response.arguments(_SHARES):
-            formula = cls(share[0], terms, trials=share[1])
-        elif censored := response.arguments(("censored",)):
-            formula = cls(censored[0], terms, status=censored[1])
-        elif tilde == 4 and tokens[1].kind == "LEFT_BRACKET":
-            formula = cls(Expression((tokens[0],)), terms, level=tokens[2].lexeme.strip("'\""))
+        left = tokens[: tokens.index("~", 1)]
+        response, terms = tree_of(left), tree_of(tokens[len(left) + 1 :])
+        name = response_text(left)
+        if response.is_call(*_SHARES, "censored"):
+            if len(response.parts) != 2:
+                raise ValueError(f"In the formula, {response.text}() takes two arguments, not {len(response.parts)}.")
+            first, second = response.parts
+            is_share = response.text in _SHARES
+            formula = cls(first, terms, name, trials=second) if is_share else cls(first, terms, name, status=second)
+        elif response.kind == "level":
+            formula = cls(response.parts[0], terms, name, level=response.text)
         else:
-            formula = cls(response, terms)
-        for part in (*formula.response_parts, terms):
-            part.refuse_other_functions()
-        if not formula.response.columns:
-            raise ValueError(f"The formula's response must be a column, not {str(formula.response)!r}.")
+            formula = cls(response, terms, name)
+        formula._check()
         return formula
 
+    def _check(self) -> None:
+        for node in (node for part in self._parts for node in part.walk()):
+            if node.kind == "call" and not is_callable(node.text):
+                raise ValueError(
+                    f"The formula calls {node.text!r}, but it may call only {', '.join(FUNCTIONS)}, and around the "
+                    "response p or censored. Compute anything else as a column first."
+                )
+            if node.kind == "level":
+                raise ValueError(
+                    f"Only the response may name a level, so for {node} write I({node.parts[0]} == {node.text!r})."
+                )
+        if not self.response.columns:
+            raise ValueError(f"The formula's response must be a column, not {self.response_text!r}.")
+        if self.status is not None and self.status.kind != "column":
+            raise ValueError("In censored(y, status), the status must be a column.")
+
     @property
-    def response_parts(self) -> list[Expression]:
-        return [part for part in (self.response, self.trials, self.status) if part is not None]
+    def _parts(self) -> list[Node]:
+        return [part for part in (self.response, self.trials, self.status, self.terms) if part is not None]
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for part in (*self.response_parts, self.terms) for name in part.columns))
+        return list(dict.fromkeys(name for part in self._parts for name in part.columns))
 
     @property
     def response_name(self) -> str:
-        name = str(self.response)
-        return model_name(name) + "_response" * (name in self.terms.columns)
+        name = self.response_text
+        return model_name(name) + ("_response" if name in self.terms.columns else "")
+
+    @property
+    def only_groups(self) -> set[str]:
+        """The columns that stand only after a bar, and so are labels whatever they hold."""
+        nodes = list(self.terms.walk())
+        after_bar = {id(part) for node in nodes if node.is_operator("|", "||") for part in node.parts[1].walk()}
+        elsewhere = {node.text for node in nodes if node.kind == "column" and id(node) not in after_bar}
+        return set(self.terms.columns) - elsewhere
+
+    @property
+    def made_factors(self) -> set[str]:
+        calls = (node for node in self.terms.walk() if node.is_call(*FACTORS))
+        return {first.text for call in calls for first in call.parts[:1] if first.kind == "column"}
 
 
-def _tokens(text: Any) -> list[Any]:
-    if not isinstance(text, str) or not 0 < len(text) <= _LONGEST:
-        raise ValueError(f"formula must be a text such as 'y ~ x + (1|group)', of at most {_LONGEST:,} characters.")
-    if text.count("`") % 2:
-        raise ValueError("The formula has a backquote that is not closed.")
-    try:
-        parser = Parser(Scanner(text).scan())
-        parser.parse()
-        if not parser.at_end():
-            raise ParseError(f"it cannot go on with {parser.peek().lexeme!r}")
-    except (ScanError, ParseError, IndexError, RecursionError) as error:
-        raise ValueError(
-            f"The formula cannot be read: {str(error).rstrip('.')}. Put a name with spaces or signs in backquotes, as "
-            "in `body mass`."
-        ) from error
-    return Scanner(text).scan(add_intercept=False)[:-1]
+def response_text(tokens: list[str]) -> str:
+    """The response as it was typed, without spaces, a level, or the call that gives it trials or a status."""
+    if tokens[1:2] == ["["] and len(tokens) == 4:
+        tokens = tokens[:1]
+    elif tokens[0] in (*_SHARES, "censored") and tokens[1:2] == ["("]:
+        commas = (at for at, token in enumerate(tokens) if token == ",")
+        tokens = tokens[2 : next((at for at in commas if tokens[:at].count("(") == tokens[:at].count(")") + 1), -1)]
+    return "".join(token.strip("`") for token in tokens)
+
+
+@dataclass
+class Terms:
+    """A sum, multiplied out by the rules of Wilkinson and Rogers (1973)."""
+
+    intercept: bool = True
+    products: list[Product] = field(default_factory=list)
+    offsets: list[Node] = field(default_factory=list)
+    by_group: list[tuple[list[Product], Product]] = field(default_factory=list)
+    """For each bar, the terms whose effects vary together, and the variables that make its groups."""
+
+    @classmethod
+    def of(cls, tree: Node) -> Self:
+        terms = cls()
+        for node, added in _summands(tree):
+            if node.kind == "constant" and node.text in ("0", "1"):
+                terms.intercept = added == (node.text == "1")
+            elif not (node.is_call("offset") or node.is_operator("|", "||")):
+                terms.products = _changed(terms.products, _products(node), added)
+            elif not added:
+                raise ValueError(f"The formula cannot take away {node}. Leave it out, or put the sign inside it.")
+            elif node.kind == "call":
+                terms.offsets += [] if node in terms.offsets else [node]
+            else:
+                terms._add_bar(node)
+        return terms
+
+    @property
+    def with_intercept(self) -> list[Product]:
+        return [(), *self.products] if self.intercept else self.products
+
+    def _add_bar(self, bar: Node) -> None:
+        inner = Terms.of(bar.parts[0])
+        if inner.offsets or inner.by_group or not inner.with_intercept:
+            raise ValueError("Before a bar the formula needs an intercept or predictors, as in (1|g) or (x|g).")
+        for group in _products(bar.parts[1]):
+            for effects in [inner.with_intercept] if bar.text == "|" else [[one] for one in inner.with_intercept]:
+                # (x|g) + (z|g) has one intercept for each group, so the two bars are one.
+                keys = set(map(frozenset, effects))
+                same = [
+                    old for old in self.by_group if set(old[1]) == set(group) and keys & set(map(frozenset, old[0]))
+                ]
+                merged = _distinct([*(one for old in same for one in old[0]), *effects])
+                self.by_group = [*(old for old in self.by_group if old not in same), (merged, group)]
+
+
+def _summands(tree: Node) -> list[tuple[Node, bool]]:
+    """Each with whether it is added. A loop, since a long sum is a deep tree."""
+    found = []
+    while tree.is_operator("+", "-") and len(tree.parts) == 2:
+        right = tree.parts[1]
+        is_plain_sum = tree.text == "+" and not any(node.is_operator("-") for node in right.walk())
+        found += _summands(right)[::-1] if is_plain_sum else [(right, tree.text == "+")]
+        tree = tree.parts[0]
+    found.append((tree.parts[0], tree.text == "+") if tree.is_operator("+", "-") else (tree, True))
+    return found[::-1]
+
+
+def _products(node: Node) -> list[Product]:
+    if node.kind == "column" or (node.kind == "call" and node.text != "offset"):
+        return [(node,)]
+    if node.is_operator("+", "-"):
+        products: list[Product] = []
+        for part, added in _summands(node):
+            products = _changed(products, _products(part), added)
+        return products
+    if not node.is_operator(":", "*", "/", "**"):
+        is_summand = node.text in ("0", "1", "offset", "|", "||")
+        advice = "It can only be added to the others" if is_summand else "Put arithmetic and comparisons inside I()"
+        raise ValueError(f"The formula cannot have {node} as a term there. {advice}.")
+    left = _products(node.parts[0])
+    if node.text == "**":
+        return _power(left, node)
+    right = _products(node.parts[1])
+    if node.text == "/":
+        return _distinct([*left, *_crossed([sum(left, ())], right)])
+    return _crossed(left, right) if node.text == ":" else _distinct([*left, *right, *_crossed(left, right)])
+
+
+def _power(base: list[Product], node: Node) -> list[Product]:
+    order = node.parts[1]
+    if len(base) < 2 or order.kind != "constant" or not order.text.isdecimal() or not order.value:
+        raise ValueError(f"In a formula, a power crosses a sum with itself. For arithmetic, write I({node}).")
+    products = base
+    for _ in range(int(min(order.value, len(base))) - 1):
+        products = _distinct([*products, *_crossed(products, base)])
+    return products
+
+
+def _crossed(left: list[Product], right: list[Product]) -> list[Product]:
+    return _distinct(one + other for one in left for other in right)
+
+
+def _changed(products: list[Product], others: list[Product], added: bool) -> list[Product]:
+    if added:
+        return _distinct([*products, *others])
+    removed = set(map(frozenset, others))
+    return [one for one in products if frozenset(one) not in removed]
+
+
+def _distinct(products: Iterable[Product]) -> list[Product]:
+    found: dict[frozenset[Node], Product] = {}
+    for product in products:
+        found.setdefault(frozenset(product), tuple(dict.fromkeys(product)))
+        if len(found) > MOST_COLUMNS:
+            raise ValueError(f"The formula makes more terms than the limit of {MOST_COLUMNS:,} columns.")
+    return list(found.values())

@@ -1,69 +1,103 @@
-"""Default priors for a formula's terms. They are Bambi's in form, but scaled by quantiles that outliers do not move."""
+"""A regression's priors: the user's, and defaults that are scaled by quantiles, which outliers do not move."""
 
+from dataclasses import replace
 from typing import Any
 
 import bambi as bmb
 import numpy as np
 import pymc as pm
-from scipy import linalg
 
 from inlier.models.aliases import Array
+from inlier.models.regression.basis import spread_of, standardised
+from inlier.models.regression.design import INTERCEPT, FormulaDesign, columns_of, spans
 from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.rows import UsableRows
 
-_WIDTH = 2.5
-"""Of an effect's prior, in spreads of the response for one spread of the predictor."""
-_DECILES_IN_SDS = 2.563
+WIDTH = 2.5
+"""Of an effect's prior, in spreads of the response for one sd of its standardised column."""
 _WITH_UNITS = ("identity", "inverse", "inverse_squared")
 # Groups whose differences are this many times the noise, and this surely so, are sampled in the centred form.
 _CENTRED_F, _CENTRED_LOG_EVIDENCE = 6.0, 10.0
 
 
-def default_priors(bambi: Any, likelihood: ResponseFamily, rows: UsableRows, *, tolerant: bool) -> dict[str, Any]:
-    """A prior for each term and parameter that depends on the data's scale."""
-    parent = bambi.parameters[bambi.family.likelihood.parent]
-    linked = _on_link_scale(likelihood, rows) - sum(np.ravel(term.data) for term in parent.offset_terms.values())
+def chosen_priors(
+    design: FormulaDesign, likelihood: ResponseFamily, rows: UsableRows, given: dict[str, Any], *, tolerant: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """Every prior by the name of its term or parameter, and the names of those that are on the standardised basis."""
+    given = _by_name(given, design, likelihood)
+    rows = replace(rows, y=np.where(rows.stray, rows.y[~rows.stray].min(), rows.y))
+    linked = _on_link_scale(likelihood, rows) - design.offset(rows.predictors)
     centre, spread = float(np.median(linked)), float(spread_of(linked))
     if likelihood.values == "classes":
-        centre, spread = float(np.mean(linked) if likelihood.name == "bernoulli" else 0), 1.0
+        centre, spread = 0.0 if likelihood.name == "cumulative" else float(np.mean(linked)), 1.0
     elif likelihood.link_function.name not in _WITH_UNITS:
         spread = max(spread, 1.0)
 
-    has_level = parent.intercept_term is not None or likelihood.name == "cumulative"
-    priors, away_from_mean, away_from_zero = {}, 1.0, 1.0
-    for name, term in parent.common_terms.items():
-        x = np.asarray(term.data, dtype=float)
-        x_spread, x_centre = spread_of(x), np.median(x, axis=0)
-        reach = spread if has_level else np.hypot(spread, centre)
-        priors[name] = bmb.Prior("Normal", mu=np.zeros(x.shape[1:]), sigma=_WIDTH * reach / x_spread)
-        away_from_mean += np.sum(((x.mean(axis=0) - x_centre) / x_spread) ** 2)
-        away_from_zero += np.sum((x_centre / x_spread) ** 2)
-    if parent.intercept_term is not None:
-        priors["Intercept"] = bmb.Prior("Normal", mu=centre, sigma=2 * _WIDTH * spread * away_from_mean**0.5)
+    priors, on_basis = {}, [term.name for term in design.common if term.name not in given]
+    has_level, reach = design.has_intercept or likelihood.name == "cumulative", spread
+    if on_basis and not has_level:
+        x = columns_of([term for term in design.common if term.name in on_basis], rows.predictors)
+        # Columns that cannot add up to a constant must reach the response from zero.
+        reach = spread if np.isclose(np.linalg.norm(standardised(x, rows.predictors).constant), 1) else None
+    for name in on_basis:
+        mean = centre if name == INTERCEPT or not has_level else 0
+        priors[name] = bmb.Prior("Normal", mu=mean, sigma=WIDTH * (reach or float(np.hypot(spread, centre))))
 
-    response = rows.y if likelihood.values == "classes" else linked
-    residuals = _residuals(np.clip(response, *np.quantile(response, [0.1, 0.9])) if tolerant else response, parent)
-    for name, term in parent.group_specific_terms.items():
-        predictor = np.asarray(term.predictor, dtype=float)
-        scale = spread if term.kind == "intercept" else spread / spread_of(predictor)
-        distinct, residuals = _differ_clearly(residuals, term.data)
-        sd = bmb.Prior("HalfNormal", sigma=np.asarray(1.5 * scale))
-        priors[name] = bmb.Prior("Normal", mu=0, sigma=sd, noncentered=not (distinct and likelihood.has_a_mean))
+    response = rows.y.astype(float) if likelihood.values == "classes" else linked
+    response = np.clip(response, *np.quantile(response, [0.1, 0.9])) if tolerant else response
+    residuals = _residuals(response, design, rows) if design.groupings else response
+    for grouping in design.groupings:
+        x, index = columns_of(grouping.terms, rows.predictors), grouping.index(rows.predictors)
+        if is_joint := len(grouping.terms) > 1 and not any(term.name in given for term in grouping.terms):
+            x = standardised(x, rows.predictors).columns
+            on_basis += [term.name for term in grouping.terms]
+        for term, span in spans(grouping.terms):
+            distinct, residuals = _differ_clearly(residuals, index, x[:, span])
+            sd = bmb.Prior("HalfNormal", sigma=1.5 * spread / (1 if is_joint else spread_of(x[:, span])))
+            priors[term.name] = bmb.Prior(
+                "Normal", mu=0, sigma=sd, noncentered=not (distinct and likelihood.has_a_mean)
+            )
 
+    priors |= likelihood.default_priors
     if likelihood.values == "real":
         priors["sigma"] = bmb.Prior("HalfStudentT", nu=4, sigma=float(spread_of(rows.y)))
     if likelihood.name == "cumulative":
         below = (np.bincount(rows.y) + 0.5).cumsum()
         cuts, ordered = likelihood.link_function.link(below[:-1] / below[-1]), pm.distributions.transforms.ordered
-        priors["threshold"] = bmb.Prior("Normal", mu=cuts, sigma=2 * _WIDTH * away_from_zero**0.5, transform=ordered)
-    return priors
+        priors["threshold"] = bmb.Prior("Normal", mu=cuts, sigma=2 * WIDTH, transform=ordered)
+        on_basis += [] if "threshold" in given else ["threshold"]
+    priors |= given
+    return {name: priors[name] for name in _names(design, likelihood)}, on_basis
 
 
-def spread_of(values: Array) -> Array:
-    """By column, the sd that the deciles imply. Where they are equal, as in a rare dummy, it is the plain sd."""
-    low, high = np.quantile(values, [0.1, 0.9], axis=0)
-    candidates = np.broadcast_arrays((high - low) / _DECILES_IN_SDS, values.std(axis=0), np.abs(high), 1.0)
-    return np.select([candidate > 1e-9 * np.abs(values).max(axis=0) for candidate in candidates], candidates, 1.0)
+def _names(design: FormulaDesign, likelihood: ResponseFamily) -> list[str]:
+    return [*(term.name for term in design.terms), *likelihood.default_priors]
+
+
+def _by_name(given: dict[str, Any], design: FormulaDesign, likelihood: ResponseFamily) -> dict[str, Any]:
+    """The user's priors, from any of Bambi's spellings."""
+    nested = given.get(likelihood.parent, {})
+    if not isinstance(nested, dict):
+        raise ValueError(f"priors must hold a dict of priors by term under {likelihood.parent!r}.")
+    given = {name: prior for name, prior in given.items() if name != likelihood.parent} | nested
+    known, by_group = _names(design, likelihood), design.terms[len(design.common) :]
+    for name, prior in given.items():
+        if name not in (*known, "common", "group_specific"):
+            raise ValueError(f"priors names {name!r}, but the model has only {', '.join(map(repr, known))}.")
+        if not (isinstance(prior, bmb.Prior) or (isinstance(prior, int | float) and name in likelihood.others)):
+            raise ValueError(f"priors must hold a bambi.Prior for each name, and that of {name!r} is none.")
+    for kind, terms in ("common", design.slopes), ("group_specific", by_group):
+        if kind in given:
+            given = dict.fromkeys((term.name for term in terms), given.pop(kind)) | given
+    for name in (term.name for term in by_group if term.name in given):
+        prior = given[name]
+        if not any(isinstance(value, bmb.Prior) for value in prior.args.values()):
+            raise ValueError(f"The prior of {name!r} needs a prior of its own, as in sigma=bambi.Prior('HalfNormal').")
+        mean = prior.args.get("mu", 0)
+        # Only a normal around 0 is its sd times a standard normal.
+        if prior.name != "Normal" or "sigma" not in prior.args or isinstance(mean, bmb.Prior) or np.any(mean):
+            given[name] = bmb.Prior(prior.name, dist=prior.dist, noncentered=False, **prior.args)
+    return given
 
 
 def _on_link_scale(likelihood: ResponseFamily, rows: UsableRows) -> Array:
@@ -81,19 +115,22 @@ def _on_link_scale(likelihood: ResponseFamily, rows: UsableRows) -> Array:
     return link.link(y)
 
 
-def _residuals(response: Array, parent: Any) -> Array:
+def _residuals(response: Array, design: FormulaDesign, rows: UsableRows) -> Array:
     """Of least squares on the common terms."""
-    x = np.column_stack([np.ones(len(response)), *(term.data for term in parent.common_terms.values())]).astype(float)
-    return response - x @ linalg.lstsq(x, response)[0]
+    x = np.column_stack([np.ones(len(rows)), columns_of(design.slopes, rows.predictors)])
+    basis = standardised(x, rows.predictors)
+    x = basis.columns[:, ~basis.redundant]
+    return response - x @ np.linalg.lstsq(x, response)[0]
 
 
-def _differ_clearly(residuals: Array, by_group: Any) -> tuple[bool, Array]:
+def _differ_clearly(residuals: Array, index: Array, columns: Array) -> tuple[bool, Array]:
     """An analysis of variance of one term, and the residuals that it leaves."""
-    by_group = by_group.tocsc()
-    squares = np.ravel(by_group.multiply(by_group).sum(axis=0))
-    fitted = by_group @ (by_group.T @ residuals / np.where(squares > 0, squares, 1))
-    n_groups, left = int((squares > 0).sum()), residuals - fitted
+    n_groups, left = 0, residuals
+    for column in columns.T:
+        squares = np.bincount(index, column**2)
+        slopes = np.bincount(index, column * left) / np.where(squares > 0, squares, 1)
+        n_groups, left = n_groups + int((squares > 0).sum()), left - column * slopes[index]
     if n_groups < 2 or 2 * n_groups > len(residuals) or not left.any():
         return False, residuals
-    ratio = (fitted @ fitted / (n_groups - 1)) / (left @ left / (len(left) - n_groups))
+    ratio = (np.sum((residuals - left) ** 2) / (n_groups - 1)) / (left @ left / (len(left) - n_groups))
     return ratio > _CENTRED_F and (n_groups - 1) * (ratio - 1 - np.log(ratio)) / 2 > _CENTRED_LOG_EVIDENCE, left

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from inlier.models.aliases import Array
@@ -24,6 +25,11 @@ class UsableRows:
     groups: Any = None
     sources: Any = None
     """Labels, for `groups` and `rate_by`."""
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        """Where each response is censored, below and above."""
+        return np.where(self.censoring < 0, self.y, -np.inf), np.where(self.censoring > 0, self.y, np.inf)
 
     def __len__(self) -> int:
         return len(self.positions)

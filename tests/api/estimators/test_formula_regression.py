@@ -85,20 +85,21 @@ def test_each_family_recovers_its_slope_under_slips(family, seed=0):
 
 
 def test_the_plain_fit_of_sleepstudy_is_lme4s():
-    """Bates, Mächler, Bolker and Walker (2015), the model with uncorrelated effects."""
+    """Bates, Mächler, Bolker and Walker (2015), the model with correlated effects."""
     sleep = data("lme4", "sleepstudy")
     fit = inlier.Regression("Reaction ~ Days + (Days|Subject)", outliers=None, draws=500, chains=2, random_state=0)
     posterior = fit.fit(sleep).idata_["posterior"]
-    for name, estimate, error in ("Intercept", 251.405, 6.885), ("Days", 10.467, 1.560):
+    for name, estimate, error in ("Intercept", 251.405, 6.825), ("Days", 10.467, 1.546):
         assert posterior[name].mean() == pytest.approx(estimate, abs=0.3 * error)
         assert posterior[name].std() == pytest.approx(error, rel=0.3)
-    for name, estimate in {"1|Subject_sigma": 25.05, "Days|Subject_sigma": 5.99, "sigma": 25.57}.items():
+    for name, estimate in {"1|Subject_sigma": 24.74, "Days|Subject_sigma": 5.92, "sigma": 25.59}.items():
         assert posterior[name].median() == pytest.approx(estimate, abs=0.5 * posterior[name].std().item())
 
     rows = pd.DataFrame({"Days": [5, 5], "Subject": [308, 999]})
     known, new = (ends["upper"] - ends["lower"] for _, ends in fit.predict_interval(rows).iterrows())
     assert fit.predict(rows)[1] == pytest.approx(251.405 + 5 * 10.467, abs=4)
-    assert new == pytest.approx(2 * 1.645 * np.sqrt(25.05**2 + 25 * 5.99**2 + 25.57**2), rel=0.2) and known < 0.7 * new
+    variance = 24.74**2 + 25 * 5.92**2 + 10 * 0.07 * 24.74 * 5.92 + 25.59**2
+    assert new == pytest.approx(2 * 1.645 * np.sqrt(variance), rel=0.2) and known < 0.7 * new
 
 
 def test_a_plain_glm_is_statsmodels():

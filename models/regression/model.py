@@ -1,0 +1,204 @@
+"""A design, a family and their priors as a PyMC model. Its variables and dims have the names that Bambi gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import bambi as bmb
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from bambi.backend.utils import get_distribution_from_prior
+
+from inlier.models.aliases import Tensor
+from inlier.models.regression.basis import Basis, standardised
+from inlier.models.regression.design import INTERCEPT, FormulaDesign, Grouping, Term, columns_of, ones, spans
+from inlier.models.regression.families import ResponseFamily
+from inlier.models.regression.priors import WIDTH
+from inlier.models.regression.rows import UsableRows
+from inlier.models.regression.syntax import term_name
+from inlier.models.tolerance.wrapping import Request, with_coins
+
+ROWS = "__obs__"
+
+
+@dataclass(frozen=True)
+class FormulaModel:
+    """y ~ family(link⁻¹(offset + common columns · coefficients + each grouping's columns · its group's effects))."""
+
+    name: str
+    design: FormulaDesign
+    likelihood: ResponseFamily
+    rows: UsableRows
+    classes: list[Any]
+    priors: dict[str, Any]
+    on_basis: list[str]
+    """The names whose priors are on the standardised basis. The others' are on the coefficients as written."""
+
+    def in_pymc(self, coin: Request | None) -> tuple[pm.Model, list[str]]:
+        """The model, and what was chosen for its coin."""
+        rows, likelihood = self.rows, self.likelihood
+        with pm.Model(coords={ROWS: np.arange(len(rows))}) as model:
+            if self._by_class:
+                model.add_coord(self._by_class[0], [str(one) for one in self.classes[1:]])
+            eta, level = self._common()
+            if self.design.offsets:
+                eta += self._for_each_class(self.design.offset(rows.predictors))
+            for grouping in self.design.groupings:
+                is_joint = grouping.terms[0].name in self.on_basis
+                eta += self._correlated(grouping) if is_joint else self._independent(grouping)
+            if likelihood.name == "cumulative":
+                eta = self._thresholds(level) - eta[:, None]
+            others = {name: _drawn(name, self.priors[name]) for name in likelihood.others}
+            kind, parameters = likelihood.in_pymc(likelihood.mean_of(eta), others, rows.trials)
+            if rows.censoring is None:
+                kind(self.name, **parameters, observed=rows.y, dims=ROWS)
+            else:
+                pm.Censored(self.name, kind.dist(**parameters), *rows.limits, observed=rows.y, dims=ROWS)
+        return (model, []) if coin is None else with_coins(model, {self.name: coin})
+
+    @property
+    def centres_intercept(self) -> bool:
+        """As in Bambi, a user's prior for the intercept is on the level at the predictors' means."""
+        return self.design.has_intercept and INTERCEPT not in self.on_basis and bool(self.design.slopes)
+
+    @property
+    def redundant(self) -> list[str]:
+        """The common columns that the others add up to."""
+        terms = self._ordered_terms
+        names = [term.name + (f"[{at}]" if term.labels else "") for term in terms for at in term.labels or [""]]
+        return [name for name, is_redundant in zip(names, self._basis.redundant, strict=True) if is_redundant]
+
+    @property
+    def _by_class(self) -> tuple[str, ...]:
+        return (f"{self.name}_reduced_dim",) if self.likelihood.name == "categorical" else ()
+
+    @property
+    def _class_shape(self) -> tuple[int, ...]:
+        return (len(self.classes) - 1,) if self._by_class else ()
+
+    def _for_each_class(self, values: Any) -> Any:
+        return values[..., None] if self._by_class else values
+
+    @property
+    def _ordered_terms(self) -> list[Term]:
+        """The level, whether an intercept or thresholds hold it; then the terms on the basis; then the others."""
+        has_level = self.design.has_intercept or self.likelihood.name == "cumulative"
+        slopes = sorted(self.design.slopes, key=lambda term: term.name not in self.on_basis)
+        return [Term(INTERCEPT, None, ones), *slopes] if has_level else slopes
+
+    @cached_property
+    def _basis(self) -> Basis:
+        terms, table = self._ordered_terms, self.rows.predictors
+        count = sum(term.width for term in terms if term.name in (INTERCEPT, *self.on_basis))
+        return standardised(columns_of(terms, table), table, count)
+
+    def _common(self) -> tuple[Tensor, Any]:
+        """Their part of the linear predictor, and its value where all their columns are 0."""
+        terms, basis, shape = self._ordered_terms, self._basis, self._class_shape
+        # A level that is not on the basis has a prior of its own, and is added afterwards.
+        first = int(bool(terms) and terms[0].name == INTERCEPT and INTERCEPT not in self.on_basis)
+        terms, columns, parts = terms[first:], basis.columns[:, first:], []
+        if defaults := [term for term in terms if term.name in self.on_basis]:
+            prior, count = self.priors[defaults[0].name].args, sum(term.width for term in defaults)
+            in_spreads = pm.Normal("coefficients_standardised", 0, WIDTH, shape=(count, *shape))
+            parts.append(
+                self._for_each_class(prior["mu"] * basis.constant[first:]) + prior["sigma"] / WIDTH * in_spreads
+            )
+        for term in terms[len(defaults) :]:
+            drawn = _drawn(term_name(term.name), self.priors[term.name], self._dims(term), self._aligned)
+            parts.append(drawn.reshape((term.width, *shape)))
+        parameters = pt.concatenate(parts) if parts else pt.zeros((0, *shape))
+        written = pt.dot(basis.to_written[:, first:], parameters)
+        for term, span in spans(defaults, first):
+            values = written[span] if term.labels else written[span.start]
+            pm.Deterministic(term_name(term.name), values, dims=self._dims(term))
+        eta = pt.dot(columns, parameters) if parts else pt.zeros((len(columns), *shape))
+        if self.centres_intercept:
+            centred = _drawn("Intercept_centred", self.priors[INTERCEPT], self._by_class)
+            shift = centred - pt.dot(columns.mean(axis=0), parameters)
+            pm.Deterministic(INTERCEPT, written[0] + shift, dims=self._by_class)
+            eta += shift
+        elif first and self.design.has_intercept:
+            eta += _drawn(INTERCEPT, self.priors[INTERCEPT], self._by_class)
+        return eta, written[0] if first and parts else 0
+
+    def _thresholds(self, level: Any) -> Tensor:
+        """For a linear predictor that is `level` where the columns are 0."""
+        pm.modelcontext(None).add_coord("threshold_dim", np.arange(len(self.classes) - 1))
+        if "threshold" not in self.on_basis:
+            return _drawn("threshold", self.priors["threshold"], ("threshold_dim",)) + level
+        centred = _drawn("threshold_centred", self.priors["threshold"], ("threshold_dim",))
+        pm.Deterministic("threshold", centred - level, dims="threshold_dim")
+        return centred
+
+    def _independent(self, grouping: Grouping) -> Any:
+        """Each term's effects have a prior of their own."""
+        table, total = self.rows.predictors, 0
+        for term in grouping.terms:
+            name, prior, dims = term_name(term.name), self.priors[term.name], self._dims(term, grouping)
+            aligned = self._aligned if term.labels else None
+            given = {key: _drawn(f"{name}_{key}", value, dims[1:], aligned) for key, value in prior.args.items()}
+            if prior.noncentered is False:
+                effects = get_distribution_from_prior(prior)(name, **given, dims=dims)
+            else:
+                effects = pm.Deterministic(name, pm.Normal(f"{name}_offset", dims=dims) * given["sigma"], dims=dims)
+            by_row, x = effects[grouping.index(table)], self._for_each_class(term.columns(table))
+            total += (by_row * x).sum(axis=1) if term.labels else by_row * x[:, 0]
+        return total
+
+    def _correlated(self, grouping: Grouping) -> Tensor:
+        """On the standardised basis, each term's effects regress on the earlier terms'. Classes are a first axis here.
+
+        effects = standard normals @ loadings, which is how a new group's are drawn.
+        """
+        table, batch = self.rows.predictors, self._class_shape
+        basis = standardised(columns_of(grouping.terms, table), table)
+        effects: list[Tensor] = []
+        loadings: list[Tensor] = []
+        for term, span in spans(grouping.terms):
+            name, prior = f"{term_name(term.name)}_standardised", self.priors[term.name]
+            sd = pm.HalfNormal(f"{name}_sigma", prior.args["sigma"].args["sigma"], shape=(*batch, 1, term.width))
+            mean, loading = 0, sd * np.eye(len(basis.to_written))[:, span]
+            if effects:
+                slope = pm.Normal(f"{name}_slope", shape=(*batch, span.start, term.width))
+                mean = pt.concatenate(effects, axis=-1) @ slope
+                loading += pt.concatenate(loadings, axis=-1) @ slope
+            shape = (*batch, len(grouping.groups), term.width)
+            if prior.noncentered:
+                effects.append(mean + sd * pm.Normal(f"{name}_offset", shape=shape))
+            else:
+                effects.append(pm.Normal(name, mean, sd, shape=shape))
+            loadings.append(loading)
+        joint = pt.concatenate(effects, axis=-1)
+        written = [whole @ basis.to_written.T for whole in (joint, pt.concatenate(loadings, axis=-1))]
+        written = [pt.moveaxis(whole, 0, -1) if batch else whole for whole in written]
+        for term, span in spans(grouping.terms):
+            name, dims = term_name(term.name), self._dims(term, grouping)
+            effect, loading = (whole[:, span if term.labels else span.start] for whole in written)
+            pm.Deterministic(name, effect, dims=dims)
+            pm.Deterministic(f"{name}_sigma", pt.sqrt((loading**2).sum(axis=0)), dims=dims[1:])
+            pm.Deterministic(f"{name}_loadings", loading)
+        return (joint[..., grouping.index(table), :] * basis.columns).sum(axis=-1).T
+
+    def _aligned(self, value: Any) -> Any:
+        """A prior's argument with a number for each column holds for every class."""
+        return self._for_each_class(value) if isinstance(value, np.ndarray) and value.ndim == 1 else value
+
+    def _dims(self, term: Term, grouping: Grouping | None = None) -> tuple[str, ...]:
+        model, name = pm.modelcontext(None), term_name(term.name)
+        coords: dict[str, Any] = {f"{term_name(grouping.name)}__factor_dim": grouping.groups} if grouping else {}
+        if term.labels:
+            dim = f"{name.rpartition('|')[0]}__expr_dim" if grouping else f"{name}_dim"
+            is_taken = list(model.coords.get(dim, term.labels)) != term.labels  # By the same factor, coded otherwise.
+            coords[f"{name}__expr_dim" if is_taken else dim] = term.labels
+        model.add_coords(coords)
+        return (*coords, *self._by_class)
+
+
+def _drawn(name: str, prior: Any, dims: tuple[str, ...] = (), aligned: Any = None) -> Any:
+    """The variable that has this prior. Anything but a prior stands for itself."""
+    if not isinstance(prior, bmb.Prior):
+        return aligned(prior) if aligned else prior
+    given = {key: _drawn(f"{name}_{key}", value, dims, aligned) for key, value in prior.args.items()}
+    return get_distribution_from_prior(prior)(name, **given, dims=dims or None)
