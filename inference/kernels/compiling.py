@@ -5,6 +5,7 @@ the compiler use vector instructions.
 """
 
 import hashlib
+import pickle
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from inlier.models.aliases import Array
@@ -57,11 +59,18 @@ def native(function: Any, signature: Any, name: str = "", **names: Any) -> Any:
 
     numba watches only a function's own file, so the cached name holds a digest of every file of this package.
     """
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise ValueError(
+            "NUTS needs numba for this model, but NUMBA_DISABLE_JIT is set. Unset it, or use method='laplace'."
+        )
     twin = FunctionType(function.__code__, function.__globals__ | names)
     twin.__qualname__ = f"{name or function.__name__}_{_digest(_SOURCES)}"
     try:
         return numba.cfunc(signature, cache=True, **_OPTIONS)(twin)
-    except RuntimeError:  # Neither the install nor the home folder can be written, so each process compiles anew.
+    except (EOFError, pickle.UnpicklingError):  # A crash or a full disk cut a file of the cache short.
+        FunctionCache(twin).flush()
+        return numba.cfunc(signature, cache=True, **_OPTIONS)(twin)
+    except (RuntimeError, OSError):  # No folder can be written, or the disk is full, so each process compiles anew.
         return numba.cfunc(signature, **_OPTIONS)(twin)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+import numba
 import numpy as np
 
 from inlier.inference.kernels.assembly import add_story, has_parts
@@ -79,8 +80,8 @@ class StoryKernel(Compiled):
 
 
 def kernel_of(story: Story, x: Any, y: Array | None, fitted: Story | None = None) -> StoryKernel | None:
-    """None if the story, or its table, needs a part that there is not."""
-    if not all(map(has_parts, story.parts)):
+    """None if the story, or its table, needs a part that there is not, or if numba is switched off."""
+    if numba.config.DISABLE_JIT or not all(map(has_parts, story.parts)):  # type: ignore[attr-defined]
         return None
     kernel = StoryKernel(story, x, y, fitted or story)
     try:

@@ -75,11 +75,18 @@ def with_gradient(
         logp, *others = rewrite_pregrad(clone_replace(list(outputs), fixed, rebuild_strict=False))
         outputs = [logp, pt.grad(logp, point, disconnected_inputs="ignore"), *others]
         loops = any(_is_loop(part.owner.op) for part in ancestors(outputs) if part.owner)
-        outputs, data = _with_tables_as_inputs(outputs) if native or loops else (outputs, {})
-        mode = "NUMBA" if native or loops else QUICK_MODE
+        compiled = (native or loops) and _numba_is_on()
+        outputs, data = _with_tables_as_inputs(outputs) if compiled else (outputs, {})
+        mode = "NUMBA" if compiled else QUICK_MODE
         function = pm.compile([point, *settings, *data], outputs, mode=mode, on_unused_input="ignore")
     function.trust_input = True
     return GraphObjective(function, tuple(settings.values()), tuple(data.values()))
+
+
+def _numba_is_on() -> bool:
+    import numba  # Here, since it is slow to import and most fits do without it.
+
+    return not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 def _is_loop(op: Any) -> bool:

@@ -46,8 +46,9 @@ def to_datatree(
     tree = {
         "posterior": labelled(model, posterior),
         "sample_stats": dict_to_dataset(dict(sample_stats)),
-        "observed_data": labelled(model, find_observations(model), sampled=False),
-        "constant_data": labelled(model, find_constants(model), sampled=False),
+        # Copies, since PyMC hands over the model's own arrays.
+        "observed_data": labelled(model, find_observations(model), sampled=False).copy(deep=True),
+        "constant_data": labelled(model, find_constants(model), sampled=False).copy(deep=True),
     }
     with _sparing_the_draws("outlier probabilities", omissions):
         tree["outliers"] = outlier_probabilities(model, tree["posterior"])

@@ -35,9 +35,12 @@ def posterior_group(bound: BoundStory, draws: Params) -> xr.Dataset:
 
 
 def data_groups(bound: BoundStory) -> dict[str, xr.Dataset]:
-    """Classes and categories appear as their codes. A sparse x is left out."""
-    x = {} if sparse.issparse(bound.x) else {"x": (("row", "feature"), bound.x)}
-    y = {} if bound.y is None else {"y": (("row",), bound.y)}
+    """Classes and categories appear as their codes. A sparse x is left out.
+
+    These are copies, since the groups that are computed later, and the fit itself, read the originals.
+    """
+    x = {} if sparse.issparse(bound.x) else {"x": (("row", "feature"), bound.x.copy())}
+    y = {} if bound.y is None else {"y": (("row",), bound.y.copy())}
     if bound.story.generates_columns:
         return {"observed_data": dataset({**x, **y}, bound.coords)}
     return {"observed_data": dataset(y, bound.coords), "constant_data": dataset(x, bound.coords)}

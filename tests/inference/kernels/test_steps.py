@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+import inlier
 from inlier.inference.kernels import compiling
 from inlier.inference.kernels.compiling import Step, Vector
 from inlier.inference.kernels.numerics import exp, log
@@ -44,6 +45,26 @@ def test_a_step_runs_if_no_folder_can_be_written(monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.TemporaryFile", refuse)
     assert Step(first_doubled).run(np.array([2.0])) == 4
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("kept", [0, 30])
+def test_a_file_of_the_cache_that_was_cut_short_is_made_again(tmp_path, pattern, kept):
+    assert Step(first_doubled).compiled.cache_hits == 0
+    [path] = tmp_path.rglob(pattern)
+    path.write_bytes(path.read_bytes()[:kept])
+    assert Step(first_doubled).run(np.array([2.0])) == 4
+    assert Step(first_doubled).compiled.cache_hits == 1
+
+
+@pytest.mark.filterwarnings("ignore:Not converged")
+def test_with_numba_switched_off_a_fit_runs_or_says_why_not(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    with pytest.raises(ValueError, match="NUMBA_DISABLE_JIT"):
+        Step(first_doubled).run(np.array([2.0]))
+    x = np.random.default_rng(0).normal(size=(2, 30))
+    fit = inlier.LinearRegression(method="nuts", draws=50, chains=1, random_state=0).fit(x[:1].T, 20 * x[0] + x[1])
+    assert fit.coef_[0] == pytest.approx(20, abs=1)
 
 
 @pytest.mark.parametrize("values", [np.ones(4)[::2], np.ones(2, int), np.ones((2, 2))])

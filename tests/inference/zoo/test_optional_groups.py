@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pymc as pm
 import pytest
 import xarray as xr
 from scipy import stats
@@ -46,6 +47,38 @@ def test_later_edits_and_fits_do_not_change_them(method):
     fit.fit(np.arange(40.0)[:, None], y)
     for group in GROUPS[::-1]:
         assert idata[group].equals(expected[group])
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+@pytest.mark.parametrize("name", ["LinearRegression", "LogisticRegression", "NaiveBayes", "LDA", "QDA", "Gaussian"])
+def test_scaling_the_data_in_a_result_changes_nothing_else(name, loaded, tmp_path):
+    def fit_anew():
+        rng = np.random.default_rng(0)
+        x = rng.normal(size=(40, 2))
+        y = x.sum(1) + rng.normal(size=40)
+        y = {"LinearRegression": y, "Gaussian": None}.get(name, (y > 0).astype(int))
+        fit = getattr(inlier, name)(method="laplace", draws=10, chains=1, random_state=0).fit(x, y)
+        if loaded:
+            fit.save(tmp_path / "fit.nc")
+        return inlier.load(tmp_path / "fit.nc") if loaded else fit, x
+
+    (fit, x), (twin, same_x) = fit_anew(), fit_anew()
+    for group in {"observed_data", "constant_data"} & set(fit.idata_.children):
+        for array in fit.idata_[group].data_vars.values():
+            array.values[...] *= 0
+    np.testing.assert_array_equal(x, same_x)
+    x *= 3
+    assert fit.idata_["log_likelihood"].equals(twin.idata_["log_likelihood"])
+    drawn, expected = (one.sample_posterior_predictive(0)["posterior_predictive"] for one in (fit, twin))
+    assert drawn.equals(expected)
+
+
+def test_the_data_in_the_result_of_a_pymc_model_are_copies():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("slope") * pm.Data("x", [1.0, 2.0]), observed=np.array([2.0, 5.0]))
+    first = inlier.fit(model)
+    first["observed_data"]["y"].values[:] = first["constant_data"]["x"].values[:] = 0
+    assert inlier.fit(model)["posterior"]["slope"].item() == pytest.approx(12 / 6)
 
 
 @pytest.mark.parametrize("group", GROUPS)
