@@ -105,6 +105,8 @@ class Evidence:
     """How many of them are filled."""
     whole_rows: Mapping[int, Fingerprint] | None = None
     """Where columns are ignored, the fingerprints of the flagged rows, by position."""
+    whole_sketch: tuple[str, list[int]] | None = None
+    """Where columns are ignored, the hashes by which a browser knows the table again."""
 
     @cached_property
     def judged_share(self) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from inlier.auditing.evidence import Evidence
+from inlier.auditing.report.identity import table_sketch
 from inlier.inference.auditing.records import WITHHELD, said
 from inlier.review.carrying import Line
 from inlier.review.fingerprints import fingerprints, plain_name
@@ -26,6 +27,7 @@ def without_ignored(evidence: Evidence, ignore: Sequence[Any]) -> Evidence:
         key=() if key_is_ignored else evidence.key,
         key_is_ignored=key_is_ignored,
         kinds={name: kind for name, kind in (evidence.kinds or {}).items() if name not in ignore},
+        whole_sketch=table_sketch(table),
         ignored_cells=int(table.loc[:, is_ignored].count().sum()),
         whole_rows=dict(zip(flagged, fingerprints(table, flagged, [None] * len(flagged)), strict=True)),
     )

@@ -42,7 +42,7 @@ class Categories:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        return {_folded(text): text for text in reversed(self.established)}
+        return {folded(text): text for text in reversed(self.established)}
 
     def require_known(self, new: Any, finding: Any) -> None:
         """A label must be one of the classes. Another cell may be new, but not a category in other capitals."""
@@ -55,10 +55,10 @@ class Categories:
                 some = ", ".join(map(quoted, self.all[:5]))
                 raise ValueError(f"{quoted(text)} is none of the classes; write one such as {some}")
         elif isinstance(new, str) and text not in self.established:
-            usual = self._spellings.get(_folded(text))
+            usual = self._spellings.get(folded(text))
             if usual and usual != as_shown(finding.value).strip():
                 raise ValueError(f"{quoted(text)} would be a new category beside {quoted(usual)}; write that")
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(text.lower().split())

@@ -37,7 +37,7 @@ class Decisions {
     const fault = decision === "replace" && replacementFault(finding, expected);
     if (fault || finding.position < 0) return fault || "";
     const others = [...this.byRow.get(finding.position), ...(this.carried.get(finding.record) ?? [])].filter((other) => other !== finding);
-    const advice = (other) => (other.id ? "Clear that first." : "Clear that earlier decision in findings.csv, and audit again.");
+    const advice = (other) => (other.given ? "Clear that first." : "Clear that earlier decision in findings.csv, and audit again.");
     const changed = decision === "drop" && others.find((other) => changesCell(other.decision));
     if (changed) return `Row ${finding.row} cannot be dropped while its ${changed.column} is set to ${changed.decision}. ${advice(changed)}`;
     const dropped = changesCell(decision) && others.find((other) => other.decision === "drop");

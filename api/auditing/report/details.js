@@ -9,10 +9,10 @@ function detailsRow(finding, shown, decisions, data) {
 
 function expectedEditor(finding) {
   if (!allows(finding, "replace")) return null;
-  const input = element("input", { type: "text", id: "expected", list: "categories", autocomplete: "off", spellcheck: false });
+  const input = element("input", { type: "text", id: "expected", list: "classes", autocomplete: "off", spellcheck: false });
   input.value = finding.expected;
   const label = element("label", {}, "Expected ", input);
-  const offered = element("datalist", { id: "categories" }, ...finding.validity.categories.map((name) => new Option(name)));
+  const offered = element("datalist", { id: "classes" }, ...finding.validity.classes.map((name) => new Option(name)));
   return element("div", { class: "controls" }, label, offered, button("replace-typed", "Replace with this"));
 }
 

@@ -2,8 +2,8 @@
 
 // The words of a search must all be there. "row 12" asks for that row, and a number matches only as a whole.
 function searchFor(query) {
-  const row = /\b(?:row|index) ([^\s,]+)/.exec(query.toLowerCase());
-  const words = query.toLowerCase().replace(row?.[0] ?? "", "").split(/\s+/).map((word) => word.replace(/^['"(]+|['",:)]+$/g, "")).filter(Boolean);
+  const row = /\b(?:table row|row|index) ([^\s,]+)/.exec(query.toLowerCase());
+  const words = query.toLowerCase().replace(row?.[0] ?? "", "").replace(/\b(column|value|key) (?=\S)/g, "").split(/\s+/).map((word) => word.replace(/^['"(]+|['",:)]+$/g, "")).filter(Boolean);
   return (finding) => {
     if (row && finding.row.toLowerCase() !== row[1]) return false;
     if (!words.length) return true;

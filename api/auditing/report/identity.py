@@ -7,21 +7,29 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.display import written
+from inlier.auditing.evidence import Evidence
 from inlier.review.cell_values import mixed
 from inlier.review.fingerprints import Fingerprint, row_hashes
 
 _SKETCH_SIZE = 64
 
 
-def table_identity(table: pd.DataFrame, source: str | None) -> dict[str, Any]:
-    """`id` changes with any cell. Two sketches agree in about the share of rows that the tables share (MinHash)."""
-    rows, name = row_hashes(table), hashlib.sha256(ascii(source).encode())
-    copies = pd.Series(rows).groupby(rows, sort=False).cumcount().to_numpy(np.uint64)
-    distinct = mixed(rows + copies)
+def table_sketch(table: pd.DataFrame) -> tuple[str, list[int]]:
+    """A digest that changes with any cell, and a MinHash: two agree in about the share of rows that they share."""
+    rows = row_hashes(table)
+    distinct = mixed(rows + pd.Series(rows).groupby(rows, sort=False).cumcount().to_numpy(np.uint64))
+    least = (int(mixed(distinct + np.uint64(salt)).min()) for salt in range(_SKETCH_SIZE))
+    return hashlib.sha256(rows.tobytes()).hexdigest()[:32], [bits % 2**16 for bits in least]
+
+
+def table_identity(evidence: Evidence, source: str | None) -> dict[str, Any]:
+    digest, sketch = evidence.whole_sketch or table_sketch(evidence.table)
+    name = hashlib.sha256(ascii(source).encode()).hexdigest()[:16]
     return {
-        "name": name.hexdigest()[:16],
-        "id": hashlib.sha256(name.digest() + rows.tobytes()).hexdigest()[:32],
-        "sketch": [int(mixed(distinct + np.uint64(salt)).min()) % 2**16 for salt in range(_SKETCH_SIZE)],
+        "name": name,
+        "id": name + digest,
+        "sketch": sketch,
+        "hasKey": bool(evidence.key) or evidence.key_is_ignored,
     }
 
 

@@ -4,9 +4,9 @@ const DECISION_KEYS = { k: "keep", b: "blank", r: "replace", d: "drop", c: "" };
 
 const data = JSON.parse(byId("review-data").content.textContent);
 const findings = data.findings.map((values) => Object.fromEntries(data.fields.map((name, at) => [name, values[at]])));
-for (const finding of findings) finding.validity = data.validity[finding.columnPlace] ?? { forms: [], dates: {}, categories: [] };
-const decisions = new Decisions(findings, data.carried), store = new Store(data.table, findings);
-store.restore(decisions);
+for (const finding of findings) finding.validity = data.validity[finding.columnPlace] ?? { forms: [], dates: {}, classes: [], spellings: {} };
+const decisions = new Decisions(findings, data.carried), store = new Store(data, findings);
+if (store.restore(decisions)) store.save();
 const filters = new Filters(findings, data.kindNames), list = new FindingList(decisions, filters, data);
 
 function say(text, isRefusal = false) {

@@ -56,7 +56,7 @@ def review_of(evidence: Evidence, source: str | None) -> Review:
     validity = {name: ColumnValidity(evidence.table[name]) for name in column_places if name in named}
     labelled = set(chosen["column"][chosen["kind"] == "label"])
     data = {
-        "table": table_identity(evidence.table, source) | {"hasKey": bool(evidence.key)},
+        "table": table_identity(evidence, source),
         "kindNames": KIND_NAMES,
         "fields": [*Excerpt._fields, "cause", "allowed", "columnPlace", "id", "record", "takesExpected", "cells"],
         "findings": [
@@ -73,11 +73,7 @@ def review_of(evidence: Evidence, source: str | None) -> Review:
             for one, finding in zip(listed, chosen.itertuples(), strict=True)
         ],
         "validity": {column_places[name]: one.for_page(name in labelled) for name, one in validity.items()},
-        "carried": [
-            {"record": record_identity(line.fingerprint), "column": line.column, "decision": line.decision}
-            for line in text.iloc[len(findings) :].itertuples()
-            if line.decision in ("blank", "replace", "drop") and line.kind != "column"
-        ],
+        "carried": _carried(evidence),
         "columns": [written(name, _LONGEST_CELL) for name in evidence.table.columns],
         "records": records,
         "repeatedRows": {one.repeats: written(evidence.table.index[one.repeats]) for one in listed if one.repeats >= 0},
@@ -86,6 +82,20 @@ def review_of(evidence: Evidence, source: str | None) -> Review:
     }
     without_record = sum(one.position >= 0 and one.position not in records for one in listed)
     return Review([listed[at] for at in in_turns(chosen, _MOST_WITHOUT_SCRIPT)], len(listed), without_record, data)
+
+
+def _carried(evidence: Evidence) -> list[dict[str, str]]:
+    """The earlier decisions that are not listed. A new one may contradict them."""
+    return [
+        {
+            "id": finding_identity(line),
+            "record": record_identity(line.fingerprint),
+            "column": written(line.column),
+            "decision": line.decision,
+        }
+        for line in (evidence.earlier.carried.itertuples() if evidence.earlier else ())
+        if written(line.decision)
+    ]
 
 
 def _listed(findings: pd.DataFrame) -> Array:

@@ -19,8 +19,8 @@ const sameDecision = (one, other) => one.decision === other.decision && (one.dec
 const awaitsDownload = (finding) => !sameDecision(finding, finding.onDisk);
 
 class Store {
-  constructor(table, findings) {
-    Object.assign(this, { table, findings, key: STORAGE_PREFIX + table.id });
+  constructor({ table, carried }, findings) {
+    Object.assign(this, { table, carried, findings, key: STORAGE_PREFIX + table.id });
     this.works = Boolean(attempt(() => (localStorage.setItem("inlier-probe", "1"), localStorage.removeItem("inlier-probe"), true)));
   }
 
@@ -38,26 +38,34 @@ class Store {
   }
 
   // The stored decisions that this page cannot show stay in `others`, for an audit that raises their findings again.
+  // It returns whether the storage is out of date.
   restore(decisions) {
     const edits = Object.entries(this.stored()?.edits ?? {}).filter(([, edit]) => [edit, edit?.given, edit?.onDisk].every(isState));
     this.others = Object.fromEntries(edits);
+    // Once a file has taken a downloaded decision over, or overruled it, that file has the last word.
+    const inFile = [...this.carried, ...this.findings.map(({ id, given }) => ({ id, ...given }))];
+    const settled = inFile.filter(({ id, ...state }) => this.others[id] && !awaitsDownload(this.others[id]) && !sameDecision(this.others[id].given, state));
+    for (const { id } of settled) delete this.others[id];
     const restored = new Map();
     for (const finding of this.findings) {
       Object.assign(finding, finding.given, { onDisk: finding.given, isEdited: false });
       const edit = this.others[finding.id];
       // As for `apply`, only a key shows that a row which has moved is the same record.
       if (!edit || (edit.row !== finding.row && !this.table.hasKey)) continue;
-      const isFileNewer = !sameDecision(edit.given, finding.given);
-      if (isFileNewer && !awaitsDownload(edit)) continue;
       const isOwn = edit.decision === "replace" || edit.expected !== edit.given.expected;
       Object.assign(finding, { decision: edit.decision, expected: isOwn ? edit.expected : finding.expected });
-      restored.set(finding, isFileNewer ? finding.given : edit.onDisk);
+      restored.set(finding, sameDecision(edit.given, finding.given) ? edit.onDisk : finding.given);
     }
     for (const [finding, onDisk] of restored) {
-      if (decisions.refusal(finding, finding.decision, finding.expected)) Object.assign(finding, finding.given);
-      else Object.assign(finding, { onDisk, isEdited: true }), delete this.others[finding.id];
+      if (decisions.refusal(finding, finding.decision, finding.expected)) {
+        Object.assign(finding, finding.given);
+        continue;
+      }
+      Object.assign(finding, { onDisk, isEdited: true });
+      delete this.others[finding.id];
     }
     decisions.history = [];
+    return settled.length > 0;
   }
 
   get undownloadedOthers() {

@@ -9,6 +9,16 @@ const DATE_PARTS = {
 const isConversion = (finding) => finding.kind === "column" && finding.source === "units";
 const folded = (text) => text.toLowerCase().split(/\s+/).join(" ");
 
+// As `zlib.crc32`. The page knows a column's categories only by this, since their rows may not be flagged.
+function checksum(text) {
+  let bits = -1;
+  for (const byte of new TextEncoder().encode(text)) {
+    bits ^= byte;
+    for (let turn = 0; turn < 8; turn++) bits = (bits >>> 1) ^ (bits & 1 ? 0xedb88320 : 0);
+  }
+  return ~bits >>> 0;
+}
+
 // As `parse_numbers`: the value under that decimal mark, or NaN.
 function numberUnder(mark, typed) {
   const text = typed.replaceAll("−", "-"), grouping = `[${mark === "." ? "," : "."}'’ \u00a0\u202f]`;
@@ -41,14 +51,14 @@ function dayIn(form, text) {
   return day === month ? "same" : day <= 12 ? "early" : "late";
 }
 
-function formFault({ forms, dates, categories }, text, old) {
+function formFault({ forms, dates, spellings }, text, old) {
   const fits = {
     text: true,
     number: numberOf(text) !== undefined,
     truth: /^(true|false|1|0)$/i.test(text),
     clock: /^([01]?\d|2[0-3])(:[0-5]\d){1,2}$/.test(text),
   };
-  if (forms.some((form) => fits[form]) || (text !== old && categories.includes(text))) return "";
+  if (forms.some((form) => fits[form]) || (text !== old && checksum(text) in spellings)) return "";
   if (Object.entries(dates).some(([form, days]) => days.includes(dayIn(form, text)))) return "";
   const dateForm = Object.keys(dates).find((form) => dates[form].includes("early"));
   const parts = { Y: "YYYY", y: "YY", m: "MM", d: "DD", b: "Mon", B: "Month", H: "hh", M: "mm", S: "ss", z: "Z" };
@@ -57,19 +67,19 @@ function formFault({ forms, dates, categories }, text, old) {
   return `“${text}” does not fit the column. Type ${wanted ?? "a value like its others"}.`;
 }
 
-function classFault({ forms, categories }, text) {
+function classFault({ classes }, text) {
   const asTruth = (word) => ({ 1: "true", 0: "false" })[word] ?? word.toLowerCase();
   const isMeant = (name) =>
     name === text ||
-    (/^(true|false)$/i.test(name) && asTruth(name) === (forms.includes("text") ? text.toLowerCase() : asTruth(text))) ||
+    (/^(true|false)$/i.test(name) && asTruth(name) === asTruth(text)) ||
     (numberOf(name) !== undefined && numberOf(name) === numberOf(text));
-  return categories.some(isMeant) ? "" : `“${text}” is none of the classes. Type one such as ${categories.slice(0, 5).join(", ")}.`;
+  return classes.some(isMeant) ? "" : `“${text}” is none of the classes. Type one such as ${classes.slice(0, 5).join(", ")}.`;
 }
 
-function spellingFault({ categories }, text, old) {
-  if (categories.includes(text) || /^(true|false)$/i.test(text)) return "";
-  const usual = categories.find((name) => folded(name) === folded(text));
-  return usual && usual !== old ? `“${text}” would be a new category beside “${usual}”. Type that.` : "";
+function spellingFault({ forms, spellings }, text, old) {
+  if (!forms.includes("text") || checksum(text) in spellings) return "";
+  const usual = Object.keys(spellings).find((exact) => spellings[exact] === checksum(folded(text)));
+  return usual && Number(usual) !== checksum(old) ? `“${text}” would be a new category. The column has it with other capitals or spaces.` : "";
 }
 
 // Why this cannot replace the finding's value; nothing if it can.
@@ -80,7 +90,7 @@ function replacementFault(finding, expected) {
   if (text.includes("\ufffd")) return `“${text}” has lost a character. Type it again.`;
   if (expected === finding.given.expected && finding.takesExpected) return "";
   if (finding.kind === "label") return classFault(column, text);
-  return formFault(column, text, finding.value) || (finding.kind === "cell" ? spellingFault(column, text, finding.value) : "");
+  return formFault(column, text, finding.value) || spellingFault(column, text, finding.value);
 }
 
 // A comma can be read two ways, so the page shows the number that will be written.

@@ -3,6 +3,7 @@
 No rule is repeated here: `apply`'s own code is asked about one example of each form of value.
 """
 
+import zlib
 from datetime import UTC, datetime
 from functools import cache
 from itertools import product
@@ -11,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from inlier.auditing.display import written
-from inlier.review.categories import Categories
+from inlier.review.categories import Categories, folded
 from inlier.review.replacements import Replacer
 
 _EXAMPLES = {"text": "any words", "number": "12.5", "truth": "true", "clock": "12:30"}
@@ -23,6 +24,10 @@ _TIMES = ["", " %H:%M", " %H:%M:%S"]
 _DATE_FORMS = [*map("".join, product(_DAYS, _TIMES)), *(f"%Y-%m-%d{t}%H:%M:%S{z}" for t in "T " for z in ("", "%z"))]
 # Whether a date is clear can depend on its day: the same as its month, another that could be a month, or a later one.
 _SOME_DAYS = {"same": 1, "early": 2, "late": 31}
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(written(text, None).encode())
 
 
 class ColumnValidity:
@@ -51,11 +56,12 @@ class ColumnValidity:
         forms = [form for form, example in _EXAMPLES.items() if self._fits(example)]
         has_dates = not {"text", "number"} & set(forms) and self._fits("2024-01-01")
         dates = {form: self._days_taken(form) for form in _DATE_FORMS} if has_dates else {}
-        categories = self._categories.all if is_label else self._categories.established
+        words = [text for text in self._categories.established if self._fits(text)]
         return {
             "forms": forms,
             "dates": {form: days for form, days in dates.items() if days},
-            "categories": [written(text, None) for text in categories if self._fits(text)],
+            "classes": [written(text, None) for text in self._categories.all] if is_label else [],
+            "spellings": {_checksum(text): _checksum(folded(text)) for text in words},
         }
 
     def _days_taken(self, form: str) -> list[str]:

@@ -169,6 +169,22 @@ def test_the_next_command_can_be_pasted(source, command):
     assert apply_command(source) == command
 
 
+def test_the_page_does_not_spell_out_the_categories_of_unflagged_rows(tmp_path):
+    table = noise(21, 1).assign(patient=["Adx", *["Ada", "Grace"] * 10])
+    planted(table, [(0, "patient", "Ada", 0.9)]).to_html(tmp_path / "page.html")
+    assert "grace" not in (tmp_path / "page.html").read_text("utf-8").lower()
+
+
+def test_a_class_that_only_the_reference_has_can_be_applied_if_the_audit_suggests_it():
+    table = noise(2, 1).assign(pet="cat")
+    audit = planted(table, labels=planted_labels(table["pet"], np.array(["dog", "cat"], object)))
+    causes = {("label", "pet", 0): Cause("label", "rows like this one are labelled dog, not cat")}
+    findings = amended(audit, causes=causes).findings.assign(decision="replace")
+    assert inlier.apply(table, findings)["pet"].tolist() == ["dog", "cat"]
+    with pytest.raises(ValueError, match="'dogg' is none of the classes"):
+        inlier.apply(table, findings.assign(expected="dogg"))
+
+
 def test_a_clean_table_gets_a_page_with_the_limits(page_of):
     page = page_of(planted(noise(50, 2)))
     assert "Nothing is flagged" in page.text and "Duplicates" in page.text and "chance only" in page.text
