@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     from inlier.cli.terminal import print_columns
     from inlier.cli.writing import require_writable
     from inlier.estimators.options import workers
-    from inlier.whole_files import staged
+    from inlier.whole_files import csv_bytes, staged
 
     workers(arguments.n_jobs)  # Or joblib would refuse it, in its own words.
     stem = f"{arguments.check}-{arguments.model}"
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"\n{check.verdict}")
     if paths:
         with staged(paths) as (csv, picture):
-            check.table.to_csv(csv, index=False, lineterminator="\n")
+            csv.write_bytes(csv_bytes(check.table.to_csv(index=False, lineterminator="\n")))
             check.plot().savefig(picture, dpi=130)
         print(f"Wrote {paths[0]} and {paths[1]}.")
     return 0 if check.passed else 1

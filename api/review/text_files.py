@@ -48,11 +48,11 @@ def spliced(content: bytes, encoding: str, layout: FileLayout, rows: pd.Index, c
 
 def written_grid(content: bytes, encoding: str, layout: FileLayout) -> CellGrid:
     """The cells with the padding and the accents that they were written with, which the reader evens out."""
-    separator = layout.separator
-    escaped, skipped = re.escape(separator), " *+" if separator == " " else ""
-    field = rf'{escaped}(?: *+"((?:[^"]|"")*+)"|{skipped}([^{escaped}\r\n]*))'
-    fields = re.compile(field).findall
-    records = _records(decode(content, encoding), layout)[1]
+    separator, records = layout.separator, _records(decode(content, encoding), layout)[1]
+    header = records[max(layout.header, 0)]
+    is_spaced = separator == " " or 0 < header.count(separator) == header.count(separator + " ")  # As in "a, b, c".
+    escaped, skipped = re.escape(separator), " *+" if is_spaced else ""
+    fields = re.compile(rf'{escaped}(?: *+"((?:[^"]|"")*+)"|{skipped}([^{escaped}\r\n]*))').findall
     rows = ([plain or inner.replace('""', '"') for inner, plain in fields(separator + one)] for one in records)
     return CellGrid(rows, tidied=False)
 

@@ -65,8 +65,9 @@ def typed_column(column: pd.Series, decimal: str, decided: Array) -> pd.Series:
 def _plain_digits(cells: pa.Array, decimal: str) -> pa.Array:
     """With a decimal point and no thousands marks."""
     thousands = "," if decimal == "." else "."
-    is_grouped = pc.match_substring_regex(cells, rf"^-?[1-9]\d?\d?(\{thousands}\d{{3}})+(\{decimal}\d+)?$")
-    cells = pc.if_else(is_grouped, pc.replace_substring(cells, thousands, ""), cells)
+    marks = f"[{thousands}'’\u00a0\u202f]"  # Not a plain space, which codes have too.
+    is_grouped = pc.match_substring_regex(cells, rf"^-?[1-9]\d?\d?({marks}\d{{3}})+(\{decimal}\d+)?$")
+    cells = pc.if_else(is_grouped, pc.replace_substring_regex(cells, marks, ""), cells)
     return pc.replace_substring(pc.if_else(pc.match_substring(cells, thousands), None, cells), decimal, ".")
 
 

@@ -32,9 +32,9 @@ TEXT = {
     "word": (["Ely", " Rye ", "Zu\u0308rich", "Łódź", 'a "b", c', "x\ny", "x\ry", "x\r\ny", "=1+1", "NA"], "Hay"),
     "escape": (["First_x0020_Name", "_x005F_", "a_x000D\rb", "_x0041__x0042_", " _x0009_ "], "_x0020_"),
     "exponent": (["101E2", "102E3", "7e1", "12"], "13"),
-    "version": (["1.10", "1.1", "1.2", "2.20"], "3.5"),
+    "version": (["1.10", "1.1", "1.2", "2.20"], "3.25"),
     "zeros": (["007", "012", "120", "+44"], "121"),
-    "stand-in": (["1.5", "2.25", "3.5", "4.75", "n.a.", "NULL", "-"], "5.5"),
+    "stand-in": (["1.5", "2.25", "3.5", "4.75", "n.a.", "NULL", "-"], "5.75"),
     "long": (["12345678901234567890", "0.12345678901234567891", "1"], "2"),
 }
 TYPED = {
@@ -198,6 +198,7 @@ def test_a_time_of_day_keeps_its_nanoseconds(tmp_path, ending):
         (["1", "-20", ""], [1, -20, None]),
         (["1.0", "2.25", "1e-05"], [1.0, 2.25, 1e-5]),
         (['"1,200.5"', " 3", "0.5"], [1200.5, 3.0, 0.5]),
+        (["1\u00a0200", "2'500", "3"], [1200, 2500, 3]),
         (["1.10", "2.25", "3.00"], [Decimal("1.10"), Decimal("2.25"), Decimal("3.00")]),
         (["TRUE", "FALSE", ""], [True, False, None]),
         (["1", "1.0", "2"], ["1", "1.0", "2"]),
@@ -206,7 +207,7 @@ def test_a_time_of_day_keeps_its_nanoseconds(tmp_path, ending):
     ],
 )
 def test_text_becomes_numbers_where_that_loses_nothing(tmp_path, capsys, cells, wanted):
-    (source := tmp_path / "table.csv").write_text("a,x\n" + "".join(map("{},{}\n".format, "pqr", cells)))
+    (source := tmp_path / "table.csv").write_text("a,x\n" + "".join(map("{},{}\n".format, "pqr", cells)), "utf-8")
     assert run(source, out := tmp_path / "clean.parquet") == 0
     assert list(map(repr, pq.read_table(out)["x"].to_pylist())) == list(map(repr, wanted))
     assert ("column 'x' is written as text" in capsys.readouterr().err) == isinstance(wanted[0], str)
@@ -217,6 +218,12 @@ def test_a_sheet_has_numbers_beside_words_and_shows_their_places(tmp_path):
     assert run(source, tmp_path / "clean.xlsx") == 0
     cells = openpyxl.load_workbook(tmp_path / "clean.xlsx").active["B"][1:]
     assert [cell.value for cell in cells] == [1.1, "n.a.", 2.25] and cells[0].number_format == "0.00"
+
+
+def test_a_space_after_every_separator_is_no_part_of_the_cells(tmp_path):
+    (source := tmp_path / "table.csv").write_text('x, town\n1, Ely\n2, "Rye, East"\n')
+    assert run(source, tmp_path / "clean.parquet") == 0
+    assert rows_of(tmp_path / "clean.parquet") == [("x", "town"), (1, "Ely"), (2, "Rye, East")]
 
 
 def test_the_log_has_a_dropped_row_as_it_was_written(tmp_path):
