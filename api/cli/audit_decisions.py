@@ -11,6 +11,7 @@ import pandas as pd
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.result import Audit
 from inlier.review.carrying import Review, read_review, suggestion_code
+from inlier.whole_files import staged
 
 _HEADER_OF_0_1_0 = re.compile(rb"kind,row,column,value,expected,probability\r?\n")
 
@@ -59,7 +60,10 @@ class EarlierFiles:
         if not (self._replaced and content) or (self._is_passed_on and content == self._content):
             return None
         names = (self._replaced.with_suffix(f".{number}.csv") for number in count(1))
-        return Path(shutil.copy2(self._replaced, next(name for name in names if not name.exists())))
+        copy = next(name for name in names if not name.exists())
+        with staged([copy], copied_from=self._replaced) as (draft,):
+            shutil.copy2(self._replaced, draft)
+        return copy
 
 
 def _content(path: Path | None) -> bytes:
