@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING
 
 import inlier
 from inlier.cli.statuses import CHECK_FAILED
-from inlier.cli.table_flags import (
-    add_table_flags,
-    column_and_kind,
-    given_flags,
-    given_options,
-    read_given_table,
-    whole_number,
-)
+from inlier.cli.table_flags import add_table_flags, column_and_kind, given_flags, given_options, whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,13 +67,13 @@ def run(arguments: argparse.Namespace) -> int:
     require_writable(paths, inputs=list(filter(None, [source, arguments.reference])))
     replaced = (arguments.out and arguments.out / name for name in (FINDINGS_FILE, SUMMARY_FILE))
     earlier = EarlierFiles(arguments.decisions, *replaced)
-    table, fresh = _audit(arguments)
+    table, units, fresh = _audit(arguments)
     audit = earlier.joined_with(fresh, table)
 
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:
         with staged(paths) as (report_path, findings_path, summary_path):
-            write_report(audit, report_path, source=source.name, flags=given_flags(arguments))
+            write_report(audit, report_path, source=source.name, flags=given_flags(arguments), units=units)
             write_findings(audit, findings_path)
             write_summary(audit, summary_path, source=source.name, suggested=suggestion_codes(fresh))
             copy = earlier.copy_if_any_is_lost()
@@ -97,16 +90,19 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, inlier.Audit]":
+def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str], inlier.Audit]":
     from inlier.auditing.columns.kinds import known_kind
     from inlier.auditing.reference.batch import with_the_names_of
     from inlier.tables.reading import match_column, read_table
+    from inlier.tables.reading.table import read_file
 
     kinds = {name: known_kind(kind, name) for name, kind in arguments.kinds}
     worded = [name for name, kind in kinds.items() if kind in ("category", "code", "identifier", "text")]
     # An ignored column is not parsed, so that no warning quotes it.
     as_written = list(filter(None, [arguments.label, *arguments.key, *worded, *arguments.ignore]))
-    table, reference = read_given_table(arguments, as_written, keep_codes=True), None
+    file = read_file(Path(arguments.table), given_options(arguments, keep_codes=True), as_written)
+    table, units, reference = file.table, file.units, None
+    del file  # Its bytes would stay in memory for the whole audit.
     names = list(table.columns)
     if arguments.reference:
         reference = read_table(arguments.reference, given_options(arguments, keep_codes=True), as_written)
@@ -121,4 +117,4 @@ def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, inlier.Audit]"
         kinds = {name: "category" for name in table if table[name].eq("NA").any()} | kinds
     roles = {"key": key, "group": group, "time": time, "kinds": kinds}
     audit = inlier.audit(table, label, ignored, arguments.random_state, arguments.n_jobs, **roles, reference=reference)
-    return table, audit
+    return table, units, audit

@@ -66,8 +66,8 @@ def _print_list(heading: str, lines: list[str]) -> None:
             print(f"  and {len(rest):,} more, which the report lists")
 
 
-def write_report(audit: Audit, path: Path, source: str, flags: list[tuple[str, str]]) -> None:
-    write_page(audit._evidence, path, source, flags)
+def write_report(audit: Audit, path: Path, source: str, flags: list[tuple[str, str]], units: dict[str, str]) -> None:
+    write_page(audit._evidence, path, source, flags, units)
 
 
 def write_summary(audit: Audit, path: Path, source: str, suggested: str) -> None:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -44,18 +44,23 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators":
 
 
 def write_page(
-    evidence: Evidence, path: str | os.PathLike[str], source: str | None = None, flags: Sequence[tuple[str, str]] = ()
+    evidence: Evidence,
+    path: str | os.PathLike[str],
+    source: str | None = None,
+    flags: Sequence[tuple[str, str]] = (),
+    units: Mapping[str, str] | None = None,
 ) -> None:
     """Write the page, whole or not at all.
 
     `source` names the file whose spreadsheet rows the table's index holds, and `flags` are those that it was read with.
+    `units` are what that file has beside the numbers of some columns.
     """
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
     if path.is_dir():
         raise IsADirectoryError(f"Cannot write {path}: it is a folder. Name a file, such as {path / 'report.html'}.")
-    review, script = review_of(evidence, source), _script()
+    review, script = review_of(evidence, source, units or {}), _script()
     page = _render(
         "report.html",
         evidence,

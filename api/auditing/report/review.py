@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Review(NamedTuple):
     """For the script. Empty if nothing is flagged."""
 
 
-def review_of(evidence: Evidence, source: str | None) -> Review:
+def review_of(evidence: Evidence, source: str | None, units: Mapping[str, str]) -> Review:
     if not len(findings := finding_table(evidence)):
         return Review([], 0, 0, {})
     text = findings_as_text(evidence)
@@ -72,7 +72,9 @@ def review_of(evidence: Evidence, source: str | None) -> Review:
             ]
             for one, finding in zip(listed, chosen.itertuples(), strict=True)
         ],
-        "validity": {column_places[name]: one.for_page(name in labelled) for name, one in validity.items()},
+        "validity": {
+            column_places[name]: one.for_page(name in labelled, units.get(name, "")) for name, one in validity.items()
+        },
         "carried": _carried(evidence),
         "columns": [written(name, _LONGEST_CELL) for name in evidence.table.columns],
         "records": records,

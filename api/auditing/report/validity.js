@@ -27,8 +27,9 @@ function numberUnder(mark, typed) {
 }
 
 // The download has decimal points, so that reading comes first.
-function numberOf(text) {
-  const digits = text.replace(/^[$€£¥\s]+|[$€£¥\s]+$/g, "");
+function numberOf(text, unit = "") {
+  const bare = text.slice(text.startsWith(unit) ? unit.length : 0, text.endsWith(unit) ? text.length - unit.length : text.length);
+  const digits = bare.replace(/^[$€£¥\s]+|[$€£¥\s]+$/g, "");
   return [".", ","].map((mark) => numberUnder(mark, digits)).find(Number.isFinite);
 }
 
@@ -51,10 +52,10 @@ function dayIn(form, text) {
   return day === month ? "same" : day <= 12 ? "early" : "late";
 }
 
-function formFault({ forms, dates, spellings }, text, old) {
+function formFault({ forms, unit, dates, spellings }, text, old) {
   const fits = {
     text: true,
-    number: numberOf(text) !== undefined,
+    number: numberOf(text, unit) !== undefined,
     truth: /^(true|false|1|0)$/i.test(text),
     clock: /^([01]?\d|2[0-3])(:[0-5]\d){1,2}$/.test(text),
   };
@@ -63,7 +64,7 @@ function formFault({ forms, dates, spellings }, text, old) {
   const dateForm = Object.keys(dates).find((form) => dates[form].includes("early"));
   const parts = { Y: "YYYY", y: "YY", m: "MM", d: "DD", b: "Mon", B: "Month", H: "hh", M: "mm", S: "ss", z: "Z" };
   if (dateForm) return `“${text}” is no clear date. Type it as ${dateForm.replace(/%(\w)/g, (_, part) => parts[part])}.`;
-  const wanted = { number: "a number, with no unit", truth: "true or false", clock: "a time, such as 12:30" }[forms[0]];
+  const wanted = { number: unit ? `a number, in ${unit}` : "a number, with no unit", truth: "true or false", clock: "a time, such as 12:30" }[forms[0]];
   return `“${text}” does not fit the column. Type ${wanted ?? "a value like its others"}.`;
 }
 
@@ -96,5 +97,5 @@ function replacementFault(finding, expected) {
 // A comma can be read two ways, so the page shows the number that will be written.
 function asTyped(finding, typed) {
   const text = typed.trim(), isNumber = !isConversion(finding) && String(finding.validity.forms) === "number";
-  return isNumber && text.includes(",") ? String(numberOf(text) ?? text) : text;
+  return isNumber && text.includes(",") ? String(numberOf(text, finding.validity.unit) ?? text) : text;
 }

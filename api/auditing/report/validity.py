@@ -52,13 +52,14 @@ class ColumnValidity:
             return False
         return True
 
-    def for_page(self, is_label: bool) -> dict[str, Any]:
+    def for_page(self, is_label: bool, unit: str) -> dict[str, Any]:
         forms = [form for form, example in _EXAMPLES.items() if self._fits(example)]
         has_dates = not {"text", "number"} & set(forms) and self._fits("2024-01-01")
         dates = {form: self._days_taken(form) for form in _DATE_FORMS} if has_dates else {}
         words = [text for text in self._categories.established if self._fits(text)]
         return {
             "forms": forms,
+            "unit": unit,
             "dates": {form: days for form, days in dates.items() if days},
             "classes": [written(text, None) for text in self._categories.all] if is_label else [],
             "spellings": {_checksum(text): _checksum(folded(text)) for text in words},

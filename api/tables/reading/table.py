@@ -44,6 +44,8 @@ class TableFile(NamedTuple):
     content: bytes
     decimal: str
     layout: FileLayout | None
+    units: dict[str, str]
+    """By column: what is typed beside its numbers, such as "kg"."""
 
 
 def ending(path: Path) -> str:
@@ -89,7 +91,8 @@ def read_file(path: Path, options: ReadOptions, as_written: list[str]) -> TableF
         ):
             column.cells = without_missing(column.written, keep_na=True)
     values = {name: _values(name, column, decimal, name in verbatim) for name, column in columns.items()}
-    return TableFile(pd.DataFrame(values, index=index, copy=False), content, decimal, layout)
+    units = {name: column.unit for name, column in parsed.items() if column.unit and column.is_numeric}
+    return TableFile(pd.DataFrame(values, index=index, copy=False), content, decimal, layout, units)
 
 
 def _holds_codes(column: TextColumn | np.ndarray) -> bool:

@@ -500,6 +500,21 @@ def test_the_command_that_the_page_gives_reads_the_table_as_the_audit_did(visit,
     assert pd.read_csv(next(tmp_path.glob("*.changes.csv")))[["row", "column"]].to_numpy().tolist() == [[7, "x1"]]
 
 
+def test_the_unit_that_the_file_has_may_be_typed_and_no_other(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = noise(60, 2)
+    table.loc[5, "x1"] = 9999
+    table.assign(x1=table["x1"].map("{} kg".format)).to_csv("t.csv", index=False)
+    assert main(["audit", "t.csv", "--out", "."]) == 0
+    page = visit(tmp_path / "report.html")
+    press(page, "e 8 Space l b Enter", on="9999")
+    assert not decided(page) and "a number, in kg" in page.inner_text("#message")
+    press(page, "Control+a 8 Space k g Enter")
+    downloaded(page, tmp_path)
+    assert main(page.inner_text("#command").split()[1:]) == 0
+    assert pd.read_csv("t-corrected.csv")["x1"][5] == "8.0 kg"
+
+
 def test_the_command_that_the_page_gives_applies_its_download(visit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(DATA / "topgear.csv", tmp_path)
