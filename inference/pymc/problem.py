@@ -1,10 +1,12 @@
 """Any PyMC model with continuous parameters, as a problem for the driver."""
 
+import pickle
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 
 from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.optimize.curvature import evaluate
@@ -44,9 +46,18 @@ class PyMCProblem(Problem):
         if settings.method != "nuts" and (unused := sorted(settings.sampler_kwargs.keys() - {"progressbar"})):
             raise TypeError(f"method={settings.method!r} does not take {', '.join(unused)}.")
         flat, shown = self._flat, settings.shows_progress
-        with stage("Compiling the model", shown):
+
+        def compiled() -> GraphObjective:
             density = flat.density(with_jacobian, searchable=not self._given, native=settings.method == "nuts")
-            evaluate(density, flat.initial_point)
+            evaluate(density, flat.initial_point)  # numba compiles at the first call.
+            return density
+
+        with stage("Compiling the model", shown):
+            try:
+                density = compiled()
+            except (EOFError, pickle.UnpicklingError):  # A file of PyTensor's numba cache was cut short.
+                with pytensor.config.change_flags(numba__cache=False):
+                    density = compiled()
         return density, Starts(self._given) if self._given else robust_starts(flat, density, rng, shown)
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:

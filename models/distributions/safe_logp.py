@@ -50,14 +50,14 @@ def _has_support_point(dist: Tensor) -> bool:
 
 
 def _censored_logp(base: Tensor, lower: Tensor | None, upper: Tensor | None, value: Tensor) -> Tensor:
-    count = value.astype(base.dtype) if is_discrete(base) else value
-    logp = uncensored = logp_within(base, count, natural_range(base))
+    given = value.astype(base.dtype) if isinstance(base.owner.op, pm.Categorical) else value  # There it is an index.
+    logp = uncensored = logp_within(base, given, natural_range(base))
     if upper is not None:
-        above = _log_tail(logccdf, base, count, pt.eq(value, upper))
+        above = _log_tail(logccdf, base, given, pt.eq(value, upper))
         at_limit = pt.logaddexp(above, uncensored) if is_discrete(base) else above
         logp = pt.where(pt.eq(value, upper), at_limit, pt.where(value > upper, -np.inf, logp))
     if lower is not None:
-        at_limit = _log_tail(pm.logcdf, base, count, pt.eq(value, lower))
+        at_limit = _log_tail(pm.logcdf, base, given, pt.eq(value, lower))
         logp = pt.where(pt.eq(value, lower), at_limit, pt.where(value < lower, -np.inf, logp))
     return logp
 

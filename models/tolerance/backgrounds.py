@@ -136,6 +136,9 @@ def _for_vectors(dist: Tensor, values: Array) -> Tensor:
     op, flat = dist.owner.op, np.ones(values.shape[-1])
     if isinstance(op, pm.Multinomial | pm.DirichletMultinomial):
         return pm.DirichletMultinomial.dist(op.dist_params(dist.owner)[0], flat)
+    if is_batched_mixture(dist) and isinstance(parts_of(dist)[0].owner.op, pm.Multinomial | pm.DirichletMultinomial):
+        [counts] = parts_of(dist)
+        return pm.DirichletMultinomial.dist(over_components(pt.max, counts.owner.op.dist_params(counts.owner)[0]), flat)
     transform = transforms._default_transform(op, dist)
     if transform is transforms.simplex:
         return pm.Dirichlet.dist(flat)

@@ -48,6 +48,7 @@ QUICK = {
 }
 SLOW = {
     "counts censored at an integer": (censored(pm.Poisson.dist, 1, 6), COUNTS),
+    "counts censored between integers": (censored(pm.Poisson.dist, upper=5.5), COUNTS.clip(max=5.5)),
     "censored negative binomial": (censored(lambda a: pm.NegativeBinomial.dist(a, 3), LEFT, RIGHT), COUNTS),
     "censored binomial": (censored(binomial, 1.0, 6.0), COUNTS),
     "censored Bernoulli": (censored(lambda a: pm.Bernoulli.dist(a / 5), upper=1.0), BITS),
@@ -187,11 +188,11 @@ def test_a_latent_variable_keeps_its_constraint_and_its_density(kind):
 def test_a_constrained_latent_variable_fits(kind):
     declare, options = LATENTS[kind]
     with pm.Model() as plain:
-        pm.Normal("y", declare(), 0.1, observed=RISING)
+        pm.Normal("y", declare(), 0.01, observed=RISING)
     idata = inlier.fit(inlier.tolerant(plain, "z", **options), "laplace", draws=50, random_seed=0)
     drawn = idata["posterior"]["z"]
     assert (drawn > 0).all() and {"outliers", "log_prior"} <= set(idata.children)
-    np.testing.assert_allclose(drawn.median(["chain", "draw"]), RISING, atol=0.1)
+    np.testing.assert_allclose(drawn.median(["chain", "draw"]), RISING, atol=0.01)
 
 
 def test_an_outlier_that_is_given_may_leave_the_interval_of_a_latent_variable():
