@@ -25,7 +25,7 @@ class Term(NamedTuple):
     name: str
     labels: list[Any] | None
     """Of its columns. None if it is one plain column."""
-    compute: Callable[[pd.DataFrame], Array]
+    compute: Callable[[pd.DataFrame], Any]
 
     @property
     def width(self) -> int:
@@ -38,7 +38,8 @@ class Term(NamedTuple):
         return values
 
 
-class Grouping(NamedTuple):
+@dataclass(frozen=True)
+class Grouping:
     """What stands around one bar: terms such as `1|clinic` and `dose|clinic`, with an effect for each group."""
 
     name: str

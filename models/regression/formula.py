@@ -151,8 +151,10 @@ def _summands(tree: Node) -> list[tuple[Node, bool]]:
     found = []
     while tree.is_operator("+", "-") and len(tree.parts) == 2:
         right = tree.parts[1]
-        is_plain_sum = tree.text == "+" and not any(node.is_operator("-") for node in right.walk())
-        found += _summands(right)[::-1] if is_plain_sum else [(right, tree.text == "+")]
+        inner = _summands(right)
+        # A bracket that takes a term away does so only within itself. On its intercept, R and patsy disagree.
+        is_open = tree.text == "+" and all(added and node.text != "0" for node, added in inner)
+        found += inner[::-1] if is_open else [(right, tree.text == "+")]
         tree = tree.parts[0]
     found.append((tree.parts[0], tree.text == "+") if tree.is_operator("+", "-") else (tree, True))
     return found[::-1]

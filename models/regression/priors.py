@@ -37,11 +37,11 @@ def chosen_priors(
     has_level, reach = design.has_intercept or likelihood.name == "cumulative", spread
     if on_basis and not has_level:
         x = columns_of([term for term in design.common if term.name in on_basis], rows.predictors)
-        # Columns that cannot add up to a constant must reach the response from zero.
-        reach = spread if np.isclose(np.linalg.norm(standardised(x, rows.predictors).constant), 1) else None
+        if not np.isclose(np.linalg.norm(standardised(x, rows.predictors).constant), 1):
+            reach = float(np.hypot(spread, centre))  # Columns that cannot add up to a constant start from zero.
     for name in on_basis:
         mean = centre if name == INTERCEPT or not has_level else 0
-        priors[name] = bmb.Prior("Normal", mu=mean, sigma=WIDTH * (reach or float(np.hypot(spread, centre))))
+        priors[name] = bmb.Prior("Normal", mu=mean, sigma=WIDTH * reach)
 
     response = rows.y.astype(float) if likelihood.values == "classes" else linked
     response = np.clip(response, *np.quantile(response, [0.1, 0.9])) if tolerant else response

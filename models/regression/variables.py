@@ -143,7 +143,7 @@ class Evaluator:
         given = zip(names.get(node.text, ()), others, strict=True)
         settings = {name: self._setting(one) for name, one in given if one is not None}
         if node not in self._learned:
-            width = max(settings.get("df") or 1, settings.get("degree", 1))
+            width = max(settings.get("df") or 1, settings.get("degree") or 1)
             require_room("it", len(x), width)
             if node.text == "poly" and not 0 < settings.get("degree", 1) < len(np.unique(x)):
                 raise ValueError("its degree must be at least 1, and less than the number of distinct values")

@@ -191,7 +191,7 @@ def test_nested_groups_are_those_that_occur():
     assert [len(one) for one in fit.model_and_choices[0].coords.values()] == [ROWS, 12, 48]
 
 
-@pytest.mark.parametrize("terms", ["f/x", "f:(h+k)", "x + offset(-2)"])
+@pytest.mark.parametrize("terms", ["f/x", "f:(h+k)", "x + offset(-2)", "x + (z - x)"])
 def test_nesting_and_a_constant_offset_fit(terms):
     table = trial()
     expected = smf.ols(f"y ~ {terms.partition(' + offset')[0]}", table).fit().fittedvalues
@@ -220,6 +220,7 @@ def test_a_redundant_column_is_named():
         ("I(0 < x < 1)", "chains comparisons"),
         ("I(f > 'a')", "ordered pandas Categorical"),
         ("x - offset(z)", "cannot take away"),
+        ("x + (z - 1)", "cannot have 1 as a term there"),
         ("x:offset(z)", "only be added"),
         ("C(f, exp)", "no column 'exp'"),
         ("`open`('ran', 'w')", "may call only"),
