@@ -42,7 +42,8 @@ def write_tree(
     for holder in _holders_of_attributes(tree):
         holder.attrs = _for_netcdf(holder.attrs)
     # In memory first: HDF5 crashes the process when a write of its own fails, as on a full disk.
-    content = tree.to_netcdf(engine="h5netcdf")
+    # As bytes: Python 3.12 can crash when it collects a view that an error has kept alive.
+    content = bytes(tree.to_netcdf(engine="h5netcdf"))
     with staged([Path(path)]) as (draft,):
         draft.write_bytes(content)
 

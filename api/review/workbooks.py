@@ -67,7 +67,7 @@ def write_workbook(rows: Sequence[Sequence[Any]], title: str, file: BinaryIO, he
                 stream.close()
         raise
     workbook.save(content)
-    file.write(content.getbuffer())
+    file.write(content.getvalue())
 
 
 def _unstorable(text: str) -> str:
