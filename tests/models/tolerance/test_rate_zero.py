@@ -140,7 +140,7 @@ def test_a_count_at_a_float_limit_holds_the_limits_own_probability(outlier):
 
 def test_a_custom_distribution_keeps_an_intervention():
     with pm.Model() as plain:
-        mean = pm.Flat("a") + pm.Normal("b")
+        mean = pm.Flat("a") + pm.Deterministic("b", pm.Data("x", 3.0) ** 2)
         pm.CustomDist("y", mean, dist=lambda mean, size: pm.Normal.dist(mean, size=size), observed=REAL)
     model = inlier.tolerant(pm.do(plain, {"b": 1.0}), rate=0.0)
     np.testing.assert_allclose(density(model)[0], stats.norm(THETA + 1).logpdf(REAL))
