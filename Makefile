@@ -47,12 +47,12 @@ benchmarks: $(INSTALLED)
 	$(UV) pip install --python build/crowd-kit/bin/python crowd-kit==1.4.2 "pandas<3"
 	$(BIN)/python benchmarks/crowd_votes.py build/crowd-kit/bin/python
 
-# mypy cannot follow the mapping of three folders to one package, so it reads links laid out as the wheel is.
+# mypy cannot follow the mapping of four folders to one package, so it reads links laid out as the wheel is.
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@rm -rf build/typecheck && mkdir -p build/typecheck/inlier
-	@ln -s "$(CURDIR)"/api/* "$(CURDIR)/inference" "$(CURDIR)/models" build/typecheck/inlier
+	@ln -s "$(CURDIR)"/api/* "$(CURDIR)/auditing" "$(CURDIR)/inference" "$(CURDIR)/models" build/typecheck/inlier
 	$(BIN)/mypy
 
 format: $(INSTALLED)

@@ -1,5 +1,6 @@
 from . import objectives as objectives
 from .auditing.result import Audit as Audit
+from .auditing.review.applying import apply as apply
 from .auditing.running import audit as audit
 from .auditing.running import audit_labels as audit_labels
 from .checking import Check as Check
@@ -28,6 +29,5 @@ from .plots.outliers import plot_outliers as plot_outliers
 from .plots.rate import plot_rate as plot_rate
 from .plots.raters import plot_raters as plot_raters
 from .plots.regression import plot_changes as plot_changes
-from .review.applying import apply as apply
 
 __version__: str

@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 import inlier
+from inlier.auditing.review.fingerprints import fingerprints
 from inlier.cli.main import main as command
-from inlier.review.fingerprints import fingerprints
 
 
 def orders(rows: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -29,9 +29,9 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from inlier.auditing.report.wording import counted
+    from inlier.auditing.review.decisions import read_findings
+    from inlier.auditing.review.files import log_path, require_known_ending, write_corrected
     from inlier.cli.writing import require_writable
-    from inlier.review.decisions import read_findings
-    from inlier.review.files import log_path, require_known_ending, write_corrected
     from inlier.whole_files import staged
 
     source, out = Path(arguments.table), arguments.out

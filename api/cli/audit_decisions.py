@@ -10,7 +10,7 @@ import pandas as pd
 
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.result import Audit
-from inlier.review.carrying import Review, read_review, suggestion_code
+from inlier.auditing.review.carrying import Review, read_review, suggestion_code
 from inlier.whole_files import staged
 
 _HEADER_OF_0_1_0 = re.compile(rb"kind,row,column,value,expected,probability\r?\n")

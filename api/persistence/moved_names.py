@@ -9,6 +9,8 @@ from typing import Any
 
 MOVED = {
     "inlier.estimators.training": ["inlier.tables.training.Training"],
+    "inlier.inference.auditing": [],
+    "inlier.inference.auditing.records": ["inlier.auditing.core.records.Rule"],
     "inlier.inference.problem": ["Problem"],
     "inlier.models.cell_processes": ["CellCoins", "OneInlierCell"],
     "inlier.models.column_summary": ["inlier.models.priors.column_summary.ColumnSummary"],
@@ -22,7 +24,7 @@ MOVED = {
 
 class _MovedModules(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in MOVED else None
+        return ModuleSpec(name, self, is_package=True) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
         for place in MOVED[module.__name__]:

@@ -17,7 +17,9 @@ def distribution(requirement):
 
 
 def imported_packages():
-    for path in (path for folder in ("api", "inference", "models") for path in (ROOT / folder).rglob("*.py")):
+    for path in (
+        path for folder in ("api", "auditing", "inference", "models") for path in (ROOT / folder).rglob("*.py")
+    ):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.split(".")[0] for alias in node.names)

@@ -1,4 +1,4 @@
-"""Imports run one way, api → inference → models, and in no circle. Those inside functions count too."""
+"""Imports run one way and in no circle. Those inside functions count too."""
 
 import ast
 from collections import Counter, defaultdict
@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 import pytest
 from places import ROOT
 
-PACKAGES = {"api": ("inlier",), "inference": ("inlier", "inference"), "models": ("inlier", "models")}
+PACKAGES = {"api": ("inlier",)} | {folder: ("inlier", folder) for folder in ("auditing", "inference", "models")}
 SOURCES = {
     tuple(part for part in (*package, *path.relative_to(ROOT / folder).with_suffix("").parts) if part != "__init__"): (
         ast.parse(path.read_text())
@@ -47,6 +47,11 @@ def circle(edges):
 def test_a_layer_imports_only_those_below_it(layer, allowed):
     targets = [target for name, tree in SOURCES.items() if name[1:2] == (layer,) for target in imports(tree)]
     assert {".".join(target[1:2]) for target in targets} == allowed
+
+
+def test_only_the_command_and_the_plots_import_the_audit():
+    users = {name[1] for name, tree in SOURCES.items() if any(target[1:2] == ("auditing",) for target in imports(tree))}
+    assert users == {"auditing", "cli", "plots"}
 
 
 def test_no_files_or_folders_import_each_other_in_a_circle():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from places import ROOT
 
-INSTALLS_AS = {"api": "inlier", "inference": "inlier/inference", "models": "inlier/models"}
+INSTALLS_AS = {"api": "inlier"} | {folder: f"inlier/{folder}" for folder in ("auditing", "inference", "models")}
 
 
 @pytest.fixture(scope="module")

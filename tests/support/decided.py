@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from inlier.review.fingerprints import fingerprints
+from inlier.auditing.review.fingerprints import fingerprints
 
 
 def decided(table, *lines, key=None):

@@ -76,7 +76,7 @@ def test_a_corrected_copy_is_no_more_open_than_its_table(table, source, copy):
 @posix_only
 def test_sigterm_while_writing_leaves_nothing(table):
     Path("scratch").mkdir()
-    stop = "import signal, inlier.review.workbooks as books\nbooks._cell = lambda *_: signal.raise_signal(15)"
+    stop = "import signal, inlier.auditing.review.workbooks as books\nbooks._cell = lambda *_: signal.raise_signal(15)"
     stop += "\nreal, books._cell = books._cell, lambda sheet, value: real() if value == 'Łódź' else value"
     result = command([*APPLY, "new/clean.xlsx"], stop, TMPDIR=str(Path("scratch").absolute()))
     assert (result.returncode, result.stderr) == (143, b"")

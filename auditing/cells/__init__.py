@@ -1,0 +1,1 @@
+"""Judge each cell, and each whole row, by the rest of its row."""

@@ -1,0 +1,180 @@
+"""From held-out class scores to the probability that each label is wrong."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.auditing.coins.exceptions import lone_label_proba
+from inlier.auditing.coins.label_noise import NoisePosterior, fit_noise
+from inlier.auditing.core.settings import SETTINGS
+from inlier.models.aliases import Array
+
+DRAWS = 4_000
+MOST_SCORES = 400_000
+"""Rows times classes that are learned from, or judged, at once."""
+
+
+class LabelPosterior(NamedTuple):
+    proba: Array
+    """P(the given label is wrong); 0 where it is blank."""
+    suggested: Array
+    """The most probable true class other than the given one."""
+    confusion: Array
+    """P(given label | true class), as (true, given)."""
+    wrong_interval: tuple[float, float]
+    """A 90% interval for the number of wrong labels."""
+    lone: Array
+    """Whether the row's class has too few rows to be learned."""
+    summary: str
+
+
+class LabelClasses(NamedTuple):
+    """The labels, and the same recoded over the classes that can be learned."""
+
+    given: Array
+    total: int
+    learned: Array
+    codes: Array
+    """Each row's place in `learned`; -1 where the label is blank or lone."""
+
+    @classmethod
+    def of(cls, labels: Array, count: int) -> "LabelClasses":
+        learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= SETTINGS.least_class_rows)
+        places = np.full(count + 1, -1)
+        places[learned] = np.arange(len(learned))
+        return cls(labels, count, learned, places[labels])
+
+    @property
+    def lone(self) -> Array:
+        return (self.given >= 0) & (self.codes < 0)
+
+    @property
+    def lone_classes(self) -> int:
+        return len(np.unique(self.given[self.lone]))
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        """The rows to learn from, in random order."""
+        rows = rng.permutation(np.flatnonzero(self.codes >= 0))
+        return rows[leading_rows(self.codes[rows], self.rows_at_once)]
+
+    @property
+    def rows_at_once(self) -> int:
+        return min(SETTINGS.label_rows, MOST_SCORES // len(self.learned))
+
+
+def leading_rows(labels: Array, count: int) -> Array:
+    """A mask of the first `count` rows, and of the first few of every class, however rare."""
+    kept = np.arange(len(labels)) < count
+    for label in np.unique(labels):
+        kept[np.flatnonzero(labels == label)[: 3 * SETTINGS.least_class_rows]] = True
+    return kept
+
+
+def scores_of(probabilities: Array) -> Array:
+    """Two readings of (row, class) probabilities for the pool to weigh, as (reading, class, row).
+
+    The logarithm suits a model of the true class, and is floored so that an exact zero vetoes nothing. The plain
+    probability suits a model that has learned the noise too, whose small values mean little.
+    """
+    return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
+
+
+def posterior_from_proba(labels: Array, probabilities: Array, rng: np.random.Generator) -> LabelPosterior:
+    """Judge labels (-1 where blank) from anyone's held-out probabilities, as (row, class)."""
+    classes = LabelClasses.of(labels, probabilities.shape[1])
+    if len(classes.learned) < 2:
+        return posterior_without_models(classes, rng, "Too few classes have enough rows to compare.")
+
+    def shares(rows: Array) -> Array:
+        kept = probabilities[rows][:, classes.learned].astype(float) + 1e-30
+        return kept / kept.sum(1, keepdims=True)
+
+    sample = classes.sample(rng)
+    floor = np.quantile(shares(sample), 0.01, axis=0)
+
+    def scores(rows: Array) -> Array:
+        given = shares(rows)
+        # An overconfident model keeps most of what it knows in tiny values. One that has learned the noise gives
+        # every class a floor, and speaks of the true class only in what it adds to that.
+        tiny, above_floor = np.log(given) / 8, np.log(np.maximum(given - floor, 0) + 1e-3)
+        return np.stack([np.log(given + 1e-3).T, tiny.T, above_floor.T])
+
+    posterior = fit_noise(scores(sample), classes.codes[sample])
+    return posterior_from_scores(classes, scores, posterior, rng, "Recalibrated the probabilities that were given.")
+
+
+def posterior_from_scores(
+    classes: LabelClasses,
+    scores: Callable[[Array], Array],
+    posterior: NoisePosterior,
+    rng: np.random.Generator,
+    summary: str,
+) -> LabelPosterior:
+    """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
+    size, learned, lone = len(classes.given), classes.learned, classes.lone
+    lone_classes = classes.lone_classes
+    proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
+    counts = np.zeros((classes.total, classes.total))
+    means, variances = np.zeros((2, len(posterior.mass)))
+    for rows in np.array_split(np.arange(size), -(-size // classes.rows_at_once)):
+        chunk, codes = scores(rows), classes.codes[rows]
+        judged = np.flatnonzero(codes >= 0)
+        true = np.zeros(chunk.shape[1:])
+        for place, noise in enumerate(posterior.settings):
+            after = noise.after_label(chunk, codes)
+            true += posterior.mass[place] * after
+            wrong = 1 - after[codes[judged], judged]
+            means[place] += wrong.sum()
+            variances[place] += wrong @ (1 - wrong)
+        true[codes[judged], judged] = 0
+        suggested[rows] = learned[true.argmax(0)]
+        doubt = lone_label_proba(true.max(0), lone_classes)
+        true *= np.where(lone[rows], doubt, classes.given[rows] >= 0)
+        proba[rows] = np.where(lone[rows], doubt, np.minimum(true.sum(0), 1))
+        np.add.at(counts, (learned[:, None], classes.given[rows]), true)
+    draws = _wrong_draws(posterior.mass, means, variances, rng)
+    return _assemble(classes, proba, suggested, counts, draws, rng, summary)
+
+
+def posterior_without_models(classes: LabelClasses, rng: np.random.Generator, summary: str) -> LabelPosterior:
+    """Nothing can be predicted, so no label is flagged, lone ones aside, and any number may be wrong."""
+    given = classes.given
+    first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.total), kind="stable")[:2]
+    proba = classes.lone * lone_label_proba(np.zeros(len(given)), classes.lone_classes)
+    suggested = np.where(given == first, second, first)
+    counts = np.zeros((classes.total, classes.total))
+    np.add.at(counts, (suggested, given), proba)
+    return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary)
+
+
+def _prior_draws(classes: LabelClasses, rng: np.random.Generator) -> Array:
+    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*SETTINGS.label_rate_prior, DRAWS))
+
+
+def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Generator) -> Array:
+    """Draws of the number wrong: a rate from between the grid's points, then the rows' coins at that rate."""
+    shares, middles = (np.arange(DRAWS) + 0.5) / DRAWS, mass.cumsum() - mass / 2
+    mean, variance = (np.interp(shares, middles, moment) for moment in (means, variances))
+    # The coins' variance is also the slope of their sum in a shared shift of the log odds.
+    spread = np.sqrt(np.maximum(variance, 0) + (SETTINGS.shared_error * variance) ** 2)
+    return np.maximum(rng.normal(mean, spread).round(), 0)
+
+
+def _assemble(
+    classes: LabelClasses,
+    proba: Array,
+    suggested: Array,
+    moved: Array,
+    draws: Array,
+    rng: np.random.Generator,
+    summary: str,
+) -> LabelPosterior:
+    labelled, lone = classes.given >= 0, classes.lone
+    stayed = np.bincount(classes.given[labelled], 1 - proba[labelled], classes.total)
+    counts = moved + np.diag(stayed + 1e-9)
+    draws = draws + (rng.random((DRAWS, lone.sum())) < proba[lone]).sum(1)
+    low, high = np.minimum(np.quantile(draws, [0.05, 0.95]), labelled.sum())
+    expected = float(proba.sum())  # Where nearly all the mass is at 0, the mean lies past the 95% point.
+    interval = min(float(low), expected), max(float(high), expected)
+    return LabelPosterior(proba, suggested, counts / counts.sum(1, keepdims=True), interval, lone, summary)

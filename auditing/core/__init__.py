@@ -1,0 +1,1 @@
+"""What every rule and coin shares: the table being judged, the settings, and Bayes' rule."""

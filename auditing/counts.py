@@ -1,0 +1,46 @@
+"""How many entries of each kind are flagged, and how many are wrong."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.evidence import Evidence
+from inlier.models.aliases import Array
+
+_INTERVAL = (0.05, 0.95)
+
+
+def count_table(evidence: Evidence) -> pd.DataFrame:
+    counts = {}
+    if evidence.labels:
+        counts["label"] = _count(evidence.labels.proba, evidence.labels.wrong_interval)
+    if evidence.row_proba is not None:
+        counts |= {"row": _count(evidence.row_proba), "cell": _count(evidence.cell_proba.to_numpy(float))}
+    if evidence.duplicates:
+        counts["duplicate"] = _count(evidence.duplicates.proba)
+    if evidence.reference_rows:
+        counts["column"] = _count(np.array([finding.probability for finding in evidence.columns]))
+    return pd.DataFrame.from_dict(counts, "index").rename_axis("kind")
+
+
+def _count_quantile(proba: Array, level: float) -> float:
+    """The sure entries are counted, and the doubtful ones come about as a Poisson count of the same variance."""
+    variance = float((proba * (1 - proba)).sum())
+    return proba.sum() - variance + stats.poisson.ppf(level, max(variance, 1e-9))
+
+
+def _count(proba: Array, interval: tuple[float, float] | None = None) -> dict[str, Any]:
+    estimate = float(proba.sum())
+    if interval is None:
+        # How many errors hide among the plausible values is an assumption, so the lower end counts none of them.
+        interval = (
+            _count_quantile(proba[proba > SETTINGS.doubtful_above], _INTERVAL[0]),
+            _count_quantile(proba, _INTERVAL[1]),
+        )
+    lower, upper = max(0, min(round(interval[0]), round(estimate))), max(round(interval[1]), round(estimate))
+    flagged = int((proba > SETTINGS.flagged_above).sum())
+    # Findings such as one column's stand-ins are right or wrong together, so all of them may be right.
+    return {"flagged": flagged, "estimate": estimate, "lower": lower, "upper": max(upper, flagged)}

@@ -1,0 +1,141 @@
+"""What the coins hand to the result and the report: a probability and an expected value for every entry."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.core.records import Rule
+from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.review.fingerprints import Fingerprint
+from inlier.models.aliases import Array
+
+FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
+
+
+class Cause(NamedTuple):
+    source: str
+    reason: str
+
+
+class ColumnFinding(NamedTuple):
+    """Of a whole column, against a reference."""
+
+    column: Any
+    value: Any
+    expected: Any
+    probability: float
+    source: str
+    reason: str
+
+
+class Earlier(NamedTuple):
+    """What the decisions of earlier runs leave to this one."""
+
+    decided: Mapping[tuple[str, Any, Any], tuple[str, Any]]
+    """The decision and expected value of each finding that awaits `apply`, by `findings.place_of`."""
+    carried: pd.DataFrame
+    """The decided findings that are not raised now."""
+    spent: int = 0
+    """Unused. It holds a place in the pickles of release 0.2.0, which lack the rest."""
+    kept: int | None = None
+    """How many lines at the top of `carried` this audit would have raised."""
+    edited: Mapping[tuple[str, Any, Any], Any] = {}
+    """The expected value of each undecided finding that was listed before."""
+    remarks: Mapping[Any, Mapping[tuple[str, Any, Any], Any]] = {}
+    """The columns that the reviewer added, and what each has for the findings."""
+
+    @property
+    def kept_findings(self) -> pd.DataFrame:
+        return self.carried[self.carried["decision"] == "keep"].iloc[: self.kept]
+
+
+class DuplicateEvidence(NamedTuple):
+    proba: Array
+    first: Array
+    """The position of the row that each repeats."""
+
+
+@dataclass(frozen=True)
+class LabelEvidence:
+    name: Any
+    given: Array
+    """As the user wrote them; None where blank."""
+    suggested: Array
+    proba: Array
+    confusion: pd.DataFrame
+    wrong_interval: tuple[float, float] | None
+    """None where the labels' model has also seen a reference, and so counts more than these rows."""
+
+    def from_row(self, first: int) -> "LabelEvidence":
+        rows = self.given[first:], self.suggested[first:], self.proba[first:]
+        return LabelEvidence(self.name, *rows, self.confusion, None) if first else self
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Everything that the findings and the report are made from. Rows go by position."""
+
+    table: pd.DataFrame
+    """The user's whole table, label and columns set aside included, but without the ignored ones."""
+    cell_proba: pd.DataFrame
+    cell_expected: pd.DataFrame
+    """Both have the judged columns only."""
+    row_proba: Array | None
+    """None where only labels were audited."""
+    labels: LabelEvidence | None
+    set_aside: dict[Any, str]
+    notes: list[str]
+    # The pickles of release 0.1.0 lack the rest, and so get these defaults.
+    duplicates: DuplicateEvidence | None = None
+    causes: Mapping[tuple[str, Any, int], Cause] | None = None
+    """By a finding's kind, column and position."""
+    rules: Sequence[Rule] = ()
+    kinds: Mapping[Any, str] | None = None
+    key: Sequence[Any] = ()
+    columns: Sequence[ColumnFinding] = ()
+    reference_rows: int = 0
+    earlier: Earlier | None = None
+    key_is_ignored: bool = False
+    """If so, `key` is empty."""
+    ignored_cells: int = 0
+    """How many of them are filled."""
+    whole_rows: Mapping[int, Fingerprint] | None = None
+    """Where columns are ignored, the fingerprints of the flagged rows, by position."""
+    whole_sketch: tuple[str, list[int]] | None = None
+    """Where columns are ignored, the hashes by which a browser knows the table again."""
+
+    @cached_property
+    def judged_share(self) -> float:
+        """Of the filled cells. Constant columns and those that repeat another have nothing to judge."""
+        idle = [name for name, reason in self.set_aside.items() if reason.startswith(("constant", "repeats"))]
+        filled = self.table.count().drop(idle)
+        unjudged = filled[filled.index.isin(list(self.set_aside))].sum() + self.ignored_cells
+        return float(1 - unjudged / max(filled.sum() + self.ignored_cells, 1))
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The findings with `position`, the row's place in the table, which an index with repeats does not give."""
+        parts = []
+        if labels := self.labels:
+            parts.append(_flagged("label", labels.name, labels.proba, labels.given, labels.suggested))
+        for name, proba in self.cell_proba.items():
+            values, expected = self.table[name].array, self.cell_expected[name].array
+            parts.append(_flagged("cell", name, proba.to_numpy(), values, expected))
+        if self.row_proba is not None:
+            nothing = np.full(len(self.row_proba), None)
+            parts.append(_flagged("row", None, self.row_proba, nothing, nothing))
+            if self.duplicates:
+                parts.append(_flagged("duplicate", None, self.duplicates.proba, nothing, nothing))
+        ordered = pd.concat(parts).sort_values(["probability", "position"], ascending=[False, True], kind="stable")
+        return ordered.reset_index(drop=True)
+
+
+def _flagged(kind: str, column: Any, proba: Array, values: Any, expected: Any) -> pd.DataFrame:
+    at = np.flatnonzero(proba > SETTINGS.flagged_above)
+    objects = {"kind": [kind] * len(at), "column": [column] * len(at), "value": values[at], "expected": expected[at]}
+    frame = pd.DataFrame({name: pd.Series(list(cells), dtype=object) for name, cells in objects.items()})
+    return frame.assign(position=at, probability=proba[at])

@@ -1,0 +1,86 @@
+"""Judge a table's labels by pooling the held-out predictions of several classifiers."""
+
+import warnings
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from inlier.auditing.coins.label_noise import fit_noise
+from inlier.auditing.coins.labels import (
+    LabelClasses,
+    LabelPosterior,
+    posterior_from_scores,
+    posterior_without_models,
+)
+from inlier.auditing.labels.class_gaps import class_gaps
+from inlier.auditing.labels.label_features import Features, Predictors, Views
+from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, HeldOut, groups_to_hold_out
+from inlier.models.aliases import Array
+
+
+def label_posterior(
+    table: Predictors, labels: Array, classes: int, rng: np.random.Generator, step: Callable[[str], None]
+) -> LabelPosterior:
+    """−1 marks a blank in `labels`."""
+    # The base models' warnings are about fits that the user never sees, and the pool discounts a poor one.
+    with warnings.catch_warnings(action="ignore"):
+        return _pooled(table, LabelClasses.of(labels, classes), rng, step)
+
+
+def _pooled(
+    table: Predictors, known: LabelClasses, rng: np.random.Generator, step: Callable[[str], None]
+) -> LabelPosterior:
+    if len(known.learned) < 2:
+        return posterior_without_models(known, rng, "Too few classes have enough rows to compare.")
+    sample = known.sample(rng)
+    features = Features(table.take(sample))
+    wanted = (MODELS if features.has_columns else {}) | (TEXT_MODELS if features.has_words else {})
+    if not wanted:
+        return posterior_without_models(known, rng, "No column varies, so nothing predicts the labels.")
+    views, labels = features.views(table.take(sample)), known.codes[sample]
+    if views.group is not None:
+        views = views._replace(group=groups_to_hold_out(labels, views.group))
+    models = _fit_models(wanted, views, labels, rng, step)
+    if not models:
+        return posterior_without_models(known, rng, "No model could be fitted to these columns.")
+    step("pooling the predictions")
+    gaps = class_gaps(views, labels) if features.has_columns else None
+    pooled = [*models.values(), gaps] if gaps else [*models.values()]
+    inside = np.concatenate([model.inside for model in pooled])
+    places = np.full(len(known.given), -1)
+    places[sample] = np.arange(len(sample))
+
+    def scores(rows: Array) -> Array:
+        found, unseen = inside[:, :, places[rows]], places[rows] < 0
+        if unseen.any():
+            views = features.views(table.take(rows[unseen]))
+            found[:, :, unseen] = np.concatenate([model.outside(views) for model in pooled])
+        return found
+
+    *others, last = models
+    names = f"{', '.join(others)} and {last}" if others else last
+    left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
+    posterior = fit_noise(inside, labels, trusted=int(gaps is not None))
+    return posterior_from_scores(
+        known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.{left_out}"
+    )
+
+
+def _fit_models(
+    wanted: Mapping[str, Callable[[Views, Array, int], HeldOut]],
+    views: Views,
+    labels: Array,
+    rng: np.random.Generator,
+    step: Callable[[str], None],
+) -> dict[str, HeldOut]:
+    """Those that could be fitted. Where the arithmetic of one breaks down, the others can still judge."""
+    models = {}
+    for name, fit in wanted.items():
+        step(f"fitting {name}")
+        try:
+            model = fit(views, labels, int(rng.integers(2**31)))
+        except (np.linalg.LinAlgError, FloatingPointError):  # Odd columns can do that. Anything else is a bug.
+            continue
+        if np.isfinite(model.inside).all():
+            models[name] = model
+    return models

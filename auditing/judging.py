@@ -1,0 +1,157 @@
+"""The steps of an audit: repeats, then rules, then cells and rows, then labels on the repaired table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.cells.row_model import RowModel, check_spelling, judge_rows
+from inlier.auditing.columns.reading import read_columns
+from inlier.auditing.columns.request import AuditRequest
+from inlier.auditing.core.records import MEASURES, Field, Records, named
+from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.evidence import Cause, DuplicateEvidence, Evidence, LabelEvidence
+from inlier.auditing.held_out import label_posterior
+from inlier.auditing.labels.label_features import Predictors
+from inlier.auditing.labels.unfit_rows import rows_of_no_class
+from inlier.auditing.labels_in import CodedLabels, label_causes, label_evidence, label_notes, read_labels
+from inlier.auditing.notes import cell_and_row_notes, coverage_note, unfit_rows_note
+from inlier.auditing.rules.repeats import Repeats, distinct_rows, find_repeats
+from inlier.auditing.rules.rule_checks import check_rules
+from inlier.models.aliases import Array
+from inlier.tables.schema import plain, shown
+
+
+def judge_table(
+    table: pd.DataFrame,
+    request: AuditRequest,
+    rng: np.random.Generator,
+    step: Callable[[str], None],
+    learned: Array,
+    index: pd.Index,
+) -> Evidence:
+    """Learn from the rows `learned`, and judge those that `index` names. They come last, after any reference."""
+    step("reading the columns")
+    start = len(table) - len(index)
+    labels = None if request.label is None else read_labels(table[request.label])
+    read = read_columns(table, request, learned)
+    records, texts = read.records, [_texts(column) for column in read.records.of_kind("text") if labels]
+    if not (records.fields or read.key or start):
+        raise _nothing_left(read.set_aside(table.columns))
+    repeats = find_repeats(records, read.key, start)
+    check_rules(records, distinct_rows(records, read.key) if start else ~repeats.same_cells, step)
+    check_spelling(records)
+    rows = judge_rows(records, labels and labels.codes, rng, step)
+    set_aside, judged = read.set_aside(table.columns), [one for one in records.fields if one in records.verdicts]
+    judged = [column for column in judged if column.kind != "label"]
+    if not (judged or texts or read.key or start):
+        raise _nothing_left(set_aside)
+    # The copy of a junk row is one finding, and stays among the suspect rows.
+    row_proba = rows.posterior.row_proba[start:].clip(max=np.where(repeats.proba > SETTINGS.flagged_above, 0.5, 1))
+    causes = _row_causes(rows, row_proba, start) | _duplicate_causes(index, repeats, read.key)
+    proba, expected = {}, {}
+    for column in judged:
+        verdicts = records.verdicts[column].from_row(start)
+        proba[column.name], expected[column.name] = verdicts.proba, _expected(column.from_row(start), verdicts.flagged)
+        causes |= {("cell", column.name, row): Cause(*cause) for row, (_, *cause) in verdicts.flagged.items()}
+    notes, of_labels = records.notes + cell_and_row_notes(records, rows, index), None
+    if labels:
+        of_labels, more = _judge_labels(table[request.label], labels, records, rows, texts, rng, step, index)
+        of_all = label_causes(of_labels, labels, _group_verdicts(records))
+        causes = {
+            (kind, name, row - start): cause for (kind, name, row), cause in of_all.items() if row >= start
+        } | causes
+        of_labels, notes = of_labels.from_row(start), notes + more
+        set_aside |= {
+            column.name: "free text, used only to judge the labels"
+            for column in records.of_kind("text")
+            if column.name in set_aside
+        }
+    duplicates = DuplicateEvidence(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
+    evidence = Evidence(
+        table.iloc[start:].set_axis(index),
+        _frame(proba, index),
+        _frame(expected, index),
+        row_proba,
+        of_labels,
+        set_aside,
+        notes,
+        duplicates,
+        causes,
+        records.rules,
+        read.kinds,
+        request.key,
+    )
+    return replace(evidence, notes=notes + coverage_note(evidence))
+
+
+def _nothing_left(set_aside: dict[Any, str]) -> ValueError:
+    reasons = "; ".join(f"{shown(plain(name))}: {reason}" for name, reason in list(set_aside.items())[:5])
+    return ValueError(f"No column is left to judge{' (' + reasons + ')' if reasons else ' beside the label'}.")
+
+
+def _texts(column: Field) -> Array:
+    return np.array([*map(str, column.levels), ""], object)[column.codes]
+
+
+def _frame(columns: dict[Any, Any], index: pd.Index) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(columns.values())), pd.RangeIndex(len(index)))
+    return frame.set_axis(index).set_axis(pd.Index(list(columns)), axis=1)
+
+
+def _expected(column: Field, flagged: dict[int, tuple[Any, str, str]]) -> pd.Series:
+    values = np.full(len(column.codes), np.nan if column.kind in MEASURES else None)
+    for row, (value, *_) in flagged.items():
+        is_number = isinstance(value, float | int | np.number)
+        values[row] = value if is_number or column.kind not in MEASURES else np.nan
+    return pd.Series(values, dtype=values.dtype)
+
+
+def _row_causes(rows: RowModel, proba: Array, start: int) -> dict[tuple[str, Any, int], Cause]:
+    flagged = map(int, np.flatnonzero(proba > SETTINGS.flagged_above))
+    return {("row", None, row): Cause("row", rows.reasons.of_row(start + row)) for row in flagged}
+
+
+def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> dict[tuple[str, Any, int], Cause]:
+    causes = {}
+    for row in map(int, np.flatnonzero(repeats.proba > SETTINGS.flagged_above)):
+        first, same_key = f"row {index[repeats.first[row]]}", repeats.same_key[row]
+        if not same_key:
+            reason = f"it repeats {first} in every cell" + f" but {named(key) if key else ''}" * bool(key)
+        else:
+            rest = "is the same in every cell" if repeats.same_cells[row] else "differs in other cells"
+            reason = f"{first} has the same {named(key)}, and {rest}"
+        causes["duplicate", None, row] = Cause("key" if same_key else "repeat", reason)
+    return causes  # type: ignore[return-value]
+
+
+def _group_verdicts(records: Records) -> dict[int, tuple[Any, str, str]]:
+    """The labels that differ from their group's, where a group has one label."""
+    return {
+        row: verdict for column in records.of_kind("label") for row, verdict in records.judge(column).flagged.items()
+    }
+
+
+def _judge_labels(
+    given: pd.Series,
+    labels: CodedLabels,
+    records: Records,
+    rows: RowModel,
+    texts: list[Array],
+    rng: np.random.Generator,
+    step: Callable[[str], None],
+    index: pd.Index,
+) -> tuple[LabelEvidence, list[str]]:
+    predictors = Predictors(rows.numbers, rows.codes, texts, records.group.codes if records.group else None)
+    verdict = label_posterior(predictors, labels.codes, len(labels.classes), rng, step)
+    evidence = label_evidence(given, labels, verdict, 1 - rows.posterior.row_proba)
+    for column in records.of_kind("label"):
+        by_group = records.judge(column)
+        evidence.proba[:] = np.maximum(evidence.proba, by_group.proba)
+        for row, (suggested, *_) in by_group.flagged.items():
+            evidence.suggested[row] = suggested
+    start = len(given) - len(index)
+    unfit = rows_of_no_class(rows.numbers, labels.codes)[start:]
+    return evidence, label_notes(labels, verdict, start) + unfit_rows_note(index[unfit])

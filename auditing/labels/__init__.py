@@ -1,0 +1,1 @@
+"""Predict each label from the rest of its row."""

@@ -1,0 +1,127 @@
+"""The user's labels on their way into an audit, and the verdict on them on its way out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from inlier.auditing.coins.exceptions import misspelling_proba
+from inlier.auditing.coins.labels import LabelPosterior
+from inlier.auditing.columns.cells import without_blanks
+from inlier.auditing.core.records import said
+from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.evidence import Cause, LabelEvidence
+from inlier.models.aliases import Array
+from inlier.tables.schema import plain, shown
+
+MAX_CLASSES = 100
+
+
+class CodedLabels(NamedTuple):
+    name: Any
+    codes: Array
+    """Into `classes`; −1 where blank. A misspelt label has the code of the class that was meant."""
+    classes: list[Any]
+    misspelt: Array
+    """The probability of that."""
+
+
+def _sort_key(label: Any) -> tuple[bool, Any]:
+    return isinstance(plain(label), str), plain(label)
+
+
+def read_labels(given: pd.Series) -> CodedLabels:
+    """Codes into the sorted classes, −1 where blank, with misspelt classes put right."""
+    cells, name = without_blanks(given), shown(plain(given.name))
+    if (distinct := cells.nunique()) > 2 * MAX_CLASSES:
+        raise ValueError(_too_many(name, distinct))
+    written, spellings = pd.factorize(cells)
+    proba, meant = misspelling_proba(list(spellings), np.bincount(written[written >= 0], minlength=len(spellings)))
+    kept, corrected = np.unique(
+        np.where(proba > SETTINGS.flagged_above, meant, np.arange(len(proba))), return_inverse=True
+    )
+    levels = [spellings[place] for place in kept]
+    if len(levels) > MAX_CLASSES:
+        raise ValueError(_too_many(name, len(levels)))
+    if len(levels) < 2:
+        raise ValueError(f"The label column {name} needs at least two classes, and has {len(levels)}.")
+    if any(isinstance(level, float) and level % 1 for level in levels) and len(levels) > len(cells) / 4:
+        raise ValueError(f"The label column {name} holds measurements, not classes. Audit it as an ordinary column.")
+    order = sorted(range(len(levels)), key=lambda place: _sort_key(levels[place]))
+    codes = np.append(np.argsort(order)[corrected], -1)[written]
+    return CodedLabels(given.name, codes, [levels[place] for place in order], np.append(proba, 0)[written])
+
+
+def _too_many(name: str, classes: int) -> str:
+    return f"The label column {name} has {classes:,} classes, and the limit is {MAX_CLASSES}. Is it the right column?"
+
+
+def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[CodedLabels, Array]:
+    """The labels as codes into the columns of `pred_probs`, and those as an array."""
+    try:
+        proba = np.asarray(pred_probs, float)
+    except (TypeError, ValueError):
+        raise ValueError("pred_probs must be a table of numbers, with one column for each class.") from None
+    if proba.ndim != 2 or len(proba) != len(given) or proba.shape[1] < 2:
+        raise ValueError(
+            f"pred_probs must have {len(given):,} rows and a column for each class, not shape {proba.shape}."
+        )
+    if (bad := ~((proba >= 0).all(1) & (np.abs(proba.sum(1) - 1) <= 0.02))).any():
+        row = shown(plain(given.index[bad.argmax()]))
+        raise ValueError(f"Row {row} of pred_probs is not a set of probabilities: none negative, and summing to 1.")
+    codes, distinct = pd.factorize(without_blanks(given))
+    named = list(pred_probs.columns) if isinstance(pred_probs, pd.DataFrame) else []
+    readings = named, sorted(distinct, key=_sort_key), list(range(proba.shape[1]))
+    for classes in (
+        classes for classes in readings if len(classes) == proba.shape[1] and set(distinct) <= set(classes)
+    ):
+        places = np.array([*(classes.index(label) for label in distinct), -1])
+        return CodedLabels(given.name, places[codes], classes, np.zeros(len(codes))), proba / proba.sum(
+            1, keepdims=True
+        )
+    raise ValueError(
+        f"The labels have {len(distinct):,} classes but pred_probs has {proba.shape[1]:,} columns. "
+        "Pass a DataFrame whose columns are the classes."
+    )
+
+
+def label_evidence(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelEvidence:
+    """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
+    classes = np.fromiter(labels.classes, object)
+    proba, suggested = judged.proba, judged.suggested
+    misspelt = labels.misspelt > SETTINGS.flagged_above
+    suggested = np.where(misspelt & (proba <= SETTINGS.flagged_above), labels.codes, suggested)
+    proba = np.maximum(proba, labels.misspelt) * np.where(judged.lone | misspelt, 1, sound_row)
+    shift = proba.sum() - judged.proba.sum()
+    interval = judged.wrong_interval[0] + shift, judged.wrong_interval[1] + shift
+    confusion = pd.DataFrame(judged.confusion, *(pd.Index(list(classes), name=side) for side in ("true", "given")))
+    return LabelEvidence(labels.name, without_blanks(given).to_numpy(), classes[suggested], proba, confusion, interval)
+
+
+def label_causes(
+    evidence: LabelEvidence, labels: CodedLabels, by_group: dict[int, tuple[Any, str, str]]
+) -> dict[tuple[str, Any, int], Cause]:
+    causes, sizes = {}, np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.classes))
+    for row in map(int, np.flatnonzero(evidence.proba > SETTINGS.flagged_above)):
+        suggested, size = said(evidence.suggested[row]), sizes[labels.codes[row]]
+        if row in by_group:
+            cause = Cause(*by_group[row][1:])
+        elif labels.misspelt[row] > SETTINGS.flagged_above:
+            cause = Cause("spelling", f"other rows spell it {said(labels.classes[labels.codes[row]])}")
+        elif size < SETTINGS.least_class_rows:
+            rows = "no other row has" if size == 1 else f"only {size} rows have"
+            cause = Cause("label", f"{rows} this label, and the row is most like those labelled {suggested}")
+        else:
+            cause = Cause("label", f"rows like this one are labelled {suggested}, not {said(evidence.given[row])}")
+        causes["label", labels.name, row] = cause
+    return causes
+
+
+def label_notes(labels: CodedLabels, judged: LabelPosterior, start: int = 0) -> list[str]:
+    notes, codes = [judged.summary], labels.codes[start:]
+    if blank := int((codes < 0).sum()):
+        notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")
+    if len(lone := np.unique(codes[judged.lone[start:]])):
+        names = ", ".join(shown(plain(labels.classes[code])) for code in lone[:5]) + ", ..." * (len(lone) > 5)
+        notes.append(f"Too few rows to learn the class, so its label is a likely typo or cannot be judged: {names}.")
+    return notes

@@ -1,0 +1,55 @@
+"""What a row's categories say of its numbers."""
+
+import numpy as np
+from scipy import sparse
+
+from inlier.auditing.predictors.screening import Screen
+from inlier.models.aliases import Array
+
+_MOST_LEVELS = 600
+_PENALTIES = (0.03, 1.0, 5.0, 25.0)
+
+
+def _indicators(codes: Array) -> sparse.csr_array:
+    """One column for each of the commonest categories. A missing cell is a category too."""
+    shifted = codes + 1
+    places = shifted + np.append(0, np.cumsum(shifted.max(0) + 1)[:-1])
+    rows = np.repeat(np.arange(len(codes)), codes.shape[1])
+    design = sparse.csc_array((np.ones(codes.size), (rows, places.ravel())))
+    counts = design.sum(0)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    return sparse.csr_array(design[:, commonest[counts[commonest] >= 2]])
+
+
+def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Array) -> tuple[Array, Array] | None:
+    """Leave-one-out ridge predictions of the screened numbers, or None if the categories do not help.
+
+    With them comes each row's factor on the variance, which is large where its category is rare.
+    """
+    design = _indicators(codes)
+    target = screened.filled[trained] - screened.filled[trained].mean(0)
+    sample = design[trained].toarray()
+    centre = sample.mean(0)
+    spectrum, axes = np.linalg.eigh((sample - centre).T @ (sample - centre))
+    rotated = (sample - centre) @ axes
+
+    def leverage(penalty: float) -> Array:
+        return np.minimum(rotated**2 @ (1 / (spectrum + penalty)) + 1 / len(target), 0.999)[:, None]
+
+    def held_out(penalty: float) -> Array:
+        return (target - rotated @ (rotated.T @ target / (spectrum + penalty)[:, None])) / (1 - leverage(penalty))
+
+    def volume(residuals: Array) -> float:
+        return float(np.linalg.slogdet(residuals.T @ residuals / len(target) + np.diag(floor))[1])
+
+    # One penalty for all the columns, so that the offsets keep any linear relation between them.
+    penalty = min(_PENALTIES, key=lambda penalty: volume(held_out(penalty)))
+    residuals = held_out(penalty)
+    if volume(residuals) >= volume(target):
+        return None
+    coef = axes @ (rotated.T @ target / (spectrum + penalty)[:, None])
+    offsets = design @ coef - centre @ coef
+    offsets[trained] = target - residuals
+    doubt = 1 + design @ (axes**2 @ ((spectrum > 1e-6) / (spectrum + penalty)))[:, None]
+    doubt[trained] = 1 / (1 - leverage(penalty))
+    return offsets, doubt / np.median(doubt[trained])

@@ -1,0 +1,124 @@
+"""Which of a wide table's columns to show beside a finding."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from inlier.auditing.columns.cells import without_blanks
+from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.evidence import Evidence
+from inlier.models.aliases import Array
+from inlier.tables.encoding import parse_numbers
+
+_SAMPLED_ROWS = 2_000
+_LEVELS = 6
+_MOST_NAMES = 2
+_MOST_RANKED = 12
+_FEW_NAMES = 20
+_LONGEST_NAME = 40
+
+
+class RelatedColumns:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        rows = np.random.default_rng(0).permutation(len(evidence.table))[:_SAMPLED_ROWS]
+        self._sample = evidence.table.iloc[rows]
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """The columns by which a reader knows a row: its key, or else a varied first column, IDs and short texts."""
+        if self._evidence.key:
+            return list(self._evidence.key)
+        kinds, table = self._kinds, self._sample
+        names = [name for kind in ("identifier", "text") for name in kinds if kinds[name] == kind]
+        first = table.columns[0]
+        is_worded = kinds.get(first) in ("category", "code") and pd.api.types.is_string_dtype(table[first])
+        if is_worded and table[first].nunique() > _FEW_NAMES:
+            names.insert(0, first)
+        return [name for name in names if name not in self.long_texts][:_MOST_NAMES]
+
+    @cached_property
+    def long_texts(self) -> list[Any]:
+        """Free text that is too long to name a row, and that a label may have been judged by."""
+        texts = (name for name, kind in self._kinds.items() if kind == "text")
+        return [name for name in texts if self._sample[name].dropna().astype(str).str.len().mean() > _LONGEST_NAME]
+
+    @cached_property
+    def _kinds(self) -> Mapping[Any, str]:
+        if self._evidence.kinds is not None:
+            return self._evidence.kinds
+        # Release 0.1.0 recorded no kinds, but it set every ID and text aside.
+        reasons = self._evidence.set_aside.items()
+        identifiers = {name: "identifier" for name, reason in reasons if reason.startswith(("an ID", "free text"))}
+        return dict.fromkeys(self._judged, "category") | identifiers
+
+    def related_to(self, name: Any) -> list[Any]:
+        """The other columns, those that say most about this one first."""
+        own = self._levels[name]
+
+        def information(other: Any) -> float:
+            theirs = self._levels[other]
+            return _entropy(theirs) - _entropy(own * (_LEVELS + 1) + theirs)
+
+        return sorted((other for other in self._levels if other != name), key=information, reverse=True)
+
+    def extreme_in(self, positions: list[int]) -> dict[int, list[Any]]:
+        """For each of these rows, the columns, first those in which it is furthest from the middle."""
+        if not positions:
+            return {}
+        rows, names = self._evidence.table.iloc[positions], list(self._levels)
+        distances = np.zeros((len(positions), len(names)))
+        for place, name in enumerate(names):
+            if rows[name].dtype.kind not in "iuf":
+                continue
+            usual = self._sample[name].to_numpy(float, na_value=np.nan)
+            if len(usual := usual[np.isfinite(usual)]):
+                middle = np.median(usual)
+                spread = np.median(np.abs(usual - middle)) or np.abs(usual - middle).mean() or 1.0
+                distances[:, place] = np.abs(rows[name].to_numpy(float, na_value=np.nan) - middle) / spread
+        orders = np.argsort(-distances, kind="stable")[:, :_MOST_RANKED]  # Blanks sort last.
+        return {at: [names[place] for place in order] for at, order in zip(positions, orders, strict=True)}
+
+    def differing(self, position: int, other: int) -> list[Any]:
+        """The columns, first those in which two rows differ."""
+        same = self._repeated_codes.loc[position].to_numpy() == self._repeated_codes.loc[other].to_numpy()
+        return list(self._evidence.table.columns[np.argsort(same, kind="stable")[:_MOST_RANKED]])
+
+    @cached_property
+    def _repeated_codes(self) -> pd.DataFrame:
+        """The duplicates and the rows that they repeat, by position, with one number for equal cells."""
+        duplicates = self._evidence.duplicates
+        assert duplicates is not None
+        copies = np.flatnonzero(duplicates.proba > SETTINGS.flagged_above)
+        rows = np.union1d(copies, duplicates.first[copies])
+        codes = [pd.factorize(column.astype(str))[0] for _, column in self._evidence.table.iloc[rows].items()]
+        return pd.DataFrame(np.column_stack(codes), rows)
+
+    @cached_property
+    def _judged(self) -> list[Any]:
+        return list(self._evidence.cell_proba.columns)
+
+    @cached_property
+    def _levels(self) -> dict[Any, Array]:
+        label = [self._evidence.labels.name] if self._evidence.labels else []
+        return {name: _coarse_levels(self._sample[name]) for name in [*label, *self._judged]}
+
+
+def _coarse_levels(column: pd.Series) -> Array:
+    """Quantiles of numbers, or the commonest categories; the last level takes all the rest."""
+    cells = without_blanks(column)
+    numbers = pd.Series(parse_numbers(cells))
+    if numbers.nunique() > _LEVELS:
+        return ((numbers.rank() - 1) * _LEVELS // numbers.count()).fillna(_LEVELS).to_numpy(int)
+    codes = pd.Series(pd.factorize(cells)[0])
+    commonest = {code: level for level, code in enumerate(codes.value_counts().index[:_LEVELS])}
+    return codes.map(commonest).fillna(_LEVELS).to_numpy(int)
+
+
+def _entropy(levels: Array) -> float:
+    shares = np.bincount(levels) / len(levels)
+    return float(special.entr(shares).sum())

@@ -1,0 +1,109 @@
+"""An audit as HTML: a page that needs no other file, and a summary for notebooks."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.evidence import Evidence
+from inlier.auditing.report import maps
+from inlier.auditing.report.excerpts import varied_findings
+from inlier.auditing.report.review import review_of
+from inlier.auditing.report.wording import (
+    DOWNLOAD_NAME,
+    KIND_NAMES,
+    apply_command,
+    columns_by_kind,
+    counted,
+    counts,
+    earlier_decisions,
+    percent,
+    scope,
+    written,
+)
+from inlier.whole_files import staged
+
+_FINDINGS_IN_A_NOTEBOOK = 10
+_SCRIPTS = ("validity", "decisions", "storage", "download", "elements", "details", "filters", "list", "main")
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("inlier.auditing.report", "."),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(written=written, percent=percent, counted=counted, commas="{:,}".format)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":"), "allow_nan": False}
+
+
+def write_page(
+    evidence: Evidence,
+    path: str | os.PathLike[str],
+    source: str | None = None,
+    flags: Sequence[tuple[str, str]] = (),
+    units: Mapping[str, str] | None = None,
+) -> None:
+    """Write the page, whole or not at all.
+
+    `source` names the file whose spreadsheet rows the table's index holds, and `flags` are those that it was read with.
+    `units` are what that file has beside the numbers of some columns.
+    """
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.is_dir():
+        raise IsADirectoryError(f"Cannot write {path}: it is a folder. Name a file, such as {path / 'report.html'}.")
+    review, script = review_of(evidence, source, units or {}), _script()
+    page = _render(
+        "report.html",
+        evidence,
+        source=source,
+        review=review,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        next_command=apply_command(source, flags),
+        download_name=DOWNLOAD_NAME,
+        kind_names=KIND_NAMES,
+        has_cells=evidence.row_proba is not None,
+        map=maps.cell_map(evidence),
+        rules=evidence.rules,
+        kinds=columns_by_kind(evidence),
+        has_key=bool(evidence.key),
+        reference_rows=evidence.reference_rows,
+        doubtful_above=SETTINGS.doubtful_above,
+        confusion=maps.confusion_grid(evidence.labels.confusion) if evidence.labels else None,
+    )
+    with staged([path]) as (draft,):
+        draft.write_text(page, encoding="utf-8")
+
+
+def notebook_summary(evidence: Evidence) -> str:
+    """A fragment with inline styles only, which takes its colours from the notebook's theme."""
+    columns = [{"kind": "column", "row": None, **one._asdict()} for one in evidence.columns[:_FINDINGS_IN_A_NOTEBOOK]]
+    others = varied_findings(evidence, _FINDINGS_IN_A_NOTEBOOK).itertuples()
+    return _render("notebook.html", evidence, findings=[*columns, *others])
+
+
+def _script() -> str:
+    """The sources share one scope. They hold nothing of the user's, so one hash serves every page."""
+    sources = (files("inlier.auditing.report").joinpath(f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return '"use strict";\n' + "\n".join(sources)
+
+
+def _render(template: str, evidence: Evidence, **parts: Any) -> str:
+    return _TEMPLATES.get_template(template).render(
+        scope=scope(evidence),
+        counts=counts(evidence),
+        flagged=len(evidence.findings) + len(evidence.columns),
+        earlier=earlier_decisions(evidence),
+        notes=evidence.notes,
+        set_aside=evidence.set_aside,
+        **parts,
+    )

@@ -1,0 +1,52 @@
+"""Notice a table of repeated visits, whose rows are not independent, and say which options would use that."""
+
+import numpy as np
+
+from inlier.auditing.core.records import MEASURES, Field, Records
+from inlier.models.aliases import Array
+
+_LEAST_GROUPS, _MOST_TRIED, _ALIKE = 8, 20, 0.5
+
+
+def suggest_grouping(records: Records, determinants: list[Field]) -> None:
+    rows = records.sample(20_000)
+    measures = records.of_kind(*MEASURES)[:50]
+    ranks = {column: _ranks(column.x[rows]) for column in measures}
+    times = [column for column in records.of_kind("date", *MEASURES) if _is_coarse(column, rows)][:_MOST_TRIED]
+    names = sorted(determinants, key=lambda column: column.kind in MEASURES)[:_MOST_TRIED]
+    for group in (column for column in names if column.kind != "date"):
+        codes = group.codes[rows] + 1
+        sizes = np.bincount(codes)
+        if (sizes > 1).sum() < _LEAST_GROUPS or sizes[codes].mean() < 2.5:
+            continue
+        alike = [_likeness(codes, ranks[column]) > _ALIKE for column in measures if column is not group]
+        time = next((one for one in times if one is not group and _orders(codes, one.x[rows])), None)
+        if time and sum(alike) >= max(1, len(alike) / 3):
+            records.notes.append(
+                f"The table seems to follow each {group} over {time}. With group={group.name!r} and "
+                f"time={time.name!r}, a value is judged against its own series."
+            )
+            return
+
+
+def _ranks(x: Array) -> Array:
+    ranks = np.searchsorted(np.sort(x), x).astype(float)
+    return np.where(np.isnan(x), 0, ranks - ranks[~np.isnan(x)].mean()) if (~np.isnan(x)).any() else np.zeros(len(x))
+
+
+def _is_coarse(column: Field, rows: Array) -> bool:
+    """Unlike a counter of the rows, which orders any group's."""
+    return column.kind == "date" or len(np.unique(column.x[rows])) < 0.9 * len(rows)
+
+
+def _likeness(codes: Array, ranks: Array) -> float:
+    """The correlation between two rows of one group."""
+    sizes, sums, squares = (np.bincount(codes, weights) for weights in (None, ranks, ranks**2))
+    return float((sums**2 - squares).sum() / (sizes @ (sizes - 1)) / max(ranks.var(), 1e-12))
+
+
+def _orders(codes: Array, x: Array) -> bool:
+    """Whether each group's rows come in the order of these values, with no ties."""
+    order = np.argsort(codes, kind="stable")
+    steps = np.diff(x[order])[np.diff(codes[order]) == 0]
+    return bool(max((steps > 0).mean(), (steps < 0).mean()) > 0.97)

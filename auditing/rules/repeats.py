@@ -1,0 +1,103 @@
+"""The rules that a key names one row, and that no row is entered twice."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import nbinom, poisson
+
+from inlier.auditing.core.bayes_rule import posterior_proba
+from inlier.auditing.core.records import Field, Records, Rule, named
+from inlier.auditing.core.settings import SETTINGS
+from inlier.models.aliases import Array
+
+_MOST_HELD_OUT = 8
+_SURE = 0.999
+_ALIKE = 4
+"""Rows that agree in all other cells agree in the last this many times as often as any two rows do."""
+
+
+class Repeats(NamedTuple):
+    """For each row."""
+
+    proba: Array
+    first: Array
+    """The earlier row that it repeats, or itself."""
+    same_key: Array
+    same_cells: Array
+
+
+def _hashes(column: Field, place: int) -> Array:
+    return np.random.default_rng(place).integers(2**64, size=len(column.levels) + 1, dtype=np.uint64)[column.codes]
+
+
+def _row_hashes(columns: list[Field], rows: int) -> Array:
+    return sum((_hashes(column, place) for place, column in enumerate(columns)), np.zeros(rows, np.uint64))
+
+
+def _firsts(hashes: Array) -> Array:
+    codes = pd.factorize(hashes)[0]
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
+
+
+def distinct_rows(records: Records, key: list[Field]) -> Array:
+    """A mask of the rows that repeat no earlier one, but for their key."""
+    rows = len(records.learned)
+    return _firsts(_row_hashes([column for column in records.fields if column not in key], rows)) == np.arange(rows)
+
+
+def find_repeats(records: Records, key: list[Field], start: int = 0) -> Repeats:
+    """Among the rows from `start` on, of which only the later are blamed.
+
+    With a key, rows that differ in nothing else count as repeats too.
+    """
+    rows = np.arange(len(records.learned) - start)
+    content = [column.from_row(start) for column in records.fields if column not in key]
+    key = [column.from_row(start) for column in key]
+    hashes = _row_hashes(content, len(rows))
+    first = _firsts(hashes)
+    proba, same_key = _copy_proba(records, content, hashes, first != rows), np.zeros(len(rows), bool)
+    if key:
+        keyed = np.all([column.codes >= 0 for column in key], axis=0)
+        by_key = np.where(keyed, _firsts(_row_hashes(key, len(rows))), rows)
+        same_key = by_key != rows
+        proba, first = np.where(same_key, _SURE, proba), np.where(same_key, by_key, first)
+        records.rules.append(
+            Rule("key", f"{named(key)} names one row", int(keyed.sum()), int((keyed & ~same_key).sum()))
+        )
+        if blank := int((~keyed).sum()):
+            records.notes.append(f"The key is blank in {blank:,} {'row' if blank == 1 else 'rows'}.")
+    return Repeats(proba, first, same_key, (hashes == hashes[first]) & (first != rows))
+
+
+def _copy_proba(records: Records, columns: list[Field], hashes: Array, repeated: Array) -> Array:
+    """Two true rows can be equal by chance. Those that are equal in all but one cell tell how often."""
+    # Rows that are mostly blank are alike for that reason.
+    repeated = repeated & (2 * sum((column.codes >= 0).astype(np.int16) for column in columns) > len(columns))
+    rows, repeats = len(hashes), int(repeated.sum())
+    if not repeats or not columns:
+        return np.zeros(rows)
+    shares = [np.bincount(column.codes + 1) / rows for column in columns]
+    ties = np.array([share @ share for share in shares])
+    distinct, by_chance = len(pd.unique(hashes)), 0.0
+    varied = [place for place in np.argsort(ties) if ties[place] < 0.9]
+    if len(varied) < 3:
+        return np.zeros(rows)
+    odds = ties / np.maximum(1 - ties, 0.1)
+    for place in varied[:_MOST_HELD_OUT]:
+        near = distinct - len(pd.unique(hashes - _hashes(columns[place], int(place))))
+        by_chance = max(by_chance, _ALIKE * near * odds[place])
+    by_chance += _ALIKE * np.median(odds[varied[:_MOST_HELD_OUT]]) / 2  # Half a near repeat, where none was seen.
+    if repeats < 3 * by_chance:
+        return np.zeros(rows)
+    is_named = any(column.kind in ("identifier", "text") for column in columns)
+    if repeats > SETTINGS.most_repeated_share[is_named] * rows:
+        records.notes.append(f"{repeats:,} rows repeat an earlier row. So many may be meant, and none is flagged.")
+        return np.zeros(rows)
+    as_copies = nbinom.logpmf(repeats, 0.5, 0.5 / (0.5 + by_chance + SETTINGS.exception_rate * rows))
+    has_copies = posterior_proba(SETTINGS.copies_prior, as_copies - poisson.logpmf(repeats, by_chance))
+    # A row of common values, such as all zeros, is met again sooner than others.
+    log_row = sum(np.log(share[column.codes + 1]) for share, column in zip(shares, columns, strict=True))
+    chance = np.maximum(by_chance / rows, rows * np.exp(log_row))
+    rate = (repeats - by_chance) / rows
+    return repeated * has_copies * np.minimum(rate / (rate + chance), _SURE)

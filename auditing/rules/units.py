@@ -1,0 +1,194 @@
+"""A slip of units that many cells of a column share.
+
+    log cell ~ Student-t about a regression on the other columns, plus log(factor) if it is in the other unit
+
+Two true groups can lie apart too, but by any ratio, with any spreads, and they mostly show in the other columns.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+from scipy.stats import norm, rankdata, t
+
+from inlier.auditing.core.bayes_rule import posterior_proba
+from inlier.auditing.core.records import Field, Records, Rule, put_numbers
+from inlier.auditing.core.settings import SETTINGS
+from inlier.models.aliases import Array
+
+_ROWS, _LEAST_ROWS, _LEAST_SLIPS, _PREDICTORS, _EM_STEPS, _DOF = 2_000, 20, 3, 6, 15, 6.0
+_LEAST_SEPARATION = 3.5
+
+
+class Conversion(NamedTuple):
+    factor: float
+    share: float
+    """Of all slips of units."""
+    units: str = ""
+    names: str = ""
+    """Of the columns in which it is the likeliest slip."""
+
+    def prior(self, name: str) -> float:
+        return 0.6 if self.names and re.search(self.names, name, re.IGNORECASE) else self.share
+
+    def text(self, too_large: bool) -> str:
+        """What to do to a cell that slipped."""
+        return f"{'÷' if too_large else '×'}{self.factor:,.10g}" + f" ({self.units})" * bool(self.units)
+
+
+CONVERSIONS = (
+    Conversion(10.0, 0.05),
+    Conversion(100.0, 0.3),
+    Conversion(1000.0, 0.3),
+    Conversion(1e6, 0.05),
+    Conversion(2.20462, 0.06, "pounds and kilograms", r"weight|mass|wt|kg|lb"),
+    Conversion(2.54, 0.04, "centimetres and inches", r"height|length|width|depth|waist|girth|diam|cm|ht\b"),
+    Conversion(3.28084, 0.02, "feet and metres", r"alt|elev|height|depth"),
+    Conversion(1.609344, 0.02, "kilometres and miles", r"dist|mile|km|speed"),
+    Conversion(12.0, 0.02, "months and years", r"^age|tenure|month"),
+    Conversion(60.0, 0.03, "seconds, minutes and hours", r"time|duration|min|sec|hour"),
+)
+
+
+class TwoLevels(NamedTuple):
+    """A regression of log values with a lower and a higher intercept."""
+
+    coef: Array
+    shift: float
+    scale: float
+    share: float
+    """Of the higher."""
+    log_likelihood: float = 0.0
+
+    def log_joint(self, design: Array, logs: Array) -> Array:
+        residuals = logs - design @ self.coef - np.array([[0], [self.shift]])
+        log_t = -(_DOF + 1) / 2 * np.log1p((residuals / self.scale) ** 2 / _DOF) - np.log(self.scale)
+        return log_t + np.log([[1 - self.share], [self.share]])
+
+    def higher(self, design: Array, logs: Array) -> Array:
+        low, high = self.log_joint(design, logs)
+        return expit(high - low)
+
+
+def _normal_scores(x: Array, sample: Array) -> Array:
+    known = np.sort(sample[~np.isnan(sample)])
+    ranks = (np.searchsorted(known, x, "left") + np.searchsorted(known, x, "right") + 1) / 2
+    return np.where(np.isnan(x), 0, ndtri(ranks / (len(known) + 1)))
+
+
+def _sample(records: Records) -> Array:
+    """A reference shows the right unit, and only its batch can show the other."""
+    rows, batch = records.sample(_ROWS), np.flatnonzero(~records.learned)
+    return np.append(rows, batch[:: len(batch) // len(rows) + 1])
+
+
+def check_units(records: Records) -> None:
+    columns, rows = [one for one in records.of_kind("quantity", "count") if one not in records.moved], _sample(records)
+    if not columns or len(rows) < _LEAST_ROWS:
+        return
+    scores = np.column_stack([_normal_scores(column.x[rows], column.x[rows]) for column in columns])
+    closeness = np.abs(scores.T @ scores) / len(rows)
+    for place, column in enumerate(columns):
+        x = column.x[rows]
+        usable = x > 0
+        if usable.sum() < _LEAST_ROWS or (x < 0).mean() > 0.01 or len(np.unique(x[usable])) < 12:
+            continue
+        others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
+        design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
+        fit = _best_fit(design, np.log(x[usable]))
+        if fit and records.group and _sets_few_groups_apart(fit, design, x[usable], records.group.codes[rows][usable]):
+            continue
+        if fit and (slip := _slip(column, fit, design, x[usable])):
+            at = np.flatnonzero(column.x > 0)
+            predictors = [_normal_scores(columns[other].x[at], columns[other].x[rows]) for other in others]
+            _convert(records, column, at, np.column_stack([np.ones(len(at)), *predictors]), fit, *slip)
+
+
+def _best_fit(design: Array, logs: Array) -> TwoLevels | None:
+    """Started from the split that best divides the values, and from the widest gap."""
+    ordered = np.sort(logs)
+    below = np.arange(1, len(logs))
+    between = (ordered.cumsum()[:-1] - below * ordered.mean()) ** 2 / (below * below[::-1])
+    gaps = np.diff(ordered)[_LEAST_SLIPS - 1 : 1 - _LEAST_SLIPS]
+    splits = {ordered[between.argmax()], ordered[gaps.argmax() + _LEAST_SLIPS - 1]}
+    starts = [logs > split for split in splits]
+    residuals = logs - design @ np.linalg.lstsq(design, logs)[0]
+    starts += [side for side in (residuals > 0.45, residuals > -0.45) if side.std() > 0 and residuals.std() < 0.4]
+    fits = [fit for start in starts if (fit := _em(design, logs, start * 1.0))]
+    return max(fits, key=lambda fit: fit.log_likelihood, default=None)
+
+
+def _em(design: Array, logs: Array, higher: Array) -> TwoLevels | None:
+    doubled = np.block([[design, np.zeros((len(logs), 1))], [design, np.ones((len(logs), 1))]])
+    target, weights = np.tile(logs, 2), np.ones(2 * len(logs))
+    for step in range(_EM_STEPS):
+        if min(higher.sum(), (1 - higher).sum()) < _LEAST_SLIPS - 0.5:
+            return None
+        weighted = doubled.T * (weights := weights * np.append(1 - higher, higher))
+        coef = np.linalg.solve(weighted @ doubled + 1e-6 * np.eye(doubled.shape[1]), weighted @ target)
+        squares = (target - doubled @ coef) ** 2
+        fit = TwoLevels(coef[:-1], coef[-1], max(np.sqrt(weights @ squares / len(logs)), 1e-3), higher.mean())
+        if step >= 3 and fit.shift < 0.8 * _LEAST_SEPARATION * fit.scale:
+            return None
+        higher, weights = fit.higher(design, logs), (_DOF + 1) / (_DOF + squares / fit.scale**2)
+    fit = fit._replace(log_likelihood=float(np.logaddexp(*fit.log_joint(design, logs)).sum()))
+    return fit if fit.shift > _LEAST_SEPARATION * fit.scale else None
+
+
+def _sets_few_groups_apart(fit: TwoLevels, design: Array, x: Array, groups: Array) -> bool:
+    """All the visits of two light patients are two odd weights, and not sixteen."""
+    minority = (fit.higher(design, np.log(x)) > 0.5) == (fit.share < 0.5)
+    apart = np.unique(groups[minority])
+    return bool(len(apart) < 2 * _LEAST_SLIPS and minority[np.isin(groups, apart)].mean() > 0.9)
+
+
+def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conversion, float] | None:
+    """The likeliest conversion, and the probability that the two levels are two units."""
+    logs = np.log(x)
+    higher = fit.higher(design, logs) > 0.5
+    minority = higher if fit.share < 0.5 else ~higher
+    if len(np.unique(x[minority])) < max(_LEAST_SLIPS, min(minority.sum() / 4, 8)) or minority.all():
+        return None  # A few values that recur are codes or set levels.
+    residuals, sizes = logs - design @ fit.coef - fit.shift * higher, np.array([minority.sum(), (~minority).sum()])
+    # A long tail runs up to the halfway mark from one side. Two units leave a valley there.
+    valley = (np.abs(residuals + fit.shift * (higher - 0.5)) < fit.shift / 8).sum()
+    if valley > 0.4 * (np.abs(residuals[minority]) < fit.shift / 8).sum():
+        return None
+    error = np.sqrt((1 / sizes).sum())
+    priors = np.array([one.prior(str(column.name)) for one in CONVERSIONS])
+    # Those who slip may differ a little from the rest, as one site's patients do.
+    spread = np.hypot(1.2 * fit.scale * error, 0.1 * fit.scale)
+    matches = priors * norm.pdf(fit.shift, np.log([one.factor for one in CONVERSIONS]), spread)
+    if matches.max() < 1e-12:
+        return None
+    # The ratio of two true groups is about log-uniform in its log.
+    log_ratio = np.log(matches.max() * 3.2 * fit.shift)
+    spreads = [max(np.abs(residuals[side]).clip(max=3 * fit.scale).mean(), 1e-3) for side in (minority, ~minority)]
+    unequal = np.log(spreads[0] / spreads[1])
+    as_units, as_groups = t.logpdf(unequal, _DOF, scale=np.hypot(0.8 * error, [0.15, 0.7]))
+    log_ratio += as_units - as_groups
+    if design.shape[1] > 1:
+        ranks = rankdata(design[:, 1:], axis=0) / len(x)
+        apart = np.abs(ranks[minority].mean(0) - ranks[~minority].mean(0)).max() * np.sqrt(12)
+        log_ratio += np.log(3.0 if apart < 0.3 + 2.5 * error else 0.1)
+    proba = float(posterior_proba(SETTINGS.units_prior, log_ratio))
+    return (CONVERSIONS[matches.argmax()], proba) if proba > SETTINGS.flagged_above else None
+
+
+def _convert(
+    records: Records, column: Field, rows: Array, design: Array, fit: TwoLevels, conversion: Conversion, proba: float
+) -> None:
+    x, too_large = column.x[rows], fit.share < 0.5
+    higher = fit.higher(design, np.log(x))
+    slipped, mended = (higher, x / conversion.factor) if too_large else (1 - higher, x * conversion.factor)
+    # A cell that is wild in either unit is another fault.
+    wild = np.abs(np.log(x) - design @ fit.coef - fit.shift * too_large) > max(5 * fit.scale, fit.shift / 10)
+    wrong = proba * expit(logit(np.clip(slipped, 1e-9, 0.9999))) * ~wild
+    count, change = int((wrong > SETTINGS.flagged_above).sum()), conversion.text(too_large)
+    reason = f"{count:,} values of {column} seem to be in another unit, and fit the rest after {change}"
+    new = records.blame(column, rows, wrong, "units", lambda at: (column.spell(mended[at]), reason))
+    if count:
+        records.rules.append(Rule("units", f"{column} is in one unit", len(rows), len(rows) - count))
+        records.notes.append(f"A slip of units: {reason}.")
+    put_numbers(column, rows[new], mended[new])

@@ -1,0 +1,171 @@
+"""The audit's two entry points."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from threadpoolctl import threadpool_limits
+
+from inlier.auditing.coins.labels import posterior_from_proba
+from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
+from inlier.auditing.earlier import with_reviews
+from inlier.auditing.evidence import Evidence
+from inlier.auditing.ignoring import without_ignored
+from inlier.auditing.judging import judge_table
+from inlier.auditing.labels_in import label_causes, label_evidence, label_notes, match_probabilities
+from inlier.auditing.reference.batch import judge_batch, with_the_names_of
+from inlier.auditing.result import Audit
+from inlier.auditing.review.carrying import reviews_in
+from inlier.estimators.options import seed_from, workers
+from inlier.tables.frames import as_frame
+
+
+def audit(
+    table: Any,
+    label: Any = None,
+    ignore: Any = (),
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    *,
+    key: Any = None,
+    group: Any = None,
+    time: Any = None,
+    kinds: Any = None,
+    reference: Any = None,
+    decisions: Any = None,
+) -> Audit:
+    """Find the wrong labels, junk rows, duplicates and bad cells of a DataFrame, each with a probability.
+
+    It learns the table's rules, such as that a total is the sum of its parts, and judges the other cells against
+    the rest of their row. The table is not changed.
+
+    Parameters
+    ----------
+    table : DataFrame or array_like
+        One row a record.
+    label : column name, optional
+        The column of class labels, if there is one.
+    ignore : column name or list of them, optional
+        Columns to leave out. The result holds none of their cells.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+    n_jobs : int, optional
+        Threads to use; -1 for one a core. The result is the same for any number.
+    key : column name or list of them, optional
+        What names a row. A row that repeats an earlier one's key is a duplicate.
+    group : column name, optional
+        Whose row it is, such as a patient or a firm. A value is then also judged against its group's others.
+    time : column name, optional
+        Dates or numbers that order the rows, within each group if there are groups.
+    kinds : dict, optional
+        The kind of some columns, in place of the inferred one: "quantity", "count", "levels", "category", "code",
+        "clock", "angle", "date", "identifier" or "text".
+    reference : DataFrame or array_like, optional
+        A trusted table with the same columns. The audit learns from it, and judges `table` by it, even a single row.
+        A column in other units, gone or empty, and a new category, are then each one finding of kind "column".
+    decisions : DataFrame, str or path-like, optional
+        Earlier findings with their decisions, or a file of them. What was kept is not raised again for the same
+        record, which is known by its cells or its key.
+
+    Returns
+    -------
+    Audit
+        The findings, and a probability for every entry.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> from sklearn.datasets import load_iris
+    >>> table = load_iris(as_frame=True).data
+    >>> table.iloc[3, 0] = 46
+    >>> found = inlier.audit(table, random_state=0).findings.iloc[0]
+    >>> print(found["row"], found["column"])
+    3 sepal length (cm)
+    """
+    frame = as_frame(table)[0]
+    if isinstance(reference, str | os.PathLike):
+        raise TypeError("reference must be a DataFrame, not a path; read the file first.")
+    trusted = None if reference is None else with_the_names_of(frame, as_frame(reference)[0])
+    names = frame.columns if trusted is None else frame.columns.union(trusted.columns, sort=False)
+    request = AuditRequest.of(names, label, ignore, key, group, time, kinds)
+    columns = sum(name not in (*request.ignore, label) for name in frame.columns)
+    refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None else 1)
+    reviews = [] if decisions is None else reviews_in(decisions)
+    frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
+    with _workers(n_jobs), _progress() as step:
+        if trusted is None:
+            evidence = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
+        else:
+            evidence = judge_batch(frame, trusted, request, rng, step)
+    evidence = without_ignored(evidence, request.ignore)
+    return Audit(with_reviews(evidence, frame, reviews)[0] if reviews else evidence)
+
+
+def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audit:
+    """Find the wrong labels from any classifier's held-out probabilities, with one row for each label.
+
+    Parameters
+    ----------
+    labels : array_like of shape (rows,)
+        The labels as they were given.
+    pred_probs : array_like or DataFrame of shape (rows, classes)
+        Its columns are the classes in sorted order, as in scikit-learn, unless they name the classes.
+    random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    Audit
+        The findings, and a probability for every label.
+
+    Examples
+    --------
+    >>> import inlier
+    >>> held_out = [[0.99, 0.01]] * 30 + [[0.01, 0.99]] * 30
+    >>> inlier.audit_labels([1] + [0] * 29 + [1] * 30, held_out).findings["row"].tolist()
+    [0]
+    """
+    if np.ndim(labels) != 1:
+        raise ValueError(f"labels must hold one label a row, not have shape {np.shape(labels)}.")
+    given = pd.Series(labels, copy=True)
+    given = given.rename("label" if given.name is None else given.name)
+    refuse_size(len(given), 1)
+    if isinstance(pred_probs, pd.DataFrame) and not isinstance(labels, pd.Series) and len(pred_probs) == len(given):
+        given = given.set_axis(pred_probs.index)
+    elif isinstance(pred_probs, pd.DataFrame) and _reordered(given.index, pred_probs.index):
+        raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
+    coded, proba = match_probabilities(given, pred_probs)
+    verdict = posterior_from_proba(coded.codes, proba, np.random.default_rng(seed_from(random_state)))
+    no_cells, of_labels = pd.DataFrame(index=given.index), label_evidence(given, coded, verdict, 1.0)
+    notes, causes = label_notes(coded, verdict), label_causes(of_labels, coded, {})
+    return Audit(Evidence(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))
+
+
+def _reordered(first: pd.Index, second: pd.Index) -> bool:
+    return len(first) == len(second) and not first.equals(second) and bool(first.isin(second).all())
+
+
+@contextmanager
+def _workers(n_jobs: int | None) -> Iterator[None]:
+    """Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC."""
+    # The matrices are small, so BLAS's own threads would only compete with these.
+    with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"):
+        yield
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """Shows the current step, at a terminal only."""
+    console, parts = (
+        Console(stderr=True),
+        (SpinnerColumn(), TextColumn("Auditing: {task.description}"), TimeElapsedColumn()),
+    )
+    with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("")
+        yield lambda doing: progress.update(task, description=doing)
