@@ -1,5 +1,6 @@
 """From modes to draws to a verdict, for any problem and any method."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,11 +9,12 @@ from scipy.special import softmax
 
 from inlier.inference.interface import Problem, Results, Target
 from inlier.inference.optimize.curvature import covariance_root
-from inlier.inference.optimize.maximise import REACHED, Mode
-from inlier.inference.sampling.diagnostics import Verdict, diagnose, mixing_of, record
+from inlier.inference.optimize.maximise import Mode
+from inlier.inference.sampling.diagnostics import diagnose, mixing_of
 from inlier.inference.sampling.laplace import laplace
 from inlier.inference.sampling.nuts import ORDINARY_TUNE, nuts
 from inlier.inference.settings import Settings
+from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
 
 SHARE_THAT_COUNTS = 0.1
@@ -36,21 +38,21 @@ class Chains(NamedTuple):
     """The share around all modes but the heaviest."""
 
 
-def fit(problem: Problem, settings: Settings) -> Results:
-    """Run `settings.method`, and record the verdict in the attributes of the result's `idata`."""
+def fit(problem: Problem, settings: Settings, remarks: Iterable[Remark] = ()) -> Results:
+    """Run `settings.method`, and record the verdict, with any further `remarks`, in the result's `idata`."""
     rng = np.random.default_rng(settings.seed)
     engine = {"map": _by_map, "laplace": _by_laplace, "nuts": _by_nuts, "gibbs": _by_gibbs}[settings.method]
     results, verdict = engine(problem, settings, rng)
     if results.dependent:
-        # Release 0.1.0 used either key, depending on who wrote the model.
-        results.idata.attrs.update(log_likelihood_note=results.dependent, log_likelihood=results.dependent)
-    record(results.idata, settings.method, verdict.followed_by(*results.cautions))
+        results.idata.attrs["log_likelihood_note"] = results.dependent
+    results.idata.attrs["method"] = settings.method
+    verdict.followed_by(*results.remarks, *remarks).record(results.idata)
     return results
 
 
 def _by_map(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
-    converged, message, results = problem.optimise(settings, rng)
-    return results, _on_optimiser(problem, converged, message, "MAP converged.")
+    converged, remark, results = problem.optimise(settings, rng)
+    return results, _on_optimiser(problem, converged, remark, "MAP converged.")
 
 
 def _by_laplace(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
@@ -58,25 +60,25 @@ def _by_laplace(problem: Problem, settings: Settings, rng: np.random.Generator) 
     [mode, *_], shares = weigh_modes(target)
     points = laplace(target.density, mode.point, draws=settings.draws, chains=settings.chains, rng=rng)
     success = "Converged to a mode. The draws are a normal approximation there."
-    verdict, left_out = _on_optimiser(problem, mode.converged, mode.message, success), shares[1:].sum()
+    verdict, left_out = _on_optimiser(problem, mode.converged, mode.remark, success), shares[1:].sum()
     if verdict.converged and left_out >= SHARE_THAT_COUNTS:
-        verdict = Verdict(
-            False,
-            "Not converged: the posterior has several modes, and the Laplace approximation covers only one, which "
-            f"holds about {shares[0]:.0%} of the mass found. Use method='nuts'.",
+        sentence = (
+            "the posterior has several modes, and the Laplace approximation covers only one, which holds about "
+            f"{shares[0]:.0%} of the mass found."
         )
+        verdict = Verdict.failure(Remark("other_modes", sentence, "Use method='nuts'."))
     else:
         verdict = verdict.followed_by(_on_other_modes(left_out, "the draws leave out"))
-    return problem.results(target, points, {}, settings, rng), verdict.followed_by(target.caution)
+    return problem.results(target, points, {}, settings, rng), verdict.followed_by(target.remark)
 
 
 def _by_nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
     target = problem.target(settings, rng)
-    chains, effort = _run_until_sound(target, settings, rng)
+    chains, rerun = _run_until_sound(target, settings, rng)
     results = problem.results(target, chains.points, chains.statistics, settings, rng)
     verdict = diagnose(results.idata, results.diagnosed, chains.elsewhere >= SHARE_WORTH_A_WORD)
     unvisited = _on_other_modes(chains.unvisited, "no chain started in")
-    return results, verdict.followed_by(effort, unvisited, target.caution)
+    return results, verdict.followed_by(rerun, unvisited, target.remark)
 
 
 def _by_gibbs(problem: Problem, settings: Settings, rng: np.random.Generator) -> tuple[Results, Verdict]:
@@ -84,9 +86,9 @@ def _by_gibbs(problem: Problem, settings: Settings, rng: np.random.Generator) ->
     return results, diagnose(traces)
 
 
-def _run_until_sound(target: Target, settings: Settings, rng: np.random.Generator) -> tuple[Chains, str]:
+def _run_until_sound(target: Target, settings: Settings, rng: np.random.Generator) -> tuple[Chains, Remark | None]:
     """Later runs are longer and then thinned, so that there are as many draws as were asked for."""
-    chains, effort = run_chains(target, settings, rng), ""
+    chains, rerun = run_chains(target, settings, rng), None
     own_choice = settings.sampler_kwargs.keys() & {"target_accept", "sampler"} or settings.draws < _FEWEST_TO_TRY_AGAIN
     for stride, accept in _FURTHER_RUNS if settings.tries_again and not own_choice else ():
         diverged = bool(chains.statistics["diverging"].any())
@@ -100,8 +102,10 @@ def _run_until_sound(target: Target, settings: Settings, rng: np.random.Generato
         # A divergence counts even where its draw is not kept.
         statistics["diverging"] = longer.statistics["diverging"].reshape(settings.chains, -1, stride).any(axis=-1)
         chains = longer._replace(points=longer.points[:, ::stride], statistics=statistics)
-        effort = f"A first run fell short, so the chains were run again, {stride} times as long, and thinned."
-    return chains, effort
+        rerun = Remark(
+            "rerun", f"A first run fell short, so the chains were run again, {stride} times as long, and thinned."
+        )
+    return chains, rerun
 
 
 def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> Chains:
@@ -147,13 +151,14 @@ def _high_enough(modes: list[Mode]) -> list[Mode]:
     return [mode for mode in modes if mode.value >= highest - _NEGLIGIBLE_LOG_HEIGHT]
 
 
-def _on_optimiser(problem: Problem, converged: bool, message: str, success: str) -> Verdict:
+def _on_optimiser(problem: Problem, converged: bool, remark: Remark | None, success: str) -> Verdict:
     if converged:
-        return Verdict(True, success).followed_by("" if message == REACHED else message)
-    return Verdict(False, f"Not converged: {message.rstrip('.')}.").followed_by(problem.advice())
+        return Verdict.success(success).followed_by(remark)
+    remark = remark or Remark("no_maximum", "The optimiser found no maximum.")
+    return Verdict.failure(replace(remark, advice=f"{remark.advice} {problem.advice()}".strip()))
 
 
-def _on_other_modes(share: float, neglect: str) -> str:
+def _on_other_modes(share: float, neglect: str) -> Remark | None:
     if share < SHARE_WORTH_A_WORD:
-        return ""
-    return f"About {share:.0%} of the posterior lies around other modes, which {neglect}."
+        return None
+    return Remark("other_modes", f"About {share:.0%} of the posterior lies around other modes, which {neglect}.")

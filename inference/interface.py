@@ -9,6 +9,7 @@ import xarray as xr
 
 from inlier.inference.optimize.maximise import Mode
 from inlier.inference.settings import Settings
+from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array, Objective
 
 
@@ -23,7 +24,7 @@ class Target(NamedTuple):
     """Whether the curvature at a mode describes the mass around it. It does not in a funnel, or under one inlier."""
     start_at_all: bool = False
     """Whether the user chose the starts, so that each of their modes gets a chain."""
-    caution: str = ""
+    remark: Remark | None = None
     """What the search for modes has to tell the user."""
     random_effects: bool = False
     """If so, the mode lies far from the mass, and its curvature would mislead the sampler."""
@@ -37,7 +38,7 @@ class Results(NamedTuple):
     """The training rows' probabilities, for an estimator to keep."""
     diagnosed: Sequence[str] = ()
     """The variables whose chains decide convergence."""
-    cautions: Sequence[str] = ()
+    remarks: Sequence[Remark | None] = ()
     dependent: str = ""
     """Why some observations have no pointwise log-likelihood, if any lack one."""
 
@@ -46,7 +47,8 @@ class Optimum(NamedTuple):
     """A MAP fit."""
 
     converged: bool
-    message: str
+    remark: Remark | None
+    """Why it did not converge, or a caution about the mode."""
     results: Results
 
 

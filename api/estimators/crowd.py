@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -16,6 +17,7 @@ from inlier.estimators.shared_help import with_shared_help
 from inlier.inference import driver
 from inlier.inference.crowd import answers
 from inlier.inference.crowd.problem import CrowdProblem
+from inlier.inference.verdict import Remark
 from inlier.models.aliases import Params
 from inlier.models.crowd.story import DIMS, CrowdPosterior, CrowdPriors
 from inlier.persistence.crowd_record import CrowdRecord
@@ -124,8 +126,9 @@ class Crowd(BaseEstimator):
         settings = replace(engine_settings(self, seed_from(self.random_state)), tries_again=True)
         ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior)
         priors = CrowdPriors.default(ballots.votes)
-        idata = driver.fit(CrowdProblem(CrowdPosterior(ballots.votes, priors), _coords(ballots)), settings).idata
-        idata.attrs["verdict"] = " ".join([idata.attrs["verdict"], *_remarks(ballots)])
+        idata = driver.fit(
+            CrowdProblem(CrowdPosterior(ballots.votes, priors), _coords(ballots)), settings, _remarks(ballots)
+        ).idata
         if not ballots.votes.can_judge_raters:
             warnings.warn(_UNJUDGED, stacklevel=2)
         arguments = {name: getattr(self, name) for name in Crowd._get_param_names()}
@@ -294,13 +297,15 @@ def _coords(ballots: Ballots) -> dict[str, Any]:
     }
 
 
-def _remarks(ballots: Ballots) -> list[str]:
+def _remarks(ballots: Ballots) -> Iterator[Remark]:
     complete = int(ballots.complete.sum())
-    blank, repeated = len(ballots.index) - complete, complete - len(ballots.counted)
-    remarks = [f"Votes left out for a blank item, rater or label: {blank:,}."] * bool(blank)
-    remarks += [f"Votes replaced by the same rater's later one: {repeated:,}."] * bool(repeated)
-    alike = ballots.classes[ballots.classes.map(loosely).duplicated(keep=False)]
-    remarks += [f"These labels look alike, but count as different classes: {shown(list(alike))}."] * bool(len(alike))
-    unvoted = ballots.classes[~ballots.votes.tally.any(axis=0)]
-    remarks += [f"Nobody voted for these classes: {shown(list(unvoted))}."] * bool(len(unvoted))
-    return remarks + [_UNJUDGED] * (not ballots.votes.can_judge_raters)
+    if blank := len(ballots.index) - complete:
+        yield Remark("data", f"Votes left out for a blank item, rater or label: {blank:,}.")
+    if repeated := complete - len(ballots.counted):
+        yield Remark("data", f"Votes replaced by the same rater's later one: {repeated:,}.")
+    if alike := list(ballots.classes[ballots.classes.map(loosely).duplicated(keep=False)]):
+        yield Remark("data", f"These labels look alike, but count as different classes: {shown(alike)}.")
+    if unvoted := list(ballots.classes[~ballots.votes.tally.any(axis=0)]):
+        yield Remark("data", f"Nobody voted for these classes: {shown(unvoted)}.")
+    if not ballots.votes.can_judge_raters:
+        yield Remark("unidentified", _UNJUDGED)

@@ -18,8 +18,8 @@ from inlier.inference.pymc.problem import PyMCProblem
 from inlier.inference.regression.doubts import doubts
 from inlier.inference.regression.judging import error_proba
 from inlier.inference.regression.predictions import Draws
-from inlier.inference.sampling.diagnostics import Verdict, record
 from inlier.inference.settings import Settings
+from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
 from inlier.models.regression.design import FormulaDesign
 from inlier.models.regression.families import ResponseFamily
@@ -144,12 +144,11 @@ class FormulaFit:
             warnings.simplefilter("ignore", ConvergenceWarning)  # It is raised below, with the whole verdict.
             idata = driver.fit(PyMCProblem(self.model_and_choices[0]), settings).idata
         fit = replace(self, idata=self.labelled(idata))._sharing(self)
-        sentences = [self._on_dropped_rows(), self._on_redundant_columns()]
+        remarks = [self._on_dropped_rows(), self._on_redundant_columns()]
         if self.is_tolerant:
             fit = replace(fit, proba=fit.judge(self.rows))._sharing(fit)
-            sentences += doubts(fit.draws, fit.proba > 0.5)
-        verdict = Verdict(bool(idata.attrs["converged"]), idata.attrs["verdict"])
-        record(fit.idata, settings.method, verdict.followed_by(*sentences))
+            remarks += doubts(fit.draws, fit.proba > 0.5)
+        Verdict.of(idata).followed_by(*remarks).record(fit.idata)
         return fit
 
     def judge(self, rows: UsableRows) -> Array:
@@ -172,15 +171,19 @@ class FormulaFit:
             idata[group] = xr.DataTree(data)
         return idata
 
-    def _on_dropped_rows(self) -> str:
-        dropped = int(self.table.isna().any(axis=1).sum())
-        return f"{dropped:,} of the {len(self.table):,} rows had missing values, and were left out." if dropped else ""
+    def _on_dropped_rows(self) -> Remark | None:
+        if not (dropped := int(self.table.isna().any(axis=1).sum())):
+            return None
+        return Remark("data", f"{dropped:,} of the {len(self.table):,} rows had missing values, and were left out.")
 
-    def _on_redundant_columns(self) -> str:
+    def _on_redundant_columns(self) -> Remark | None:
         if not (names := self.model.redundant):
-            return ""
+            return None
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-        return f"The data cannot tell these from the other terms, so their coefficients rest on the prior: {listed}."
+        return Remark(
+            "unidentified",
+            f"The data cannot tell these from the other terms, so their coefficients rest on the prior: {listed}.",
+        )
 
     def _sharing(self, other: "FormulaFit") -> Self:
         """Take over what another on the same table has built already."""

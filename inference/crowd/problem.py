@@ -24,7 +24,7 @@ class CrowdProblem(Problem):
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
         mode = self._mode()
         results = self._results(mode.point[None, None], {"lp": np.array([[mode.value]])}, settings)
-        return Optimum(mode.converged, mode.message, results)
+        return Optimum(mode.converged, mode.remark, results)
 
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
         """Chains start at the mode in which most votes are right, so they agree on which class is which."""

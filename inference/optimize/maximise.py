@@ -16,6 +16,7 @@ from inlier.inference.optimize.curvature import (
     rounding_error,
 )
 from inlier.inference.optimize.lbfgs import Ascent, Position, negligible_gradient
+from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array, Objective
 
 __all__ = ["RUNS_AWAY", "Mode", "distinct_maxima", "find_maxima", "hessian", "maximise", "rescaling"]
@@ -23,24 +24,32 @@ __all__ = ["RUNS_AWAY", "Mode", "distinct_maxima", "find_maxima", "hessian", "ma
 MAX_NEWTON_SIZE = 300
 _MAX_ROUNDS = 12
 
-REACHED = "The optimiser reached a maximum."
-RUNS_AWAY = (
+RUNS_AWAY = Remark(
+    "no_maximum",
     "There is no finite maximum: the fit keeps improving as a parameter grows without limit or nears the edge of "
-    "its range. A proper prior or a bound on the parameters gives it one."
+    "its range.",
+    "A proper prior or a bound on the parameters gives it one.",
 )
-IMPOSSIBLE_START = "The log density or its gradient is not finite at the starting point."
-FLAT = "The log density is flat around the starting point, so there is no slope to follow. Start nearer the data."
-STALLED = "The optimiser stalled where the slope is not zero. The log density may have a kink or an edge there."
+IMPOSSIBLE_START = Remark("no_maximum", "The log density or its gradient is not finite at the starting point.")
+FLAT = Remark(
+    "no_maximum",
+    "The log density is flat around the starting point, so there is no slope to follow.",
+    "Start nearer the data.",
+)
+STALLED = Remark(
+    "no_maximum", "The optimiser stalled where the slope is not zero. The log density may have a kink or an edge there."
+)
 
 
 @dataclass(frozen=True)
 class Mode:
-    """Where the optimiser ended, the objective there, and in plain words whether that is a maximum."""
+    """Where the optimiser ended, the objective there, and whether that is a maximum."""
 
     point: Array
     value: float
     converged: bool
-    message: str
+    remark: Remark | None = None
+    """Why it is no maximum, or a caution about one."""
 
 
 def maximise(
@@ -56,35 +65,36 @@ def maximise(
     if not np.isfinite(here.value):
         return Mode(origin, -np.inf, False, IMPOSSIBLE_START)
 
-    def ending(message: str) -> Mode:
-        return Mode(here.point, here.value, message == REACHED, message)
-
     basis, remaining = np.ones(origin.size) if basis is None else basis, max_iter
     for attempt in range(_MAX_ROUNDS):
         ascent = Ascent(objective, here, basis, origin, tolerance)
         ascent.run(min(remaining, 100 * 2**attempt))
         here, remaining = ascent.here, remaining - ascent.iterations
         if ascent.settled:
-            return ending(REACHED)
+            return _ending(here)
         if _rises_for_ever(objective, here, here.point - origin) or _rises_for_ever(objective, here, here.point):
-            return ending(RUNS_AWAY)
+            return _ending(here, RUNS_AWAY)
         if remaining <= 0:
-            return ending(f"The optimiser was still moving after {max_iter} iterations.")
+            return _ending(here, Remark("no_maximum", f"The optimiser was still moving after {max_iter} iterations."))
 
         if origin.size > MAX_NEWTON_SIZE:
             basis = coordinate_scales(objective, here.point)
             nudge = 10 * tolerance * np.maximum(np.abs(here.point), np.minimum(basis, 1))
             negligible = negligible_gradient(objective, here, nudge)
             if negligible.any() and (np.abs(here.gradient) <= negligible).all():
-                return ending(REACHED)
+                return _ending(here)
         elif (quadratic := _Quadratic.around(objective, here.point)) is not None:
-            here, verdict = _polish(objective, here, quadratic, origin)
-            if verdict is not None:
-                return ending(verdict)
+            here, ending = _polish(objective, here, quadratic, origin)
+            if ending is not None:
+                return ending
             basis = quadratic.basis
         if here is ascent.start and (attempt > 0 or not here.gradient.any()):
             break
-    return ending(STALLED if here.gradient.any() else FLAT)
+    return _ending(here, STALLED if here.gradient.any() else FLAT)
+
+
+def _ending(here: Position, failure: Remark | None = None) -> Mode:
+    return Mode(here.point, here.value, failure is None, failure)
 
 
 def rescaling(objective: Objective, point: Array) -> Array:
@@ -151,8 +161,8 @@ class _Quadratic:
         return self.scale * (level @ (level.T @ (direction / self.scale)))
 
 
-def _polish(objective: Objective, here: Position, quadratic: _Quadratic, origin: Array) -> tuple[Position, str | None]:
-    """Newton steps, judged by the gradient that they leave. Returns a closing message, or None to go on."""
+def _polish(objective: Objective, here: Position, quadratic: _Quadratic, origin: Array) -> tuple[Position, Mode | None]:
+    """Newton steps, judged by the gradient that they leave. Returns the climb's ending, or None to go on."""
     if quadratic.eigenvalues[0] < -1e-5:  # A saddle or a valley floor, where the gradient may give no lead.
         away = quadratic.scale * quadratic.eigenvectors[:, 0]
         away *= np.copysign(100 / np.abs(away / quadratic.steps).max(), away @ here.gradient)
@@ -176,10 +186,10 @@ def _polish(objective: Objective, here: Position, quadratic: _Quadratic, origin:
     if not tiny:
         onward = step * (max(np.abs(travel).max(), 1) / np.abs(step).max())
         if _rises_for_ever(objective, here, onward):
-            return here, RUNS_AWAY
+            return here, _ending(here, RUNS_AWAY)
     if _rises_for_ever(objective, here, quadratic.level_part(travel)):
-        return here, RUNS_AWAY
-    return here, REACHED if tiny else None
+        return here, _ending(here, RUNS_AWAY)
+    return here, _ending(here) if tiny else None
 
 
 def _rises_for_ever(objective: Objective, here: Position, direction: Array) -> bool:

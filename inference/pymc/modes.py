@@ -10,6 +10,7 @@ from inlier.inference.optimize.maximise import Mode, find_maxima, maximise
 from inlier.inference.pymc.edges import at_edge, in_spike
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.starts import Starts
+from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array, Objective
 
 # A chain started at a mode with less of the mass than this would only spoil R-hat.
@@ -36,19 +37,21 @@ def best_mode(flat: FlatModel, objective: Objective, modes: list[Mode]) -> Mode:
         if np.abs(evaluate(objective, mode.point)[1][edge]).max() < 1e-4 and not in_spike(flat, objective, mode):
             rest = _maximise_holding(objective, mode.point, edge)
             if rest.converged:
-                return replace(rest, message=f"The optimiser reached a maximum, with {names} at the edge of its range.")
-        message = (
-            f"There is no finite maximum: the density grows without limit as {names} nears the edge of its range. "
-            "Use method='nuts', or a prior that keeps it from there."
+                sentence = f"The optimiser reached a maximum, with {names} at the edge of its range."
+                return replace(rest, remark=Remark("boundary", sentence))
+        remark = Remark(
+            "no_maximum",
+            f"There is no finite maximum: the density grows without limit as {names} nears the edge of its range.",
+            "Use method='nuts', or a prior that keeps it from there.",
         )
-        spikes.append(replace(mode, message=message))
+        spikes.append(replace(mode, remark=remark))
     return spikes[0]
 
 
 def funnel_mouths(flat: FlatModel, objective: Objective, endings: list[Mode], given: list[Array]) -> list[Mode]:
     """Where chains should start if the optimiser found no mode: at the user's own starts, if there are any."""
     if given:
-        return [Mode(point, evaluate(objective, point)[0], False, "") for point in given]
+        return [Mode(point, evaluate(objective, point)[0], False) for point in given]
     mouths = sorted((_out_of_funnel(flat, objective, ending.point) for ending in endings), key=lambda mode: -mode.value)
     return [mouth for mouth in mouths if mouth.value > mouths[0].value + np.log(_NEGLIGIBLE_MASS)]
 
@@ -70,13 +73,13 @@ def _out_of_funnel(flat: FlatModel, objective: Objective, point: Array) -> Mode:
     reopened = _maximise_holding(objective, np.where(collapsed, flat.initial_point, point), collapsed)
     if reopened.converged:
         return reopened
-    return Mode(flat.initial_point, evaluate(objective, flat.initial_point)[0], False, reopened.message)
+    return Mode(flat.initial_point, evaluate(objective, flat.initial_point)[0], False, reopened.remark)
 
 
 def _maximise_holding(objective: Objective, point: Array, held: Array) -> Mode:
     """Maximise in the coordinates that are not held."""
     if held.all():
-        return Mode(point, evaluate(objective, point)[0], True, "")
+        return Mode(point, evaluate(objective, point)[0], True)
 
     def embed(free: Array) -> Array:
         full = point.copy()

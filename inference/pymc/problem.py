@@ -16,7 +16,7 @@ from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.modes import best_mode, funnel_mouths, modes_of
 from inlier.inference.pymc.remarks import remarks_on_coins
 from inlier.inference.pymc.results import at_each_draw, to_datatree
-from inlier.inference.pymc.scales import caution_on_scales, scales_of_effects
+from inlier.inference.pymc.scales import remark_on_scales, scales_of_effects
 from inlier.inference.pymc.starts import Starts, robust_starts
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
@@ -69,7 +69,7 @@ class PyMCProblem(Problem):
                 unfinished = Starts([mode.point])
                 mode = best_mode(flat, objective, modes_of(flat, objective, unfinished))
         results = self._results(mode.point[None, None], {"lp": np.array([[mode.value]])}, settings, rng)
-        return Optimum(mode.converged, mode.message, results)
+        return Optimum(mode.converged, mode.remark, results)
 
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
         density, starts = self._search(self._free, settings, rng)
@@ -102,12 +102,12 @@ class PyMCProblem(Problem):
         flat = self._flat
         with stage("Summing up the draws", settings.shows_progress):
             idata, omissions = to_datatree(flat, points, statistics, settings, rng)
-        cautions = [*remarks_on_coins(flat.model, idata), *omissions]
+        remarks = [*remarks_on_coins(flat.model, idata), *omissions]
         if settings.method != "nuts" and self._scales:
-            cautions.insert(0, caution_on_scales(self._scales))
+            remarks.insert(0, remark_on_scales(self._scales))
         names = ", ".join(observation.name for observation in flat.observations if observation.is_one_inlier)
         dependent = (
             f"There is no pointwise log-likelihood for {names}: "
             "with exactly one inlier the entries are dependent, so az.loo and az.compare do not apply."
         )
-        return Results(idata, diagnosed=self._free, cautions=cautions, dependent=dependent if names else "")
+        return Results(idata, diagnosed=self._free, remarks=remarks, dependent=dependent if names else "")

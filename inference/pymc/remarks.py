@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pymc as pm
 import xarray as xr
 
+from inlier.inference.verdict import Remark
 from inlier.models.tolerance.coins import contaminations_of
 from inlier.models.tolerance.graphs import evaluated
 
@@ -12,16 +13,17 @@ _SUSPECT_SHARE = 0.25
 _FEWEST_SUSPECT = 4
 
 
-def remarks_on_coins(model: pm.Model, idata: xr.DataTree) -> Iterator[str]:
+def remarks_on_coins(model: pm.Model, idata: xr.DataTree) -> Iterator[Remark]:
     for found in contaminations_of(model):
         if (rate := model.named_vars.get(f"{found.name}_rate")) is None or "outliers" not in idata.children:
             continue
         if rate in model.data_vars and rate.ndim == 0:
-            yield f"{rate.name} is fixed at {evaluated(rate):g}, and is no finding."
+            yield Remark("model", f"{rate.name} is fixed at {evaluated(rate):g}, and is no finding.")
         proba = idata["outliers"][found.name]
         flagged, judged = int((proba > 0.5).sum()), int(proba.count())
         if flagged >= max(_SUSPECT_SHARE * judged, _FEWEST_SUSPECT):
-            yield (
+            yield Remark(
+                "high_rate",
                 f"{flagged:,} of the {judged:,} coins of {found.name} are likelier tails than heads. So many flags are "
-                "suspect: the model may not describe its good data."
+                "suspect: the model may not describe its good data.",
             )

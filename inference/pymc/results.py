@@ -14,8 +14,8 @@ from pymc.backends.arviz import find_constants, find_observations
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.labels import labelled
 from inlier.inference.pymc.probabilities import CHUNK_VALUES, outlier_probabilities
-from inlier.inference.sampling.diagnostics import OUR_FOLDERS
 from inlier.inference.settings import Settings
+from inlier.inference.verdict import OUR_FOLDERS, Remark
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
 
@@ -28,9 +28,9 @@ def to_datatree(
     sample_stats: Mapping[str, Array],
     settings: Settings,
     rng: np.random.Generator,
-) -> tuple[xr.DataTree, list[str]]:
-    """Label points of shape (chain, draw, size). Also returns a sentence on each part that could not be computed."""
-    model, omissions = flat.model, list[str]()
+) -> tuple[xr.DataTree, list[Remark]]:
+    """Label points of shape (chain, draw, size). Also returns a remark on each part that could not be computed."""
+    model, omissions = flat.model, list[Remark]()
     n_values = points.shape[0] * points.shape[1] * _count_observed(model)
     small = 0 < n_values <= MAX_AUTOMATIC_VALUES
     dependent = [observation for observation in flat.observations if observation.is_one_inlier]
@@ -78,14 +78,14 @@ def log_likelihood_of(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
 
 
 @contextmanager
-def _sparing_the_draws(part: str, omissions: list[str]) -> Iterator[None]:
+def _sparing_the_draws(part: str, omissions: list[Remark]) -> Iterator[None]:
     """A user's graph can fail in any way, and no such failure is worth the sampling that came before it."""
     try:
         yield
     except Exception as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        omissions.append(f"The result lacks the {part} ({type(error).__name__}: {cause}).")
-        warnings.warn(omissions[-1], stacklevel=2, skip_file_prefixes=OUR_FOLDERS)
+        omissions.append(Remark("incomplete", f"The result lacks the {part} ({type(error).__name__}: {cause})."))
+        warnings.warn(omissions[-1].text, stacklevel=2, skip_file_prefixes=OUR_FOLDERS)
 
 
 def at_each_draw(flat: FlatModel, expressions: Mapping[str, Tensor], points: Array) -> dict[str, Array]:

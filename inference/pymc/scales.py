@@ -13,6 +13,7 @@ from pytensor.tensor.math import Dot
 from pytensor.tensor.shape import Reshape, SpecifyShape
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 
+from inlier.inference.verdict import Remark
 from inlier.models.aliases import Tensor
 from inlier.models.tolerance.graphs import parameters_of
 
@@ -32,10 +33,12 @@ def scales_of_effects(model: pm.Model, sizes: Mapping[str, int]) -> list[str]:
     return [rv.name for rv in model.free_RVs if rv in found]
 
 
-def caution_on_scales(names: list[str]) -> str:
-    return (
+def remark_on_scales(names: list[str]) -> Remark:
+    return Remark(
+        "approximate",
         f"The model has random effects, and the mode is no estimate of their scale ({', '.join(names)}): it can be "
-        "several times too large or too small. Use method='nuts' for that."
+        "several times too large or too small.",
+        "Use method='nuts' for that.",
     )
 
 

@@ -11,6 +11,7 @@ import pymc as pm
 from scipy import linalg, special, stats
 
 from inlier.inference.regression.predictions import Draws
+from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array
 from inlier.models.distributions.graph import quick_function
 from inlier.models.regression.basis import standardised
@@ -24,7 +25,7 @@ _PILE_SHARE, _MOST_FLAGGED, _EXCESS_ZEROS = 0.08, 0.25, 1.25
 _FAR_IN_SDS, _FAR_SHARE, _DISAGREEMENT = 5.0, 0.3, 0.05
 
 
-def doubts(draws: Draws, flagged: Array) -> Iterator[str]:
+def doubts(draws: Draws, flagged: Array) -> Iterator[Remark]:
     model = draws.model
     if not model.likelihood.has_a_mean:
         return
@@ -37,8 +38,9 @@ def doubts(draws: Draws, flagged: Array) -> Iterator[str]:
     censored = not usable[~model.rows.stray].all()
     # Censoring leaves the other responses a biased sample, which says nothing plain about the family.
     if not censored and (signs := list(_signs(model.likelihood.name, rows, means, scores, zero_chance, flagged))):
-        yield "The flags are suspect: " + " Also, ".join(signs[:2])
-    yield from _far_predictors(draws, np.flatnonzero(usable)[~flagged], scores[~flagged])
+        yield Remark("suspect_flags", "The flags are suspect: " + " Also, ".join(signs[:2]))
+    for sentence in _far_predictors(draws, np.flatnonzero(usable)[~flagged], scores[~flagged]):
+        yield Remark("leverage", sentence)
 
 
 def _normal_scores(draws: Draws, means: Array, rows: UsableRows) -> tuple[Array, Array]:
@@ -79,8 +81,7 @@ def _signs(
                 yield (
                     f"{pile:,} responses lie on a {'floor' if inward > 0 else 'ceiling'} at {end:g}. If it is a limit "
                     f"of measurement, write censored(y, status), with the status {side!r} for those rows."
-                    + " For counts, try family='negativebinomial'."
-                    * bool(end == 0 and (y == y.round()).all())
+                    + (" For counts, try family='negativebinomial'." if end == 0 and (y == y.round()).all() else "")
                 )
     if family in ("gaussian", "t"):
         whole, positive = (y >= 0).all() and (y == y.round()).all(), (y > 0).all()
@@ -90,7 +91,7 @@ def _signs(
             advice = for_sizes if for_sizes and skew > 0 else "family='t', or a transformation of the response"
             yield f"the residuals are skewed to the {'right' if skew > 0 else 'left'}. Try {advice}."
         if np.ptp(means) and for_sizes and beyond(stats.spearmanr(means, abs(scores))[0], _WIDENING, 1):
-            yield "the residuals widen as the mean grows." + f" Try {for_sizes}." * (advice != for_sizes)
+            yield "the residuals widen as the mean grows." + (f" Try {for_sizes}." if advice != for_sizes else "")
         if family == "gaussian" and beyond(stats.kurtosis(kept), _HEAVY_TAILED, 24):
             yield "the residuals have longer tails than a normal's. Try family='t'."
     if family == "gamma" and beyond(stats.skew(kept), _SKEWED, 6):
@@ -115,7 +116,7 @@ def _far_predictors(draws: Draws, kept: Array, scores: Array) -> Iterator[str]:
     noise = (np.sum(scores[~far] ** 2) - explained) / max(len(near) - near.shape[1], 1)
     if stats.chi2(near.shape[1]).sf(explained / noise) < _DISAGREEMENT:
         worst = np.argsort(-(basis[far] ** 2).sum(axis=1), kind="stable")[:5]
-        names = ", ".join(map(str, table.index[far][worst])) + ", …" * int(far.sum() > 5)
+        names = ", ".join(map(str, table.index[far][worst])) + (", …" if far.sum() > 5 else "")
         yield (
             f"Some rows lie far out in the predictors and pull the fit away from the rest ({names}). A coin on the "
             "response cannot see that, so check those predictors, or transform them."

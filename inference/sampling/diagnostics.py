@@ -1,15 +1,12 @@
 """Whether a fit can be trusted, in plain words."""
 
-import os
-import sys
-import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
-from sklearn.exceptions import ConvergenceWarning
+
+from inlier.inference.verdict import Remark, Verdict
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,17 +22,6 @@ _FOR_TWO_MODES = (
     "The cause is a second mode, which the chains enter and leave too seldom, so a longer run is unlikely to help. "
     "Look at a trace plot, and either choose between the modes with a tighter prior or report both."
 )
-# So that a warning points at the user's line. In a checkout, `inlier.inference` is not inside the folder of `inlier`.
-OUR_FOLDERS = tuple(path + os.sep for name in ("inlier", "inlier.inference") for path in sys.modules[name].__path__)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    converged: bool
-    text: str
-
-    def followed_by(self, *sentences: str) -> "Verdict":
-        return Verdict(self.converged, " ".join(filter(None, (self.text, *sentences))))
 
 
 class _Entry(NamedTuple):
@@ -50,13 +36,13 @@ def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None, sever
     posterior = idata["posterior"].to_dataset()
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
     if draws < _MIN_DRAWS:
-        return Verdict(False, f"Not converged: {draws} draws a chain are too few to judge. Ask for more draws.")
+        return _unusable(f"{draws} draws a chain are too few to judge.", "Ask for more draws.")
     names = [str(name) for name in (posterior.data_vars if var_names is None else var_names)]
     if broken := [name for name in names if not np.isfinite(posterior[name].values).all()]:
-        return Verdict(False, f"Not converged: some draws of {broken[0]} are not finite. Try a tighter prior.")
+        return _unusable(f"some draws of {broken[0]} are not finite.", "Try a tighter prior.")
     entries = [entry for name in names for entry in _moving_entries(posterior[name])]
     if not entries:
-        return Verdict(False, "Not converged: the chains never moved. Check the model and its starting point.")
+        return _unusable("the chains never moved.", "Check the model and its starting point.")
 
     worst = max(entries, key=lambda entry: entry.r_hat)
     bulk = min(entries, key=lambda entry: entry.bulk_ess)
@@ -68,25 +54,22 @@ def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None, sever
         advice = more_draws
         if worst.r_hat > _SEPARATE_R_HAT and not several_modes:
             advice = "The posterior may have several modes: look at a trace plot, and try a tighter prior."
-        problems.append(f"{who} disagree about {worst.label} (R-hat {worst.r_hat:.3f}, limit {MAX_R_HAT}). {advice}")
+        sentence = f"{who} disagree about {worst.label} (R-hat {worst.r_hat:.3f}, limit {MAX_R_HAT})."
+        problems.append(Remark("r_hat", sentence, advice))
     ess, label, part = min((bulk.bulk_ess, bulk.label, "bulk"), (tail.tail_ess, tail.label, "tail"))
     if ess < needed:
-        problems.append(
-            f"the draws of {label} are worth only {ess:.0f} independent ones ({part} ESS; {needed} are needed)."
-            + ("" if problems else f" {more_draws}")
-        )
+        sentence = f"the draws of {label} are worth only {ess:.0f} independent ones ({part} ESS; {needed} are needed)."
+        problems.append(Remark("ess", sentence, "" if problems else more_draws))
     if divergences:
-        problems.append(
-            f"{divergences} of {chains * draws} draws diverged, so part of the posterior may be missed. "
-            "Try target_accept=0.95 or higher, or a tighter prior."
-        )
+        sentence = f"{divergences} of {chains * draws} draws diverged, so part of the posterior may be missed."
+        problems.append(Remark("divergences", sentence, "Try target_accept=0.95 or higher, or a tighter prior."))
     if problems:
-        return Verdict(False, "Not converged: " + " Also, ".join(problems))
-    return Verdict(
-        True,
+        return Verdict.failure(*problems)
+    none_diverged = ", and no draw diverged" if "sample_stats" in idata.children else ""
+    alone = " A single chain cannot reveal a second mode." if chains == 1 else ""
+    return Verdict.success(
         f"Converged: R-hat is at most {worst.r_hat:.3f}, the effective sample size is at least {bulk.bulk_ess:.0f} in "
-        f"the bulk and {tail.tail_ess:.0f} in the tails{', and no draw diverged' * ('sample_stats' in idata.children)}."
-        + ("" if chains > 1 else " A single chain cannot reveal a second mode."),
+        f"the bulk and {tail.tail_ess:.0f} in the tails{none_diverged}.{alone}"
     )
 
 
@@ -100,11 +83,8 @@ def mixing_of(points: np.ndarray) -> tuple[bool, bool]:
     return r_hat <= MAX_R_HAT and ess >= MIN_ESS_PER_CHAIN * len(points), r_hat > _APART_R_HAT
 
 
-def record(idata: "xr.DataTree", method: str, verdict: Verdict) -> None:
-    """Keep the verdict with the fit, and warn if it is bad."""
-    idata.attrs.update(method=method, converged=int(verdict.converged), verdict=verdict.text)  # netCDF has no bool.
-    if not verdict.converged:
-        warnings.warn(verdict.text, ConvergenceWarning, stacklevel=2, skip_file_prefixes=OUR_FOLDERS)
+def _unusable(sentence: str, advice: str) -> Verdict:
+    return Verdict.failure(Remark("unusable_draws", sentence, advice))
 
 
 def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:

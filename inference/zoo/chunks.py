@@ -74,9 +74,9 @@ class ChunkedProblem(ZooProblem):
         kept = {f"rate_{site}": np.array([share]) for site, share in rates.shares(counts).items()}
         cautions = remarks.cautions(self, idata, (self.class_sizes, members) if story.labels else None)  # type: ignore[arg-type]
         sample = BoundStory(story, self.predictive, x, y, self.coords)
-        cautions += [on_patterns(sample, idata, results.responsibilities(sample, idata))]
-        done = Results(idata, kept, cautions=[*self.description, *cautions, remarks.on_floor(story, best.params)])
-        return Optimum(best.converged, best.message, done)
+        cautions += on_patterns(sample, idata, results.responsibilities(sample, idata))
+        done = Results(idata, kept, remarks=[*self.description, *cautions, remarks.on_floor(story, best.params)])
+        return Optimum(best.converged, best.remark, done)
 
 
 def _totals(story: Story, params: Params, x: Array, y: Array | None) -> tuple[dict[str, Any], Any]:

@@ -8,8 +8,8 @@ import numpy as np
 from inlier.inference import driver
 from inlier.inference.interface import Results
 from inlier.inference.optimize.mean_shift import extract_clusters
-from inlier.inference.sampling.diagnostics import Verdict, record
 from inlier.inference.settings import Settings
+from inlier.inference.verdict import Remark, Verdict
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.inference.zoo.results import dataset
 
@@ -26,5 +26,5 @@ def fit_clusters(problem: ZooProblem, settings: Settings, max_seeds: int, min_sh
     results = driver.fit(replace(problem, starts=starts), settings)
     results.idata["clusters"] = dataset({"centre": (("cluster", "feature"), centres)}, problem.coords)
     if not converged:
-        record(results.idata, settings.method, Verdict(False, "Not converged: some of the modes were still moving."))
+        Verdict.failure(Remark("no_maximum", "some of the modes were still moving.")).record(results.idata)
     return results

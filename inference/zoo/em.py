@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier.inference.verdict import Remark
 from inlier.inference.zoo.posterior import Posterior
 from inlier.models.aliases import Array, Params
 
@@ -17,7 +18,7 @@ class Estimate(NamedTuple):
     value: float
     """The log posterior, up to a constant and with no Jacobian."""
     converged: bool
-    message: str = ""
+    remark: Remark | None = None
     passed_over: bool = False
     """Whether it is higher than the mode that is reported, but seems to owe that to outliers with leverage."""
 
@@ -87,4 +88,6 @@ def run_em(posterior: Posterior, params: Params, tolerance: float, max_steps: in
             return Estimate(step.after, step.value, True)
         if len(values) >= max_steps:
             break
-    return Estimate(step.after, step.value, False, f"EM was still moving after {max_steps:,} steps")
+    return Estimate(
+        step.after, step.value, False, Remark("no_maximum", f"EM was still moving after {max_steps:,} steps.")
+    )

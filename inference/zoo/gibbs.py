@@ -12,6 +12,7 @@ from inlier.inference.sampling.chains import Link, side_by_side
 from inlier.inference.sampling.nuts import nuts
 from inlier.inference.settings import Settings
 from inlier.inference.threads import one_thread
+from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.modes import find_modes, posterior_of
 from inlier.inference.zoo.results import SAMPLE_DIMS, dataset
@@ -34,7 +35,7 @@ class GibbsDraws(NamedTuple):
     """Evenly spaced draws of every parameter, which begin (chain, draw)."""
     traces: xr.DataTree
     """Every draw of the entries that are diagnosed."""
-    abridgement: str
+    abridgement: Remark | None
     """What either of those leaves out, if anything."""
 
 
@@ -134,8 +135,12 @@ def _trace(bound: BoundStory, name: str, entries: Array | None, values: Array) -
     return dataset({name: ((*SAMPLE_DIMS, f"{name}_entry"), values)}, {f"{name}_entry": labels})[name]
 
 
-def _on_abridgement(stride: int, sampled: list[str]) -> str:
-    thinning = f"To bound memory, the posterior keeps one draw in {stride}." * (stride > 1)
-    tracing = f"Of {' and '.join(sampled)}, only the largest entries and a random few were diagnosed." * bool(sampled)
-    where = "The group 'traces' has every draw of what was diagnosed." * bool(thinning or tracing)
-    return " ".join(filter(None, (thinning, tracing, where)))
+def _on_abridgement(stride: int, sampled: list[str]) -> Remark | None:
+    cuts = []
+    if stride > 1:
+        cuts.append(f"To bound memory, the posterior keeps one draw in {stride}.")
+    if sampled:
+        cuts.append(f"Of {' and '.join(sampled)}, only the largest entries and a random few were diagnosed.")
+    if not cuts:
+        return None
+    return Remark("incomplete", " ".join(cuts), "The group 'traces' has every draw of what was diagnosed.")

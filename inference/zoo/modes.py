@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from inlier.inference.optimize.curvature import covariance_root
 from inlier.inference.optimize.maximise import maximise
 from inlier.inference.threads import one_thread
+from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.em import Estimate, distance, em_step, run_em
 from inlier.inference.zoo.posterior import Posterior
@@ -82,7 +83,7 @@ def _optimise(posterior: Posterior, params: Params, tolerance: float, max_steps:
         params = mode.params  # EM crawls along a ridge, such as that of collinear columns, which L-BFGS can follow.
     tolerance = _EXACT if _may_run_away(story) else tolerance
     found = maximise(partial(posterior, jacobian=False), posterior.point(params), tolerance=tolerance)
-    return Estimate(posterior.params(found.point), found.value, found.converged, found.message)
+    return Estimate(posterior.params(found.point), found.value, found.converged, found.remark)
 
 
 def _restart(subsample: Posterior, start: Params, tolerance: float) -> Estimate:
@@ -102,7 +103,7 @@ def _worth_workers(posterior: Posterior) -> bool:
 
 def _try_starts(
     subsample: Posterior, x: Any, y: Array | None, rng: np.random.Generator, tolerance: float, n_jobs: int | None
-) -> tuple[list[Estimate], str]:
+) -> tuple[list[Estimate], Remark | None]:
     """Distinct modes, the chosen one first, and a remark if that is not the highest."""
     story = subsample.story
     if story.start:
@@ -175,8 +176,8 @@ def _maximise_whitened(posterior: Posterior, subsample: Posterior, rough: Estima
     )
 
 
-def _with_remark(mode: Estimate, remark: str) -> Estimate:
-    return mode._replace(message=remark) if mode.converged else mode
+def _with_remark(mode: Estimate, remark: Remark | None) -> Estimate:
+    return mode._replace(remark=remark) if mode.converged else mode
 
 
 def subsample_chances(story: Story, rows: int, class_sizes: Array | None) -> Array:
@@ -208,7 +209,7 @@ def joined(of_parts: Iterable[Estimate]) -> Estimate:
     """The mode of a story, from those of its independent parts."""
     parts = sorted(of_parts, key=lambda part: part.converged)
     params = {name: value for part in parts for name, value in part.params.items()}
-    return Estimate(params, sum(part.value for part in parts), parts[0].converged, parts[0].message)
+    return Estimate(params, sum(part.value for part in parts), parts[0].converged, parts[0].remark)
 
 
 def find_modes(
@@ -226,7 +227,7 @@ def find_modes(
             joined(find_modes(part, posterior_of(part.story, x, y), deepcopy(rng), None, n_jobs)[0] for part in parts)
         ]
     if starts is not None:
-        modes, remark = _distinct(posterior, [Estimate(start, np.nan, False) for start in starts]), ""
+        modes, remark = _distinct(posterior, [Estimate(start, np.nan, False) for start in starts]), None
     elif x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray):
         class_sizes = np.bincount(y) if story.class_model and y is not None else None
         rows = subsample_rows(subsample_chances(story, len(x), class_sizes), len(x), y, rng)

@@ -8,6 +8,7 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import bdtrc
 
+from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array
 
@@ -22,11 +23,11 @@ _NOTABLE_BIAS = 0.1
 _NOTABLE_EXCESS = 0.04
 
 
-def on_patterns(bound: BoundStory, idata: xr.DataTree, proba: Mapping[str, Any]) -> str:
+def on_patterns(bound: BoundStory, idata: xr.DataTree, proba: Mapping[str, Any]) -> list[Remark]:
     """The plainest pattern in the flags, and whether a regression's line misses the mean."""
     story, rows = bound.predictive, slice(None, None, 1 + bound.x.shape[0] // _MOST_ROWS)
     if not story.processes or story.rows_are_dependent:
-        return ""
+        return []
     x, y = bound.x[rows], None if bound.y is None else bound.y[rows]
     flagged = {
         site: proba["wrong" if process is story.labels else site][rows] > 0.5
@@ -38,46 +39,50 @@ def on_patterns(bound: BoundStory, idata: xr.DataTree, proba: Mapping[str, Any])
         posterior = idata["posterior"].to_dataset()
         residuals = y - x @ posterior["coef"].values.mean((0, 1)) - posterior["intercept"].values.mean()
     found = (
-        sentence
+        pattern
         for site, flags in flagged.items()
         if flags.sum() >= _LEAST_FLAGGED
-        for sentence in _patterns(bound, site, flags, x, y, residuals)
+        for pattern in _patterns(bound, site, flags, x, y, residuals)
     )
     good = ~np.any([np.zeros(x.shape[0], bool), *flagged.values()], axis=0)
-    return " ".join(
-        filter(None, [next(found, ""), "" if residuals is None else _on_the_mean(x[good], residuals[good])])
-    )
+    remarks = [Remark("suspect_flags", *plainest)] if (plainest := next(found, None)) else []
+    if residuals is not None and (sentence := _on_the_mean(x[good], residuals[good])):
+        remarks.append(Remark("misses_mean", sentence))
+    return remarks
 
 
-def _patterns(bound: BoundStory, site: str, flags: Array, x: Any, y: Any, residuals: Array | None) -> Iterator[str]:
+def _patterns(
+    bound: BoundStory, site: str, flags: Array, x: Any, y: Any, residuals: Array | None
+) -> Iterator[tuple[str, str]]:
+    """Each as a sentence and its advice."""
     noun = "responses" if site == "labels" and residuals is not None else site
     unless = "Unless they really are errors,"
     if bound.story.class_model and (level := _flagged_level(y, flags)):
         yield (
-            f"{level[1]:.0%} of the {noun} of class '{bound.coords['class'][int(level[0])]}' are flagged. {unless} "
-            "the model cannot describe that class: compare another classifier, or outliers=None."
+            f"{level[1]:.0%} of the {noun} of class '{bound.coords['class'][int(level[0])]}' are flagged.",
+            f"{unless} the model cannot describe that class: compare another classifier, or outliers=None.",
         )
     columns = [] if sparse.issparse(x) else [*zip((f"'{name}'" for name in bound.coords["feature"]), x.T, strict=True)]
     measured = [("the response", y)] if residuals is not None else [] if site == "labels" else columns
     for name, values in measured:
         if (tied := _tied_value(values, flags)) is not None:
             yield (
-                f"The flags mostly tell whether {name} is {tied:g}, a value that many rows share. {unless} that "
-                "value needs a model of its own: fit the other rows apart."
+                f"The flags mostly tell whether {name} is {tied:g}, a value that many rows share.",
+                f"{unless} that value needs a model of its own: fit the other rows apart.",
             )
     for name, values in columns:
         if level := _flagged_level(values, flags):
             yield (
-                f"{level[1]:.0%} of the {noun} at one level of {name} are flagged. {unless} that group differs in "
-                "a way that the model cannot describe: fit it apart."
+                f"{level[1]:.0%} of the {noun} at one level of {name} are flagged.",
+                f"{unless} that group differs in a way that the model cannot describe: fit it apart.",
             )
     if flags.mean() < _NOTABLE_SHARE:
         return
     for name, values in measured:
         if side := _one_tail(values - np.nanmedian(values) if residuals is None else residuals, flags):
             yield (
-                f"Nearly all the flagged {noun} lie in the {side} tail of {name}. {unless} it is skewed: "
-                "try its logarithm."
+                f"Nearly all the flagged {noun} lie in the {side} tail of {name}.",
+                f"{unless} it is skewed: try its logarithm.",
             )
 
 

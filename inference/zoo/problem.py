@@ -9,8 +9,9 @@ import xarray as xr
 
 from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.optimize.curvature import evaluate
-from inlier.inference.optimize.maximise import REACHED, Mode, find_maxima
+from inlier.inference.optimize.maximise import Mode, find_maxima
 from inlier.inference.settings import Settings
+from inlier.inference.verdict import Remark
 from inlier.inference.zoo import optional_groups, remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.gibbs import is_discrete, sample_by_gibbs
@@ -18,7 +19,7 @@ from inlier.inference.zoo.modes import find_modes, posterior_of
 from inlier.inference.zoo.patterns import on_patterns
 from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.results import Shortcut
-from inlier.inference.zoo.rival_modes import PASSED_OVER, SAMPLED_THE_HIGHER
+from inlier.inference.zoo.rival_modes import on_higher_mode
 from inlier.models.aliases import Array, Params
 
 if TYPE_CHECKING:
@@ -34,8 +35,8 @@ class ZooProblem(BoundStory, Problem):
     """In place of the robust starts."""
     strict: bool = field(default=True, kw_only=True)
     """If not, sampling keeps to the high-breakdown modes, as MAP does."""
-    description: tuple[str, ...] = field(default=(), kw_only=True)
-    """Sentences on what is fitted, for the verdict."""
+    description: tuple[Remark | None, ...] = field(default=(), kw_only=True)
+    """Remarks on what is fitted, for the verdict."""
 
     def build(self, explicit: bool) -> "ZooModel":
         from inlier.inference.zoo.built_model import ZooModel
@@ -55,29 +56,29 @@ class ZooProblem(BoundStory, Problem):
         best = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)[0]
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
         done = self.complete(self._labelled(draws), settings, rng)
-        cautions = *done.cautions, remarks.on_floor(self.story, best.params)
-        return Optimum(best.converged, best.message, done._replace(cautions=cautions))
+        floor = remarks.on_floor(self.story, best.params)
+        return Optimum(best.converged, best.remark, done._replace(remarks=(*done.remarks, floor)))
 
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
         self.refuse_unsampleable(settings.method)
         posterior = posterior_of(self.story, self.x, self.y)
         estimates = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)
-        caution = estimates[0].message if estimates[0].converged and estimates[0].message != REACHED else ""
+        remark = estimates[0].remark if estimates[0].converged else None
         if not self.strict:
             estimates = [estimate for estimate in estimates if not estimate.passed_over]
-        elif caution == PASSED_OVER:
-            caution = SAMPLED_THE_HIGHER
+        elif remark and any(estimate.passed_over for estimate in estimates):
+            remark = on_higher_mode(sampled=True)
         points = [posterior.point(estimate.params) for estimate in estimates]
         if settings.method == "laplace":
-            return Target(posterior, find_maxima(posterior, points), caution=caution)
+            return Target(posterior, find_maxima(posterior, points), remark=remark)
         if self.story.rows_are_dependent:
             # About one row's worth of evidence: wide, often with many modes, and no single curvature to go by.
-            modes = [Mode(point, evaluate(posterior, point)[0], True, "") for point in points]
+            modes = [Mode(point, evaluate(posterior, point)[0], True) for point in points]
             return Target(posterior, modes, regular=False)
         from inlier.inference.kernels import story_kernel  # Here, so that only NUTS imports numba.
 
         density = story_kernel.kernel_of(self.story, self.x, self.y) or posterior
-        return Target(density, find_maxima(density, points), caution=caution)
+        return Target(density, find_maxima(density, points), remark=remark)
 
     def results(
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
@@ -96,7 +97,7 @@ class ZooProblem(BoundStory, Problem):
         done = self.complete(self._labelled(drawn.kept), settings, rng)
         if drawn.abridgement:
             done.idata["traces"] = drawn.traces["posterior"].to_dataset()
-        return done._replace(cautions=(drawn.abridgement, *done.cautions)), drawn.traces
+        return done._replace(remarks=(drawn.abridgement, *done.remarks)), drawn.traces
 
     def advice(self) -> str:
         unbounded_weights = self.story.class_model and "coef" in self.story.priors and self.story.priors["coef"].flat
@@ -140,5 +141,5 @@ class ZooProblem(BoundStory, Problem):
         if story.labels and self.y is not None:
             class_totals = np.bincount(self.y, minlength=story.classes), responsibilities["class"].sum(0)
         diagnosed = [name for name in map(str, idata["posterior"]) if name not in story.hidden]
-        cautions = *remarks.cautions(self, idata, class_totals), on_patterns(self, idata, responsibilities)
+        cautions = *remarks.cautions(self, idata, class_totals), *on_patterns(self, idata, responsibilities)
         return Results(idata, responsibilities, diagnosed, (*self.description, *cautions), dependent)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from inlier.inference.verdict import Remark
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.em import Estimate
 from inlier.models.aliases import Array, Params
@@ -16,14 +17,6 @@ _MOST_APART = 0.5
 _REMOTE_SDS = 3.0
 _SURE = 0.999
 _FEW_IN_DOUBT = 0.25
-PASSED_OVER = (
-    "The table has two readings. This is the mode that the high-breakdown start leads to. A higher one lies near the "
-    "least-squares fit, as it can when outliers have leverage: compare outliers='rows'."
-)
-SAMPLED_THE_HIGHER = (
-    "The table has two readings. MAP reports the mode that the high-breakdown start leads to, but these draws favour a "
-    "higher one near the least-squares fit, as can happen when outliers have leverage: compare outliers='rows'."
-)
 
 
 def stand_apart(tails: Array, sure: float = 0.95) -> bool:
@@ -61,20 +54,36 @@ def first_to_resist_leverage(story: Story, modes: list[Estimate], x: Array, y: A
     return 0
 
 
-def on_two_readings(story: Story, modes: list[Estimate], x: Any, y: Array | None) -> str:
+def on_higher_mode(sampled: bool) -> Remark:
+    """For a mode that MAP passes over. Draws of the strict model are not kept from it."""
+    if sampled:
+        which = (
+            "MAP reports the mode that the high-breakdown start leads to, but these draws favour a higher one near the "
+            "least-squares fit, as can happen when outliers have leverage."
+        )
+    else:
+        which = (
+            "This is the mode that the high-breakdown start leads to. A higher one lies near the least-squares fit, as "
+            "it can when outliers have leverage."
+        )
+    return Remark("two_readings", f"The table has two readings. {which}", "Compare outliers='rows'.")
+
+
+def on_two_readings(story: Story, modes: list[Estimate], x: Any, y: Array | None) -> Remark | None:
     """The first of `modes` is the one reported."""
     if any(mode.passed_over for mode in modes):
-        return PASSED_OVER
+        return on_higher_mode(sampled=False)
     rivals = [mode for mode in modes[1:] if mode.converged and mode.value > modes[0].value - _PLAUSIBLE_LOG_HEIGHT]
     sites = [site for site in story.processes if site != "cells"]
     if not (rivals and sites) or story.rows_are_dependent:
-        return ""
+        return None
     ours, *theirs = (outlier_proba(story, mode.params, x, y) for mode in (modes[0], *rivals))
     other = max(theirs, key=lambda tails: (np.abs(tails - ours) > 0.5).sum())
     if (np.abs(other - ours) > 0.5).sum() < _LEAST_DISPUTED:
-        return ""
-    return (
+        return None
+    return Remark(
+        "two_readings",
         f"The table has two readings that fit about equally well: one mode takes {(ours > 0.5).mean():.0%} of the "
-        f"{sites[0]} for outliers, and another {(other > 0.5).mean():.0%}. The data alone cannot choose: look at "
-        "those rows, or put a prior on the rate."
+        f"{sites[0]} for outliers, and another {(other > 0.5).mean():.0%}. The data alone cannot choose.",
+        "Look at those rows, or put a prior on the rate.",
     )

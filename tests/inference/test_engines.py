@@ -1,6 +1,7 @@
 """The optimiser, Laplace, NUTS and the diagnostics, on objectives whose answers are known."""
 
 import io
+import json
 import subprocess
 import sys
 
@@ -14,9 +15,10 @@ from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 from inlier.inference.optimize.maximise import RUNS_AWAY, find_maxima, hessian, maximise
-from inlier.inference.sampling.diagnostics import Verdict, _moving_entries, diagnose, record
+from inlier.inference.sampling.diagnostics import _moving_entries, diagnose
 from inlier.inference.sampling.laplace import MAX_SIZE, laplace
 from inlier.inference.sampling.nuts import nuts
+from inlier.inference.verdict import Remark, Verdict
 
 CORRELATION = np.array([[1, 0.9, 0.5], [0.9, 1, 0.6], [0.5, 0.6, 1]])
 DATA = np.array([4.2, 4.9, 5.1, 5.6, 6.3, 5.0, 11.0])
@@ -146,7 +148,7 @@ def test_a_run_away_is_reported(case, seed):
         return np.log(p.sum()), ((2 * y - 1) * p * (1 - p)) @ X / p.sum()
 
     mode = maximise(total if case == "sum" else logistic(X, y), rng.normal(size=3) / 3)
-    assert (mode.converged, mode.message) == (False, RUNS_AWAY)
+    assert (mode.converged, mode.remark) == (False, RUNS_AWAY)
 
 
 def test_a_level_ridge_is_one_maximum():
@@ -175,7 +177,7 @@ def test_failed_climbs_say_why():
         (maximise(rosenbrock, np.full(4, -2.0), max_iter=3), "after 3 iterations"),
     ]:
         assert not mode.converged
-        assert reason in mode.message
+        assert reason in mode.remark.text
 
 
 def test_find_peaks_returns_each_once_highest_first():
@@ -319,7 +321,13 @@ def test_diagnose_catches_each_other_fault():
 
 def test_record_warns_and_survives_netcdf(tmp_path):
     tree = as_tree(np.zeros((1, 1, 1)))
-    with pytest.warns(ConvergenceWarning, match="It went badly"):
-        record(tree, "map", Verdict(False, "It went badly."))
+    verdict = Verdict.failure(Remark("r_hat", "it went badly.", "Try again.")).followed_by(
+        None, Remark("data", "Größe.")
+    )
+    with pytest.warns(ConvergenceWarning, match="Not converged: it went badly"):
+        verdict.record(tree)
     tree.to_netcdf(tmp_path / "fit.nc")
-    assert xr.load_datatree(tmp_path / "fit.nc").attrs == {"method": "map", "converged": 0, "verdict": "It went badly."}
+    loaded = xr.load_datatree(tmp_path / "fit.nc")
+    assert loaded.attrs["verdict"] == "Not converged: it went badly. Try again. Größe."
+    assert json.loads(loaded.attrs["remarks"])[1] == {"code": "data", "sentence": "Größe.", "advice": ""}
+    assert Verdict.of(loaded) == verdict

@@ -84,6 +84,6 @@ def test_a_missing_jacobian_in_the_sampler_is_caught(monkeypatch, general_pass):
 
 
 def test_an_optimiser_that_stops_where_it_started_is_caught(monkeypatch):
-    monkeypatch.setattr(pymc_problem, "modes_of", lambda flat, _, starts, **__: [Mode(starts.points[0], 0.0, True, "")])
+    monkeypatch.setattr(pymc_problem, "modes_of", lambda flat, _, starts, **__: [Mode(starts.points[0], 0.0, True)])
     passed = run(check_maximiser, "Gaussian", seeds=1)
     assert not passed.filter(like="inlier.fit").any() and passed.filter(like="estimator").all()
