@@ -88,7 +88,12 @@ def _unusable(sentence: str, advice: str) -> Verdict:
 
 
 def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
-    """The diagnostics of each entry, except those that are constant, as a correlation matrix's diagonal is."""
+    """The diagnostics of each entry, except those that are constant, as a correlation matrix's diagonal is.
+
+    They equal `az.rhat` and `az.ess`, in under half the time, which is a large part of a small model's fit. ArviZ has
+    no R-hat for one chain, so its halves are taken for two.
+    """
+    from arviz_base import rcParams
     from arviz_stats.base import array_stats
 
     variable = variable.transpose(..., "chain", "draw")
@@ -102,10 +107,12 @@ def _moving_entries(variable: "xr.DataArray") -> list[_Entry]:
     halves = _halves(compared)
     scores, folded = _normal_scores(halves), _normal_scores(abs(halves - np.median(halves, (1, 2), keepdims=True)))
     with np.errstate(all="ignore"):
-        r_hat = np.maximum(*(array_stats.rhat(own, method="identity") for own in (scores, folded)))
+        # Folding an evenly split 0/1 variable leaves a constant, whose R-hat is NaN.
+        r_hat = np.fmax(*(array_stats.rhat(own, method="identity") for own in (scores, folded)))
         r_hat = np.nan_to_num(r_hat, nan=np.inf, posinf=np.inf)
         bulk_ess = array_stats.ess(scores if chains > 1 else _normal_scores(_halves(values)), method="identity")
-        below = (values <= end for end in np.quantile(values, (0.05, 0.95), axis=(1, 2), keepdims=True))
+        tails = 1 - rcParams["stats.ci_prob"], rcParams["stats.ci_prob"]
+        below = (values <= end for end in np.quantile(values, tails, axis=(1, 2), keepdims=True))
         tail_ess = np.minimum(*(array_stats.ess(_halves(own), method="identity") for own in below))
 
     labels = [variable[dim].values for dim in variable.dims[:-2]]

@@ -108,7 +108,7 @@ def _try_starts(
     story = subsample.story
     if story.start:
         start = {name: story.start.get(name, prior.initial()) for name, prior in story.priors.items()}
-        return [_restart(subsample, start, tolerance)], ""
+        return [_restart(subsample, start, tolerance)], None
     plain = plain_start(story, x, y)
     robust = robust_starts(story, x, y, plain, rng) if story.processes else []
     with one_thread():  # Or restarts in threads of this process would undo each other's limit.

@@ -4,6 +4,8 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
+from typing import get_args
 
 import arviz as az
 import numpy as np
@@ -18,7 +20,7 @@ from inlier.inference.optimize.maximise import RUNS_AWAY, find_maxima, hessian, 
 from inlier.inference.sampling.diagnostics import _moving_entries, diagnose
 from inlier.inference.sampling.laplace import MAX_SIZE, laplace
 from inlier.inference.sampling.nuts import nuts
-from inlier.inference.verdict import Remark, Verdict
+from inlier.inference.verdict import Code, Remark, Verdict
 
 CORRELATION = np.array([[1, 0.9, 0.5], [0.9, 1, 0.6], [0.5, 0.6, 1]])
 DATA = np.array([4.2, 4.9, 5.1, 5.6, 6.3, 5.0, 11.0])
@@ -281,6 +283,21 @@ def test_chains_in_separate_modes_are_reported():
     assert "several modes" in verdict.text
 
 
+@pytest.mark.parametrize(("several_modes", "advice"), [(True, "second mode"), (False, "more draws")])
+def test_more_draws_are_not_the_advice_for_a_second_mode(several_modes, advice):
+    points = np.random.default_rng(0).normal(size=(4, 1000, 1))
+    points[0, :150] += 8  # One chain strays, and comes back.
+    verdict = diagnose(as_tree(points), several_modes=several_modes)
+    assert verdict.remarks[0].code == "r_hat" and advice in verdict.remarks[0].advice
+    assert ("more draws" in verdict.text) != several_modes
+
+
+def test_the_manual_lists_every_code():
+    manual = (Path(__file__).parents[2] / "docs" / "inference.md").read_text()
+    rows = manual.partition("| code | the remark says |")[2].partition("\n\n")[0].splitlines()[2:]
+    assert {code for row in rows for code in row.split("|")[1].split("`")[1::2]} == set(get_args(Code.__value__))
+
+
 @pytest.mark.parametrize("chains", [1, 4])
 def test_diagnose_passes_independent_draws_and_names_a_drifting_entry(chains):
     points = np.random.default_rng(0).normal(size=(chains, 1001, 3))
@@ -293,15 +310,20 @@ def test_diagnose_passes_independent_draws_and_names_a_drifting_entry(chains):
     assert "disagree about theta[c]" in verdict.text
 
 
-@pytest.mark.parametrize(("chains", "draws"), [(4, 400), (2, 301)])
+@pytest.mark.filterwarnings("ignore:invalid value")  # ArviZ's, on the evenly split coin.
+@pytest.mark.parametrize(("chains", "draws"), [(4, 400), (2, 301), (1, 400), (1, 303)])
 def test_the_diagnostics_are_those_of_arviz(chains, draws):
-    points = np.random.default_rng(draws).standard_t(3, size=(chains, draws, 3))
-    points[..., 1] = points[..., 1].round()  # Ties, as when a chain stays where it is.
-    points[..., 2] = points[..., 2].cumsum(1)
-    tree = as_tree(points)
-    ours = np.array([entry[1:] for entry in _moving_entries(tree["posterior"]["theta"])])
-    theirs = az.rhat(tree), az.ess(tree, method="bulk"), az.ess(tree, method="tail", prob=(0.05, 0.95))
-    np.testing.assert_allclose(ours.T, [figures["theta"] for figures in theirs], rtol=1e-3)
+    rng = np.random.default_rng(draws)
+    smooth = rng.standard_t(3, size=(chains, draws))
+    even_coin = rng.permuted(np.broadcast_to(np.arange(draws) % 2, smooth.shape), axis=1)
+    entries = np.stack([smooth, smooth.round(), smooth.cumsum(1), smooth > 1.5, even_coin], axis=-1)
+    theta = xr.DataArray(entries, dims=("chain", "draw", "entry"), name="theta")
+    # ArviZ has no R-hat for one chain.
+    compared = theta if chains > 1 else xr.DataArray(entries[0, : draws // 2 * 2].reshape(2, -1, 5), dims=theta.dims)
+    theirs = az.rhat(compared), az.ess(theta, method="bulk"), az.ess(theta, method="tail")
+    ours = np.array([entry[1:] for entry in _moving_entries(theta)])
+    assert np.isfinite(ours).all()
+    np.testing.assert_allclose(ours.T, theirs, rtol=1e-9)
 
 
 def test_diagnose_catches_each_other_fault():

@@ -111,13 +111,12 @@ def test_every_engine_tells_of_the_two_readings_of_hbk(method, strict):
 
 
 @pytest.mark.filterwarnings("ignore:Not converged")
-def test_more_draws_are_not_the_advice_for_a_second_mode():
+def test_a_second_mode_is_reported_whether_or_not_a_chain_strays_into_it():
     table = data("robustbase", "starsCYG")
-    fits = [inlier.LinearRegression(method="nuts", strict=True, draws=200, random_state=seed) for seed in range(10)]
-    said = [verdict(fit.fit(table[["log.Te"]], table["log.light"])) for fit in fits]
-    stuck = [text for text in said if "disagree" in text]  # Whether a chain strays into that mode is luck.
-    assert stuck and all("second mode" in text and "more draws" not in text for text in stuck)
-    assert all("around other modes" in text for text in said)
+    for seed in range(3):
+        fit = inlier.LinearRegression(method="nuts", strict=True, draws=200, random_state=seed)
+        said = verdict(fit.fit(table[["log.Te"]], table["log.light"]))
+        assert "around other modes" in said and "more draws" not in said
 
 
 # Made-up tables
