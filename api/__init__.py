@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import lazy_loader
 
-from inlier.persistence import moved_names
+from inlier.migrations import moved_names
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = version("pymc-inlier")

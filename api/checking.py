@@ -1,18 +1,19 @@
 """The checks by simulation, as users call them."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 import inlier
-from inlier.estimators.base import Estimator
 from inlier.estimators.options import seed_from
+from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.checks.outcome import Outcome
+from inlier.persistence.record import Record
+from inlier.pickling import PickledAsRecord
 
 
-class Check:
+class Check(PickledAsRecord):
     """The result of `check_taylor` or `check_sbc`, which make it. `plot()` shows the evidence.
 
     Attributes
@@ -32,8 +33,17 @@ class Check:
     'Passed'
     """
 
-    def __init__(self, subject: str, outcome: Outcome, draw: Callable[[pd.DataFrame, pd.DataFrame], Figure]) -> None:
-        self._subject, self._outcome, self._draw = subject, outcome, draw
+    _private_state = ("_subject", "_outcome", "_kind")
+
+    def __init__(self, subject: str, outcome: Outcome, kind: Literal["taylor", "sbc"]) -> None:
+        self._subject, self._outcome, self._kind = subject, outcome, kind
+
+    def _to_record(self) -> Record:
+        return Record({"subject": self._subject, "kind": self._kind, "outcome": self._outcome._asdict()}, {})
+
+    def _restore(self, record: Record) -> None:
+        values = record.values
+        self._subject, self._outcome, self._kind = values["subject"], Outcome(**values["outcome"]), values["kind"]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -55,14 +65,18 @@ class Check:
 
     def plot(self) -> Figure:
         """A new pyplot figure, which a notebook or `plt.show()` shows."""
-        return self._draw(self._outcome.curves, self.table)
+        from inlier.plots.sbc import plot_sbc
+        from inlier.plots.taylor import plot_taylor
+
+        draw = plot_sbc if self._kind == "sbc" else plot_taylor
+        return draw(self._outcome.curves, self.table)
 
     def __repr__(self) -> str:
         return f"{self.table.to_string(index=False, float_format='{:.3g}'.format)}\n{self.verdict}"
 
 
-def _kind(model: Any) -> type[Estimator]:
-    if isinstance(model, type) and issubclass(model, Estimator):
+def _kind(model: Any) -> type[ZooEstimator]:
+    if isinstance(model, type) and issubclass(model, ZooEstimator):
         return model
     raise TypeError(
         f"model must be a class of the zoo, such as inlier.Gaussian, not {model!r}. A check chooses its own arguments."
@@ -97,13 +111,12 @@ def check_taylor(
     True
     """
     from inlier.inference.checks.taylor import running as taylor
-    from inlier.plots.taylor import plot_taylor
 
     kind, seeds = _kind(model), taylor.DEFAULT_SEEDS if seeds is None else seeds
     if not isinstance(seeds, int) or seeds < 1:
         raise ValueError(f"seeds must be a whole number, 1 or more, not {seeds!r}.")
     outcome = taylor.check_taylor(kind, inlier.fit, seeds=seeds, seed=seed_from(random_state), n_jobs=n_jobs)
-    return Check(kind.__name__, outcome, plot_taylor)
+    return Check(kind.__name__, outcome, "taylor")
 
 
 def check_sbc(
@@ -141,8 +154,7 @@ def check_sbc(
     True
     """
     from inlier.inference.checks.sbc import running as sbc
-    from inlier.plots.sbc import plot_sbc
 
     kind = model if model is inlier.Crowd else _kind(model)
     outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs, method=method)
-    return Check(kind.__name__, outcome, plot_sbc)
+    return Check(kind.__name__, outcome, "sbc")

@@ -5,7 +5,7 @@ from typing import Any
 
 import inlier
 from inlier.estimators.base import Estimator
-from inlier.persistence.crowd_record import CrowdRecord
+from inlier.migrations.files import record_in
 from inlier.persistence.netcdf import read_fit, reporting_damage
 
 
@@ -37,17 +37,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     name = os.fspath(path)
     saved = read_fit(name)
     with reporting_damage(name):
-        if saved.header["estimator"] == "Regression":
-            from inlier.persistence.formula_record import read_regression
-
-            return inlier.Regression._from_fields(read_regression(saved))
-        if saved.header["estimator"] == "Crowd":
-            votes = CrowdRecord.read(saved)
-            return inlier.Crowd(**votes.arguments)._keep(votes)
-        record = saved.record()
-        kind = getattr(inlier, record.estimator)
+        kind = getattr(inlier, saved.header["estimator"])
         if not (isinstance(kind, type) and issubclass(kind, Estimator)):
-            raise ValueError(f"{record.estimator} is not an estimator")
-        estimator = kind(**record.arguments)
-        estimator._restore(record, saved.idata)
+            raise ValueError(f"{saved.header['estimator']} is not an estimator")
+        record = record_in(saved)
+        estimator = kind(**record.values["params"])
+        estimator._restore(record)
+        estimator._publish(record.idata)
     return estimator

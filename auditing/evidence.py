@@ -1,7 +1,7 @@
 """What the coins hand to the result and the report: a probability and an expected value for every entry."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -39,8 +39,6 @@ class Earlier(NamedTuple):
     """The decision and expected value of each finding that awaits `apply`, by `findings.place_of`."""
     carried: pd.DataFrame
     """The decided findings that are not raised now."""
-    spent: int = 0
-    """Unused. It holds a place in the pickles of release 0.2.0, which lack the rest."""
     kept: int | None = None
     """How many lines at the top of `carried` this audit would have raised."""
     edited: Mapping[tuple[str, Any, Any], Any] = {}
@@ -89,7 +87,6 @@ class Evidence:
     labels: LabelEvidence | None
     set_aside: dict[Any, str]
     notes: list[str]
-    # The pickles of release 0.1.0 lack the rest, and so get these defaults.
     duplicates: DuplicateEvidence | None = None
     causes: Mapping[tuple[str, Any, int], Cause] | None = None
     """By a finding's kind, column and position."""
@@ -107,6 +104,21 @@ class Evidence:
     """Where columns are ignored, the fingerprints of the flagged rows, by position."""
     whole_sketch: tuple[str, list[int]] | None = None
     """Where columns are ignored, the hashes by which a browser knows the table again."""
+
+    def to_plain(self) -> dict[str, Any]:
+        """With dicts and tuples in place of inlier's classes."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values["labels"] = self.labels and vars(self.labels)
+        values["duplicates"] = self.duplicates and self.duplicates._asdict()
+        values["earlier"] = self.earlier and self.earlier._asdict()
+        return values | {name: _each(tuple, values[name]) for name in _TUPLES_IN}
+
+    @classmethod
+    def from_plain(cls, values: dict[str, Any]) -> "Evidence":
+        parts = {"labels": LabelEvidence, "duplicates": DuplicateEvidence, "earlier": Earlier}
+        typed = {name: kind(**values[name]) for name, kind in parts.items() if values.get(name)}
+        typed |= {name: _each(kind._make, values[name]) for name, kind in _TUPLES_IN.items() if name in values}
+        return cls(**values | typed)
 
     @cached_property
     def judged_share(self) -> float:
@@ -132,6 +144,15 @@ class Evidence:
                 parts.append(_flagged("duplicate", None, self.duplicates.proba, nothing, nothing))
         ordered = pd.concat(parts).sort_values(["probability", "position"], ascending=[False, True], kind="stable")
         return ordered.reset_index(drop=True)
+
+
+_TUPLES_IN: dict[str, Any] = {"causes": Cause, "rules": Rule, "columns": ColumnFinding, "whole_rows": Fingerprint}
+
+
+def _each(convert: Any, items: Any) -> Any:
+    if isinstance(items, Mapping):
+        return {key: convert(item) for key, item in items.items()}
+    return items and [convert(item) for item in items]
 
 
 def _flagged(kind: str, column: Any, proba: Array, values: Any, expected: Any) -> pd.DataFrame:

@@ -6,16 +6,17 @@ from typing import Any
 import pandas as pd
 
 from inlier.auditing.counts import count_table
-from inlier.auditing.evidence import Evidence, LabelEvidence
+from inlier.auditing.evidence import Evidence
 from inlier.auditing.findings import public_findings
 from inlier.auditing.report.pages import notebook_summary, write_page
+from inlier.auditing.report.wording import counted
 from inlier.auditing.review.carrying import with_carried
 from inlier.models.aliases import Array
+from inlier.persistence.record import Record
+from inlier.pickling import PickledAsRecord
 
-__all__ = ["Audit", "Evidence", "LabelEvidence"]  # The pickles of release 0.1.0 look for all three here.
 
-
-class Audit:
+class Audit(PickledAsRecord):
     """The result of `inlier.audit` or `inlier.audit_labels`. An entry is flagged if its probability is over 0.5.
 
     Attributes
@@ -51,8 +52,16 @@ class Audit:
     <Audit of 60 rows. Flagged: 1 label>
     """
 
+    _private_state = ("_evidence",)
+
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
+
+    def _to_record(self) -> Record:
+        return Record(self._evidence.to_plain(), {})
+
+    def _restore(self, record: Record) -> None:
+        self._evidence = Evidence.from_plain(record.values)
 
     def _by_row(self, values: Array | None, name: str) -> pd.Series:
         return pd.Series(0.0 if values is None else values, self._evidence.table.index, name=name, copy=True)
@@ -135,5 +144,5 @@ class Audit:
         return notebook_summary(self._evidence)
 
     def __repr__(self) -> str:
-        flagged = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in self.counts["flagged"].items())
+        flagged = ", ".join(counted(count, kind) for kind, count in self.counts["flagged"].items())
         return f"<Audit of {len(self._evidence.table):,} rows. Flagged: {flagged}>"

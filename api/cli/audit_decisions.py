@@ -11,9 +11,8 @@ import pandas as pd
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import Review, read_review, suggestion_code
+from inlier.migrations.findings import has_no_place_for_decisions
 from inlier.whole_files import staged
-
-_HEADER_OF_0_1_0 = re.compile(rb"kind,row,column,value,expected,probability\r?\n")
 
 
 def suggestion_codes(audit: Audit) -> str:
@@ -29,7 +28,7 @@ class EarlierFiles:
         self._replaced, self._content = replaced, _content(replaced)
         self._held, self._is_passed_on = Review([], []), True
         self._reviews = [read_review(given)] if given else []
-        if not replaced or not self._content.strip() or _HEADER_OF_0_1_0.match(self._content):
+        if not replaced or not self._content.strip() or has_no_place_for_decisions(self._content):
             return
         if b"decision" not in self._content.replace(b"\0", b"").lower():
             self._is_passed_on = False

@@ -1,165 +1,71 @@
-"""The arguments that every estimator takes, and the way from a table to a fit. A subclass makes its story."""
+"""What every estimator shares: the sampling arguments, the summary, saving and pickling."""
 
 import os
-from abc import abstractmethod
-from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal
 
+import pandas as pd
 import xarray as xr
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from inlier.estimators.description import describe
-from inlier.estimators.fitted import Fitted
-from inlier.estimators.options import Options, Supported, engine_settings, seed_from
-from inlier.inference import driver
-from inlier.inference.interface import Results
-from inlier.inference.settings import Settings
-from inlier.inference.zoo import averaging
-from inlier.inference.zoo.chunks import ChunkedProblem
-from inlier.inference.zoo.problem import ZooProblem
-from inlier.models.story import Story
-from inlier.persistence import pickles
-from inlier.persistence.record import Record, hyperparameters_of, restore_hyperparameters
-from inlier.tables import frames
-from inlier.tables.encoder import Encoder
-from inlier.tables.labelling import coordinates
-from inlier.tables.training import Training
-
-if TYPE_CHECKING:
-    import pymc as pm
-
-_REBUILT_FROM_RECORD = Fitted.__annotations__.keys() - {"idata_"}
+from inlier.estimators.options import probability
+from inlier.estimators.parameter_table import LabelledDraws, with_diagnostics
+from inlier.persistence.record import Record
+from inlier.pickling import PickledAsRecord
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Estimator(Fitted):
-    outliers: Any = None
-    process: Literal["coin-flip", "one-inlier"] = "coin-flip"
-    rate: Any = None
-    label_noise: Literal["uniform", "confusion"] = "uniform"
-    background: Literal["uniform", "marginal"] = "uniform"
-    prior: Literal["weak", "flat"] | Mapping[str, Any] = "weak"
-    bounds: Any = None
+class Estimator(PickledAsRecord, BaseEstimator, ABC):
+    """A subclass's `fit` sets its private state, which `_to_record` and `_restore` store, and then calls `_publish`."""
+
     method: Literal["map", "laplace", "nuts", "gibbs"] = "map"
     draws: int = 1000
     chains: int = 4
     sampler_kwargs: dict[str, Any] | None = None
     random_state: Any = None
     n_jobs: int | None = None
-    strict: bool = False
 
-    _supported: ClassVar[Supported]
-
-    def _encoder(self) -> Encoder:
-        """What this estimator wants of its table."""
-        return Encoder(type(self).__name__)
+    @property
+    @abstractmethod
+    def _arguments(self) -> dict[str, Any]:
+        """As they were when it was fitted."""
 
     @abstractmethod
-    def _make_story(self, options: Options, training: Training) -> Story:
-        """Put families and processes together."""
+    def _estimates(self, prob: float) -> pd.DataFrame:
+        """The columns of `summary` that every method has."""
 
-    def _make_problem(self, training: Training) -> ZooProblem:
-        options = Options(self, self._supported)
-        story = self._make_story(options, training)
-        options.hyper.refuse_unused()
-        coords = coordinates(story, training.schema, training.index, training.x.shape[0])
-        trained = replace(story, cells=None) if options.trains_by_counts else story
-        if not options.strict:
-            trained, story = self._calibrated(trained, story, training)
-        description = describe(options, story, training)
-        return ZooProblem(
-            trained, story, training.x, training.y, coords, strict=options.strict, description=description
-        )
+    @abstractmethod
+    def _summarised_draws(self) -> list[LabelledDraws]:
+        """Under the labels that they have in `_estimates`."""
 
-    def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
-        """What a default fit adds to its stories once they are made."""
-        return trained, predictive
-
-    def build(self, X: Any, y: Any = None, explicit: bool = False) -> "pm.Model":
-        """The PyMC model for this table: summed out, or with its coins or index as named variables.
-
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            One row a sample. The text models also take a sparse matrix, or a list of texts.
-        y : array_like, optional
-            The label or response of each row, if the model has one.
-        explicit : bool, default False
-            Whether the coins, the index and the true classes are named variables.
-
-        Returns
-        -------
-        pymc.Model
-            For `inlier.fit` or `pm.sample`. The estimator is not changed.
-        """
-        frames.refuse_dask(X, f"A PyMC model holds its rows, so build takes no Dask table. {frames.IN_MEMORY}")
-        return self._make_problem(self._encoder().learn(X, y)).build(explicit)
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit by `method`. If it fails, an earlier fit is left as it was.
-
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            One row a sample. The text models also take a sparse matrix, or a list of texts.
-        y : array_like, optional
-            The label or response of each row, if the model has one.
-
-        Returns
-        -------
-        estimator
-            Itself, fitted.
-        """
-        options = Options(self, self._supported)  # A wrong argument is refused before a large table is read.
-        settings, encoder = engine_settings(self, seed_from(self.random_state)), self._encoder()
-        if frames.is_dask(X):
-            from inlier.tables.chunked.learning import learn_partitions
-
-            options.refuse_unchunkable(settings.method)
-            training, chunks = learn_partitions(encoder, X, y)
-            problem = self._make_problem(replace(training, chunks=chunks))
-            results = driver.fit(
-                ChunkedProblem(**vars(problem), chunks=chunks, class_sizes=training.class_sizes), settings
-            )
-        else:
-            training = encoder.learn(X, y)
-            problem = self._make_problem(training)
-            results = self._run(problem, settings)
-        posterior = results.idata["posterior"].to_dataset()
-        self._refuse_if_useless(training, problem, posterior)
-        self._keep(self, training, problem, posterior, results.responsibilities)
-        self._publish(results.idata)
-        return self
-
-    def _run(self, problem: ZooProblem, settings: Settings) -> Results:
-        return driver.fit(problem, settings)
-
-    def _refuse_if_useless(self, training: Training, problem: ZooProblem, posterior: xr.Dataset) -> None:
-        """Raise if the fit is known to answer wrongly."""
-
-    def _keep(
-        self, fitted: Self, training: Training, problem: ZooProblem, posterior: xr.Dataset, responsibilities: Any
-    ) -> None:
-        """Set the private state. `fitted` has the arguments of the fit."""
-        self._training, self._problem, self._fitted_encoder = training, problem, fitted._encoder()
-        self._fitted_params = deepcopy({field.name: getattr(fitted, field.name) for field in fields(fitted)})
-        self._sites = Options(fitted, self._supported).sites
-        # A copy of its own, so that thinning or editing `idata_` cannot change the predictions.
-        self._posterior, self._responsibilities = posterior.copy(deep=True), deepcopy(responsibilities)
-        numbers: list[Any] = list(range(posterior.sizes["chain"] * posterior.sizes["draw"]))
-        self._averaged_draws = training.default("judging_draws", lambda: averaging.thinned(numbers, problem.x))
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name in vars(self) for name in self._private_state)
 
     def _publish(self, idata: xr.DataTree) -> None:
         """Set the public attributes that are not properties."""
-        training = self._training
-        self.idata_ = idata
-        self.converged_ = bool(idata.attrs["converged"])
-        self.n_features_in_ = 1 if training.schema.from_text else len(training.schema.inputs or training.schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if (names := frames.feature_names(training.columns)) is not None:
-            self.feature_names_in_ = names
+        self.idata_, self.converged_ = idata, bool(idata.attrs["converged"])
+
+    def summary(self, prob: float = 0.9) -> pd.DataFrame:
+        """The rates and parameters, with central intervals and, if there are draws, their diagnostics.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The probability within each interval. After MAP at most the rates have one, an approximate one.
+
+        Returns
+        -------
+        DataFrame
+            One row a number, with the columns `estimate`, `lower`, `upper` and `note`. Any method but MAP adds `sd`,
+            and ArviZ's `r_hat`, `ess_bulk` and `ess_tail`, which are NaN unless the draws are Markov chains.
+        """
+        check_is_fitted(self)
+        estimates, method = self._estimates(probability("prob", prob)), self._arguments["method"]
+        if method == "map":
+            return estimates
+        return with_diagnostics(estimates, self._summarised_draws(), are_chains=method != "laplace")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit, with its training data, to one netCDF file that `inlier.load` and ArviZ open.
@@ -172,45 +78,15 @@ class Estimator(Fitted):
         from inlier.persistence.netcdf import write_fit
 
         check_is_fitted(self)
-        record, own = self._record(), {field.name for field in fields(self._zoo_class())}
-        arguments = {name: value for name, value in record.arguments.items() if name in own}
-        write_fit(replace(record, arguments=arguments), self.idata_, path)
-
-    @classmethod
-    def _zoo_class(cls) -> Any:
-        """For a user's subclass, the estimator that it extends."""
-        return next(kind for kind in cls.__mro__ if kind.__module__.startswith("inlier."))
-
-    def _record(self) -> Record:
-        name, priors = self._zoo_class().__name__, hyperparameters_of(self._story.priors)
-        return Record(name, self._fitted_params, self._training, priors, self._posterior, self._responsibilities)
-
-    def _restore(self, record: Record, idata: xr.DataTree | None = None) -> None:
-        """Become the fit that was recorded, whatever the present parameters are."""
-        fitted = object.__new__(type(self))
-        fitted.__dict__.update(vars(self) | record.arguments)
-        problem = fitted._make_problem(record.training)
-        restore_hyperparameters(problem.predictive.priors, record.hyperparameters)
-        for name, prior in problem.story.priors.items():
-            if record.posterior[name].shape[2:] != prior.shape:
-                raise ValueError(f"the draws of {name} have the wrong shape")
-        self._keep(fitted, record.training, problem, record.posterior, record.responsibilities)
-        if idata is not None:
-            self._publish(idata)
+        # A user's subclass is saved as the estimator that it extends.
+        kind: Any = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("inlier."))
+        record, idata, names = self._to_record(), self.idata_.copy(), kind._get_param_names()
+        for name, group in record.idata.children.items():
+            idata[name] = group.to_dataset()
+        arguments = {name: value for name, value in self._arguments.items() if name in names}
+        write_fit(kind.__name__, Record(record.values | {"params": arguments}, record.arrays, idata), path)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in super().__getstate__().items() if name not in _REBUILT_FROM_RECORD}
-        if isinstance(idata := state.get("idata_"), xr.DataTree):
+        if isinstance(idata := vars(self).get("idata_"), xr.DataTree):
             idata.load()  # Plain arrays outlast releases of xarray, as its lazy wrappers may not.
-        return pickles.with_record(state, self._record()) if self.__sklearn_is_fitted__() else state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state, record = pickles.split_record(state, self._zoo_class().__name__)
-        super().__setstate__(state)
-        if record:
-            self._restore(record)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+        return super().__getstate__()

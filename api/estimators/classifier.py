@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options
+from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.cross_fitting import cross_fit
 from inlier.inference.zoo.held_out import CrossFit, with_held_out
@@ -24,7 +24,7 @@ from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Classifier(ClassifierMixin, Estimator):
+class Classifier(ClassifierMixin, ZooEstimator):
     def _encoder(self) -> Encoder:
         return replace(super()._encoder(), target="class")
 

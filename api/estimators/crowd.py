@@ -1,18 +1,19 @@
 """`Crowd`: true labels and rater quality from many people's votes."""
 
-import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.special import expit, softmax
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from inlier.estimators.options import engine_settings, probability, seed_from
+from inlier.estimators.base import Estimator
+from inlier.estimators.options import engine_settings, seed_from
+from inlier.estimators.parameter_table import LabelledDraws, labels_of, rows_of
 from inlier.estimators.shared_help import with_shared_help
 from inlier.inference import driver
 from inlier.inference.crowd import answers
@@ -20,7 +21,7 @@ from inlier.inference.crowd.problem import CrowdProblem
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Params
 from inlier.models.crowd.story import DIMS, CrowdPosterior, CrowdPriors
-from inlier.persistence.crowd_record import CrowdRecord
+from inlier.persistence.record import Record
 from inlier.tables.ballots import Ballots, loosely
 from inlier.tables.schema import shown
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
 _MOST_DRAWS = 400
+_BALLOT_NAMES, _BALLOT_ARRAYS = ("index", "items", "raters", "classes"), ("codes", "gold", "item_prior")
 _UNJUDGED = (
     "No item has a second vote or a known answer, so the raters cannot be judged. Each label is its item's one vote, "
     "and its probability rests on an assumed error rate."
@@ -35,7 +37,8 @@ _UNJUDGED = (
 
 
 @with_shared_help
-class Crowd(BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Crowd(Estimator):
     """Several raters vote on each item, and each has an error rate of their own.
 
         true_class_i ~ the classes' shares
@@ -87,24 +90,12 @@ class Crowd(BaseEstimator):
     {1: 'x', 2: 'y'}
     """
 
-    _record: CrowdRecord
+    item: Any = "item"
+    rater: Any = "rater"
+    label: Any = "label"
+    method: Literal["map", "laplace", "nuts"] = "map"
 
-    def __init__(
-        self,
-        *,
-        item: Any = "item",
-        rater: Any = "rater",
-        label: Any = "label",
-        method: Literal["map", "laplace", "nuts"] = "map",
-        draws: int = 1000,
-        chains: int = 4,
-        sampler_kwargs: dict[str, Any] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.item, self.rater, self.label = item, rater, label
-        self.method, self.draws, self.chains, self.sampler_kwargs = method, draws, chains, sampler_kwargs
-        self.random_state, self.n_jobs = random_state, n_jobs
+    _private_state = ("_fitted_params", "_fitted_ballots", "_priors", "_discount", "_posterior")
 
     def fit(self, votes: pd.DataFrame, gold: Any = None, *, prior: pd.DataFrame | None = None) -> Self:
         """Fit the model. A blank vote is left out, and of a rater's repeated votes on an item the last counts.
@@ -131,42 +122,55 @@ class Crowd(BaseEstimator):
         ).idata
         if not ballots.votes.can_judge_raters:
             warnings.warn(_UNJUDGED, stacklevel=2)
-        arguments = {name: getattr(self, name) for name in Crowd._get_param_names()}
-        return self._keep(CrowdRecord(arguments, ballots, priors, answers.VoteDiscount(), idata))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_record" in vars(self)
-
-    def _keep(self, record: CrowdRecord) -> Self:
-        self._record, ballots = record, record.ballots
-        self.idata_, self.converged_ = record.idata, bool(record.idata.attrs["converged"])
-        if ballots.votes.can_judge_raters:
-            self.proba_ = self._proba(ballots)
-        else:
-            assumed = answers.unjudged_proba(ballots.votes, expit(record.priors.means["error_level"]))
-            self.proba_ = pd.DataFrame(assumed, ballots.items, ballots.classes)
+        self._fitted_params = {name: getattr(self, name) for name in Crowd._get_param_names()}
+        self._fitted_ballots, self._priors, self._discount = ballots, priors, answers.VoteDiscount()
+        self._posterior = idata["posterior"].to_dataset().copy(deep=True)
+        self._publish(idata)
         return self
 
+    def _publish(self, idata: xr.DataTree) -> None:
+        super()._publish(idata)
+        if (ballots := self._ballots).votes.can_judge_raters:
+            self.proba_ = self._proba(ballots)
+        else:
+            assumed = answers.unjudged_proba(ballots.votes, expit(self._priors.means["error_level"]))
+            self.proba_ = pd.DataFrame(assumed, ballots.items, ballots.classes)
+
+    def _to_record(self) -> Record:
+        values = {"params": self._arguments, "priors": asdict(self._priors), "calibration": self._discount._asdict()}
+        values |= {name: getattr(self._ballots, name) for name in _BALLOT_NAMES}
+        arrays = {name: getattr(self._ballots, name) for name in _BALLOT_ARRAYS}
+        return Record(values, arrays, xr.DataTree.from_dict({"posterior": self._posterior}))
+
+    def _restore(self, record: Record) -> None:
+        values = record.values
+        self._fitted_params, self._posterior = values["params"], record.idata["posterior"].to_dataset().copy(deep=True)
+        self._fitted_ballots = Ballots(**{name: values[name] for name in _BALLOT_NAMES}, **record.arrays)
+        self._priors, self._discount = CrowdPriors(**values["priors"]), answers.VoteDiscount(**values["calibration"])
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return self._fitted_params
+
     def _proba(self, ballots: Ballots) -> pd.DataFrame:
-        record = self._record
-        proba = answers.item_proba(ballots.votes, self._draws(), record.priors.misleading, record.calibration)
+        proba = answers.item_proba(ballots.votes, self._draws(), self._priors.misleading, self._discount)
         return pd.DataFrame(proba, ballots.items, ballots.classes)
 
-    def _draws(self) -> list[Params]:
-        posterior = self.idata_["posterior"].to_dataset()
+    def _draws(self, most: float = _MOST_DRAWS) -> list[Params]:
+        posterior = self._posterior
         total = posterior.sizes["chain"] * posterior.sizes["draw"]
         values = {name: posterior[name].values.reshape(total, *posterior[name].shape[2:]) for name in DIMS}
-        chosen = np.linspace(0, total - 1, min(total, _MOST_DRAWS)).round().astype(int)
+        chosen = np.linspace(0, total - 1, int(min(total, most))).round().astype(int)
         return [{name: values[name][number] for name in DIMS} for number in chosen]
 
     @property
     def _ballots(self) -> Ballots:
         check_is_fitted(self)
-        return self._record.ballots
+        return self._fitted_ballots
 
     @property
     def model_(self) -> "pm.Model":
-        return _model(self._ballots, self._record.priors, explicit=False)
+        return _model(self._ballots, self._priors, explicit=False)
 
     @property
     def classes_(self) -> Any:
@@ -189,7 +193,7 @@ class Crowd(BaseEstimator):
 
     def _raters(self, prob: float) -> pd.DataFrame:
         votes = self._ballots.votes
-        rates = answers.error_rates(CrowdPosterior(votes, self._record.priors), self._draws(), prob)
+        rates = answers.error_rates(CrowdPosterior(votes, self._priors), self._draws(), prob)
         table = pd.DataFrame(
             rates if votes.can_judge_raters else np.nan * rates, columns=["error_rate", "lower", "upper"]
         )
@@ -225,30 +229,24 @@ class Crowd(BaseEstimator):
             Items by classes, as `proba_` is.
         """
         fitted = self._ballots
-        columns = [self._record.arguments[name] for name in ("item", "rater", "label")]
+        columns = [self._arguments[name] for name in ("item", "rater", "label")]
         return self._proba(Ballots.read(votes, columns, None, prior, fitted))
 
-    def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """The classes' shares and the raters' error rates, with central intervals.
-
-        Parameters
-        ----------
-        prob : float, default 0.9
-            The probability within each interval. After MAP only the rates have one, an approximate one.
-
-        Returns
-        -------
-        DataFrame
-            One row a number, with the columns `estimate`, `lower`, `upper` and `note`.
-        """
-        from inlier.estimators.parameter_table import labels_of, rows_of
-
-        raters, classes = self._raters(probability("prob", prob)), self._ballots.classes
+    def _estimates(self, prob: float) -> pd.DataFrame:
+        raters, classes = self._raters(prob), self._ballots.classes
         shares = np.array([softmax(params["class_logit"]) for params in self._draws()])
         sampled = len(shares) > 1
         rates = raters.drop(columns="votes").rename(columns={"error_rate": "estimate"}, index="error_rate[{}]".format)
         of_classes = rows_of(labels_of("class_share", [classes]), shares.mean(0), shares if sampled else None, prob, "")
         return pd.concat([of_classes, rates.assign(note="" if sampled else "approximate")])
+
+    def _summarised_draws(self) -> list[LabelledDraws]:
+        ballots, logits = self._ballots, self._posterior["class_logit"].values
+        drawn = [LabelledDraws(labels_of("class_share", [ballots.classes]), softmax(logits, axis=-1))]
+        if ballots.votes.can_judge_raters:
+            rates = answers.drawn_error_rates(self._draws(np.inf)).reshape(*logits.shape[:2], -1)
+            drawn.append(LabelledDraws(labels_of("error_rate", [ballots.raters]), rates))
+        return drawn
 
     def build(
         self, votes: pd.DataFrame, gold: Any = None, *, prior: pd.DataFrame | None = None, explicit: bool = False
@@ -269,17 +267,6 @@ class Crowd(BaseEstimator):
         """
         ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior)
         return _model(ballots, CrowdPriors.default(ballots.votes), explicit=explicit)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit, with its votes, to one netCDF file that `inlier.load` and ArviZ open.
-
-        Parameters
-        ----------
-        path : str or path-like
-            Where to write it. If that fails, an older file there stays as it was.
-        """
-        check_is_fitted(self)
-        self._record.write(path)
 
 
 def _model(ballots: Ballots, priors: CrowdPriors, *, explicit: bool) -> "pm.Model":

@@ -1,6 +1,5 @@
 """What a fitted model of the zoo answers. It reads no argument, so `set_params` cannot change a fit."""
 
-from abc import ABC
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from inlier.estimators.options import probability, seed_from, whole_number
-from inlier.estimators.parameter_table import parameter_table
+from inlier.estimators.base import Estimator
+from inlier.estimators.options import seed_from, whole_number
+from inlier.estimators.parameter_table import LabelledDraws, parameter_draws, parameter_table
 from inlier.inference.zoo import averaging, optional_groups
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.inference.zoo.rates import site_rates
@@ -34,16 +33,15 @@ _SIMULATED_CELLS_AT_ONCE = 2_000_000
 _FIT_A_SAMPLE = "Fit a sample of the rows in memory."
 
 
-class Fitted(BaseEstimator, ABC):
+class Fitted(Estimator):
     """The private attributes below are all that a fit sets beside public ones, and a pickle rebuilds them."""
 
-    idata_: xr.DataTree
     _training: Training
     _problem: ZooProblem
     _fitted_encoder: Encoder
     _posterior: xr.Dataset
     _averaged_draws: list[int]
-    """Thinned as for the training table, so that a row's result does not depend on its company."""
+    """Thinned as for the training table, so that a row's result does not depend on the rows that come with it."""
     _responsibilities: dict[str, Any]
     _sites: tuple[str, ...]
     _fitted_params: dict[str, Any]
@@ -62,8 +60,9 @@ class Fitted(BaseEstimator, ABC):
             header = pd.DataFrame(np.empty((0, width)), columns=frames.feature_names(columns))
             validate_data(self, header, reset=False, skip_check_array=True)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_problem")
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return self._fitted_params
 
     @property
     def _story(self) -> Story:
@@ -335,18 +334,8 @@ class Fitted(BaseEstimator, ABC):
         fixed = {f"{coin.name} = {coin.value({}):g} (fixed)": None for coin in story.coins if not coin.priors}
         return "\n".join([*lines, *fixed])
 
-    def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """The rates and parameters, with central intervals. After MAP only the rates have one, an approximate one.
+    def _estimates(self, prob: float) -> pd.DataFrame:
+        return parameter_table(self._problem, self._posterior, self._responsibilities, prob)
 
-        Parameters
-        ----------
-        prob : float, default 0.9
-            The probability within each interval.
-
-        Returns
-        -------
-        DataFrame
-            One row a number, with the columns `estimate`, `lower`, `upper` and `note`.
-        """
-        check_is_fitted(self)
-        return parameter_table(self._problem, self._posterior, self._responsibilities, probability("prob", prob))
+    def _summarised_draws(self) -> list[LabelledDraws]:
+        return parameter_draws(self._problem, self._posterior)

@@ -23,15 +23,17 @@ from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
 from inlier.models.regression.design import FormulaDesign
 from inlier.models.regression.families import ResponseFamily
-from inlier.models.regression.formula import Formula
 from inlier.models.regression.model import ROWS, FormulaModel
 from inlier.models.regression.priors import chosen_priors
 from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.wrapping import Request
-from inlier.persistence.formula_0_2 import ReaderOfRelease02, design_of_0_2, formula_of_0_2
+from inlier.persistence.record import Record
+from inlier.tables.dialect import Dialect
 from inlier.tables.formula_rows import FormulaReader
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
+
+_STORED_AS_THEY_ARE = ("table", "priors", "skips_strays", "on_basis")
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,7 @@ class FormulaFit:
     """A plain fit that is made for comparison leaves out the responses that it cannot produce."""
     on_basis: list[str] = field(default_factory=list)
     """The names whose priors are on the standardised basis."""
-    is_from_0_2: bool = False
-    """If so, its formula is read as that release read it."""
+    dialect: Dialect = field(default_factory=Dialect)
 
     @classmethod
     def prepare(cls, arguments: dict[str, Any], table: Any) -> Self:
@@ -75,11 +76,19 @@ class FormulaFit:
         given = self.arguments["priors"] or {}
         return chosen_priors(self.design, self.reader.likelihood, self.rows, given, tolerant=self.is_tolerant)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def to_record(self) -> Record:
+        values = {"params": self.arguments, "dialect": self.dialect.name}
+        values |= {name: getattr(self, name) for name in _STORED_AS_THEY_ARE}
+        return Record(values, {} if self.proba is None else {"proba": self.proba}, self.idata)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"on_basis": [], "is_from_0_2": True} | state)
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        from inlier.migrations.formulas import DIALECTS
+
+        arguments, dialect = record.values["params"], DIALECTS[record.values["dialect"]]
+        dialect.parse(arguments["formula"])  # A formula names code. This refuses any function that is not offered.
+        stored = {name: record.values[name] for name in _STORED_AS_THEY_ARE}
+        return cls(arguments, idata=record.idata, proba=record.arrays.get("proba"), dialect=dialect, **stored)
 
     @property
     def is_tolerant(self) -> bool:
@@ -88,9 +97,8 @@ class FormulaFit:
     @cached_property
     def reader(self) -> FormulaReader:
         given = self.arguments
-        parse, kind = (formula_of_0_2, ReaderOfRelease02) if self.is_from_0_2 else (Formula.parse, FormulaReader)
-        likelihood = ResponseFamily(given["family"], given["link"])
-        return kind(parse(given["formula"]), likelihood, given["groups"], given["rate_by"]).trained_on(self.table)
+        likelihood, formula = ResponseFamily(given["family"], given["link"]), self.dialect.parse(given["formula"])
+        return self.dialect.reader(formula, likelihood, given["groups"], given["rate_by"]).trained_on(self.table)
 
     @cached_property
     def _usable_rows(self) -> UsableRows:
@@ -103,10 +111,8 @@ class FormulaFit:
 
     @cached_property
     def design(self) -> FormulaDesign:
-        formula, family = self.reader.formula, self.reader.likelihood.name
-        if self.is_from_0_2:
-            return design_of_0_2(self.arguments["formula"], formula, self.rows.predictors, family)
-        return FormulaDesign.of(formula.terms, self._usable_rows.predictors, has_thresholds=family == "cumulative")
+        usable, fitted = self._usable_rows.predictors, self.rows.predictors
+        return self.dialect.design(self.arguments["formula"], self.reader, usable, fitted)
 
     @cached_property
     def model(self) -> FormulaModel:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from inlier.estimators.base import Estimator
 from inlier.estimators.options import Options, Supported, positive
 from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.summaries import least_dof_for, summary_for
+from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.families.base import Box
@@ -68,7 +68,7 @@ def gaussian_story(options: Options, training: Training, bounds: Any, scale: Arr
 
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
-class Gaussian(OutlierMixin, Estimator):
+class Gaussian(OutlierMixin, ZooEstimator):
     """A normal distribution, in any dimension, some of whose rows are junk, or some of whose cells are bad.
 
         tails ~ Bernoulli(row_rate)

@@ -9,10 +9,10 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 
-from inlier.estimators.base import Estimator
 from inlier.estimators.gaussian import gaussian_story
 from inlier.estimators.options import Options, Supported, positive, whole_number
 from inlier.estimators.shared_help import with_shared_help
+from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.interface import Results
 from inlier.inference.optimize.mean_shift import nearest
 from inlier.inference.settings import Settings
@@ -43,7 +43,7 @@ def default_bandwidth(training: Training) -> Array:
 
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
-class MeanShift(ClusterMixin, Estimator):
+class MeanShift(ClusterMixin, ZooEstimator):
     """Clusters as the modes of a Gaussian that has exactly one inlier.
 
         inlier ~ any one row

@@ -1,7 +1,7 @@
-"""A fit's rates and parameters as one table, with intervals."""
+"""A fit's rates and parameters as one table, with intervals and diagnostics."""
 
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,41 @@ from inlier.inference.zoo.rate_intervals import approximate_draws
 from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
 from inlier.models.processes.base import RATE_NAMES
+
+_MOST_DIAGNOSED = 2_000
+"""Entries of one parameter. ArviZ takes them one at a time, which over a whole vocabulary would take minutes."""
+
+
+class LabelledDraws(NamedTuple):
+    labels: list[str]
+    draws: Array
+    """By chain, draw and label."""
+
+    @classmethod
+    def of(cls, name: str, variable: xr.DataArray) -> "LabelledDraws":
+        labels = labels_of(name, [variable[dim].values for dim in variable.dims[2:]])
+        return cls(labels, variable.values.reshape(*variable.shape[:2], -1))
+
+    def rows(self, prob: float) -> pd.DataFrame:
+        pooled = np.concatenate(self.draws)
+        return rows_of(self.labels, pooled.mean(0), pooled if len(pooled) > 1 else None, prob, "")
+
+
+def with_diagnostics(estimates: pd.DataFrame, parameters: list[LabelledDraws], are_chains: bool) -> pd.DataFrame:
+    from arviz_stats.base import array_stats
+
+    tables = [pd.DataFrame(columns=["sd", "r_hat", "ess_bulk", "ess_tail"], dtype=float)]
+    for labels, draws in parameters:
+        table = pd.DataFrame(np.concatenate(draws), columns=labels).std().to_frame("sd")
+        if are_chains and len(labels) <= _MOST_DIAGNOSED:
+            axes = {"chain_axis": 0, "draw_axis": 1}
+            with np.errstate(invalid="ignore", divide="ignore"):  # A constant has no R-hat.
+                table["r_hat"] = array_stats.rhat(draws, **axes)
+                table["ess_bulk"] = array_stats.ess(draws, method="bulk", **axes)
+                table["ess_tail"] = array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes)
+        tables.append(table)
+    found = pd.concat(tables)
+    return estimates.assign(**found[~found.index.duplicated(keep=False)].reindex(estimates.index))
 
 
 def rows_of(labels: list[str], estimate: Any, draws: Array | None, prob: float, note: str) -> pd.DataFrame:
@@ -58,10 +93,15 @@ def parameter_table(
     problem: BoundStory, posterior: xr.Dataset, responsibilities: dict[str, Any], prob: float
 ) -> pd.DataFrame:
     rows = _rate_rows(problem, posterior, responsibilities, prob)
+    return pd.concat([*rows, *(parameter.rows(prob) for parameter in _other_than_rates(problem, posterior))])
+
+
+def parameter_draws(problem: BoundStory, posterior: xr.Dataset) -> list[LabelledDraws]:
+    coins = [(site, coin) for site, process in problem.predictive.processes.items() for coin in process.coins]
+    rates = [LabelledDraws.of(RATE_NAMES[site], posterior[coin.name]) for site, coin in coins if coin.priors]
+    return rates + _other_than_rates(problem, posterior)
+
+
+def _other_than_rates(problem: BoundStory, posterior: xr.Dataset) -> list[LabelledDraws]:
     skipped = problem.story.hidden | {coin.name for coin in problem.story.coins}
-    for name, variable in posterior.data_vars.items():
-        if name not in skipped:
-            draws = variable.values.reshape(-1, *variable.shape[2:])
-            labels = labels_of(str(name), [variable[dim].values for dim in variable.dims[2:]])
-            rows.append(rows_of(labels, draws.mean(0), draws if len(draws) > 1 else None, prob, ""))
-    return pd.concat(rows)
+    return [LabelledDraws.of(str(name), draws) for name, draws in posterior.data_vars.items() if name not in skipped]

@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from inlier.estimators.base import Estimator
 from inlier.estimators.options import given_kinds
+from inlier.estimators.zoo import ZooEstimator
 from inlier.models.aliases import Array
 from inlier.tables.encoder import Encoder
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class OnPredictors(Estimator):
+class OnPredictors(ZooEstimator):
     kinds: Mapping[Any, Literal["normal", "categorical"]] | None = None
 
     def _encoder(self) -> Encoder:

@@ -1,20 +1,26 @@
 """`Regression`: a formula, any usual likelihood, random effects, and a coin on the response."""
 
-import os
 import warnings
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from inlier.estimators.base import Estimator
 from inlier.estimators.options import engine_settings, probability, seed_from
-from inlier.estimators.regression_tables import coefficient_changes, described_priors, regression_summary
+from inlier.estimators.parameter_table import LabelledDraws
+from inlier.estimators.regression_tables import (
+    coefficient_changes,
+    described_priors,
+    regression_summary,
+    reported_draws,
+)
 from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
+from inlier.persistence.record import Record
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -23,7 +29,8 @@ if TYPE_CHECKING:
 
 
 @with_shared_help
-class Regression(BaseEstimator):
+@dataclass(eq=False, repr=False)
+class Regression(Estimator):
     """A generalised linear model from a formula, in which some responses are wrong.
 
         mean_i = link⁻¹(the formula's terms in row i)
@@ -85,31 +92,18 @@ class Regression(BaseEstimator):
     (5, 2.0)
     """
 
-    _fit: "FormulaFit"
-    _plain: "Regression | None" = None
+    formula: str
+    _: KW_ONLY
+    family: str = "gaussian"
+    link: str | None = None
+    outliers: Literal["labels"] | None = "labels"
+    groups: str | None = None
+    rate_by: str | None = None
+    priors: dict[str, Any] | None = None
+    rate: float | None = None
+    method: Literal["nuts", "laplace", "map"] = "nuts"
 
-    def __init__(
-        self,
-        formula: str,
-        *,
-        family: str = "gaussian",
-        link: str | None = None,
-        outliers: Literal["labels"] | None = "labels",
-        groups: str | None = None,
-        rate_by: str | None = None,
-        priors: dict[str, Any] | None = None,
-        rate: float | None = None,
-        method: Literal["nuts", "laplace", "map"] = "nuts",
-        draws: int = 1000,
-        chains: int = 4,
-        sampler_kwargs: dict[str, Any] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.formula, self.family, self.link, self.outliers = formula, family, link, outliers
-        self.groups, self.rate_by, self.priors, self.rate = groups, rate_by, priors, rate
-        self.method, self.draws, self.chains, self.sampler_kwargs = method, draws, chains, sampler_kwargs
-        self.random_state, self.n_jobs = random_state, n_jobs
+    _private_state = ("_fit",)
 
     def fit(self, table: pd.DataFrame, y: Any = None) -> Self:
         """Fit the model.
@@ -133,20 +127,21 @@ class Regression(BaseEstimator):
         given = {name: getattr(self, name) for name in Regression._get_param_names()} | {"random_state": seed}
         if y is not None and isinstance(table, pd.DataFrame):
             table = _with_response(table, y, self.formula)
-        self._fit, self._plain = FormulaFit.prepare(given, table).fitted(settings), None
+        return self._keep(FormulaFit.prepare(given, table).fitted(settings))
+
+    def _keep(self, fit: "FormulaFit") -> Self:
+        self._fit = fit
+        vars(self).pop("_plain", None)
+        self._publish(fit.idata)
         return self
 
-    @classmethod
-    def _from_fields(cls, fields: tuple[Any, ...]) -> Self:
+    def _to_record(self) -> Record:
+        return self._fit.to_record()
+
+    def _restore(self, record: Record) -> None:
         from inlier.estimators.formula_fit import FormulaFit
 
-        fit = FormulaFit(*fields)
-        restored = cls(**fit.arguments)
-        restored._fit = fit
-        return restored
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_fit" in vars(self)
+        self._fit = FormulaFit.from_record(record)
 
     @property
     def _fitted(self) -> "FormulaFit":
@@ -154,12 +149,8 @@ class Regression(BaseEstimator):
         return self._fit
 
     @property
-    def idata_(self) -> xr.DataTree:
-        return self._fitted.idata
-
-    @property
-    def converged_(self) -> bool:
-        return bool(self.idata_.attrs["converged"])
+    def _arguments(self) -> dict[str, Any]:
+        return self._fit.arguments
 
     @property
     def model_(self) -> "pm.Model":
@@ -193,10 +184,9 @@ class Regression(BaseEstimator):
     def plain_(self) -> "Regression":
         if not (fit := self._fitted).is_tolerant:
             return self
-        if self._plain is None:
+        if vars(self).get("_plain") is None:
             plain = Regression(**fit.arguments).set_params(outliers=None)
-            plain._fit = fit.without_coin().fitted(_settings(plain, seed_from(plain.random_state)))
-            self._plain = plain
+            self._plain = plain._keep(fit.without_coin().fitted(_settings(plain, seed_from(plain.random_state))))
         return self._plain
 
     def _tolerant(self, error: type[Exception]) -> "FormulaFit":
@@ -204,20 +194,11 @@ class Regression(BaseEstimator):
             raise error("This is a plain fit (outliers=None), which has no outliers.")
         return self._fitted
 
-    def summary(self, prob: float = 0.9) -> pd.DataFrame:
-        """The rate, the coefficients and the scales, with central intervals. Each group's own effect is in `idata_`.
+    def _estimates(self, prob: float) -> pd.DataFrame:
+        return regression_summary(self._fit, prob)
 
-        Parameters
-        ----------
-        prob : float, default 0.9
-            The probability within each interval. After MAP there are none.
-
-        Returns
-        -------
-        DataFrame
-            One row a number, with the columns `estimate`, `lower`, `upper` and `note`.
-        """
-        return regression_summary(self._fitted, probability("prob", prob))
+    def _summarised_draws(self) -> list[LabelledDraws]:
+        return reported_draws(self._fit)
 
     def changes(self, prob: float = 0.9) -> pd.DataFrame:
         """What the outliers changed: each coefficient and scale of the plain fit beside this one's.
@@ -356,20 +337,8 @@ class Regression(BaseEstimator):
 
         fit = self._fitted
         tree = xr.DataTree.from_dict({"log_likelihood": log_likelihood_of(self.model_, fit.posterior)})
-        fit.idata["log_likelihood"] = fit.labelled(tree)["log_likelihood"]
-        return fit.idata
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit, with the columns that it used, to one netCDF file that `inlier.load` and ArviZ open.
-
-        Parameters
-        ----------
-        path : str or path-like
-            Where to write it. If that fails, an older file there stays as it was.
-        """
-        from inlier.persistence.formula_record import write_regression
-
-        write_regression(self._fitted, path)
+        self.idata_["log_likelihood"] = fit.labelled(tree)["log_likelihood"]
+        return self.idata_
 
 
 def _settings(regression: Regression, seed: Any) -> Any:

@@ -1,11 +1,13 @@
 """A fitted `Regression` as tables and text."""
 
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from inlier.estimators.parameter_table import labels_of, rows_of
+from inlier.estimators.parameter_table import LabelledDraws, rows_of
 
 if TYPE_CHECKING:
     from inlier.estimators.formula_fit import FormulaFit
@@ -13,9 +15,7 @@ if TYPE_CHECKING:
 
 def regression_summary(fit: "FormulaFit", prob: float) -> pd.DataFrame:
     tables = [rows_of([name], value, None, prob, "fixed") for name, value in fit.fixed.items()]
-    for name, draws in _reported(fit).items():
-        tables.append(rows_of([name], draws.mean(), draws if len(draws) > 1 else None, prob, ""))
-    table = pd.concat(tables)
+    table = pd.concat([*tables, *(parameter.rows(prob) for parameter in reported_draws(fit))])
     return table.iloc[np.argsort(~table.index.str.startswith(fit.rate_name), kind="stable")]
 
 
@@ -50,7 +50,11 @@ def _in_words(prior: Any) -> str:
 
 
 def _reported(fit: "FormulaFit") -> dict[str, np.ndarray]:
-    """The draws of each number that a paper would report, in the formula's order."""
+    return {label: draws[..., at].ravel() for labels, draws in reported_draws(fit) for at, label in enumerate(labels)}
+
+
+def reported_draws(fit: "FormulaFit") -> list[LabelledDraws]:
+    """Of each number that a paper would report, in the formula's order. Each group's own effect is left out."""
     from inlier.models.regression.syntax import term_name
 
     posterior, names = fit.posterior, [fit.rate_name, f"{fit.rate_name}_typical", f"{fit.rate_name}_spread"]
@@ -59,9 +63,28 @@ def _reported(fit: "FormulaFit") -> dict[str, np.ndarray]:
             f"{name}_{key}" for key, value in getattr(prior, "args", {}).items() if hasattr(value, "args")
         ]
         names += map(term_name, hyperparameters or [name])
-    reported: dict[str, np.ndarray] = {}
-    for name in filter(lambda name: name in posterior, names):
-        variable = posterior[name]
-        labels = labels_of(name, [variable[dim].values for dim in variable.dims[2:]])
-        reported |= dict(zip(labels, variable.values.reshape(-1, len(labels)).T, strict=True))
+    reported = [LabelledDraws.of(name, posterior[name]) for name in dict.fromkeys(names) if name in posterior]
+    if any(str(name).endswith("_loadings") for name in posterior):
+        for grouping in fit.design.groupings:
+            reported += _correlations(posterior, [term_name(term.name) for term in grouping.terms], fit)
     return reported
+
+
+def _correlations(posterior: xr.Dataset, terms: list[str], fit: "FormulaFit") -> list[LabelledDraws]:
+    """Of one grouping's effects, which are standard normals @ loadings. Each class has its own normals."""
+    classes = len(fit.reader.classes or ()) - 1 if fit.reader.likelihood.name == "categorical" else 1
+    found = []
+    for one, other in combinations([term for term in terms if f"{term}_loadings" in posterior], 2):
+        (first, a), (second, b) = (_unit_loadings(posterior, term, classes) for term in (one, other))
+        labels = [f"corr({x}, {y})" for c in range(classes) for x in first[:, c] for y in second[:, c]]
+        correlations = np.einsum("...jac,...jbc->...cab", a, b)
+        found.append(LabelledDraws(labels, correlations.reshape(*a.shape[:2], -1)))
+    return found
+
+
+def _unit_loadings(posterior: xr.Dataset, term: str, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The labels by column and class, and the loadings by chain, draw, normal, column and class."""
+    labels, loadings = LabelledDraws.of(term, posterior[f"{term}_sigma"]).labels, posterior[f"{term}_loadings"].values
+    loadings = loadings.reshape(*loadings.shape[:3], -1, classes)
+    with np.errstate(invalid="ignore"):  # An effect with no spread has no correlation.
+        return np.reshape(labels, (-1, classes)), loadings / np.linalg.norm(loadings, axis=2, keepdims=True)

@@ -1,7 +1,8 @@
-"""JSON forms of an estimator's arguments and of a table's index, which come back as the same types."""
+"""JSON forms of an estimator's arguments, tables and priors, which come back as the same types."""
 
 import base64
 import datetime
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ from inlier.tables.schema import plain
 def pack(value: Any) -> Any:
     """A type with no form of its own goes by its text."""
     match value:
+        case str() | int() | float():
+            return plain(value)
         case None | np.random.RandomState() | np.random.Generator():
             return None  # A generator's state has moved on since the fit, and is no use to keep.
         case Mapping():
@@ -24,7 +27,8 @@ def pack(value: Any) -> Any:
         case pd.Series():
             return {"series": pack(value.to_numpy()), "index": pack(value.index)}
         case pd.DataFrame():
-            return {"frame": pack(value.to_numpy()), "index": pack(value.index), "columns": pack(value.columns)}
+            cells = {place: _as_index(column) for place, (_, column) in enumerate(value.items())}
+            return {"frame": pack(cells), "index": pack(value.index), "columns": pack(value.columns)}
         case pd.Index():
             return {"labels": _pack_index(value), "names": pack(list(value.names))}
         case tuple():
@@ -35,6 +39,10 @@ def pack(value: Any) -> Any:
             return {"timestamp": value.isoformat()}
         case datetime.date():
             return {"date": value.isoformat()}
+    if "bambi" in sys.modules and isinstance(value, sys.modules["bambi"].Prior):  # It is slow to import.
+        from inlier.persistence.prior_forms import pack_prior
+
+        return pack_prior(value)
     return plain(value)
 
 
@@ -47,7 +55,11 @@ def unpack(form: Any) -> Any:
         case {"series": values, "index": index}:
             return pd.Series(unpack(values), unpack(index))
         case {"frame": values, "index": index, "columns": columns}:
-            return pd.DataFrame(unpack(values), unpack(index), unpack(columns))
+            return pd.DataFrame(unpack(values)).set_axis(unpack(index)).set_axis(unpack(columns), axis=1)
+        case {"prior": _}:
+            from inlier.persistence.prior_forms import unpack_prior
+
+            return unpack_prior(form)
         case {"labels": labels, "names": names}:
             return _unpack_index(labels).set_names(unpack(names))
         case {"tuple": items}:
@@ -59,6 +71,10 @@ def unpack(form: Any) -> Any:
         case list():
             return [unpack(item) for item in form]
     return form
+
+
+def _as_index(column: pd.Series) -> pd.Index:
+    return pd.Index(column, dtype="float32" if column.dtype == "float16" else column.dtype)  # No index has half floats.
 
 
 def _pack_index(index: pd.Index) -> dict[str, Any]:

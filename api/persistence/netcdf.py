@@ -20,23 +20,14 @@ _OTHER_ATTRIBUTES = "inlier_attributes"
 _GROUP = "inlier"
 
 
-def write_fit(record: Record, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
-    tree, (header, arrays) = idata.copy(), record.parts()
-    tree["posterior"] = record.posterior
-    write_tree(tree, _converted(header, pack), arrays, path)
-
-
-def write_tree(
-    idata: xr.DataTree, header: dict[str, Any], arrays: dict[str, Any], path: str | os.PathLike[str]
-) -> None:
-    """`header` is in JSON's types, and names the estimator."""
+def write_fit(estimator: str, record: Record, path: str | os.PathLike[str]) -> None:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {os.fspath(path)}: the folder {target.parent} does not exist.")
     if target.is_dir():
         raise IsADirectoryError(f"Cannot save to {os.fspath(path)}: it is a folder.")
-    tree = idata.copy()
-    arrays = arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    tree, header = record.idata.copy(), {"estimator": estimator} | {key: pack(v) for key, v in record.values.items()}
+    arrays = record.arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     tree[_GROUP] = xr.Dataset({key: ([f"{key}_{axis}" for axis in range(v.ndim)], v) for key, v in arrays.items()})
     tree.attrs = tree.attrs | {_VERSION_ATTRIBUTE: FORMAT_VERSION}
     for holder in _holders_of_attributes(tree):
@@ -51,13 +42,9 @@ def write_tree(
 class SavedFit(NamedTuple):
     version: int
     header: dict[str, Any]
+    """The estimator's name and the record's values, in JSON's types."""
     arrays: dict[str, Any]
     idata: xr.DataTree
-
-    def record(self) -> Record:
-        """Of an estimator of the zoo."""
-        header, posterior = _converted(self.header, unpack), self.idata["posterior"].to_dataset()
-        return Record.from_parts(self.version, header, self.arrays, posterior)
 
 
 def read_fit(name: str) -> SavedFit:
@@ -97,14 +84,6 @@ def _for_netcdf(attributes: dict[Any, Any]) -> dict[Any, Any]:
     }
     others = {key: value for key, value in attributes.items() if key not in native}
     return native | ({_OTHER_ATTRIBUTES: json.dumps(pack(others))} if others else {})
-
-
-def _converted(header: dict[str, Any], convert: Any) -> dict[str, Any]:
-    """To or from JSON, for the parts of the header that it cannot hold as they are."""
-    priors = {name: {key: convert(v) for key, v in own.items()} for name, own in header["priors"].items()}
-    return (
-        header | {key: convert(header[key]) for key in ("params", "index", "columns", "defaults")} | {"priors": priors}
-    )
 
 
 def _read_version(name: str) -> int:

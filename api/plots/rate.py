@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
-from inlier.estimators.base import Estimator
 from inlier.estimators.regression import Regression
+from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.processes.base import RATE_NAMES
@@ -59,7 +59,7 @@ def plot_rate(
         return _plot_learned(learned_rate(fit, var), ax)
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
     chosen = _learned_site(fit, site)
-    summary, name = fit.summary(_COVERAGE), RATE_NAMES[chosen]
+    summary, name = fit._estimates(_COVERAGE), RATE_NAMES[chosen]
     rates = summary[summary.index.str.startswith(name) & (summary["note"] != "fixed")]
     sampled = fit._posterior.sizes["chain"] * fit._posterior.sizes["draw"] > 1
     estimate = "posterior mean, {:.0%} interval" if sampled else "MAP estimate, approximate {:.0%} interval"
@@ -98,7 +98,7 @@ def _finished(ax: Axes, label: str) -> Axes:
     return ax
 
 
-def _learned_site(fit: Estimator, site: str | None) -> str:
+def _learned_site(fit: ZooEstimator, site: str | None) -> str:
     if site is not None:
         need_site(site, fit._sites)
     elif not fit._sites:
@@ -112,13 +112,13 @@ def _learned_site(fit: Estimator, site: str | None) -> str:
     raise ValueError(f"The rate of the {sites[0]} is fixed at {fixed:g}, so it has no prior or posterior to draw.")
 
 
-def _prior(fit: Estimator, site: str) -> Any:
+def _prior(fit: ZooEstimator, site: str) -> Any:
     """As a distribution of SciPy's."""
     sizes = fit._training.class_sizes if fit._schema.classes else np.ones(1)
     return stats.beta(*fit._story.processes[site].rate_prior(sizes / sizes.sum()))
 
 
-def _draws(fit: Estimator, site: str) -> Array:
+def _draws(fit: ZooEstimator, site: str) -> Array:
     if fit._story.processes[site].coins:
         return fit._posterior[RATE_NAMES[site]].values.ravel()
     problem = fit._problem

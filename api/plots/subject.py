@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.result import Audit
-from inlier.estimators.base import Estimator
 from inlier.estimators.regression import Regression
+from inlier.estimators.zoo import ZooEstimator
 from inlier.tables.schema import plain, shown
 
 _PROBABILITIES = {"labels": "label_error_proba", "rows": "row_outlier_proba", "cells": "cell_outlier_proba"}
@@ -52,10 +52,10 @@ class PlotData:
         raise ValueError(f"{argument} names the column {shown(plain(name))}, which the table lacks. It has {listed}.")
 
 
-def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") -> Estimator:
+def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") -> ZooEstimator:
     if isinstance(fit, Regression):
         raise TypeError("This plot is not for a Regression, which has plot_outliers, plot_rate and plot_changes.")
-    if not isinstance(fit, Estimator):
+    if not isinstance(fit, ZooEstimator):
         given = f"the class {fit.__name__}" if isinstance(fit, type) else f"an object of type {type(fit).__name__}"
         raise TypeError(f"fit must be {wanted}; not {given}." + " Pass its last step." * hasattr(fit, "named_steps"))
     check_is_fitted(fit)
@@ -73,7 +73,7 @@ def subject_of(fit: Any) -> PlotData:
     return _of_audit(fit) if isinstance(fit, Audit) else _of_estimator(fitted(fit))
 
 
-def _of_estimator(fit: Estimator) -> PlotData:
+def _of_estimator(fit: ZooEstimator) -> PlotData:
     training, schema = fit._training, fit._training.schema
     all_names = list(training.names)
     names, columns, target = [all_names[place] for place in schema.kept], [], None

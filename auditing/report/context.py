@@ -1,6 +1,5 @@
 """Which of a wide table's columns to show beside a finding."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -33,7 +32,7 @@ class RelatedColumns:
         """The columns by which a reader knows a row: its key, or else a varied first column, IDs and short texts."""
         if self._evidence.key:
             return list(self._evidence.key)
-        kinds, table = self._kinds, self._sample
+        kinds, table = self._evidence.kinds or {}, self._sample
         names = [name for kind in ("identifier", "text") for name in kinds if kinds[name] == kind]
         first = table.columns[0]
         is_worded = kinds.get(first) in ("category", "code") and pd.api.types.is_string_dtype(table[first])
@@ -44,17 +43,8 @@ class RelatedColumns:
     @cached_property
     def long_texts(self) -> list[Any]:
         """Free text that is too long to name a row, and that a label may have been judged by."""
-        texts = (name for name, kind in self._kinds.items() if kind == "text")
+        texts = (name for name, kind in (self._evidence.kinds or {}).items() if kind == "text")
         return [name for name in texts if self._sample[name].dropna().astype(str).str.len().mean() > _LONGEST_NAME]
-
-    @cached_property
-    def _kinds(self) -> Mapping[Any, str]:
-        if self._evidence.kinds is not None:
-            return self._evidence.kinds
-        # Release 0.1.0 recorded no kinds, but it set every ID and text aside.
-        reasons = self._evidence.set_aside.items()
-        identifiers = {name: "identifier" for name, reason in reasons if reason.startswith(("an ID", "free text"))}
-        return dict.fromkeys(self._judged, "category") | identifiers
 
     def related_to(self, name: Any) -> list[Any]:
         """The other columns, those that say most about this one first."""

@@ -49,9 +49,14 @@ def confusions(draws: Sequence[Params]) -> Array:
     return sum(np.exp(Raters.of(params).log_confusion) for params in draws) / np.array(len(draws))
 
 
+def drawn_error_rates(draws: Sequence[Params]) -> Array:
+    """By draw and rater: the chance of a wrong vote on an item of a random class."""
+    return np.array([expit(Raters.of(params).log_odds) @ softmax(params["class_logit"]) for params in draws])
+
+
 def error_rates(posterior: CrowdPosterior, draws: Sequence[Params], prob: float) -> Array:
-    """By rater: the chance of a wrong vote on an item of a random class, and the ends of its interval."""
-    rates = np.array([expit(Raters.of(params).log_odds) @ softmax(params["class_logit"]) for params in draws])
+    """By rater: the error rate, and the ends of its interval."""
+    rates = drawn_error_rates(draws)
     tails = np.array([[(1 - prob) / 2], [(1 + prob) / 2]])
     if len(draws) > 1:
         return np.vstack([rates.mean(axis=0), np.quantile(rates, tails[:, 0], axis=0)]).T

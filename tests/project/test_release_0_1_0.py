@@ -34,7 +34,8 @@ def test_a_pickled_fit_answers_as_it_did(name, tmp_path):
     fit = then["object"]
     assert_same({key: fit.get_params()[key] for key in then["params"]}, then["params"])
     assert fit.strict and fit.idata_.attrs["verdict"] == then["verdict"]
-    assert_same(fit.summary(), then["summary"], rtol=1e-4, atol=1e-8)  # After MAP it takes second differences.
+    summary = fit.summary()[then["summary"].columns]  # A later release may add columns.
+    assert_same(summary, then["summary"], rtol=1e-4, atol=1e-8)  # After MAP it takes second differences.
     fit.save(tmp_path / "fit.nc")
     for copy in fit, pickle.loads(pickle.dumps(fit)), inlier.load(tmp_path / "fit.nc"):
         assert_answers_as_then(copy, then)

@@ -27,7 +27,8 @@ def test_a_pickle_answers_as_it_did(path, tmp_path):
         for name, expected in then["attributes"].items():
             assert_same(getattr(copy, name), expected, name, rtol=1e-8)
         for name, (arguments, expected) in then["calls"].items():
-            assert_same(getattr(copy, name)(*arguments), expected, name, rtol=1e-8)
+            got = getattr(copy, name)(*arguments)
+            assert_same(got[expected.columns] if name == "summary" else got, expected, name, rtol=1e-8)
 
 
 def test_decided_findings_still_find_their_rows():

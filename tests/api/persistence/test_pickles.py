@@ -9,7 +9,7 @@ from fit_answers import answers, assert_same
 from zoo import numbers, one_of_each_kind, over
 
 import inlier
-from inlier.persistence import pickles
+from inlier import pickling
 
 
 class Mine(inlier.LDA):
@@ -37,6 +37,6 @@ def test_a_subclass_its_attributes_and_later_parameters_survive():
 
 
 def test_a_newer_pickle_is_refused(monkeypatch):
-    monkeypatch.setattr(pickles, "FORMAT_VERSION", pickles.FORMAT_VERSION + 1)
+    monkeypatch.setattr(pickling, "FORMAT_VERSION", pickling.FORMAT_VERSION + 1)
     with pytest.raises(ValueError, match="newer inlier"):
         pickle.loads(pickle.dumps(inlier.Gaussian().fit([[1.0], [2.0], [4.0]])))

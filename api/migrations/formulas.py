@@ -22,17 +22,32 @@ from inlier.models.regression.design import INTERCEPT, FormulaDesign, Grouping, 
 from inlier.models.regression.formula import Formula, response_text
 from inlier.models.regression.syntax import model_name
 from inlier.models.regression.variables import ELEMENTWISE, label_of
+from inlier.tables.dialect import Dialect
 from inlier.tables.formula_rows import FormulaReader
 
 
-class ReaderOfRelease02(FormulaReader):
+class _AlphabeticalReader(FormulaReader):
     def _in_response(self, name: str, labels: pd.Series) -> pd.Categorical:
         """It compared them by the alphabet."""
         constants = {label_of(node.value) for node in self.formula.response.walk() if node.kind == "constant"}
         return pd.Categorical(labels, sorted({*labels, *constants}), ordered=True)
 
 
-def formula_of_0_2(text: str) -> Formula:
+class _FormulaeDialect(Dialect):
+    name = "formulae"
+    reader = _AlphabeticalReader
+
+    def parse(self, text: str) -> Formula:
+        return _parsed(text)
+
+    def design(self, text: str, reader: FormulaReader, usable: pd.DataFrame, fitted: pd.DataFrame) -> FormulaDesign:
+        return _design(text, reader.formula, fitted, reader.likelihood.name)
+
+
+DIALECTS = {dialect.name: dialect for dialect in (Dialect(), _FormulaeDialect())}
+
+
+def _parsed(text: str) -> Formula:
     """formulae's reading, held to the same list of functions as any other formula."""
     try:
         tokens = Scanner(text).scan(add_intercept=False)
@@ -69,7 +84,7 @@ def _spelled(node: Any, is_response: bool = False) -> str:
     return f"'{node.value}'" if isinstance(node.value, str) else str(node.value)
 
 
-def design_of_0_2(text: str, formula: Formula, training: pd.DataFrame, family: str) -> FormulaDesign:
+def _design(text: str, formula: Formula, training: pd.DataFrame, family: str) -> FormulaDesign:
     tokens = Scanner(text).scan(add_intercept=False)
     tokens, source = tokens[[token.kind for token in tokens].index("TILDE") + 1 :], []
     for token, following in pairwise(tokens):

@@ -1,0 +1,1 @@
+"""All that is known of what earlier releases stored. It is applied on loading, and gives today's record."""
