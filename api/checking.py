@@ -9,6 +9,7 @@ import inlier
 from inlier.estimators.options import seed_from
 from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.checks.outcome import Outcome
+from inlier.models.wording import argument
 from inlier.persistence.record import Record
 from inlier.pickling import PickledAsRecord
 
@@ -114,7 +115,7 @@ def check_taylor(
 
     kind, seeds = _kind(model), taylor.DEFAULT_SEEDS if seeds is None else seeds
     if not isinstance(seeds, int) or seeds < 1:
-        raise ValueError(f"seeds must be a whole number, 1 or more, not {seeds!r}.")
+        raise ValueError(f"{argument('seeds')} must be a whole number, 1 or more, not {seeds!r}.")
     outcome = taylor.check_taylor(kind, inlier.fit, seeds=seeds, seed=seed_from(random_state), n_jobs=n_jobs)
     return Check(kind.__name__, outcome, "taylor")
 

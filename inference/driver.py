@@ -16,6 +16,7 @@ from inlier.inference.sampling.nuts import ORDINARY_TUNE, nuts
 from inlier.inference.settings import Settings
 from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
+from inlier.models.wording import setting
 
 SHARE_THAT_COUNTS = 0.1
 """Other modes with this much of the mass get chains of their own, and leave a Laplace fit not converged."""
@@ -66,7 +67,7 @@ def _by_laplace(problem: Problem, settings: Settings, rng: np.random.Generator) 
             "the posterior has several modes, and the Laplace approximation covers only one, which holds about "
             f"{shares[0]:.0%} of the mass found."
         )
-        verdict = Verdict.failure(Remark("other_modes", sentence, "Use method='nuts'."))
+        verdict = Verdict.failure(Remark("other_modes", sentence, f"Use {setting(method='nuts')}."))
     else:
         verdict = verdict.followed_by(_on_other_modes(left_out, "the draws leave out"))
     return problem.results(target, points, {}, settings, rng), verdict.followed_by(target.remark)

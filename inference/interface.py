@@ -11,6 +11,7 @@ from inlier.inference.optimize.maximise import Mode
 from inlier.inference.settings import Settings
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array, Objective
+from inlier.models.wording import model_name, setting
 
 
 class Target(NamedTuple):
@@ -72,8 +73,8 @@ class Problem(ABC):
     def by_gibbs(self, settings: Settings, rng: np.random.Generator) -> tuple[Results, xr.DataTree]:
         """The results, which may be thinned, and the whole traces that decide convergence."""
         raise ValueError(
-            "method='gibbs' is for naive Bayes on words or categories under a coin flip, such as MultinomialNB and "
-            "BernoulliNB. Use method='nuts'."
+            f"{setting(method='gibbs')} is for naive Bayes on words or categories under a coin flip, such as "
+            f"{model_name('MultinomialNB')} and {model_name('BernoulliNB')}. Use {setting(method='nuts')}."
         )
 
     def advice(self) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from inlier.models.wording import argument, setting
+
 METHODS = ("map", "laplace", "nuts", "gibbs")
 _NOT_THE_SAMPLERS = {"draws", "chains", "n_jobs", "cores", "seed", "rng", "random_seed", "blocking", "return_raw_trace"}
 
@@ -34,7 +36,9 @@ class Settings:
                 "of their own."
             )
         if self.method == "gibbs" and (unknown := set(self.sampler_kwargs) - {"tune", "progressbar", "progress_bar"}):
-            raise ValueError(f"method='gibbs' has no setting {min(unknown)!r}. It takes tune and progressbar.")
+            raise ValueError(
+                f"{setting(method='gibbs')} has no setting {min(unknown)!r}. It takes tune and progressbar."
+            )
         if self.sampler_kwargs.get("zarr_store") is not None:
             raise ValueError("zarr_store would get the sampler's own coordinates. Call to_zarr on the result instead.")
         if self.sampler_kwargs.get("adaptation") == "flow":
@@ -42,7 +46,7 @@ class Settings:
         sizes = {"draws": self.draws, "chains": self.chains}
         for name, value in (sizes | {name: self.sampler_kwargs.get(name, 1) for name in ("tune", "maxdepth")}).items():
             if not isinstance(value, int | np.integer) or value < 1:
-                raise ValueError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+                raise ValueError(f"{argument(name)} must be a whole number, 1 or more, not {value!r}.")
         if not (isinstance(accept := self.sampler_kwargs.get("target_accept", 0.8), Real) and 0 < float(accept) < 1):
             raise ValueError(f"target_accept must be a number between 0 and 1, not {accept!r}.")
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inlier.cli.flag_wording import in_flags
 from inlier.cli.terminal import print_columns, show
 from inlier.cli.training_data import TrainingData
 from inlier.plots.suspicion import Suspicion
@@ -31,7 +30,7 @@ def print_report(arguments: argparse.Namespace, estimator: Any, data: TrainingDa
         _print_rates(summary[is_rate])
     else:
         _print_clusters(estimator, suspicion.clusters)
-    _print_verdict(arguments, estimator)
+    _print_verdict(estimator)
     _print_suspects(suspicion, data, one_inlier=estimator.process == "one-inlier")
 
 
@@ -44,7 +43,7 @@ def print_regression_report(arguments: argparse.Namespace, fit: Any, table: pd.D
     is_rate = summary.index.str.startswith(fit._fitted.rate_name) & ~summary.index.str.endswith("_spread")
     _print_parameters(summary[~is_rate])
     _print_rates(summary[is_rate])
-    _print_verdict(arguments, fit)
+    _print_verdict(fit)
     _print_suspects(suspicion, TrainingData(table, suspicion.given, 0, []), one_inlier=False)
 
 
@@ -55,7 +54,7 @@ def print_crowd_report(arguments: argparse.Namespace, crowd: Any) -> None:
     print(
         "Labels: " + _abridged([f"{show(label)} ({count:,})" for label, count in crowd.labels_.value_counts().items()])
     )
-    _print_verdict(arguments, crowd)
+    _print_verdict(crowd)
     if len(worst := raters.dropna().nlargest(_MOST_LINES, "lower")):
         print("\nThe least reliable raters")
         lines = [
@@ -70,8 +69,8 @@ def print_crowd_report(arguments: argparse.Namespace, crowd: Any) -> None:
     )
 
 
-def _print_verdict(arguments: argparse.Namespace, estimator: Any) -> None:
-    print(f"\nVerdict: {printable(in_flags(estimator.idata_.attrs['verdict'], arguments))}")
+def _print_verdict(estimator: Any) -> None:
+    print(f"\nVerdict: {printable(estimator.idata_.attrs['verdict'])}")
 
 
 def _print_what_was_fitted(model: str, estimator: Any, data: TrainingData) -> None:

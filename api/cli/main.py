@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 
 from inlier import __version__
 from inlier.cli import apply, audit, check, fit, predict
-from inlier.cli.flag_wording import in_flags
+from inlier.cli.flag_wording import FlagSpelling
+from inlier.models.wording import spelled
 from inlier.printable import printable
 
 COMMANDS = (audit, apply, fit, predict, check)
@@ -36,8 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
-        _show_warnings_plainly(arguments)
+    with warnings.catch_warnings(), spelled(FlagSpelling(arguments.parser)):
+        _show_warnings_plainly()
         try:
             status = arguments.run(arguments) or 0
             sys.stdout.flush()
@@ -52,24 +53,24 @@ def main(argv: Sequence[str] | None = None) -> int:
             _say("error", "out of memory; use fewer rows or columns")
             return 1
         except (ValueError, TypeError, OSError) as error:
-            _say("error", _cause(error, arguments))
+            _say("error", _cause(error))
             return 1
     return status
 
 
-def _cause(error: Exception, arguments: argparse.Namespace) -> str:
+def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return in_flags(str(error), arguments)
+    return str(error)
 
 
-def _show_warnings_plainly(arguments: argparse.Namespace) -> None:
+def _show_warnings_plainly() -> None:
     shown = set()
 
     def show(message: Warning | str, *_where: object, **_more: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            _say("warning", in_flags(str(message), arguments))
+            _say("warning", str(message))
 
     warnings.simplefilter("always", UserWarning)
     warnings.showwarning = show  # type: ignore[assignment]

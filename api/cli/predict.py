@@ -17,7 +17,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         usage="%(prog)s FIT TABLE [--out FILE] [options]",
         allow_abbrev=False,
     )
-    # The advice in a saved verdict is about fitting again.
+    # The advice in an error is about fitting again.
     parser.set_defaults(run=run, parser=commands.choices["fit"])
     parser.add_argument("fit", metavar="FIT", type=Path, help="a saved fit, or the folder that `inlier fit` kept it in")
     parser.add_argument("--out", metavar="FILE", type=Path, help="where to write (default: standard output)")

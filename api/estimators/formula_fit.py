@@ -27,6 +27,7 @@ from inlier.models.regression.model import ROWS, FormulaModel
 from inlier.models.regression.priors import chosen_priors
 from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.wrapping import Request
+from inlier.models.wording import argument, phrase
 from inlier.persistence.record import Record
 from inlier.tables.dialect import Dialect
 from inlier.tables.formula_rows import FormulaReader
@@ -200,9 +201,14 @@ class FormulaFit:
 def _check(arguments: dict[str, Any]) -> None:
     outliers, rate = arguments["outliers"], arguments["rate"]
     if not (outliers is None or (isinstance(outliers, str) and outliers == "labels")):
-        raise ValueError(f"outliers must be 'labels', which is the response, or None; not {shown(outliers)}.")
+        raise ValueError(
+            f"{argument('outliers')} must be 'labels', which is the response, or {phrase('None', 'none')}; not "
+            f"{shown(outliers)}."
+        )
     if not (rate is None or (isinstance(rate, Real) and 0 <= float(rate) <= 1)):
-        raise ValueError(f"rate must be a number from 0 to 1, or None; not {shown(rate)}.")
+        raise ValueError(
+            f"{argument('rate')} must be a number from 0 to 1, or {phrase('None', 'left out')}; not {shown(rate)}."
+        )
     for name in ("groups", "rate_by"):
         if not isinstance(arguments[name], str | None):
             raise ValueError(f"{name} must be the name of a column, or None; not {shown(arguments[name])}.")

@@ -23,6 +23,7 @@ from inlier.models.processes.base import CellProcess
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.processes.one_inlier_cell import OneInlierCell
 from inlier.models.story import Story
+from inlier.models.wording import argument, phrase, setting
 from inlier.tables.bounds import make_box
 from inlier.tables.encoder import Encoder
 from inlier.tables.labelling import identifiers
@@ -42,16 +43,20 @@ class BaseNaiveBayes(GenerativeClassifier):
 
     def _smoothing(self) -> float:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
-            raise ValueError(f"alpha must be a number, 0 or more, not {shown(self.alpha)}.")
+            raise ValueError(f"{argument('alpha')} must be a number, 0 or more, not {shown(self.alpha)}.")
         if self.alpha == 0 and self.method != "map":
-            raise ValueError("With alpha=0 the posterior is improper. Use method='map', or a positive alpha.")
+            raise ValueError(
+                f"With {setting(alpha=0)} the posterior is improper. Use {setting(method='map')}, or a positive "
+                f"{argument('alpha')}."
+            )
         return max(float(self.alpha), 1e-10)
 
     def _naive_story(self, options: Options, training: Training, families: list[Family], by_column: bool) -> Story:
         if self.training not in ("em", "counts") or (self.training == "counts" and set(options.sites) - {"cells"}):
             raise ValueError(
-                f"training={self.training!r} is not offered with outliers={self.outliers!r}. "
-                "Offered: training='em' with any outliers; training='counts' with outliers='cells' or None."
+                f"{setting(training=self.training)} is not offered with {setting(outliers=self.outliers)}. Offered: "
+                f"{setting(training='em')} with any outliers; {setting(training='counts')} with "
+                f"{setting(outliers='cells')} or {phrase('None', 'none')}."
             )
         cells: CellProcess | None = None
         if "cells" in options.sites and options.one_inlier:

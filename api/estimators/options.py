@@ -14,6 +14,7 @@ from inlier.models.processes.coin import Coin
 from inlier.models.processes.confusion import Confusion
 from inlier.models.processes.index import Index
 from inlier.models.processes.uniform_labels import UniformLabels
+from inlier.models.wording import argument, model_name, phrase, setting
 from inlier.tables.frames import IN_MEMORY
 from inlier.tables.schema import shown
 
@@ -29,14 +30,14 @@ class Supported:
     textbook: bool = True
 
     def __str__(self) -> str:
-        offers = ["outliers=None"] if self.textbook else []
+        offers = [setting(outliers=None)] if self.textbook else []
         if self.coin_sites:
-            together = ", alone or in a tuple" if len(self.coin_sites) > 1 else ""
-            offers.append(f"process='coin-flip' on {', '.join(map(repr, self.coin_sites))}{together}")
+            together = f", alone or {phrase('in a tuple', 'with commas')}" if len(self.coin_sites) > 1 else ""
+            offers.append(f"{setting(process='coin-flip')} on {', '.join(map(repr, self.coin_sites))}{together}")
         if self.one_inlier_site:
-            offers.append(f"process='one-inlier' on {self.one_inlier_site!r} alone")
-        offers += ["label_noise='confusion' with a coin flip on 'labels'"] * self.confusion
-        offers += ["background='marginal' for 'cells'"] * self.marginal
+            offers.append(f"{setting(process='one-inlier')} on {self.one_inlier_site!r} alone")
+        offers += [f"{setting(label_noise='confusion')} with a coin flip on 'labels'"] * self.confusion
+        offers += [f"{setting(background='marginal')} for 'cells'"] * self.marginal
         return "; ".join(offers)
 
 
@@ -50,19 +51,19 @@ def positive(name: str, value: Any, shape: tuple[int, ...] = ()) -> Any:
         array = np.zeros(1)
     if not ((array > 0) & np.isfinite(array)).all():
         each = f", or one for each of the {shape[0]} columns" if shape else ""
-        raise ValueError(f"{name} must be a positive number{each}, not {shown(value)}.")
+        raise ValueError(f"{argument(name)} must be a positive number{each}, not {shown(value)}.")
     return array.copy() if shape else float(array)
 
 
 def probability(name: str, value: Any) -> float:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise ValueError(f"{name} must lie between 0 and 1, not {shown(value)}.")
+        raise ValueError(f"{argument(name)} must lie between 0 and 1, not {shown(value)}.")
     return float(value)
 
 
 def whole_number(name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or value < 1:
-        raise ValueError(f"{name} must be a whole number, 1 or more, not {shown(value)}.")
+        raise ValueError(f"{argument(name)} must be a whole number, 1 or more, not {shown(value)}.")
     return int(value)
 
 
@@ -82,13 +83,16 @@ def seed_from(random_state: Any) -> int | None:
     if isinstance(random_state, int | np.integer) and random_state >= 0:
         return int(random_state)
     raise ValueError(
-        f"random_state must be a whole number, 0 or more, a NumPy generator or None; not {shown(random_state)}."
+        f"{argument('random_state')} must be a whole number, 0 or more{phrase(', a NumPy generator or None', '')}; "
+        f"not {shown(random_state)}."
     )
 
 
 def workers(n_jobs: Any) -> int | None:
     if not isinstance(n_jobs, int | np.integer | None) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be a whole number other than 0, or None; not {shown(n_jobs)}.")
+        raise ValueError(
+            f"{argument('n_jobs')} must be a whole number other than 0{phrase(', or None', '')}; not {shown(n_jobs)}."
+        )
     return None if n_jobs is None else int(n_jobs)
 
 
@@ -110,7 +114,9 @@ class Options:
         self._name = type(estimator).__name__
         self.marginal = estimator.background == "marginal"
         if refused := self._not_offered(estimator, supported):
-            raise ValueError(f"{type(estimator).__name__} does not offer {refused}. It offers: {supported}.")
+            raise ValueError(
+                f"{model_name(type(estimator).__name__)} does not offer {refused}. It offers: {supported}."
+            )
         self._rates = self._fixed_rates(estimator.rate)
         if not isinstance(estimator.prior, str | Mapping):
             raise ValueError(f"prior must be 'weak', 'flat' or a dict, not {shown(estimator.prior)}.")
@@ -122,9 +128,9 @@ class Options:
 
     def _implies_strict(self, estimator: Any) -> str:
         reasons = {
-            "outliers=None": not self.sites,
-            "process='one-inlier'": self.one_inlier,
-            "prior='flat'": self.hyper.flat,
+            setting(outliers=None): not self.sites,
+            setting(process="one-inlier"): self.one_inlier,
+            setting(prior="flat"): self.hyper.flat,
             "a given scale": getattr(estimator, "scale", None) is not None,
             "a fixed rate": self._rates.keys() == set(self.sites),
         }
@@ -138,12 +144,12 @@ class Options:
         }
         for name, known in choices.items():
             if getattr(estimator, name) not in known:
-                return f"{name}={getattr(estimator, name)!r}"
-        pairing = f"outliers={estimator.outliers!r} with process={estimator.process!r}"
+                return setting(**{name: getattr(estimator, name)})
+        pairing = f"{setting(outliers=estimator.outliers)} with {setting(process=estimator.process)}"
         if self.confusion and (self.one_inlier or "labels" not in self.sites):
-            return f"label_noise='confusion' for {pairing}"
+            return f"{setting(label_noise='confusion')} for {pairing}"
         if not self.sites:
-            return None if supported.textbook else "outliers=None"
+            return None if supported.textbook else setting(outliers=None)
         offered = (
             self.sites == (supported.one_inlier_site,)
             if self.one_inlier
@@ -156,16 +162,21 @@ class Options:
         if rate is None or not self.sites:
             return {}
         if not with_rate:
-            raise ValueError("rate must be None here: a one-inlier index and a confusion matrix have no rate to fix.")
+            raise ValueError(
+                f"{argument('rate')} must be {phrase('None', 'left out')} here: a one-inlier index and a confusion "
+                "matrix have no rate to fix."
+            )
         rates = dict(rate) if isinstance(rate, Mapping) else dict.fromkeys(with_rate, rate)
         for site, value in rates.items():
             if site not in with_rate:
                 raise ValueError(
-                    f"rate names the site {site!r}, but the sites with a rate are: {', '.join(with_rate)}."
+                    f"{argument('rate')} names the site {site!r}, but the sites with a rate are: "
+                    f"{', '.join(with_rate)}."
                 )
             if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
                 raise ValueError(
-                    f"rate must be a number from 0 to 1, a dict of them by site, or None; not {shown(value)}."
+                    f"{argument('rate')} must be a number from 0 to 1, {phrase('a dict of them', 'one')} by site, or "
+                    f"{phrase('None', 'left out')}; not {shown(value)}."
                 )
         return {site: float(value) for site, value in rates.items() if value is not None}
 
@@ -177,7 +188,8 @@ class Options:
             )
         if method != "map":
             raise ValueError(
-                f"method={method!r} needs too many passes for a Dask table, which takes method='map'. {IN_MEMORY}"
+                f"{setting(method=method)} needs too many passes for a Dask table, which takes "
+                f"{setting(method='map')}. {IN_MEMORY}"
             )
 
     def coin(self, site: str, axes: Axes | None = None, suffix: str = "", default: float | None = None) -> Coin:

@@ -18,6 +18,7 @@ from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import Tokens
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
+from inlier.models.wording import argument, model_name, setting
 from inlier.tables.encoder import Encoder
 from inlier.tables.encoding import Encoded
 from inlier.tables.training import Training
@@ -55,7 +56,7 @@ class TextNaiveBayes(BaseNaiveBayes):
                 options, training, [BinaryColumns(np.arange(words), "feature", classes, alpha)], False
             )
         if words < 2:
-            raise ValueError("MultinomialNB needs at least two words, and X has 1 feature(s).")
+            raise ValueError(f"{model_name('MultinomialNB')} needs at least two words, and X has 1 feature(s).")
         return self._naive_story(options, training, [Tokens(words, classes, alpha)], False)
 
     def _refuse_if_useless(self, training: Training, problem: ZooProblem, posterior: xr.Dataset) -> None:
@@ -69,9 +70,10 @@ class TextNaiveBayes(BaseNaiveBayes):
         if 2 * missed < len(recall):
             return
         message = (
-            f"A one-inlier {type(self).__name__} would hardly ever predict {missed} of these {len(recall)} classes, "
-            "since one word says too little to outweigh their shares. Use process='coin-flip', or "
-            "MultinomialNB(process='one-inlier', training='counts') with a small alpha."
+            f"A one-inlier {model_name(type(self).__name__)} would hardly ever predict {missed} of these "
+            f"{len(recall)} classes, since one word says too little to outweigh their shares. Use "
+            f"{setting(process='coin-flip')}, or {model_name('MultinomialNB')} with {setting(process='one-inlier')}, "
+            f"{setting(training='counts')} and a small {argument('alpha')}."
         )
         if self._presence:
             raise ValueError(message)

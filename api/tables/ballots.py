@@ -12,6 +12,7 @@ import pandas as pd
 
 from inlier.models.aliases import Array
 from inlier.models.crowd.votes import Votes
+from inlier.models.wording import argument
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
 
@@ -167,12 +168,12 @@ def _of_known_items(argument: str, given: Any, items: pd.Index) -> Any:
 
 def _with_classes(classes: pd.Index, others: dict[str, Any]) -> pd.Index:
     """A class that nobody voted for is still a class, unless that looks like a matter of spelling."""
-    for argument, labels in others.items():
+    for name, labels in others.items():
         new = [label for label in labels if label not in classes]
         twins = [label for label in new if loosely(label) in map(loosely, classes)]
         if twins or (new and len(new) == len(labels)):
             raise ValueError(
-                f"{argument} names classes such as {shown((twins or new)[0])}; the votes, {shown(list(classes))}."
+                f"{argument(name)} names classes such as {shown((twins or new)[0])}; the votes, {shown(list(classes))}."
             )
         classes = pd.Index([*classes, *new], name=classes.name) if new else classes
     return classes

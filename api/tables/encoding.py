@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from inlier.models.aliases import Array
+from inlier.models.wording import argument
 from inlier.tables.schema import Column, Schema, plain, shown
 
 KINDS = ("normal", "binary", "categorical", "count")
@@ -142,7 +143,7 @@ def learn_columns(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[
 def check_kinds(names: pd.Index, kinds: Mapping[Any, str], offered: tuple[str, ...] = KINDS) -> None:
     for name, kind in kinds.items():
         if name not in names:
-            raise ValueError(f"kinds names the column {name!r}, which the table does not have.")
+            raise ValueError(f"{argument('kinds')} names the column {name!r}, which the table does not have.")
         if kind not in offered:
             raise ValueError(f"The kind of column {name!r} must be one of {', '.join(offered)}, not {kind!r}.")
 

@@ -14,6 +14,7 @@ from inlier.models.regression.formula import Formula
 from inlier.models.regression.rows import UsableRows
 from inlier.models.regression.syntax import Node, model_name
 from inlier.models.regression.variables import Evaluator, Factor, label_of
+from inlier.models.wording import setting
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import plain, shown
 
@@ -88,18 +89,20 @@ class FormulaReader:
             + (
                 "So many mean that another family is needed."
                 if allowed
-                else "With outliers='labels' a few are outliers."
+                else f"With {setting(outliers='labels')} a few are outliers."
             )
         )
 
     def _check_form_of_response(self) -> None:
         formula, family = self.formula, self.likelihood
         if (formula.trials is None) == (family.name == "binomial"):
-            raise ValueError("A response written p(successes, trials) and family='binomial' need each other.")
+            raise ValueError(
+                f"A response written p(successes, trials) and {setting(family='binomial')} need each other."
+            )
         if formula.status is not None and family.values in ("classes", "successes"):
             raise ValueError(f"A response of the {family.name} family cannot be censored.")
         if formula.level is not None and family.name != "bernoulli":
-            raise ValueError("A response written y[level] needs family='bernoulli'.")
+            raise ValueError(f"A response written y[level] needs {setting(family='bernoulli')}.")
 
     def _predictor(self, column: pd.Series) -> Any:
         name = str(column.name)

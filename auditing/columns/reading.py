@@ -12,6 +12,7 @@ from inlier.auditing.columns.kinds import infer_kind
 from inlier.auditing.columns.request import AuditRequest
 from inlier.auditing.core.records import WITHHELD, Field, Records
 from inlier.models.aliases import Array
+from inlier.models.wording import argument
 from inlier.tables.schema import plain, shown
 
 _NO_RULE = {
@@ -105,6 +106,7 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
     if records.time and records.time.numbers is None:
         example = WITHHELD if records.time.is_withheld else shown(plain(records.time.levels[0]))
         raise ValueError(
-            f"time names {shown(plain(request.time))}, which holds no dates or numbers but such as {example}."
+            f"{argument('time')} names {shown(plain(request.time))}, which holds no dates or numbers but such as "
+            f"{example}."
         )
     return read

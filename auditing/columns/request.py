@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from inlier.auditing.columns.kinds import known_kind
+from inlier.models.wording import argument
 from inlier.tables.schema import plain, shown
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
@@ -37,11 +38,13 @@ class AuditRequest:
                 _require_column(role, name, columns)
         for role, names in ("key", several["key"]), ("group", [group]), ("time", [time]):
             if label is not None and label in names:
-                raise ValueError(f"{role} names {shown(plain(label))}, which is the label.")
+                raise ValueError(f"{argument(role)} names {shown(plain(label))}, which is the label.")
         if label is not None and label in several["ignore"]:
             raise ValueError(f"The column {shown(plain(label))} cannot be the label and also ignored.")
         if group is not None and group == time:
-            raise ValueError(f"group and time must differ, and both name {shown(plain(group))}.")
+            raise ValueError(
+                f"{argument('group')} and {argument('time')} must differ, and both name {shown(plain(group))}."
+            )
         known = {name: known_kind(kind, name) for name, kind in kinds.items() if name != label}
         return cls(label, several["ignore"], list(dict.fromkeys(several["key"])), group, time, known)
 
@@ -66,7 +69,9 @@ def _require_column(role: str, name: Any, columns: pd.Index) -> None:
         raise ValueError(f"{role} must be the name of a column of the table, not a {type(name).__name__}.")
     if name not in columns:
         known = ", ".join(shown(plain(column)) for column in columns[:8]) + ", ..." * (len(columns) > 8)
-        raise ValueError(f"{role} names the column {shown(plain(name))}, which the table lacks. It has {known}.")
+        raise ValueError(
+            f"{argument(role)} names the column {shown(plain(name))}, which the table lacks. It has {known}."
+        )
 
 
 def refuse_size(rows: int, columns: int, what: str = "table", least_rows: int = LEAST_ROWS) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from inlier.auditing.core.records import MEASURES, Field, Records
 from inlier.models.aliases import Array
+from inlier.models.wording import setting
 
 _LEAST_GROUPS, _MOST_TRIED, _ALIKE = 8, 20, 0.5
 
@@ -23,8 +24,8 @@ def suggest_grouping(records: Records, determinants: list[Field]) -> None:
         time = next((one for one in times if one is not group and _orders(codes, one.x[rows])), None)
         if time and sum(alike) >= max(1, len(alike) / 3):
             records.notes.append(
-                f"The table seems to follow each {group} over {time}. With group={group.name!r} and "
-                f"time={time.name!r}, a value is judged against its own series."
+                f"The table seems to follow each {group} over {time}. With {setting(group=group.name)} and "
+                f"{setting(time=time.name)}, a value is judged against its own series."
             )
             return
 

@@ -11,6 +11,7 @@ from inlier.inference.optimize.maximise import Mode, maximise
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
 from inlier.models.crowd.story import DIMS, CrowdPosterior, Raters
+from inlier.models.wording import setting
 
 MOST_SAMPLED = 5000
 _MOST_AUTOMATIC_VALUES = 5_000_000
@@ -31,7 +32,7 @@ class CrowdProblem(Problem):
         if (size := self._posterior.prior_moments[0].size) > MOST_SAMPLED:
             raise ValueError(
                 f"These raters and classes make {size:,} parameters, and {settings.method} takes up to "
-                f"{MOST_SAMPLED:,}. Use method='map', which gives the raters approximate intervals."
+                f"{MOST_SAMPLED:,}. Use {setting(method='map')}, which gives the raters approximate intervals."
             )
         if settings.method != "nuts":
             return Target(self._posterior, [self._mode()])

@@ -20,6 +20,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from inlier.models.aliases import Array
+from inlier.models.wording import setting
 
 Vector = Annotated[Array, types.float64[::1]]
 Matrix = Annotated[Array, types.float64[:, ::1]]
@@ -61,7 +62,8 @@ def native(function: Any, signature: Any, name: str = "", **names: Any) -> Any:
     """
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise ValueError(
-            "NUTS needs numba for this model, but NUMBA_DISABLE_JIT is set. Unset it, or use method='laplace'."
+            "NUTS needs numba for this model, but NUMBA_DISABLE_JIT is set. Unset it, or use "
+            f"{setting(method='laplace')}."
         )
     twin = FunctionType(function.__code__, function.__globals__ | names)
     twin.__qualname__ = f"{name or function.__name__}_{_digest(_SOURCES)}"

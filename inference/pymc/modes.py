@@ -12,6 +12,7 @@ from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.starts import Starts
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array, Objective
+from inlier.models.wording import setting
 
 # A chain started at a mode with less of the mass than this would only spoil R-hat.
 _NEGLIGIBLE_MASS = 1e-3
@@ -42,7 +43,7 @@ def best_mode(flat: FlatModel, objective: Objective, modes: list[Mode]) -> Mode:
         remark = Remark(
             "no_maximum",
             f"There is no finite maximum: the density grows without limit as {names} nears the edge of its range.",
-            "Use method='nuts', or a prior that keeps it from there.",
+            f"Use {setting(method='nuts')}, or a prior that keeps it from there.",
         )
         spikes.append(replace(mode, remark=remark))
     return spikes[0]

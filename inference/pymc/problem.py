@@ -21,6 +21,7 @@ from inlier.inference.pymc.starts import Starts, robust_starts
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
 from inlier.models.tolerance.graphs import without_minibatches
+from inlier.models.wording import setting
 
 type Initvals = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
@@ -44,7 +45,7 @@ class PyMCProblem(Problem):
     ) -> tuple[GraphObjective, Starts]:
         """The log posterior, and where to start on it."""
         if settings.method != "nuts" and (unused := sorted(settings.sampler_kwargs.keys() - {"progressbar"})):
-            raise TypeError(f"method={settings.method!r} does not take {', '.join(unused)}.")
+            raise TypeError(f"{setting(method=settings.method)} does not take {', '.join(unused)}.")
         flat, shown = self._flat, settings.shows_progress
 
         def compiled() -> GraphObjective:

@@ -16,6 +16,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Tensor
 from inlier.models.tolerance.graphs import parameters_of
+from inlier.models.wording import setting
 
 _FEWEST_EFFECTS = 3
 _REARRANGING = (AdvancedSubtensor, CumOp, DimShuffle, Reshape, SpecifyShape, Subtensor, ViewOp)
@@ -38,7 +39,7 @@ def remark_on_scales(names: list[str]) -> Remark:
         "approximate",
         f"The model has random effects, and the mode is no estimate of their scale ({', '.join(names)}): it can be "
         "several times too large or too small.",
-        "Use method='nuts' for that.",
+        f"Use {setting(method='nuts')} for that.",
     )
 
 

@@ -17,6 +17,7 @@ from inlier.models.distributions.graph import quick_function
 from inlier.models.regression.basis import standardised
 from inlier.models.regression.design import columns_of
 from inlier.models.regression.rows import UsableRows
+from inlier.models.wording import setting
 
 _STANDARD_ERRORS = 3.0
 _FEWEST_ROWS = 15
@@ -64,7 +65,7 @@ def _signs(
     many = flagged.mean() > _MOST_FLAGGED
     if family in ("poisson", "binomial") and (many or beyond(np.mean(kept**2), _OVERDISPERSED, 2, null=1)):
         one_a_row = "Add an intercept for each row, as in (1|id), which lets their chances differ."
-        advice = "Try family='negativebinomial'." if family == "poisson" else one_a_row
+        advice = f"Try {setting(family='negativebinomial')}." if family == "poisson" else one_a_row
         yield f"the counts vary more than the {family} family allows. {advice}"
     if family in ("poisson", "negativebinomial"):
         zeros, expected = (y == 0).sum(), zero_chance.sum()
@@ -81,21 +82,29 @@ def _signs(
                 yield (
                     f"{pile:,} responses lie on a {'floor' if inward > 0 else 'ceiling'} at {end:g}. If it is a limit "
                     f"of measurement, write censored(y, status), with the status {side!r} for those rows."
-                    + (" For counts, try family='negativebinomial'." if end == 0 and (y == y.round()).all() else "")
+                    + (
+                        f" For counts, try {setting(family='negativebinomial')}."
+                        if end == 0 and (y == y.round()).all()
+                        else ""
+                    )
                 )
     if family in ("gaussian", "t"):
         whole, positive = (y >= 0).all() and (y == y.round()).all(), (y > 0).all()
-        for_sizes = "family='gamma' with link='log'" if positive else "family='negativebinomial'" if whole else ""
+        for_sizes = setting(family="negativebinomial") if whole else ""
+        if positive:
+            for_sizes = f"{setting(family='gamma')} with {setting(link='log')}"
         advice = ""
         if beyond(abs(skew := stats.skew(kept)), _SKEWED, 6):
-            advice = for_sizes if for_sizes and skew > 0 else "family='t', or a transformation of the response"
+            advice = (
+                for_sizes if for_sizes and skew > 0 else f"{setting(family='t')}, or a transformation of the response"
+            )
             yield f"the residuals are skewed to the {'right' if skew > 0 else 'left'}. Try {advice}."
         if np.ptp(means) and for_sizes and beyond(stats.spearmanr(means, abs(scores))[0], _WIDENING, 1):
             yield "the residuals widen as the mean grows." + (f" Try {for_sizes}." if advice != for_sizes else "")
         if family == "gaussian" and beyond(stats.kurtosis(kept), _HEAVY_TAILED, 24):
-            yield "the residuals have longer tails than a normal's. Try family='t'."
+            yield f"the residuals have longer tails than a normal's. Try {setting(family='t')}."
     if family == "gamma" and beyond(stats.skew(kept), _SKEWED, 6):
-        yield "the responses are more skewed than a gamma's. Try family='gaussian' on log(y)."
+        yield f"the responses are more skewed than a gamma's. Try {setting(family='gaussian')} on log(y)."
 
 
 def _far_predictors(draws: Draws, kept: Array, scores: Array) -> Iterator[str]:

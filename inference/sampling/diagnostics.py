@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from inlier.inference.verdict import Remark, Verdict
+from inlier.models.wording import setting
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -62,7 +63,9 @@ def diagnose(idata: "xr.DataTree", var_names: Iterable[str] | None = None, sever
         problems.append(Remark("ess", sentence, "" if problems else more_draws))
     if divergences:
         sentence = f"{divergences} of {chains * draws} draws diverged, so part of the posterior may be missed."
-        problems.append(Remark("divergences", sentence, "Try target_accept=0.95 or higher, or a tighter prior."))
+        problems.append(
+            Remark("divergences", sentence, f"Try {setting(target_accept=0.95)} or higher, or a tighter prior.")
+        )
     if problems:
         return Verdict.failure(*problems)
     none_diverged = ", and no draw diverged" if "sample_stats" in idata.children else ""

@@ -22,6 +22,7 @@ from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import CategoricalColumn, Tokens
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
+from inlier.models.wording import setting
 
 TUNE = 200
 MOST_STORED = 30_000_000
@@ -74,8 +75,8 @@ def _refuse_fractions(bound: BoundStory) -> None:
     values = bound.x.data if sparse.issparse(bound.x) else bound.x
     if bound.story.cells and (fractions := np.nan_to_num(values) % 1 > 0).any():
         raise ValueError(
-            f"method='gibbs' flips a coin for each token, so counts must be whole numbers, and X holds "
-            f"{values[fractions][0]:g}. Use raw counts in place of tf-idf weights, or method='map'."
+            f"{setting(method='gibbs')} flips a coin for each token, so counts must be whole numbers, and X holds "
+            f"{values[fractions][0]:g}. Use raw counts in place of tf-idf weights, or {setting(method='map')}."
         )
 
 

@@ -11,6 +11,7 @@ from scipy.special import bdtrc
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array
+from inlier.models.wording import setting
 
 _MOST_ROWS = 20_000
 _LEAST_FLAGGED = 5
@@ -60,7 +61,7 @@ def _patterns(
     if bound.story.class_model and (level := _flagged_level(y, flags)):
         yield (
             f"{level[1]:.0%} of the {noun} of class '{bound.coords['class'][int(level[0])]}' are flagged.",
-            f"{unless} the model cannot describe that class: compare another classifier, or outliers=None.",
+            f"{unless} the model cannot describe that class: compare another classifier, or {setting(outliers=None)}.",
         )
     columns = [] if sparse.issparse(x) else [*zip((f"'{name}'" for name in bound.coords["feature"]), x.T, strict=True)]
     measured = [("the response", y)] if residuals is not None else [] if site == "labels" else columns
@@ -134,6 +135,6 @@ def _on_the_mean(x: Array, residuals: Array) -> str:
     return (
         "The good responses are skewed about the line, so predictions are nearer their median than their mean: they "
         f"average {abs(bias):.3g} too {'low' if bias > 0 else 'high'}, and their root mean square error is "
-        f"{excess:.0%} over that of least squares. For a mean or a total, transform the response, or fit outliers=None "
-        "to the rows that are not flagged."
+        f"{excess:.0%} over that of least squares. For a mean or a total, transform the response, or fit "
+        f"{setting(outliers=None)} to the rows that are not flagged."
     )

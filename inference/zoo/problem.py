@@ -21,6 +21,7 @@ from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.results import Shortcut
 from inlier.inference.zoo.rival_modes import on_higher_mode
 from inlier.models.aliases import Array, Params
+from inlier.models.wording import argument, setting
 
 if TYPE_CHECKING:
     from inlier.inference.zoo.built_model import ZooModel
@@ -101,24 +102,26 @@ class ZooProblem(BoundStory, Problem):
 
     def advice(self) -> str:
         unbounded_weights = self.story.class_model and "coef" in self.story.priors and self.story.priors["coef"].flat
-        return "Here, set max_norm or use prior='weak'." if unbounded_weights else ""
+        return f"Here, set {argument('max_norm')} or use {setting(prior='weak')}." if unbounded_weights else ""
 
     def refuse_unsampleable(self, method: str) -> None:
         story = self.story
-        story.refuse_if_approximate(f"method={method!r}")
+        story.refuse_if_approximate(setting(method=method))
         # The one-inlier Gaussian is the exception: under a flat prior its posterior is the kernel density estimate.
         kernel_density = story.rows_are_dependent and list(story.priors) == ["mean"]
         if story.processes and any(prior.flat for prior in story.priors.values()) and not kernel_density:
             raise ValueError(
-                f"Under prior='flat' this posterior is improper, since the likelihood never falls to 0, so "
-                f"method={method!r} has nothing to approximate. Use method='map' or prior='weak'."
+                f"Under {setting(prior='flat')} this posterior is improper, since the likelihood never falls to 0, so "
+                f"{setting(method=method)} has nothing to approximate. Use {setting(method='map')} or "
+                f"{setting(prior='weak')}."
             )
         size = sum(prior.size for prior in story.priors.values())
         if size > (limit := MAX_GIBBS_PARAMETERS if method == "gibbs" else MAX_SAMPLED_PARAMETERS):
-            instead = "'gibbs' or 'map'" if is_discrete(story) and size <= MAX_GIBBS_PARAMETERS else "'map'"
+            gibbs_fits = is_discrete(story) and size <= MAX_GIBBS_PARAMETERS
+            instead = f"{setting(method='gibbs')} or 'map'" if gibbs_fits else setting(method="map")
             raise ValueError(
-                f"This model has {size:,} parameters, too large for method={method!r}, whose limit is "
-                f"{limit:,}. Use method={instead}, or fewer columns."
+                f"This model has {size:,} parameters, too large for {setting(method=method)}, whose limit is "
+                f"{limit:,}. Use {instead}, or fewer columns."
             )
 
     def _labelled(self, draws: Params) -> xr.DataTree:

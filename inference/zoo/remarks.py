@@ -9,6 +9,7 @@ from inlier.models.aliases import Array, Params
 from inlier.models.priors import Gamma
 from inlier.models.processes.base import RATE_NAMES
 from inlier.models.story import Story
+from inlier.models.wording import setting
 
 _NOTABLE_RATE = 0.1
 _IMPLAUSIBLE_RATES = {"cells": 0.35, "labels": 0.5, "rows": 0.3}
@@ -56,8 +57,8 @@ def on_high_rate(story: Story, idata: xr.DataTree) -> Remark | None:
             return Remark(
                 "high_rate",
                 f"The rate on the {site} is {rate:.0%}.",
-                "Unless they really are that bad, the model does not suit these columns: "
-                "transform them, and compare outliers=None.",
+                "Unless they really are that bad, the model does not suit these columns: transform them, and compare "
+                f"{setting(outliers=None)}.",
             )
     return None
 
@@ -68,7 +69,7 @@ def on_floor(story: Story, params: Params) -> Remark | None:
     return Remark(
         "boundary",
         "A scale has shrunk to its floor, onto tied or too few rows, and the likelihood would rise further below it.",
-        "That scale is not an estimate: use prior='weak'.",
+        f"That scale is not an estimate: use {setting(prior='weak')}.",
     )
 
 
@@ -85,7 +86,7 @@ def on_emptied_class(bound: BoundStory, given: Array, kept: Array) -> Remark | N
         "suspect_flags",
         f"Class '{bound.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
         f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame.",
-        "Compare outliers=('labels', 'rows').",
+        f"Compare {setting(outliers=('labels', 'rows'))}.",
     )
 
 

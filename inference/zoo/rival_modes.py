@@ -10,6 +10,7 @@ from inlier.inference.zoo.em import Estimate
 from inlier.models.aliases import Array, Params
 from inlier.models.priors.column_summary import robust_sd
 from inlier.models.story import Story
+from inlier.models.wording import setting
 
 _PLAUSIBLE_LOG_HEIGHT = 3.0
 _LEAST_DISPUTED = 2
@@ -66,7 +67,7 @@ def on_higher_mode(sampled: bool) -> Remark:
             "This is the mode that the high-breakdown start leads to. A higher one lies near the least-squares fit, as "
             "it can when outliers have leverage."
         )
-    return Remark("two_readings", f"The table has two readings. {which}", "Compare outliers='rows'.")
+    return Remark("two_readings", f"The table has two readings. {which}", f"Compare {setting(outliers='rows')}.")
 
 
 def on_two_readings(story: Story, modes: list[Estimate], x: Any, y: Array | None) -> Remark | None:

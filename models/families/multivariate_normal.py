@@ -14,6 +14,7 @@ from inlier.models.families.robust_starts import cellwise_fit, core_fits, denses
 from inlier.models.log_space import LOG_2PI
 from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.priors.hyperparameters import Hyperparameters
+from inlier.models.wording import model_name
 
 MAX_COLUMNS = 1_000
 _WILDEST = 1e60
@@ -21,7 +22,9 @@ _WILDEST = 1e60
 
 def refuse_too_wide(columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise ValueError(f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {columns:,}. Try NaiveBayes.")
+        raise ValueError(
+            f"A full covariance takes at most {MAX_COLUMNS:,} columns, not {columns:,}. Try {model_name('NaiveBayes')}."
+        )
 
 
 class Deviations(NamedTuple):

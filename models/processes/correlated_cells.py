@@ -21,6 +21,7 @@ from inlier.models.processes.base import (
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.processes.cell_patterns import IMPOSSIBLE, AllPatterns, NearbyPatterns, every_pattern
 from inlier.models.processes.coin import Coin
+from inlier.models.wording import model_name, phrase, setting
 
 MAX_EXACT_COLUMNS = 8
 MAX_COLUMNS = 50
@@ -42,8 +43,8 @@ class CorrelatedCellCoins(CellCoins):
     def of(cls, family: MultivariateNormal, coin: Coin, exact_columns: int) -> "CorrelatedCellCoins":
         if family.width > MAX_COLUMNS:
             raise ValueError(
-                f"outliers='cells' under a full covariance takes at most {MAX_COLUMNS} columns, not "
-                f"{family.width:,}. Use outliers='rows', NaiveBayes, or fewer columns."
+                f"{setting(outliers='cells')} under a full covariance takes at most {MAX_COLUMNS} columns, not "
+                f"{family.width:,}. Use {setting(outliers='rows')}, {model_name('NaiveBayes')}, or fewer columns."
             )
         return cls("cells", (coin,), by_column=True, family=family, exact=family.width <= exact_columns)
 
@@ -61,8 +62,9 @@ class CorrelatedCellCoins(CellCoins):
         if not self.exact:
             raise ValueError(
                 f"{what} needs the exact sum over the cells' coins, which under a full covariance takes at most "
-                f"{MAX_EXACT_COLUMNS} columns, not {self.family.width}. Use method='map', which approximates the sum; "
-                "build(..., explicit=True); NaiveBayes; or fewer columns."
+                f"{MAX_EXACT_COLUMNS} columns, not {self.family.width}. Use {setting(method='map')}, which "
+                f"approximates the sum; build(..., explicit=True){phrase('', ' (in Python)')}; "
+                f"{model_name('NaiveBayes')}; or fewer columns."
             )
 
     def starts(self, x: Array, y: Array | None, with_junk_rows: bool, rng: np.random.Generator) -> list[Params]:

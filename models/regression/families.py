@@ -8,6 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from inlier.models.aliases import Array, Tensor
+from inlier.models.wording import argument
 
 type Values = Literal["real", "positive", "share", "count", "successes", "classes"]
 
@@ -41,11 +42,13 @@ class ResponseFamily:
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or self.name not in _VALUES:
-            raise ValueError(f"family must be one of {', '.join(_VALUES)}; not {self.name!r}.")
+            raise ValueError(f"{argument('family')} must be one of {', '.join(_VALUES)}; not {self.name!r}.")
         family = _of_bambi(self.name)
         links = family.SUPPORTED_LINKS[family.likelihood.parent]
         if self.link is not None and (not isinstance(self.link, str) or self.link not in links):
-            raise ValueError(f"link must be one of {', '.join(links)} for the {self.name} family; not {self.link!r}.")
+            raise ValueError(
+                f"{argument('link')} must be one of {', '.join(links)} for the {self.name} family; not {self.link!r}."
+            )
 
     @property
     def values(self) -> Values:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from inlier.models.regression.syntax import Node, model_name, tokens_of, tree_of
 from inlier.models.regression.variables import FACTORS, FUNCTIONS, MOST_COLUMNS, is_callable
+from inlier.models.wording import argument
 
 _SHARES = ("p", "prop", "proportion")
 _LONGEST = 20_000
@@ -28,7 +29,9 @@ class Formula:
     @classmethod
     def parse(cls, text: Any) -> Self:
         if not isinstance(text, str) or not 0 < len(text) <= _LONGEST:
-            raise ValueError(f"formula must be a text such as 'y ~ x + (1|group)', of at most {_LONGEST:,} characters.")
+            raise ValueError(
+                f"{argument('formula')} must be a text such as 'y ~ x + (1|group)', of at most {_LONGEST:,} characters."
+            )
         tokens = tokens_of(text)
         if "~" not in tokens[1:]:
             raise ValueError(f"The formula needs a response before a ~, as in 'y ~ x'; not {text!r}.")

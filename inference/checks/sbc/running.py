@@ -16,6 +16,7 @@ from inlier.inference.checks.sbc.fitting import DRAWS, Fit, fit_replicate
 from inlier.inference.checks.sbc.ranks import judge_ranks
 from inlier.inference.checks.sbc.reliability import judge_reliability
 from inlier.inference.checks.sbc.simulation import draw_replicates
+from inlier.models.wording import argument, model_name
 
 LEAST_REPLICATES = 20
 FALSE_ALARMS = 0.01
@@ -27,11 +28,14 @@ def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | No
     """`kind` is an estimator class. The result depends on `seed`, and not on `n_jobs`."""
     design = None if kind.__name__ == "Crowd" else design_for(kind)
     if method != "nuts" and not (method == "gibbs" and design and design.conjugate):
-        raise ValueError(f"method must be 'nuts', or 'gibbs' for BernoulliNB and MultinomialNB; not {method!r}.")
+        raise ValueError(
+            f"{argument('method')} must be 'nuts', or 'gibbs' for {model_name('BernoulliNB')} and "
+            f"{model_name('MultinomialNB')}; not {method!r}."
+        )
     if not isinstance(replicates, int | np.integer) or replicates < LEAST_REPLICATES:
         raise ValueError(
-            f"replicates must be a whole number, {LEAST_REPLICATES} or more, not {replicates!r}: "
-            "with fewer, almost any sampler would pass."
+            f"{argument('replicates')} must be a whole number, {LEAST_REPLICATES} or more, not {replicates!r}: with "
+            "fewer, almost any sampler would pass."
         )
     for_tables, for_fits = np.random.default_rng(seed).spawn(2)
     seeds = for_fits.integers(2**31, size=replicates).tolist()

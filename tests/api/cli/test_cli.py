@@ -17,6 +17,7 @@ from sklearn.datasets import load_iris
 import inlier
 from inlier.cli.main import main
 from inlier.cli.zoo import ZOO
+from inlier.models.wording import setting
 
 STARS = DATA / "stars.csv"
 GIANTS = [12, 21, 31, 35]  # Data rows 11, 20, 30 and 34, under a header.
@@ -195,8 +196,9 @@ def test_a_verdict_names_flags_wherever_it_is_shown(run, monkeypatch):
     fit = inlier.Gaussian.fit
 
     def fit_and_advise(self, *data):
-        fit(self, *data).idata_.attrs.update(converged=0, verdict="Not converged: use method='nuts'.")
-        warnings.warn("Compare outliers=None.", stacklevel=2)
+        verdict = f"Not converged: use {setting(method='nuts')}."
+        fit(self, *data).idata_.attrs.update(converged=0, verdict=verdict)
+        warnings.warn(f"Compare {setting(outliers=None)}.", stacklevel=2)
         return self
 
     monkeypatch.setattr(inlier.Gaussian, "fit", fit_and_advise)

@@ -1,63 +1,57 @@
 """The command's messages name flags where the library's name arguments."""
 
 import argparse
+import ast
+import re
 from pathlib import Path
 
 import pytest
 
 from inlier.cli import fit
-from inlier.cli.flag_wording import in_flags
+from inlier.cli.flag_wording import FlagSpelling
+from inlier.cli.main import main
+from inlier.models.wording import argument, model_name, phrase, setting, spelled
 
 
 @pytest.fixture
-def arguments():
+def flags():
     commands = argparse.ArgumentParser().add_subparsers()
     fit.add_command(commands)
-    return argparse.Namespace(parser=commands.choices["fit"], table="my max_norm.csv", out=Path("label_noise=1"))
-
-
-REWORDED = {
-    "Use method='map' or prior='weak'.": "Use --method map or --prior weak.",
-    "Here, set max_norm.": "Here, set --max-norm.",
-    "compare outliers=('labels', 'rows').": "compare --outliers labels,rows.",
-    "with outliers='cells' or None.": "with --outliers cells or none.",
-    "compare outliers=None, or rate=None.": "compare --outliers none, or no --rate.",
-    "Try rate={'labels': 0.1}.": "Try --rate labels=0.1.",
-    "With alpha=0 the posterior is improper.": "With --alpha 0 the posterior is improper.",
-    "rate must be None here: there is no rate to fix.": "--rate must be left out here: there is no rate to fix.",
-    "draws and chains must be at least 1.": "--draws and --chains must be at least 1.",
-    "random_state must be 0 or more.": "--seed must be 0 or more.",
-    "Gaussian does not offer it; use NaiveBayes.": "gaussian does not offer it; use naive-bayes.",
-    "the cells' coins need method='map'": "the cells' coins need --method map",
-    "Try target_accept=0.95 or higher.": "Try target_accept=0.95 (in Python) or higher.",
-    "Use build(..., explicit=True).": "Use build(..., explicit=True) (in Python).",
-    "Use prior={'mean': 1}.": "Use prior={'mean': 1} (in Python).",
-}
-
-
-@pytest.mark.parametrize(("message", "expected"), REWORDED.items())
-def test_arguments_become_flags(arguments, message, expected):
-    assert in_flags(message, arguments) == expected
+    return FlagSpelling(commands.choices["fit"])
 
 
 @pytest.mark.parametrize(
-    "message",
+    ("words", "python", "command"),
     [
-        "Column 'max_norm', row 3, holds \"method='map'\".",
-        "Class 'Al's max_norm' is given to 3 rows.",
-        "the chains disagree about mean[mass [kg] max_norm, rate=1] (R-hat 1.2).",
-        "my max_norm.csv is not a folder, nor is label_noise=1/fit.nc",
-        "The rate has risen, and a Gaussian has 5 draws. None is judged.",
-        "--kind COL=KIND or --rate labels=0.1",
+        (lambda: setting(method="map"), "method='map'", "--method map"),
+        (lambda: setting(outliers=("labels", "rows")), "outliers=('labels', 'rows')", "--outliers labels,rows"),
+        (lambda: setting(outliers=None), "outliers=None", "--outliers none"),
+        (lambda: setting(groups="ward name"), "groups='ward name'", "--groups 'ward name'"),
+        (lambda: setting(strict=True), "strict=True", "--strict"),
+        (lambda: setting(strict=False), "strict=False", "no --strict"),
+        (lambda: setting(target_accept=0.95), "target_accept=0.95", "target_accept=0.95 (in Python)"),
+        (lambda: setting(prior={"mean": 1}), "prior={'mean': 1}", "prior={'mean': 1} (in Python)"),
+        (lambda: argument("random_state"), "random_state", "--seed"),
+        (lambda: model_name("NaiveBayes"), "NaiveBayes", "naive-bayes"),
+        (lambda: phrase("None", "left out"), "None", "left out"),
     ],
 )
-def test_the_users_text_and_plain_words_stay(arguments, message):
-    assert in_flags(message, arguments) == message
+def test_each_spelling(flags, words, python, command):
+    with spelled(flags):
+        assert words() == command
+    assert words() == python
 
 
-def test_a_new_flag_is_covered(arguments):
-    arguments.parser.add_argument("--picky", action="store_true")
-    arguments.parser.add_argument("--shuffle", action=argparse.BooleanOptionalAction)
-    arguments.parser.add_argument("--warm-up", dest="n_tune", type=int)
-    message = "picky=True, picky=False, shuffle=False, n_tune=5"
-    assert in_flags(message, arguments) == "--picky, no --picky, --no-shuffle, --warm-up 5"
+def test_the_users_text_stays(tmp_path, capsys):
+    (tmp_path / "max_norm=1.csv").write_text("a,b\n1,2\n3,4\n")
+    assert main(["fit", "linear", str(tmp_path / "max_norm=1.csv"), "--target", "max_norm method='map'"]) == 1
+    assert "max_norm method='map'" in capsys.readouterr().err
+
+
+def test_no_engine_spells_a_setting_itself():
+    literal = re.compile(r"\b(method|outliers|process|prior|family|link)=('|None|\(|$)")
+    for path in (Path(__file__).parents[3] / "inference").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        texts = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+        assert not [text for text in texts if isinstance(text, str) and literal.search(text)], path
