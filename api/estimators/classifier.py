@@ -26,7 +26,7 @@ from inlier.tables.training import Training
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, ZooEstimator):
     def _encoder(self) -> Encoder:
-        return replace(super()._encoder(), target="class")
+        return replace(super()._encoder(), target="class", by_class=True)
 
     def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
         sizes = training.class_sizes
@@ -136,19 +136,8 @@ class Classifier(ClassifierMixin, ZooEstimator):
         return pd.DataFrame(self._estimate("confusion"), true, given)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class GenerativeClassifier(Classifier):
-    """Models p(class) p(row | class), and predicts by Bayes' rule."""
-
-    def _encoder(self) -> Encoder:
-        return replace(super()._encoder(), by_class=True)
-
-    def _story_of(self, options: Options, training: Training, families: list[Family], cells: Any = None) -> Story:
-        classes = len(training.class_sizes)
-        weights = ClassWeights(classes, options.hyper)
-        return Story(tuple(families), weights, classes, options.on_labels(classes), options.on_rows("rows"), cells)
-
-    @property
-    def class_prior_(self) -> Array:
-        """The probability of each true class."""
-        return self._estimate("class_weights")
+def generative_story(options: Options, training: Training, families: list[Family], cells: Any = None) -> Story:
+    """p(class) p(row | class), which predicts by Bayes' rule."""
+    classes = len(training.class_sizes)
+    weights = ClassWeights(classes, options.hyper)
+    return Story(tuple(families), weights, classes, options.on_labels(classes), options.on_rows("rows"), cells)

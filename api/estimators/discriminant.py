@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from inlier.estimators.classifier import GenerativeClassifier
+from inlier.estimators.classifier import Classifier, generative_story
 from inlier.estimators.gaussian import has_heavy_tails, on_cells
 from inlier.estimators.options import Options, Supported
 from inlier.estimators.shared_help import with_shared_help
@@ -17,7 +17,7 @@ from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Discriminant(GenerativeClassifier):
+class Discriminant(Classifier):
     outliers: Any = "labels"
 
     _supported: ClassVar[Supported] = Supported(("labels", "rows", "cells"), confusion=True)
@@ -30,7 +30,12 @@ class Discriminant(GenerativeClassifier):
         family = MultivariateNormal(*shared)
         if has_heavy_tails(options):
             family = StudentRows(*shared, least_dof=least_dof_for(options, training, summary))
-        return self._story_of(options, training, [family], on_cells(options, training, family))
+        return generative_story(options, training, [family], on_cells(options, training, family))
+
+    @property
+    def class_prior_(self) -> Array:
+        """The probability of each true class."""
+        return self._estimate("class_weights")
 
     @property
     def means_(self) -> Array:

@@ -18,7 +18,7 @@ from inlier.tables.training import Training
 
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
-class LogisticRegression(Classifier, OnPredictors):
+class LogisticRegression(OnPredictors, Classifier):
     """Logistic regression, for two or more classes, whose labels may be wrong.
 
         true class ~ Categorical(softmax(intercept + x · coef))

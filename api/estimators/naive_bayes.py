@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from inlier.estimators.classifier import GenerativeClassifier
+from inlier.estimators.classifier import Classifier, generative_story
 from inlier.estimators.options import Options, Supported, given_kinds
 from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.summaries import least_dof_for, summary_for
@@ -32,7 +32,7 @@ from inlier.tables.training import Training
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BaseNaiveBayes(GenerativeClassifier):
+class BaseNaiveBayes(Classifier):
     outliers: Any = "cells"
     alpha: float = 1.0
     training: Literal["em", "counts"] = "em"
@@ -40,6 +40,11 @@ class BaseNaiveBayes(GenerativeClassifier):
     _supported: ClassVar[Supported] = Supported(
         ("cells", "labels", "rows"), one_inlier_site="cells", confusion=True, marginal=True
     )
+
+    @property
+    def class_prior_(self) -> Array:
+        """The probability of each true class."""
+        return self._estimate("class_weights")
 
     def _smoothing(self) -> float:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
@@ -71,7 +76,7 @@ class BaseNaiveBayes(GenerativeClassifier):
                 for f in families
             )
             cells = CellCoins("cells", tuple(coins), options.marginal, by_column)
-        story = self._story_of(options, training, families, cells)
+        story = generative_story(options, training, families, cells)
         if self.strict or self.training == "counts" or not story.marginal_background:
             return story
         # Strays far outnumber the labels, and would decide the class weights if they were drawn by them.

@@ -17,7 +17,7 @@ class OnPredictors(ZooEstimator):
     kinds: Mapping[Any, Literal["normal", "categorical"]] | None = None
 
     def _encoder(self) -> Encoder:
-        return replace(super()._encoder(), kinds=given_kinds(self.kinds), as_terms=True)
+        return replace(super()._encoder(), kinds=given_kinds(self.kinds), as_terms=True, by_class=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,4 @@
-"""The arguments that every model of the zoo takes, and the way from a table to a fit. A subclass makes its story."""
+"""What the models of the zoo share: their arguments, the way from a table to a fit, and what a fit answers."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -6,31 +6,44 @@ from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+import numpy as np
+import pandas as pd
 import xarray as xr
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from inlier.estimators.base import Estimator
 from inlier.estimators.description import describe
-from inlier.estimators.fitted import Fitted
 from inlier.estimators.options import Options, Supported, engine_settings, seed_from
+from inlier.estimators.parameter_table import LabelledDraws, parameter_draws, parameter_table
+from inlier.estimators.simulating import simulated_table
 from inlier.inference import driver
 from inlier.inference.interface import Results
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import averaging
+from inlier.inference.zoo import averaging, optional_groups
 from inlier.inference.zoo.chunks import ChunkedProblem
 from inlier.inference.zoo.problem import ZooProblem
+from inlier.inference.zoo.rates import site_rates
+from inlier.models.aliases import Array, Params
 from inlier.models.story import Story
 from inlier.persistence.record import Record
 from inlier.persistence.zoo_record import responsibilities_of, restore_hyperparameters, training_of, zoo_record
 from inlier.tables import frames
 from inlier.tables.encoder import Encoder
-from inlier.tables.labelling import coordinates
+from inlier.tables.encoding import Encoded
+from inlier.tables.labelling import coordinates, labelled
+from inlier.tables.schema import Schema
 from inlier.tables.training import Training
 
 if TYPE_CHECKING:
     import pymc as pm
 
+_FIT_A_SAMPLE = "Fit a sample of the rows in memory."
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ZooEstimator(Fitted):
+class ZooEstimator(Estimator):
+    """A subclass makes its story. A fit's answers read no argument, so `set_params` cannot change them."""
+
     outliers: Any = None
     process: Literal["coin-flip", "one-inlier"] = "coin-flip"
     rate: Any = None
@@ -41,7 +54,16 @@ class ZooEstimator(Fitted):
     strict: bool = False
 
     _supported: ClassVar[Supported]
-    _private_state = tuple(Fitted.__annotations__)
+    _private_state = (
+        "_training",
+        "_problem",
+        "_fitted_encoder",
+        "_posterior",
+        "_averaged_draws",
+        "_responsibilities",
+        "_sites",
+        "_fitted_params",
+    )
 
     def _encoder(self) -> Encoder:
         """What this estimator wants of its table."""
@@ -138,8 +160,10 @@ class ZooEstimator(Fitted):
         self._fitted_params = deepcopy({field.name: getattr(fitted, field.name) for field in fields(fitted)})
         self._sites = Options(fitted, self._supported).sites
         # A copy of its own, so that thinning or editing `idata_` cannot change the predictions.
-        self._posterior, self._responsibilities = posterior.copy(deep=True), deepcopy(responsibilities)
+        self._posterior: xr.Dataset = posterior.copy(deep=True)
+        self._responsibilities: dict[str, Any] = deepcopy(responsibilities)
         numbers: list[Any] = list(range(posterior.sizes["chain"] * posterior.sizes["draw"]))
+        # Thinned as for the training table, so that a row's result does not depend on the rows that come with it.
         self._averaged_draws = training.default("judging_draws", lambda: averaging.thinned(numbers, problem.x))
 
     def _publish(self, idata: xr.DataTree) -> None:
@@ -172,3 +196,268 @@ class ZooEstimator(Fitted):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _encode(self, X: Any) -> Encoded:
+        """New rows, in the form of the training rows."""
+        schema = self._schema
+        frame, named = frames.as_frame(X)
+        self._check_columns(frame.columns if named else None, frame.shape[1])
+        return self._fitted_encoder.encode(frame, schema, named)
+
+    def _check_columns(self, columns: pd.Index | None, width: int) -> None:
+        if columns is not None and self._training.columns is not None:
+            frames.refuse_other_columns(columns, self._training.columns)
+        else:
+            header = pd.DataFrame(np.empty((0, width)), columns=frames.feature_names(columns))
+            validate_data(self, header, reset=False, skip_check_array=True)
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return self._fitted_params
+
+    @property
+    def _story(self) -> Story:
+        check_is_fitted(self)
+        return self._problem.predictive
+
+    @property
+    def _schema(self) -> Schema:
+        check_is_fitted(self)
+        return self._training.schema
+
+    def _estimate(self, name: str) -> Any:
+        """A parameter's posterior mean, which after MAP is its value."""
+        check_is_fitted(self)
+        return self._posterior[name].values.mean((0, 1))
+
+    def _draws(self) -> list[Params]:
+        draws = averaging.each_draw(self._problem.story, self._posterior)
+        return [draws[number] for number in self._averaged_draws]
+
+    @property
+    def model_(self) -> "pm.Model":
+        """The summed-out PyMC model of the training table."""
+        self._need_rows("model_", "Call build on a sample of the rows.", AttributeError)
+        return self._problem.model
+
+    @property
+    def set_aside_(self) -> dict[Any, str]:
+        """The columns that the model leaves out, each with the reason."""
+        named = zip(self._schema.columns, self._training.names, strict=True)
+        return {name: column.set_aside for column, name in named if column.set_aside}
+
+    @property
+    def target_name_(self) -> Any:
+        """The name of the training target, if it had one."""
+        return self._schema.target_name
+
+    @property
+    def rates_(self) -> dict[str, Any]:
+        """The outlier rate by site. For cells it is one a column, except in the text models."""
+        check_is_fitted(self)
+        rates = site_rates(self._problem, self._posterior, self._responsibilities)
+        if np.ndim(rates.get("cells", 0)):
+            rates["cells"] = self._by_column(self._schema.widen(rates["cells"]))
+        return {site: rates[site] for site in self._sites}
+
+    def _by_column(self, values: Array) -> Any:
+        return values if self._training.index is None else pd.Series(values, self._training.names)
+
+    def _need_site(self, site: str, error: type[Exception] = AttributeError) -> None:
+        check_is_fitted(self)
+        if site not in self._sites:
+            raise error(
+                f"This fit has no outliers at the site {site!r}. Its sites: {', '.join(self._sites) or 'none'}."
+            )
+
+    def _need_rows(self, what: str, advice: str, error: type[Exception] = ValueError) -> None:
+        check_is_fitted(self)
+        if not self._training.x.shape[0]:
+            raise error(f"A fit on a Dask table keeps no rows, and {what} needs them. {advice}")
+
+    def _lazily(self, method: str, X: Any, y: Any = None, **options: Any) -> Any:
+        from inlier.tables.chunked.answers import lazily
+
+        light, partitions = self._for_partitions(X, y)
+        return lazily(light, method, partitions, **options)
+
+    def _score_partitions(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        from inlier.tables.chunked.answers import score
+
+        if sample_weight is not None:
+            raise ValueError("score takes no sample_weight with a Dask table.")
+        return score(*self._for_partitions(X, y))
+
+    def _for_partitions(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """A copy without the training rows, which is light to send and which a later `fit` cannot change."""
+        from inlier.tables.chunked.partitions import Partitions
+
+        check_is_fitted(self)
+        partitions, light = Partitions(X, y), object.__new__(type(self))
+        if not self._schema.from_text:
+            self._check_columns(partitions.columns, partitions.width)
+        light.__dict__.update({name: value for name, value in vars(self).items() if name not in ("idata_", "labels_")})
+        # The names are checked once, here. In the copy they are those that the partitions come with.
+        columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
+        light._training = self._training.without_rows(columns)
+        light._problem = replace(self._problem, x=light._training.x, y=None, coords={})
+        light._responsibilities = {f"rate_{site}": np.array([e]) for site, e in self.rates_.items() if not np.ndim(e)}
+        return light, partitions
+
+    def _refuse_dependent_rows(self) -> None:
+        if self._story.rows_are_dependent:
+            raise ValueError(f"Here the rows given compete to be the inlier, so chunks will not do. {frames.IN_MEMORY}")
+
+    def _question(self, site: str) -> str:
+        return "wrong" if site == "labels" and self._problem.predictive.labels else site
+
+    def _training_proba(self, site: str) -> Any:
+        self._need_site(site)
+        self._need_rows("this attribute", f"Call outlier_proba(X, y, site={site!r}), which is lazy.", AttributeError)
+        problem, question = self._problem, self._question(site)
+        known = self._responsibilities
+        if question not in known:
+            known = averaging.average(problem.predictive, self._draws(), problem.x, problem.y, [question])
+        return self._labelled(known[question].copy(), self._training.index)
+
+    def _labelled(self, values: Any, index: pd.Index | None) -> Any:
+        return labelled(values, index, self._schema, self._training.names)
+
+    @property
+    def label_error_proba_(self) -> Any:
+        """For each training row, the probability that its label or response is wrong."""
+        return self._training_proba("labels")
+
+    @property
+    def row_outlier_proba_(self) -> Any:
+        """For each training row, the probability that it is junk."""
+        return self._training_proba("rows")
+
+    @property
+    def cell_outlier_proba_(self) -> Any:
+        """For each training cell, the probability that it is an outlier; 0 if it is missing or set aside."""
+        return self._training_proba("cells")
+
+    def outlier_proba(self, X: Any, y: Any = None, site: Literal["labels", "rows", "cells"] | None = None) -> Any:
+        """Judge any rows as the `*_proba_` attributes judge the training rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+        y : array_like, optional
+            Their labels or responses, which the site "labels" needs.
+        site : {"labels", "rows", "cells"}, optional
+            By default, the first in `outliers`.
+
+        Returns
+        -------
+        array, Series or DataFrame
+            A probability for each row, or for each cell.
+        """
+        check_is_fitted(self)
+        if site is None and not self._sites:
+            raise ValueError("This is a textbook fit (outliers=None), which has no outliers.")
+        chosen = site or self._sites[0]
+        self._need_site(chosen, ValueError)
+        if frames.is_dask(X):
+            self._refuse_dependent_rows()
+            return self._lazily("outlier_proba", X, y if self._story.generates_target else None, site=chosen)
+        story, table = self._problem.predictive, self._encode(X)
+        if y is None and (chosen == "labels" or (story.generates_target and not story.class_model)):
+            raise ValueError(f"Judging the site {chosen!r} needs y.")
+        target = None if y is None else self._fitted_encoder.encode_target(self._schema, y, table)
+        question = self._question(chosen)
+        proba = averaging.average(story, self._draws(), table.x, target, [question])[question]
+        if chosen == "cells" and table.unseen is not None:
+            proba[table.unseen] = 1.0
+        return self._labelled(proba, table.index)
+
+    def compute_log_likelihood(self) -> xr.DataTree:
+        """Add the group `log_likelihood`, one value a row, to `idata_`, and return that.
+
+        Returns
+        -------
+        xarray.DataTree
+            `idata_` itself.
+        """
+        self._need_rows("compute_log_likelihood", _FIT_A_SAMPLE)
+        optional_groups.add_log_likelihood(self._problem, self.idata_)
+        self.idata_["log_likelihood"].load()
+        return self.idata_
+
+    def sample_posterior_predictive(self, random_state: Any = None) -> xr.DataTree:
+        """Add the group `posterior_predictive`, outliers included, to `idata_`, and return that.
+
+        Parameters
+        ----------
+        random_state : int or numpy.random.Generator, optional
+            By default, the estimator's own.
+
+        Returns
+        -------
+        xarray.DataTree
+            `idata_` itself.
+        """
+        self._need_rows("sample_posterior_predictive", _FIT_A_SAMPLE)
+        optional_groups.add_predictive(self._problem, self.idata_, self._rng(random_state))
+        self.idata_["posterior_predictive"].load()
+        return self.idata_
+
+    def loo_pit(self) -> xr.Dataset:
+        """Where each value lies in the predictions made without its row: uniform on (0, 1) if the model suits.
+
+        This is `az.loo_pit`, which by itself takes only models with one observed value a row.
+
+        Returns
+        -------
+        xarray.Dataset
+            `x` by row and feature if the model generates the columns, and `y` by row if it has a target.
+        """
+        self._need_rows("loo_pit", _FIT_A_SAMPLE)
+        if self._fitted_params["method"] == "map":
+            raise ValueError("loo_pit needs posterior draws. Fit with method='laplace' or 'nuts'.")
+        if "log_likelihood" not in self.idata_.children:
+            self.compute_log_likelihood()
+        if "posterior_predictive" not in self.idata_.children:
+            self.sample_posterior_predictive()
+        return optional_groups.loo_pit(self.idata_)
+
+    def _rng(self, random_state: Any) -> np.random.Generator:
+        chosen = self._fitted_params["random_state"] if random_state is None else random_state
+        return np.random.default_rng(seed_from(chosen))
+
+    def simulate(self, n_samples: int | None = None, random_state: Any = None) -> Any:
+        """A new table from one posterior draw, outliers included: X, or (X, y) for a model with a target.
+
+        What the model takes as given, such as predictors and the lengths of texts, comes from the training rows:
+        all of them in order, or `n_samples` picked at random.
+
+        Parameters
+        ----------
+        n_samples : int, optional
+            How many rows. By default, as many as were fitted.
+        random_state : int or numpy.random.Generator, optional
+            By default, the estimator's own.
+
+        Returns
+        -------
+        table, or tuple of table and array
+            In the form that the training table had.
+        """
+        self._need_rows("simulate", _FIT_A_SAMPLE)
+        rng, draws = self._rng(random_state), self._draws()
+        return simulated_table(self._problem, self._training, draws[rng.integers(len(draws))], n_samples, rng)
+
+    def describe_priors(self) -> str:
+        """The fitted model's priors and fixed rates, one a line, in the table's units."""
+        story = self._story
+        lines = [f"{name}{list(p.dims) if p.dims else ''} ~ {p}".replace("'", "") for name, p in story.priors.items()]
+        fixed = {f"{coin.name} = {coin.value({}):g} (fixed)": None for coin in story.coins if not coin.priors}
+        return "\n".join([*lines, *fixed])
+
+    def _estimates(self, prob: float) -> pd.DataFrame:
+        return parameter_table(self._problem, self._posterior, self._responsibilities, prob)
+
+    def _summarised_draws(self) -> list[LabelledDraws]:
+        return parameter_draws(self._problem, self._posterior)
