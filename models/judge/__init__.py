@@ -1,0 +1,1 @@
+"""The judge: a regression more flexible than the user's, which decides what is wrong before that one is fitted."""

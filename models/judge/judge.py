@@ -1,0 +1,177 @@
+"""A learned judge, and what it says of any rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.models.aliases import Array
+from inlier.models.judge.reading import GOOD_PRIOR_COUNT, Reading, SlipChances, WildValues
+from inlier.models.judge.scale import Responses
+from inlier.models.judge.terms import JudgeDesign, JudgeTerms
+from inlier.models.log_space import normalise, safe_log
+from inlier.models.slips import STAND_INS, Slip, SlipKind
+
+_LEAST_COUNT = 0.25
+"""Of a slip that no other row shows."""
+_LOST_SDS = 3.0
+
+
+class WeighedReading(NamedTuple):
+    reading: Reading
+    chance: float
+    counts: Array
+    """How many rows it takes to be good, and to show each slip."""
+    remote_share: float
+    """Of its wild values, those that lie past the end of its curves. Real slips would fall elsewhere too."""
+
+
+class Explanation(NamedTuple):
+    """One way in which rows may have come about. `slip` is None for good values, and else in the response's units."""
+
+    slip: Slip | None
+    proba: Array
+    true_value: Array | None
+    """None where the slip leaves no trace of it."""
+
+
+class Judgement(NamedTuple):
+    """By row. The fit that follows counts a response `kept` times, and its `repaired` value `repaired_weight` times."""
+
+    wrong: Array
+    kept: Array
+    repaired: Array
+    repaired_weight: Array
+    log_slip_density: Array
+    """Of the response as a slip of any kind, times the chance of that."""
+    slip: Array
+    """The likeliest `Slip`."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Several readings of a table, each with its chance, and the values that many of its rows share."""
+
+    terms: JudgeTerms
+    wild: WildValues
+    readings: tuple[WeighedReading, ...]
+    """The likeliest first."""
+    leverage_root: Array
+    """Its product with a row's linear terms has that row's leverage as its square."""
+    ties: Array
+    """In each row: a value, its count, and the probability that it stands for an unknown. No reading sees these."""
+
+    def __call__(self, rows: Responses) -> Judgement:
+        design, count = self.terms.design(rows), len(rows.y)
+        by_slip: dict[tuple[SlipKind, float], tuple[Slip, Array, Array]] = {}
+        kept, as_slip, as_good = np.zeros(count), np.zeros(count), np.zeros(count)
+        for weighed in self.readings:
+            (good, *slips), logs = self._explain(weighed, rows, design)
+            kept += weighed.chance * good.proba
+            as_slip += weighed.chance * np.exp(logs[1:]).sum(0)
+            as_good += weighed.chance * np.exp(logs[0])
+            for slip, proba, true_value in slips:
+                assert slip
+                key = (
+                    slip.kind,
+                    slip.size
+                    if slip.kind in (SlipKind.DECIMAL, SlipKind.STAND_IN)
+                    else np.sign(slip.size) * slip.can_be_undone,
+                )
+                _, total, weighted = by_slip.setdefault(key, (slip, np.zeros(count), np.zeros(count)))
+                total += weighed.chance * proba
+                weighted += 0 if true_value is None else weighed.chance * proba * true_value
+        scale, every = self.wild.scale, [(Slip(SlipKind.OTHER_ROW), np.zeros(count), rows.y), *by_slip.values()]
+        probas, sums = (np.array([one[part] for one in every]) for part in (1, 2))
+        undoable = probas * np.array([[slip.can_be_undone] for slip, _, _ in every])
+        best, positions = undoable.argmax(0), np.arange(count)
+        weight = undoable[best, positions]
+        repaired = np.where(weight > 1e-9, sums[best, positions] / np.maximum(weight, 1e-9), rows.y)
+        # A class that was drawn at random may still be the right one.
+        wrong = (1 - kept).clip(0, 1) * (1 - as_good.clip(0, 1) if scale.values == "classes" else 1)
+        is_rounded = not scale.is_discrete and (rows.censoring is None or rows.censoring == 0)
+        return Judgement(
+            wrong,
+            kept,
+            repaired.round() if scale.is_discrete else repaired,
+            np.where(weight > 1e-9, weight, 0),
+            safe_log(as_slip) - np.where(is_rounded, np.log(2 * scale.half_step(rows.y)), 0),
+            _named([slip for slip, _, _ in every], probas.argmax(0), rows.y),
+        )
+
+    def imputations(self, rows: Responses, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """Draws of the table without its errors: whether each row is in it, and its true value."""
+        design = self.terms.design(rows)
+        times = rng.multinomial(count, [weighed.chance for weighed in self.readings])
+        for weighed, draws in zip(self.readings, times, strict=True):
+            explanations = self._explain(weighed, rows, design)[0] if draws else []
+            below = np.cumsum([explanation.proba for explanation in explanations], axis=0)
+            for _ in range(draws):
+                chosen = (rng.random(len(rows.y)) * below[-1] > below).sum(0)
+                present, values = np.zeros(len(rows.y)), rows.y.astype(float)
+                for number, (slip, _, true_value) in enumerate(explanations):
+                    if true_value is not None:
+                        present[chosen == number], values[chosen == number] = 1, true_value[chosen == number]
+                yield present, values
+
+    def rates(self, count: int, rng: np.random.Generator) -> Array:
+        """Draws of the share of slips."""
+        slips, rows = self._counts()
+        chosen = slips[rng.choice(len(slips), count, p=[weighed.chance for weighed in self.readings])]
+        return rng.beta(chosen, rows - chosen)
+
+    @property
+    def rate(self) -> float:
+        slips, rows = self._counts()
+        return float(np.dot([weighed.chance for weighed in self.readings], slips) / rows)
+
+    def _counts(self) -> tuple[Array, float]:
+        """With the prior's: the slips under each reading, and the rows."""
+        _, tied, stands_in = self.ties.T
+        slips = np.array([weighed.counts[1:].sum() for weighed in self.readings]) + tied @ stands_in + _LEAST_COUNT
+        return slips, self.readings[0].counts.sum() + tied.sum() + GOOD_PRIOR_COUNT + _LEAST_COUNT
+
+    def _explain(
+        self, weighed: WeighedReading, rows: Responses, design: JudgeDesign
+    ) -> tuple[list[Explanation], Array]:
+        """Also the log of each explanation's chance times that of the response."""
+        reading, counts = weighed.reading, weighed.counts
+        location = reading.locate(design)
+        leverage = ((design.location[:, : len(self.leverage_root)] @ self.leverage_root) ** 2).sum(1)
+        log_spread = reading.log_spread(design, reading.extra_variance(location, design, rows)) + np.log1p(leverage) / 2
+        chances = np.array(
+            [logs for logs, *_ in SlipChances(reading, rows, self.wild).at(reading, location, log_spread)]
+        )
+        logs = chances + reading.log_priors(design.remoteness)
+        # A row is no evidence for its own slip, so its part of the counts is taken out.
+        others = np.maximum(counts[:, None] - normalise(logs)[1], 0)
+        others += np.array([GOOD_PRIOR_COUNT, *[_LEAST_COUNT] * len(reading.slips)])[:, None]
+        proba = normalise(logs + np.log(others) - reading.log_shares[:, None])[1]
+        # Past the end of a curve the reading cannot tell what is good, and a value that falls short of the line passes.
+        doubt = (reading.bend * design.beyond / _LOST_SDS) ** 2 / np.exp(2 * (design.spread @ reading.spread))
+        latent = reading.scale.middle(rows)
+        passes = weighed.remote_share**2 * doubt / (1 + doubt) * (latent * (location - latent) > 0)
+        is_wild = [False, *(slip.kind == SlipKind.ANY_VALUE for slip in reading.slips)]
+        proba[0] += passes * proba[is_wild].sum(0)
+        proba[is_wild] *= 1 - passes
+        explanations = [Explanation(None, proba[0], rows.y)]
+        for slip, own in zip(reading.slips, proba[1:], strict=True):
+            true_value = reading.repaired(slip, rows) if slip.can_be_undone else None
+            explanations.append(Explanation(reading.as_written(slip), own, true_value))
+        for value, tied, stands_in in self.ties:
+            is_tied = (rows.y == value) & (rows.censoring is None or rows.censoring == 0)
+            proba[:, is_tied], logs[1:, is_tied] = 0, -np.inf
+            proba[0, is_tied] = 1 - stands_in
+            explanations.append(Explanation(Slip(SlipKind.STAND_IN, value), stands_in * is_tied, None))
+            logs = np.vstack([logs, safe_log(is_tied * stands_in * tied / (tied + counts.sum()))])
+        return explanations, logs
+
+
+def _named(slips: list[Slip], likeliest: Array, y: Array) -> Array:
+    """A lone −999 is a stand-in too, though only "any value" can explain it."""
+    named = np.fromiter(slips, object)[likeliest]
+    for row in np.flatnonzero(np.isin(y, STAND_INS)):
+        if named[row].kind == SlipKind.ANY_VALUE:
+            named[row] = Slip(SlipKind.STAND_IN, float(y[row]))
+    return named
