@@ -34,6 +34,7 @@ class LabelledDraws(NamedTuple):
 
 
 def with_diagnostics(estimates: pd.DataFrame, parameters: list[LabelledDraws], are_chains: bool) -> pd.DataFrame:
+    from arviz_base import rcParams
     from arviz_stats.base import array_stats
 
     tables = [pd.DataFrame(columns=["sd", "r_hat", "ess_bulk", "ess_tail"], dtype=float)]
@@ -44,7 +45,7 @@ def with_diagnostics(estimates: pd.DataFrame, parameters: list[LabelledDraws], a
             with np.errstate(invalid="ignore", divide="ignore"):  # A constant has no R-hat.
                 table["r_hat"] = array_stats.rhat(draws, **axes)
                 table["ess_bulk"] = array_stats.ess(draws, method="bulk", **axes)
-                table["ess_tail"] = array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes)
+                table["ess_tail"] = array_stats.ess(draws, method="tail", prob=rcParams["stats.ci_prob"], **axes)
         tables.append(table)
     found = pd.concat(tables)
     return estimates.assign(**found[~found.index.duplicated(keep=False)].reindex(estimates.index))

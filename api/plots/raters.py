@@ -46,7 +46,7 @@ def plot_raters(fit: Crowd, *, max_raters: int = 30, ax: Axes | None = None) -> 
     ax.hlines(heights, shown["lower"], shown["upper"], color=colour, linewidth=2)
     ax.plot(shown["error_rate"], heights, "o", color=colour, label="estimate, 90% interval")
     ax.set_yticks(heights, [f"{literal(name, 24)} ({votes:,})" for name, votes in shown["votes"].items()], fontsize=8)
-    selection = f": the worst {len(shown)} of {len(raters):,}" * (len(shown) < len(raters))
+    selection = f": the worst {len(shown)} of {len(raters):,}" if len(shown) < len(raters) else ""
     ax.set(xlim=(0, None), ylim=(len(shown) - 0.4, -0.6), xlabel="error rate", ylabel=f"rater (votes){selection}")
     ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")
     legend_below(ax)

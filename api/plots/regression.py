@@ -56,7 +56,7 @@ def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) 
     ax = axes_or_new(ax, 7, 1.6 + 0.5 * len(shown))
     ax.vlines(zero, heights - 0.4, heights + 0.4, color="0.4", linewidth=1, label="zero")
     for side, offset, marker, style in ("plain", -0.16, "s", PLAIN_FIT), ("tolerant", 0.16, "o", TOLERANT_FIT):
-        colour, label = style["color"], f"{side} fit" + f", {prob:.0%} interval" * bool(sampled)
+        colour, label = style["color"], f"{side} fit, {prob:.0%} interval" if sampled else f"{side} fit"
         ax.hlines(heights + offset, place[f"{side}_lower"], place[f"{side}_upper"], color=colour, linewidth=2)
         ax.plot(place[side], heights + offset, marker, color=colour, label=label)
         for height, estimate in zip(heights + offset, shown[side], strict=True):

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.result import Audit
+from inlier.estimators.crowd import Crowd
 from inlier.estimators.regression import Regression
 from inlier.estimators.zoo import ZooEstimator
 from inlier.tables.schema import plain, shown
@@ -48,16 +49,19 @@ class PlotData:
                 return column
         if name in self.set_aside:
             raise ValueError(f"{argument} names {shown(plain(name))}, which was set aside: {self.set_aside[name]}.")
-        listed = ", ".join(shown(plain(column.name)) for column in known[:8]) + ", ..." * (len(known) > 8)
+        listed = ", ".join(shown(plain(column.name)) for column in known[:8]) + (", ..." if known[8:] else "")
         raise ValueError(f"{argument} names the column {shown(plain(name))}, which the table lacks. It has {listed}.")
 
 
 def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") -> ZooEstimator:
     if isinstance(fit, Regression):
         raise TypeError("This plot is not for a Regression, which has plot_outliers, plot_rate and plot_changes.")
+    if isinstance(fit, Crowd):
+        raise TypeError("This plot is not for a Crowd, which has plot_raters.")
     if not isinstance(fit, ZooEstimator):
         given = f"the class {fit.__name__}" if isinstance(fit, type) else f"an object of type {type(fit).__name__}"
-        raise TypeError(f"fit must be {wanted}; not {given}." + " Pass its last step." * hasattr(fit, "named_steps"))
+        advice = " Pass its last step." if hasattr(fit, "named_steps") else ""
+        raise TypeError(f"fit must be {wanted}; not {given}.{advice}")
     check_is_fitted(fit)
     return fit
 
@@ -111,7 +115,7 @@ def _of_audit(audit: Audit) -> PlotData:
             columns.append(_as_categories(cells))
     labels = evidence.labels
     target = None if labels is None else _as_categories(pd.Series(labels.given, name=labels.name))
-    sites = ("labels",) * (labels is not None) + ("rows", "cells") * (evidence.row_proba is not None)
+    sites = (() if labels is None else ("labels",)) + (() if evidence.row_proba is None else ("rows", "cells"))
 
     def probability(site: str) -> Any:
         return getattr(audit, _PROBABILITIES[site]).to_numpy(float)
