@@ -18,7 +18,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     for name, purpose in _CHECKS.items():
         check = checks.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False)
         check.set_defaults(run=run, check=name)
-        models = [*ZOO, *["crowd"] * (name == "sbc")]
+        models = [*ZOO, "crowd"] if name == "sbc" else list(ZOO)
         check.add_argument("model", metavar="MODEL", type=str.lower, choices=models, help=", ".join(models))
         if name == "taylor":
             check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")

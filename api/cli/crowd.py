@@ -60,7 +60,7 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
             judged = crowd.raters_["error_rate"].notna().any()
             counts = partial(crowd.labels_.value_counts().reset_index(drop=True).plot.bar, ylabel="items of a class")
             save_panels([partial(plot_raters, crowd) if judged else counts], picture_path, names_rows=False)
-    print_crowd_report(arguments, crowd)
+    print_crowd_report(crowd)
     return crowd.converged_
 
 

@@ -9,17 +9,11 @@ import inlier
 from inlier.cli.statuses import CHECK_FAILED
 from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
 from inlier.cli.zoo import ZOO
+from inlier.models.wording import argument
 
 FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE = "fit.nc", "probabilities.csv", "picture.png"
 CROWD_FILES = ["labels.csv", "raters.csv"]
 _KINDS = ("normal", "binary", "categorical", "count")
-
-# Each of these flags sets the estimator's parameter of the same name.
-_PARAMETERS = (
-    *("outliers", "process", "rate", "label_noise", "background", "prior", "method", "draws", "chains"),
-    *("scale", "max_norm", "alpha", "training", "bandwidth", "strict"),
-    *("formula", "family", "link", "groups", "rate_by", "levels", "item", "rater", "label", "gold"),
-)
 _MODELS = {name: entry.description for name, entry in ZOO.items()} | {
     "regression": "a formula, any usual likelihood, and random effects",
     "crowd": "true labels and raters' error rates, from several votes an item",
@@ -154,16 +148,16 @@ def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> bool:
             estimator.save(fit_path)
             write_csv(suspicion.table(), probabilities_path)
             save_overview(estimator, data.X, data.y, suspicion, picture_path)
-    print_report(arguments, estimator, data, suspicion)
+    print_report(arguments.model, estimator, data, suspicion)
     return estimator.converged_
 
 
 def _require_own_flags(arguments: argparse.Namespace) -> None:
     if arguments.model == "regression" and "formula" not in arguments:
         raise ValueError("regression needs --formula F, such as --formula 'y ~ x + (1|group)'")
-    for name in ("target", "text", "kinds", *["ignore"] * (arguments.model == "regression")):
+    for name in ("target", "text", "kinds") if arguments.model == "crowd" else ("target", "text", "kinds", "ignore"):
         if getattr(arguments, name):
-            raise ValueError(f"--{name.removesuffix('s')} does not apply to {arguments.model}")
+            raise ValueError(f"{argument(name)} does not apply to {arguments.model}")
 
 
 def _require_columns_named(arguments: argparse.Namespace) -> None:
@@ -185,10 +179,12 @@ def _estimator(arguments: argparse.Namespace, kinds: dict[str, str]) -> Any:
 
 
 def _parameters(arguments: argparse.Namespace, known: list[str]) -> dict[str, Any]:
-    parameters = {name: getattr(arguments, name) for name in _PARAMETERS if name in arguments}
+    """Each flag without a default sets the estimator's parameter of the same name."""
+    names = [flag.dest for flag in arguments.parser._actions if flag.default is argparse.SUPPRESS]
+    parameters = {name: getattr(arguments, name) for name in names if name in arguments}
     for name in parameters:
         if name not in known:
-            raise ValueError(f"--{name.replace('_', '-')} does not apply to {arguments.model}")
+            raise ValueError(f"{argument(name)} does not apply to {arguments.model}")
     return parameters | {"random_state": arguments.random_state}
 
 

@@ -1,6 +1,5 @@
 """What `inlier fit` prints."""
 
-import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,8 +20,8 @@ _METHODS = {"map": "MAP", "nuts": "NUTS", "laplace": "Laplace", "gibbs": "Gibbs 
 _RATE_NAMES = ("label_rate", "row_rate", "cell_rate")
 
 
-def print_report(arguments: argparse.Namespace, estimator: Any, data: TrainingData, suspicion: Suspicion) -> None:
-    _print_what_was_fitted(arguments.model, estimator, data)
+def print_report(model: str, estimator: Any, data: TrainingData, suspicion: Suspicion) -> None:
+    _print_what_was_fitted(model, estimator, data)
     if suspicion.clusters is None:
         summary = estimator.summary(prob=_INTERVAL)
         is_rate = summary.index.str.startswith(_RATE_NAMES)
@@ -34,7 +33,7 @@ def print_report(arguments: argparse.Namespace, estimator: Any, data: TrainingDa
     _print_suspects(suspicion, data, one_inlier=estimator.process == "one-inlier")
 
 
-def print_regression_report(arguments: argparse.Namespace, fit: Any, table: pd.DataFrame, suspicion: Suspicion) -> None:
+def print_regression_report(fit: Any, table: pd.DataFrame, suspicion: Suspicion) -> None:
     rows = _count(len(table) - fit.n_dropped_, "row")
     print(f"Fitted {printable(fit.formula)}, of the {fit.family} family, by {_METHODS[fit.method]} to {rows}.")
     if hasattr(fit, "classes_"):
@@ -47,7 +46,7 @@ def print_regression_report(arguments: argparse.Namespace, fit: Any, table: pd.D
     _print_suspects(suspicion, TrainingData(table, suspicion.given, 0, []), one_inlier=False)
 
 
-def print_crowd_report(arguments: argparse.Namespace, crowd: Any) -> None:
+def print_crowd_report(crowd: Any) -> None:
     raters, sureness = crowd.raters_, crowd.proba_.max(axis=1)
     votes, items = _count(int(raters["votes"].sum()), "vote"), _count(len(sureness), "item")
     print(f"Fitted crowd by {_METHODS[crowd.method]} to {votes} by {_count(len(raters), 'rater')} on {items}.")

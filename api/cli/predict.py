@@ -1,6 +1,7 @@
 """`inlier predict`: its flags, and its steps."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 import inlier
@@ -33,6 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
     paths = [arguments.out] if arguments.out else []
     require_writable(paths, inputs=[fit_path, Path(arguments.table)])
     estimator = inlier.load(fit_path)
+    if not estimator.converged_:
+        warnings.warn(f"this fit did not converge. {estimator.idata_.attrs['verdict']}", stacklevel=2)
     if isinstance(estimator, inlier.Regression):
         from inlier.cli.regression import regression_predictions
 
@@ -51,4 +54,4 @@ def run(arguments: argparse.Namespace) -> None:
     with staged(paths) as (draft,):
         write_csv(table, draft, numbered=numbered)
     numbering = f" Its rows are numbered as a spreadsheet shows those of {arguments.table}."
-    print(f"Wrote {arguments.out}." + numbering * numbered)
+    print(f"Wrote {arguments.out}." + (numbering if numbered else ""))

@@ -33,8 +33,6 @@ def columns_with_na(estimator: Any) -> tuple[str, ...]:
 
 
 def predictions(estimator: Any, table: pd.DataFrame) -> pd.DataFrame:
-    if not estimator.converged_:
-        warnings.warn(f"this fit did not converge. {estimator.idata_.attrs['verdict']}", stacklevel=2)
     X = _features(estimator, table)
     result = pd.DataFrame({"prediction": np.asarray(estimator.predict(X))}, X.index)
     if is_classifier(estimator):

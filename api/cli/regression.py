@@ -1,7 +1,6 @@
 """`inlier fit regression`, and `inlier predict` on its result."""
 
 import argparse
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -30,8 +29,9 @@ def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], pa
     regression = Regression(**parameters)
     formula, by = Formula.parse(regression.formula), list(filter(None, (regression.groups, regression.rate_by)))
     response = formula.response.columns[0]
-    has_classes = regression.family in _CLASSES and formula.response.kind == "column"
-    labels = [*formula.only_groups, *formula.made_factors, *[response] * has_classes]
+    labels = [*formula.only_groups, *formula.made_factors]
+    if regression.family in _CLASSES and formula.response.kind == "column":
+        labels.append(response)
     labels += [name for name in by if name not in formula.columns]
     table = _as_named(read_given_table(arguments, labels), [*formula.columns, *by])
     if levels is not None or regression.family == "cumulative":
@@ -48,14 +48,12 @@ def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], pa
             regression.save(fit_path)
             write_csv(suspicion.table(), probabilities_path)
             save_panels([lambda ax: plot_responses(regression, None, None, ax)], picture_path, proba is not None)
-    print_regression_report(arguments, regression, table, suspicion)
+    print_regression_report(regression, table, suspicion)
     return regression.converged_
 
 
 def regression_predictions(arguments: argparse.Namespace, regression: Regression) -> pd.DataFrame:
     """Rows that have a response are judged too."""
-    if not regression.converged_:
-        warnings.warn(f"this fit did not converge. {regression.idata_.attrs['verdict']}", stacklevel=2)
     fit = regression._fitted
     labels = [name for name, column in fit.table.items() if not pd.api.types.is_numeric_dtype(column)]
     with_na = tuple(name for name in labels if (fit.table[name] == "NA").any())
