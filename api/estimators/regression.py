@@ -131,7 +131,7 @@ class Regression(Estimator):
 
     def _keep(self, fit: "FormulaFit") -> Self:
         self._fit = fit
-        vars(self).pop("_plain", None)
+        self.__dict__.pop("_plain", None)
         self._publish(fit.idata)
         return self
 
