@@ -115,7 +115,7 @@ def _fit_built(model: ZooModel, settings: Settings, initvals: Initvals) -> xr.Da
 
 
 def _robust_starts(problem: ZooProblem, settings: Settings) -> list[Params]:
-    posterior = posterior_of(problem.story, problem.x, problem.y)
+    posterior = posterior_of(problem.story, problem.data)
     starts = []
     for mode in find_modes(problem, posterior, settings.rng_for_starts()):
         # A flat prior can leave a probability at 0 or a scale on its floor, where PyMC's coordinates are infinite.

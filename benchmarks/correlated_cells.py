@@ -9,6 +9,7 @@ from sklearn import datasets
 import inlier
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 
 
 def spoiled_chain(rows: int, columns: int, rate: float) -> Array:
@@ -25,7 +26,7 @@ def truncation_error() -> None:
         for exact_columns in columns, 0:
             with patch("inlier.estimators.gaussian.MAX_EXACT_COLUMNS", exact_columns):
                 fits.append(inlier.Gaussian(strict=True, outliers="cells", bounds=(-10, 10)).fit(X))
-        exact, bound = (averaging.log_likelihood(fit._story, fits[0]._draws(), X, None) for fit in fits)
+        exact, bound = (averaging.log_likelihood(fit._story, fits[0]._draws(), Data(X)) for fit in fits)
         whole, part = (fit.cell_outlier_proba_ for fit in fits)
         error, changed = np.abs(whole - part), np.mean((whole > 0.5) != (part > 0.5))
         rates = np.abs(fits[0].rates_["cells"] - fits[1].rates_["cells"]).max()

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.families.base import Block
 from inlier.models.processes.base import Labels
 from inlier.models.story import Story
@@ -25,13 +26,13 @@ class Batch(NamedTuple):
     """One for each of the story's components."""
     log_background: Any
     """Of each whole row."""
+    weights: Array | None
 
 
-def batches(story: Story, x: Any, y: Array | None, by_class: bool = True) -> Iterator[Batch]:
+def batches(story: Story, data: Data, by_class: bool = True) -> Iterator[Batch]:
     """With `by_class`, trusted labels spare the work on every class but a row's own."""
-    if story.view and y is not None:
-        x, y = story.view(x, y)
-    count = x.shape[0]
+    data = story.seen(data)
+    x, y, count = data.x, data.y, len(data)
     width = sum(component.width for component in story.components)
     size = count if story.rows_are_dependent else max(_LEAST_ROWS, _FLOATS_PER_BATCH // (width * story.classes))
     if story.cells:
@@ -43,21 +44,25 @@ def batches(story: Story, x: Any, y: Array | None, by_class: bool = True) -> Ite
         for label in np.unique(y):
             members = np.flatnonzero(y == label)
             for rows in np.array_split(members, -(-len(members) // (size * story.classes))):
-                yield _batch(story, x, y, rows, slice(label, label + 1))
+                yield _batch(story, data, rows, slice(label, label + 1))
     else:
         for start in range(0, count, size):
-            yield _batch(story, x, y, slice(start, start + size), slice(None))
+            yield _batch(story, data, slice(start, start + size), slice(None))
 
 
-def single_batch(story: Story, x: Any, y: Array | None) -> Batch:
-    return _batch(story, x, y, slice(None), slice(None))
+def single_batch(story: Story, data: Data) -> Batch:
+    return _batch(story, data, slice(None), slice(None))
 
 
-def _batch(story: Story, x: Any, y: Array | None, rows: slice | Array, classes: slice) -> Batch:
-    x, y = x[rows], None if y is None else y[rows]
+def _batch(story: Story, data: Data, rows: slice | Array, classes: slice) -> Batch:
+    if data.weights is not None and story.rows_are_dependent:
+        raise ValueError("Here the rows compete to be the inlier, so they take no weights.")
+    data = data[rows]
+    x, y = data.x, data.y
     blocks = [component.prepare(x, y) for component in story.components]
     log_background = sum(block.layout.total(block.log_background) for block in blocks[: len(story.families)])
     labels = None
     if story.class_model and y is not None:
         labels = story.labels.prepare(x, y) if story.labels else Labels.of(y)
-    return Batch(rows, classes, labels, blocks, log_background)
+        labels = labels._replace(weights=data.weights)
+    return Batch(rows, classes, labels, blocks, log_background, data.weights)

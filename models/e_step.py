@@ -6,6 +6,7 @@ import numpy as np
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import Batch
+from inlier.models.data import weighted
 from inlier.models.log_space import normalise, safe_log
 from inlier.models.processes.base import FamilyTable, Labels, MixedLabels
 from inlier.models.story import Story
@@ -72,10 +73,11 @@ class EStep:
 
     def sums(self) -> Sums:
         """Each component's statistics, weighted by the probability that it made the entry."""
-        story, sound = self.story, self.sound
+        story = self.story
+        sound, membership = weighted(self.sound, self.batch.weights), weighted(self.membership, self.batch.weights)
         sums: Sums = dict(self.mixed_labels.statistics.items())
         if story.rows:
-            sums.update(story.rows.statistics(self.membership, sound))
+            sums.update(story.rows.statistics(membership, sound))
         strays_by_class = 0.0
         for number, table in enumerate(self.tables):
             weights = reach = table.layout.spread(sound)
@@ -90,7 +92,7 @@ class EStep:
                         strays_by_class += strays.reshape(len(strays), -1).sum(1)
             sums[number] = table.statistics(weights if table.cells_summed is None else sound)
         if story.class_model:
-            counts, *others = self._class_statistics(self.membership)
+            counts, *others = self._class_statistics(membership)
             sums[len(story.families)] = (counts + strays_by_class, *others)
         if len(sound) < story.classes:
             for number in range(len(story.components)):

@@ -19,9 +19,11 @@ _LARGEST_TOTAL = 1e150
 
 
 def logistic_coin_sums(story: Story, params: Params, batch: Batch) -> tuple[float, Sums] | None:
-    """What `EStep` would give; None for another story, or at values that need log space."""
+    """What `EStep` would give; None for another story, for weighted rows, or at values that need log space."""
     family, labels = story.class_model, story.labels
     if not (isinstance(family, Logistic) and type(labels) is UniformLabels and batch.labels):
+        return None
+    if batch.weights is not None:
         return None
     if type(coin := labels.process) is not Coin or not (rate := float(coin.value(params))) > _LEAST_RATE:
         return None

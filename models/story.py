@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.families.base import ClassModel, Component, Derived, Family
 from inlier.models.families.calibration import Calibration
 from inlier.models.priors import Prior
@@ -102,6 +103,12 @@ class Story:
             return (self,)
         of_noise = Story((), labels.recalibrated, self.classes, labels.noise, view=labels.view_of_noise)
         return of_noise, replace(self, labels=labels.fixed_noise, view=labels.view_of_family)
+
+    def seen(self, data: Data) -> Data:
+        """The table as this story explains it."""
+        if self.view is None or data.y is None:
+            return data
+        return Data(*self.view(data.x, data.y), data.weights)
 
     def as_generated(self) -> "Story":
         """The story that new rows are drawn from, and which gives each row a density."""

@@ -13,6 +13,7 @@ from inlier.inference.zoo import averaging
 from inlier.inference.zoo.cross_fitting import cross_fit
 from inlier.inference.zoo.held_out import CrossFit, with_held_out
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.families.base import Family
 from inlier.models.families.class_weights import ClassWeights
 from inlier.models.log_space import safe_log
@@ -31,7 +32,7 @@ class Classifier(ClassifierMixin, ZooEstimator):
     def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
         sizes = training.class_sizes
         if "held_out" not in training.defaults:
-            best, earlier = cross_fit(trained, predictive, *training.sample, sizes)
+            best, earlier = cross_fit(trained, predictive, training.sample.x, training.sample.y, sizes)
             training.defaults.update(held_out=best.arrays(), held_out_before=earlier.arrays() if earlier else {})
         classifier, before = replace(predictive, labels=None), training.defaults["held_out_before"]
         judge = CrossFit.from_arrays(classifier, sizes, training.defaults["held_out"])
@@ -58,7 +59,7 @@ class Classifier(ClassifierMixin, ZooEstimator):
         if frames.is_dask(X):
             return self._lazily("predict_proba", X)
         x = self._encode(X).x
-        return averaging.average(self._problem.predictive, self._draws(), x, None, ["class"])["class"]
+        return averaging.average(self._problem.predictive, self._draws(), Data(x), ["class"])["class"]
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`.

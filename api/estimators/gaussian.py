@@ -39,7 +39,7 @@ def has_heavy_tails(options: Options) -> bool:
 
 def _clusters(training: Training, summary: ColumnSummary) -> list[Cluster]:
     def find() -> dict[str, Array]:
-        found = find_clusters(training.sample[0], summary, np.random.default_rng(0))
+        found = find_clusters(training.sample.x, summary, np.random.default_rng(0))
         return {"means": np.array([c.mean for c in found]), "covariances": np.array([c.covariance for c in found])}
 
     chosen = training.default("clusters", find)

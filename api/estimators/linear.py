@@ -38,7 +38,7 @@ _LEAST_DOF_UNDER_A_ROW_COIN = 15.0
 def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
     if "pilot" not in training.defaults:
         marks_a_gap = np.array([term.kind == "gap" for term in training.schema.kept_columns])
-        summary, pilot = survey_regression(*training.sample, training.summary, marks_a_gap)
+        summary, pilot = survey_regression(training.sample.x, training.sample.y, training.summary, marks_a_gap)
         training.defaults.update(pilot=pilot._asdict(), summary=asdict(summary))
     return ColumnSummary(**training.defaults["summary"]), Pilot(**training.defaults["pilot"])
 

@@ -78,7 +78,7 @@ def _rate_rows(
         if not process.coins:
             few, shares = averaging.thinned(draws, problem.x), None
             if process.priors and has_rows:
-                shares = averaging.outlier_shares(story, site, few, problem.x, problem.y, rng)
+                shares = averaging.outlier_shares(story, site, few, problem.data, rng)
             rows.append(rows_of([RATE_NAMES[site]], rates[site], shares, prob, note if process.priors else "fixed"))
         for coin, dim in zip(process.coins, process.rate_dims(story.families), strict=True):
             labels = labels_of(RATE_NAMES[site], [problem.coords[dim]] if dim else [])

@@ -22,7 +22,7 @@ def summary_for(options: Options, training: Training, wide_box: bool = False) ->
         return summary
 
     def choose() -> ColumnSummary:
-        x = training.sample[0]
+        x = training.sample.x
         if options.sites == ("labels",):
             # A dummy is not a rounded measurement, and no value can be flagged here. A high floor would only blunt it.
             is_dummy = ((x == 0) | (np.abs(x) == summary.resolution) | np.isnan(x)).all(0)
@@ -37,7 +37,7 @@ def least_dof_for(options: Options, training: Training, summary: ColumnSummary, 
     """Of a full covariance, or else of each of these independent `columns`."""
 
     def choose() -> Array:
-        x, y = training.sample
+        x, y = training.sample.x, training.sample.y
         labels, full = y if training.schema.classes else None, columns is None
         return least_dof(x if full else x[:, columns], labels, summary, options.hyper, full)
 
@@ -51,7 +51,7 @@ def summary_for_slopes(training: Training) -> ColumnSummary:
     """
 
     def choose() -> ColumnSummary:
-        x = training.sample[0]
+        x = training.sample.x
         ordered, trimmed = np.sort(x, axis=0), min(1 + len(x) // 100, (len(x) - 1) // 2)
         scale = np.maximum(training.summary.scale, np.clip(x, ordered[trimmed], ordered[-1 - trimmed]).std(0))
         return replace(training.summary, scale=scale * np.sqrt(max(1, x.shape[1] / _FEW_COLUMNS)))

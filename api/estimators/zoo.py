@@ -24,6 +24,7 @@ from inlier.inference.zoo.chunks import ChunkedProblem
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.story import Story
 from inlier.persistence.record import Record
 from inlier.persistence.zoo_record import responsibilities_of, restore_hyperparameters, training_of, zoo_record
@@ -82,9 +83,7 @@ class ZooEstimator(Estimator):
         if not options.strict:
             trained, story = self._calibrated(trained, story, training)
         description = describe(options, story, training)
-        return ZooProblem(
-            trained, story, training.x, training.y, coords, strict=options.strict, description=description
-        )
+        return ZooProblem(trained, story, training.data, coords, strict=options.strict, description=description)
 
     def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
         """What a default fit adds to its stories once they are made."""
@@ -300,7 +299,7 @@ class ZooEstimator(Estimator):
         # The names are checked once, here. In the copy they are those that the partitions come with.
         columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
         light._training = self._training.without_rows(columns)
-        light._problem = replace(self._problem, x=light._training.x, y=None, coords={})
+        light._problem = replace(self._problem, data=light._training.data, coords={})
         light._responsibilities = {f"rate_{site}": np.array([e]) for site, e in self.rates_.items() if not np.ndim(e)}
         return light, partitions
 
@@ -317,7 +316,7 @@ class ZooEstimator(Estimator):
         problem, question = self._problem, self._question(site)
         known = self._responsibilities
         if question not in known:
-            known = averaging.average(problem.predictive, self._draws(), problem.x, problem.y, [question])
+            known = averaging.average(problem.predictive, self._draws(), problem.data, [question])
         return self._labelled(known[question].copy(), self._training.index)
 
     def _labelled(self, values: Any, index: pd.Index | None) -> Any:
@@ -368,7 +367,7 @@ class ZooEstimator(Estimator):
             raise ValueError(f"Judging the site {chosen!r} needs y.")
         target = None if y is None else self._fitted_encoder.encode_target(self._schema, y, table)
         question = self._question(chosen)
-        proba = averaging.average(story, self._draws(), table.x, target, [question])[question]
+        proba = averaging.average(story, self._draws(), Data(table.x, target), [question])[question]
         if chosen == "cells" and table.unseen is not None:
             proba[table.unseen] = 1.0
         return self._labelled(proba, table.index)

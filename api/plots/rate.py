@@ -122,7 +122,7 @@ def _draws(fit: ZooEstimator, site: str) -> Array:
     if fit._story.processes[site].coins:
         return fit._posterior[RATE_NAMES[site]].values.ravel()
     problem = fit._problem
-    return averaging.outlier_shares(fit._story, site, fit._draws(), problem.x, problem.y, np.random.default_rng(0))
+    return averaging.outlier_shares(fit._story, site, fit._draws(), problem.data, np.random.default_rng(0))
 
 
 def _draw_one(ax: Axes, rate: pd.Series, prior: Any, histogram: tuple[Array, Array] | None, label: str) -> None:

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from inlier.inference.zoo.chunks import Chunks
-from inlier.inference.zoo.modes import subsample_rows
+from inlier.inference.zoo.modes import subsample_of
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.priors.column_summary import ColumnSummary
 from inlier.tables.schema import Schema
 
@@ -40,8 +41,12 @@ class Training:
             self.defaults[name] = choose()
         return self.defaults[name]
 
+    @property
+    def data(self) -> Data:
+        return Data(self.x, self.y)
+
     @cached_property
-    def sample(self) -> tuple[Any, Any]:
+    def sample(self) -> Data:
         """The rows that defaults are learned from: all of a small or sparse table, and else the same random ones."""
         wanted = np.clip(self.rows // 25, _LEAST_SAMPLED, _MOST_SAMPLED)
         chances = np.array(wanted / self.rows if self.rows > 2 * wanted else 1.0)
@@ -51,9 +56,8 @@ class Training:
         if self.chunks:
             return self.chunks.sample(chances, rng)
         if chances.min() >= 1 or sparse.issparse(self.x):
-            return self.x, self.y
-        rows = subsample_rows(chances, self.rows, self.y, rng)
-        return self.x[rows], None if self.y is None else self.y[rows]
+            return self.data
+        return subsample_of(self.data, chances, rng)
 
     @property
     def rows(self) -> int:

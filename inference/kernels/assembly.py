@@ -66,7 +66,8 @@ def add_story(program: Program, story: Story, batch: Batch, starts: dict[str, in
     """`batch` holds all the rows, and `starts` each parameter's first place in the point."""
     params = {name: declare(program, prior, starts[name]) for name, prior in story.priors.items()}
     given = batch.labels.codes if batch.labels else np.zeros(np.shape(batch.log_background)[-1], int)
-    rows = RowBlocks(given, story.classes, own_class_only=not story.labels and not story.marginal_background)
+    own_class_only = not story.labels and not story.marginal_background
+    rows = RowBlocks(given, story.classes, own_class_only, batch.weights)
     work = Pass(program, rows, params)
     if not story.families:
         by_class = _OF_CLASS_GIVEN_ROW[type(story.class_model)](work, story.class_model, batch.blocks[-1])

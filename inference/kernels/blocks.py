@@ -34,7 +34,7 @@ class RowBlocks:
     `slots` holds each row's place, with the blocks laid end to end.
     """
 
-    def __init__(self, labels: Array, classes: int, own_class_only: bool = False) -> None:
+    def __init__(self, labels: Array, classes: int, own_class_only: bool = False, weights: Array | None = None) -> None:
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         self.size = min(_MOST_ROWS, _padded(max(map(len, groups))))
         self.classes, self.slots = classes, np.empty(len(labels), np.int64)
@@ -46,8 +46,8 @@ class RowBlocks:
             for start in range(0, len(group), self.size):
                 blocks.append(RowBlock(len(blocks), min(self.size, _padded(len(group) - start)), label, *span))
         self.blocks = np.array(blocks, np.int64)
-        self.live = self.pack(np.ones(len(labels)))
-        """1 for a row of the table, and 0 for an empty one."""
+        self.live = self.pack(np.ones(len(labels)) if weights is None else weights)
+        """How often each row counts, which for an empty one is 0."""
 
     def pack(self, values: Array) -> Array:
         """From (..., row) to (block, ..., row of the block)."""

@@ -1,7 +1,6 @@
 """The kernel of a model of the zoo: its log posterior, and what many draws say of each row."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numba
 import numpy as np
@@ -14,6 +13,7 @@ from inlier.inference.kernels.tape import Instructions, Program, Runner, follow
 from inlier.inference.threads import in_threads
 from inlier.models.aliases import Array
 from inlier.models.batches import single_batch
+from inlier.models.data import Data
 from inlier.models.story import Story
 
 _POINTS_BETWEEN_INTERRUPTS = 500
@@ -36,13 +36,12 @@ def _at_each_point(
 class StoryKernel(Compiled):
     """`Posterior`'s twin. Its points are those of `fitted`, which has all the story's parameters and may have more."""
 
-    def __init__(self, story: Story, x: Any, y: Array | None, fitted: Story) -> None:
+    def __init__(self, story: Story, data: Data, fitted: Story) -> None:
         super().__init__()
-        self._story, self._table = story, (x, y)
+        self._story, self._data = story, data
         sizes = [prior.size for prior in fitted.priors.values()]
         self._size, self._starts = sum(sizes), dict(zip(fitted.priors, np.cumsum([0, *sizes]), strict=False))
-        views = (part.view(x, y) if part.view and y is not None else (x, y) for part in story.parts)
-        self._parts = [(part, single_batch(part, *view)) for part, view in zip(story.parts, views, strict=True)]
+        self._parts = [(part, single_batch(part, part.seen(data))) for part in story.parts]
 
     def _passes(self) -> tuple[Program, list[Pass]]:
         program = Program(self._size)
@@ -53,11 +52,11 @@ class StoryKernel(Compiled):
 
     def as_generated(self) -> "StoryKernel | None":
         """That of the story which gives each row a density."""
-        return self if len(self._parts) == 1 else kernel_of(self._story.as_generated(), *self._table, self._story)
+        return self if len(self._parts) == 1 else kernel_of(self._story.as_generated(), self._data, self._story)
 
     def log_likelihood(self, points: Array, n_jobs: int | None = None) -> Array:
         """As (point, row), for a story of one part."""
-        values = np.empty((len(points), self._table[0].shape[0]))
+        values = np.empty((len(points), len(self._data)))
 
         def fill(start: int) -> None:
             (program, [work]), run = self._passes(), slice(start, start + _POINTS_BETWEEN_INTERRUPTS)
@@ -71,6 +70,8 @@ class StoryKernel(Compiled):
 
     def average(self, points: Array, wanted: Collection[str]) -> dict[str, Array]:
         """As `averaging.average`, for those of the `wanted` that its parts record. The first part judges the labels."""
+        if self._data.weights is not None:  # The steps record weighted probabilities, which are 0 at a weight of 0.
+            return {}
         program, passes = self._passes()
         sources = {name: work for work in passes[::-1] for name in work.totals if name in wanted}
         run = Runner(program, recording=True)
@@ -79,11 +80,11 @@ class StoryKernel(Compiled):
         return {name: (work.rows.unpack(work.totals[name]) / len(points)).clip(0, 1) for name, work in sources.items()}
 
 
-def kernel_of(story: Story, x: Any, y: Array | None, fitted: Story | None = None) -> StoryKernel | None:
+def kernel_of(story: Story, data: Data, fitted: Story | None = None) -> StoryKernel | None:
     """None if the story, or its table, needs a part that there is not, or if numba is switched off."""
     if numba.config.DISABLE_JIT or not all(map(has_parts, story.parts)):  # type: ignore[attr-defined]
         return None
-    kernel = StoryKernel(story, x, y, fitted or story)
+    kernel = StoryKernel(story, data, fitted or story)
     try:
         kernel.runner()
     except NoKernel:

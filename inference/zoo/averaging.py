@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
+from inlier.models.data import Data
 from inlier.models.e_step import EStep
 from inlier.models.log_space import safe_log
 from inlier.models.story import Story
@@ -29,8 +30,8 @@ def thinned(draws: Any, x: Any) -> Any:
     return draws[:: max(1, len(draws) // wanted)]
 
 
-def e_steps(story: Story, draws: list[Params], x: Any, y: Array | None) -> Iterator[tuple[int, EStep]]:
-    for batch in batches(story, x, y, by_class=not sparse.issparse(x)):
+def e_steps(story: Story, draws: list[Params], data: Data) -> Iterator[tuple[int, EStep]]:
+    for batch in batches(story, data, by_class=not sparse.issparse(data.x)):
         for number, params in enumerate(draws):
             with np.errstate(divide="ignore", under="ignore"):
                 yield number, EStep(story, params, batch)
@@ -50,7 +51,7 @@ def _true_class(e_step: EStep) -> Array:
 
 def class_logs(story: Story, params: Params, x: Any) -> Array:
     """log p(row, true class), as (row, class), with no calibration."""
-    return np.hstack([e_step.joint for _, e_step in e_steps(story, [params], x, None)]).T
+    return np.hstack([e_step.joint for _, e_step in e_steps(story, [params], Data(x))]).T
 
 
 def _cell_tails(e_step: EStep) -> Any:
@@ -70,7 +71,7 @@ def _site_tails(story: Story, site: str) -> Callable[[EStep], Any]:
     return _cell_tails if process is story.cells else lambda e: (e.membership * e.row_tails()).sum(0)
 
 
-def average(story: Story, draws: list[Params], x: Any, y: Array | None, wanted: Collection[str]) -> dict[str, Any]:
+def average(story: Story, draws: list[Params], data: Data, wanted: Collection[str]) -> dict[str, Any]:
     """Rows come first in each result. `wanted` may hold any site, for P(tails), and "wrong" and "class"."""
     questions: dict[str, Callable[[EStep], Any]] = {
         "wrong": EStep.wrong_label,
@@ -79,7 +80,7 @@ def average(story: Story, draws: list[Params], x: Any, y: Array | None, wanted: 
     questions |= {site: _site_tails(story, site) for site in story.processes}
     totals: dict[str, list[Any]] = {name: [] for name in wanted}
     order = []
-    for number, e_step in e_steps(story, draws, x, y) if wanted else ():
+    for number, e_step in e_steps(story, draws, data) if wanted else ():
         if number == 0:
             order.append(e_step.batch.rows)
         for name, parts in totals.items():
@@ -90,7 +91,7 @@ def average(story: Story, draws: list[Params], x: Any, y: Array | None, wanted: 
                 parts[-1].data += answer.data
             else:
                 parts[-1] += answer
-    return {name: _gathered(parts, order, x, len(draws)) for name, parts in totals.items()}
+    return {name: _gathered(parts, order, data.x, len(draws)) for name, parts in totals.items()}
 
 
 def _gathered(parts: list[Any], order: list[Any], x: Any, draws: int) -> Any:
@@ -102,10 +103,10 @@ def _gathered(parts: list[Any], order: list[Any], x: Any, draws: int) -> Any:
     return np.minimum(result, 1, out=result)
 
 
-def log_likelihood(story: Story, draws: list[Params], x: Any, y: Array | None) -> Array:
+def log_likelihood(story: Story, draws: list[Params], data: Data) -> Array:
     """As (draw, row)."""
-    result = np.empty((len(draws), x.shape[0]))
-    for number, e_step in e_steps(story.as_generated(), draws, x, y):
+    result = np.empty((len(draws), len(data)))
+    for number, e_step in e_steps(story.as_generated(), draws, data):
         result[number, e_step.batch.rows] = e_step.log_likelihood
     return result
 
@@ -113,7 +114,7 @@ def log_likelihood(story: Story, draws: list[Params], x: Any, y: Array | None) -
 def log_predictive_density(story: Story, draws: list[Params], x: Any) -> Array:
     """The log of each row's density, averaged over the draws."""
     result = np.full(x.shape[0], -np.inf)
-    for _, e_step in e_steps(story, draws, x, None):
+    for _, e_step in e_steps(story, draws, Data(x)):
         rows = e_step.batch.rows
         result[rows] = np.logaddexp(result[rows], e_step.log_likelihood)
     return result - np.log(len(draws))
@@ -122,7 +123,7 @@ def log_predictive_density(story: Story, draws: list[Params], x: Any) -> Array:
 def log_odds_of_no_outlier(story: Story, draws: list[Params], x: Array) -> Array:
     """That none of a row's coins is tails, neither its own nor a cell's, in a model without classes."""
     present, log_clean = ~np.isnan(x), np.full(len(x), -np.inf)
-    for _, e_step in e_steps(story.textbook(), draws, x, None):
+    for _, e_step in e_steps(story.textbook(), draws, Data(x)):
         rows, log_joint = e_step.batch.rows, e_step.log_likelihood
         for coin in story.coins:
             log_heads = safe_log(1 - coin.value(e_step.params))
@@ -132,12 +133,10 @@ def log_odds_of_no_outlier(story: Story, draws: list[Params], x: Array) -> Array
     return log_share - np.log(-np.expm1(log_share))
 
 
-def outlier_shares(
-    story: Story, site: str, draws: list[Params], x: Any, y: Array | None, rng: np.random.Generator
-) -> Array:
+def outlier_shares(story: Story, site: str, draws: list[Params], data: Data, rng: np.random.Generator) -> Array:
     """One draw of the share of the site's entries that are outliers, for each draw of the parameters."""
     counts, entries, question = np.zeros(len(draws)), np.zeros(len(draws)), _site_tails(story, site)
-    for number, e_step in e_steps(story, draws, x, y):
+    for number, e_step in e_steps(story, draws, data):
         tails = question(e_step)
         tails = tails.data if sparse.issparse(tails) else tails
         counts[number] += (rng.random(tails.shape) < tails).sum()

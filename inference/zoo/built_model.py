@@ -27,7 +27,7 @@ class ZooModel(pm.Model):
     @classmethod
     def of(cls, bound: BoundStory, explicit: bool) -> Self:
         model = cls(coords=bound.coords, model=None)  # With no parent, or it would join any model that is open.
-        assemble(model, bound.story, bound.x, bound.y, explicit)
+        assemble(model, bound.story, bound.data, explicit)
         model.origin = Origin(bound, explicit, frozenset(model.named_vars))
         return model
 

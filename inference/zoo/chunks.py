@@ -14,12 +14,13 @@ from inlier.inference.interface import Optimum, Results
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import averaging, rates, remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
-from inlier.inference.zoo.modes import find_modes_from_sample, joined, subsample_chances, subsample_rows
+from inlier.inference.zoo.modes import find_modes_from_sample, joined, subsample_chances, subsample_of
 from inlier.inference.zoo.patterns import on_patterns
 from inlier.inference.zoo.posterior import Posterior, add_sums, batch_sums
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
+from inlier.models.data import Data
 from inlier.models.e_step import Sums
 from inlier.models.story import Story
 
@@ -32,11 +33,25 @@ class Chunks(ABC):
 
     @abstractmethod
     def fold(self, work: Callable[..., Any], join: Callable[[Any, Any], Any], *own: Any) -> Any:
-        """Join, in the table's order, each chunk's `work(x, y, ...)`. Each of `own` has a further argument a chunk."""
+        """Join, in the table's order, each chunk's `work(data, ...)`. Each of `own` has a further argument a chunk."""
 
-    def sample(self, chances: Array, rng: np.random.Generator) -> tuple[Array, Any]:
+    def sample(self, chances: Array, rng: np.random.Generator) -> Data:
         """Each chunk takes its own stretch of the random stream, so these are the rows that a table in memory gives."""
-        return self.fold(partial(_sample, chances, rng), _stack, np.cumsum(self.sizes) - self.sizes)
+        return self.fold(partial(_sample, chances, rng), Data.followed_by, np.cumsum(self.sizes) - self.sizes)
+
+
+class ChangedChunks(Chunks):
+    """Other chunks, each passed through `change`, which may weight or repair its rows."""
+
+    def __init__(self, chunks: Chunks, change: Callable[[Data], Data]) -> None:
+        self._chunks, self._change, self.sizes = chunks, change, chunks.sizes
+
+    def fold(self, work: Callable[..., Any], join: Callable[[Any, Any], Any], *own: Any) -> Any:
+        return self._chunks.fold(partial(_on_changed, work, self._change), join, *own)
+
+
+def _on_changed(work: Callable[..., Any], change: Callable[[Data], Data], data: Data, *own: Any) -> Any:
+    return work(change(data), *own)
 
 
 class ChunkedPosterior(Posterior):
@@ -48,22 +63,22 @@ class ChunkedPosterior(Posterior):
         return self._chunks.fold(partial(_sums, self.story, params), add_sums)
 
 
-def _sums(story: Story, params: Params, x: Array, y: Array | None) -> tuple[float, Sums]:
-    return reduce(add_sums, (batch_sums(story, params, batch) for batch in batches(story, x, y)))
+def _sums(story: Story, params: Params, data: Data) -> tuple[float, Sums]:
+    return reduce(add_sums, (batch_sums(story, params, batch) for batch in batches(story, data)))
 
 
 @dataclass
 class ChunkedProblem(ZooProblem):
-    """Its `x` and `y` hold no rows. Of the responsibilities it keeps only the rates of the sites that have no coin."""
+    """Its `data` has no rows. Of the responsibilities it keeps only the rates of the sites that have no coin."""
 
     chunks: Chunks = field(kw_only=True)
     class_sizes: Array = field(kw_only=True)
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
         story, chunks, rng, rows = self.story, self.chunks, settings.rng_for_starts(), int(self.chunks.sizes.sum())
-        x, y = chunks.sample(subsample_chances(story, rows, self.class_sizes), rng)
+        data = chunks.sample(subsample_chances(story, rows, self.class_sizes), rng)
         best = joined(
-            find_modes_from_sample(ChunkedPosterior(part, chunks), x, y, _advanced(rng, rows), settings.n_jobs, rows)[0]
+            find_modes_from_sample(ChunkedPosterior(part, chunks), data, _advanced(rng, rows), settings.n_jobs, rows)[0]
             for part in story.parts
         )
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
@@ -73,16 +88,16 @@ class ChunkedProblem(ZooProblem):
             counts, members = chunks.fold(partial(_totals, self.predictive, best.params), add_sums)
         kept = {f"rate_{site}": np.array([share]) for site, share in rates.shares(counts).items()}
         cautions = remarks.cautions(self, idata, (self.class_sizes, members) if story.labels else None)  # type: ignore[arg-type]
-        sample = BoundStory(story, self.predictive, x, y, self.coords)
+        sample = BoundStory(story, self.predictive, data, self.coords)
         cautions += on_patterns(sample, idata, results.responsibilities(sample, idata))
         done = Results(idata, kept, remarks=[*self.description, *cautions, remarks.on_floor(story, best.params)])
         return Optimum(best.converged, best.remark, done)
 
 
-def _totals(story: Story, params: Params, x: Array, y: Array | None) -> tuple[dict[str, Any], Any]:
+def _totals(story: Story, params: Params, data: Data) -> tuple[dict[str, Any], Any]:
     """The outliers at the sites without a coin, and the rows of each true class."""
-    known = averaging.average(story, [params], x, y, ["labels", "class"] if story.labels else [])
-    return rates.count_outliers(story, [params], known, x, y), known["class"].sum(0) if known else 0
+    known = averaging.average(story, [params], data, ["labels", "class"] if story.labels else [])
+    return rates.count_outliers(story, [params], known, data), known["class"].sum(0) if known else 0
 
 
 def _advanced(rng: np.random.Generator, draws: int) -> np.random.Generator:
@@ -90,10 +105,5 @@ def _advanced(rng: np.random.Generator, draws: int) -> np.random.Generator:
     return np.random.Generator(stream.advance(int(draws)))
 
 
-def _sample(chances: Array, rng: np.random.Generator, x: Array, y: Array | None, start: int) -> tuple[Array, Any]:
-    rows = subsample_rows(chances, len(x), y, _advanced(rng, start))
-    return x[rows], None if y is None else y[rows]
-
-
-def _stack(first: tuple[Array, Any], second: tuple[Array, Any]) -> tuple[Array, Any]:
-    return np.vstack([first[0], second[0]]), None if first[1] is None else np.concatenate([first[1], second[1]])
+def _sample(chances: Array, rng: np.random.Generator, data: Data, start: int) -> Data:
+    return subsample_of(data, chances, _advanced(rng, start))

@@ -25,6 +25,7 @@ from inlier.inference.zoo.held_out import (
 from inlier.inference.zoo.modes import plain_start, posterior_of, robust_starts, rough_maximum, rough_mode
 from inlier.inference.zoo.posterior import Posterior, add_sums
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.families.calibration import Calibration, Recalibrated
 from inlier.models.story import Story
 
@@ -95,12 +96,12 @@ def _by_statistics(
 ) -> list[Params]:
     """The fit without each fold, and then the fit to all. Each is one M-step on the other folds' statistics."""
     by_fold = {
-        fold: posterior_of(story, x[rows], y[rows])
+        fold: posterior_of(story, Data(x[rows], y[rows]))
         for fold in range(FOLDS + 1)
         if len(rows := np.flatnonzero(folds == fold))
     }
     whole = Posterior(story, [batch for posterior in by_fold.values() for batch in posterior.batches])
-    params = run_em(whole, earlier[-1], 1e-2, 10).params if earlier else rough_mode(whole, x, y, rng)
+    params = run_em(whole, earlier[-1], 1e-2, 10).params if earlier else rough_mode(whole, Data(x, y), rng)
     sums = {fold: posterior.expect(params)[1] for fold, posterior in by_fold.items()}
     others = ([own for fold, own in sums.items() if fold != left_out] for left_out in range(FOLDS))
     return [*(whole.maximise(params, reduce(add_sums, kept)) for kept in others), params]
@@ -113,8 +114,12 @@ def _by_refitting(
     fits = []
     for fold in range(FOLDS):
         rows = folds != fold
-        start = earlier[fold] if earlier else robust_starts(story, x[rows], y[rows], plain_start(story, x, y), rng)[0]
-        fits.append(rough_maximum(posterior_of(story, x[rows], y[rows]), start, 1e-5)[1])
+        start = (
+            earlier[fold]
+            if earlier
+            else robust_starts(story, Data(x[rows], y[rows]), plain_start(story, Data(x, y)), rng)[0]
+        )
+        fits.append(rough_maximum(posterior_of(story, Data(x[rows], y[rows])), start, 1e-5)[1])
     mean = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
     return [*fits, mean]
 
@@ -126,11 +131,13 @@ def _calibrated(held_out: CrossFit, story: Story, logs: Array, y: Array, knee: f
     squash = Calibration(knee, 1.0, np.zeros(story.classes))
     free = Recalibrated(base, _SLOPE_SD, _OFFSET_SD)
     plain = Story((), free, story.classes)
-    score, params = rough_maximum(posterior_of(plain, squash.logits(logs), y), plain_start(plain, logs, y), 1e-8)
+    score, params = rough_maximum(
+        posterior_of(plain, Data(squash.logits(logs), y)), plain_start(plain, Data(logs, y)), 1e-8
+    )
     held_out = replace(held_out, calibration=free.after(squash, params))
     if not story.labels:
         return score, held_out
     noisy = Story((), held_out.recalibrated, story.classes, story.labels)
     logits = trusting_lone_classes(held_out.calibration.logits(logs), y, sizes)
-    score, params = rough_maximum(posterior_of(noisy, logits, y), plain_start(noisy, logits, y), 1e-8)
+    score, params = rough_maximum(posterior_of(noisy, Data(logits, y)), plain_start(noisy, Data(logits, y)), 1e-8)
     return score, replace(held_out, noise_params=params)

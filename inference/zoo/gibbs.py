@@ -49,11 +49,11 @@ def sample_by_gibbs(bound: BoundStory, settings: Settings, rng: np.random.Genera
     """A default classifier judges its labels in a small part of its own. That is not conjugate, so NUTS samples it."""
     *of_noise, story = bound.story.parts
     _refuse_fractions(bound)
-    x, y = story.view(bound.x, bound.y) if story.view and bound.y is not None else (bound.x, bound.y)
-    assert y is not None
+    if bound.data.weights is not None:
+        raise ValueError("Gibbs sampling draws the latents of each row, so it takes no weights.")
     size = sum(prod(prior.shape) for prior in story.priors.values())
     stride = -(-settings.draws // max(MOST_STORED // (size * settings.chains), 1))
-    sweep, tune = Sweep(story, x, y), settings.sampler_kwargs.get("tune", TUNE)
+    sweep, tune = Sweep(story, story.seen(bound.data)), settings.sampler_kwargs.get("tune", TUNE)
     traced = {name: _entries_to_trace(value, rng) for name, value in sweep.start(rng).items()}
     runs: list[Any] = [
         partial(_run_chain, sweep, traced, tune, settings.draws, stride, own) for own in rng.spawn(settings.chains)
@@ -116,10 +116,10 @@ def _run_chain(
 def _by_nuts(bound: BoundStory, part: Story, settings: Settings, rng: np.random.Generator) -> tuple[Params, Params]:
     from inlier.inference.kernels import story_kernel
 
-    posterior = posterior_of(part, bound.x, bound.y)
-    own = BoundStory(part, part, bound.x, bound.y, bound.coords)
+    posterior = posterior_of(part, bound.data)
+    own = BoundStory(part, part, bound.data, bound.coords)
     mode = posterior.point(find_modes(own, posterior, settings.rng_for_starts())[0].params)
-    density = story_kernel.kernel_of(part, bound.x, bound.y) or posterior
+    density = story_kernel.kernel_of(part, bound.data) or posterior
     sizes: Any = {"draws": settings.draws, "chains": settings.chains, "n_jobs": settings.n_jobs}
     points, statistics = nuts(density, [mode], whiten_at=mode, rng=rng, progressbar=False, **sizes)
     return posterior.params(points), statistics

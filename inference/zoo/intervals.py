@@ -35,7 +35,7 @@ def _around_mode(
     """The errors' quantiles, widened as least squares would widen them, on the rows that are not outliers."""
     stretch = np.ones((len(x), 1))
     if len(bound.x):  # A Dask table is long enough to leave no doubt about the line.
-        tails = averaging.average(bound.story, [params], bound.x, bound.y, list(bound.story.processes)).values()
+        tails = averaging.average(bound.story, [params], bound.data, list(bound.story.processes)).values()
         good = np.prod([np.ones(len(bound.x)), *(1 - np.ravel(own) for own in tails)], axis=0)
         rows, centre = good.sum(), np.average(bound.x, axis=0, weights=good + 1e-12)
         unit, prior_sd = bound.x.std(0), response.priors["coef"].sd  # type: ignore[attr-defined]

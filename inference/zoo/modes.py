@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -20,6 +19,7 @@ from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.rival_modes import first_to_resist_leverage, on_two_readings
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import batches
+from inlier.models.data import Data
 from inlier.models.priors.gamma import ExcessDof
 from inlier.models.story import Story
 
@@ -35,28 +35,28 @@ _MAX_STEPS = 2_000
 _MANY_PARAMETERS = 50_000
 
 
-def posterior_of(story: Story, x: Any, y: Array | None) -> Posterior:
-    return Posterior(story, list(batches(story, x, y)))
+def posterior_of(story: Story, data: Data) -> Posterior:
+    return Posterior(story, list(batches(story, data)))
 
 
-def plain_start(story: Story, x: Any, y: Array | None) -> Params:
+def plain_start(story: Story, data: Data) -> Params:
     """Near the fit that ignores outliers, with the processes' parameters at modest values."""
     plain = {name: prior.initial() for name, prior in story.priors.items()}
     for process in story.processes.values():
         plain |= process.initial()
     if is_conjugate(story):
-        textbook = posterior_of(story.textbook(), x, y)
+        textbook = posterior_of(story.textbook(), data)
         tails = {name: plain[name] for name, prior in story.priors.items() if isinstance(prior, ExcessDof)}
         for _ in range(2):
             plain |= em_step(textbook, plain | {name: 1e6 * dof for name, dof in tails.items()}).after | tails
     return plain
 
 
-def robust_starts(story: Story, x: Any, y: Array | None, plain: Params, rng: np.random.Generator) -> list[Params]:
+def robust_starts(story: Story, data: Data, plain: Params, rng: np.random.Generator) -> list[Params]:
     """The components' own starts side by side, with `plain` for the parameters that they leave open."""
-    if story.cells and (chosen := story.cells.starts(x, y, story.rows is not None, rng)):
+    if story.cells and (chosen := story.cells.starts(data.x, data.y, story.rows is not None, rng)):
         return [plain | start for start in chosen]
-    own = [starts for component in story.components if (starts := component.starts(x, y, rng))]
+    own = [starts for component in story.components if (starts := component.starts(data.x, data.y, rng))]
     return [
         plain | {name: value for starts in own for name, value in starts[min(number, len(starts) - 1)].items()}
         for number in range(max(map(len, own), default=0))
@@ -102,15 +102,15 @@ def _worth_workers(posterior: Posterior) -> bool:
 
 
 def _try_starts(
-    subsample: Posterior, x: Any, y: Array | None, rng: np.random.Generator, tolerance: float, n_jobs: int | None
+    subsample: Posterior, data: Data, rng: np.random.Generator, tolerance: float, n_jobs: int | None
 ) -> tuple[list[Estimate], Remark | None]:
     """Distinct modes, the chosen one first, and a remark if that is not the highest."""
     story = subsample.story
     if story.start:
         start = {name: story.start.get(name, prior.initial()) for name, prior in story.priors.items()}
         return [_restart(subsample, start, tolerance)], None
-    plain = plain_start(story, x, y)
-    robust = robust_starts(story, x, y, plain, rng) if story.processes else []
+    plain = plain_start(story, data)
+    robust = robust_starts(story, data, plain, rng) if story.processes else []
     with one_thread():  # Or restarts in threads of this process would undo each other's limit.
         modes = Parallel(n_jobs=n_jobs if robust and _worth_workers(subsample) else 1)(
             delayed(_restart)(subsample, start, tolerance) for start in [*robust, plain]
@@ -118,19 +118,19 @@ def _try_starts(
     trusted = all(part.trusts_plain_fit for part in story.components)
     if trusted or story.has_heavy_tails:
         modes.sort(key=_height, reverse=True)
-        if not trusted and (place := first_to_resist_leverage(story, modes, x, y)):
+        if not trusted and (place := first_to_resist_leverage(story, modes, data)):
             modes = [modes[place], *(mode._replace(passed_over=True) for mode in modes[:place]), *modes[place + 1 :]]
     elif robust:
         modes[:-1] = sorted(modes[:-1], key=_height, reverse=True)
         modes[-1] = modes[-1]._replace(passed_over=modes[-1].value > modes[0].value + 1)
     distinct = _distinct(subsample, modes)
-    return distinct, on_two_readings(story, distinct, x, y)
+    return distinct, on_two_readings(story, distinct, data)
 
 
-def rough_mode(posterior: Posterior, x: Any, y: Array | None, rng: np.random.Generator) -> Params:
+def rough_mode(posterior: Posterior, data: Data, rng: np.random.Generator) -> Params:
     """The highest that the starts lead to, to about two digits."""
     tolerance = _ROUGH if posterior.story.has_heavy_tails else 10 * _ROUGH
-    return max(_try_starts(posterior, x, y, rng, tolerance, None)[0], key=_height).params
+    return max(_try_starts(posterior, data, rng, tolerance, None)[0], key=_height).params
 
 
 def rough_maximum(posterior: Posterior, start: Params, tolerance: float, steps: int = 100) -> tuple[float, Params]:
@@ -188,18 +188,19 @@ def subsample_chances(story: Story, rows: int, class_sizes: Array | None) -> Arr
     return np.array(chance)
 
 
-def subsample_rows(chances: Array, rows: int, y: Array | None, rng: np.random.Generator) -> Array:
-    return np.flatnonzero(rng.random(rows) < (chances[y] if chances.ndim else chances))
+def subsample_of(data: Data, chances: Array, rng: np.random.Generator) -> Data:
+    """`chances` is one for all rows, or one for each class."""
+    return data[np.flatnonzero(rng.random(len(data)) < (chances[data.y] if chances.ndim else chances))]
 
 
 def find_modes_from_sample(
-    posterior: Posterior, x: Array, y: Array | None, rng: np.random.Generator, n_jobs: int | None, rows: int
+    posterior: Posterior, data: Data, rng: np.random.Generator, n_jobs: int | None, rows: int
 ) -> list[Estimate]:
-    """The starts are tried on the rows `x`, and only the best is run to convergence on all `posterior`'s `rows`."""
-    subsample = posterior_of(posterior.story, x, y)
-    modes, remark = _try_starts(subsample, x, y, rng, _ROUGH, n_jobs)
+    """The starts are tried on `data`, and only the best is run to convergence on all `posterior`'s `rows`."""
+    subsample = posterior_of(posterior.story, data)
+    modes, remark = _try_starts(subsample, data, rng, _ROUGH, n_jobs)
     # EM is slow to settle the tails, and on a long table each step is dear.
-    tolerance = _ROUGH / 10 if posterior.story.has_heavy_tails and rows > len(x) else _CLOSE
+    tolerance = _ROUGH / 10 if posterior.story.has_heavy_tails and rows > len(data) else _CLOSE
     best = _maximise_whitened(posterior, subsample, modes[0])
     best = best or _optimise(posterior, modes[0].params, tolerance, _MAX_STEPS)
     return [_with_remark(best, remark), *modes[1:]]
@@ -220,20 +221,20 @@ def find_modes(
     n_jobs: int | None = None,
 ) -> list[Estimate]:
     """Distinct modes, the best first. Only that one is run to convergence on all the rows."""
-    story, x, y = bound.story, bound.x, bound.y
+    story, data = bound.story, bound.data
     if starts is None and len(story.parts) > 1:
         parts = (replace(bound, story=part) for part in story.parts)
         return [
-            joined(find_modes(part, posterior_of(part.story, x, y), deepcopy(rng), None, n_jobs)[0] for part in parts)
+            joined(find_modes(part, posterior_of(part.story, data), deepcopy(rng), None, n_jobs)[0] for part in parts)
         ]
     if starts is not None:
         modes, remark = _distinct(posterior, [Estimate(start, np.nan, False) for start in starts]), None
-    elif x.shape[0] > 2 * _ROWS_FOR_STARTS and isinstance(x, np.ndarray):
-        class_sizes = np.bincount(y) if story.class_model and y is not None else None
-        rows = subsample_rows(subsample_chances(story, len(x), class_sizes), len(x), y, rng)
-        return find_modes_from_sample(posterior, x[rows], None if y is None else y[rows], rng, n_jobs, len(x))
+    elif len(data) > 2 * _ROWS_FOR_STARTS and isinstance(data.x, np.ndarray):
+        class_sizes = np.bincount(data.y) if story.class_model and data.y is not None else None
+        sample = subsample_of(data, subsample_chances(story, len(data), class_sizes), rng)
+        return find_modes_from_sample(posterior, sample, rng, n_jobs, len(data))
     else:
-        modes, remark = _try_starts(posterior, x, y, rng, _ROUGH if is_conjugate(story) else _EXACT, n_jobs)
+        modes, remark = _try_starts(posterior, data, rng, _ROUGH if is_conjugate(story) else _EXACT, n_jobs)
     if is_conjugate(story) or starts:
         tolerance = _CLOSE if posterior.size > _MANY_PARAMETERS or story.has_heavy_tails else _EXACT
         modes[0] = _optimise(posterior, modes[0].params, tolerance, _MAX_STEPS)

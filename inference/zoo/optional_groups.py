@@ -15,6 +15,7 @@ from inlier.inference.zoo.deferred import deferred
 from inlier.inference.zoo.results import SAMPLE_DIMS, Shortcut, dataset
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import single_batch
+from inlier.models.data import Data
 from inlier.models.e_step import EStep
 from inlier.models.processes.base import TAILS_NAMES
 from inlier.models.simulation import draw_latents, generates_only_a_response, simulate, simulate_responses
@@ -74,7 +75,7 @@ def add_log_likelihood(bound: BoundStory, idata: xr.DataTree, shortcut: Shortcut
 def _log_likelihood(bound: BoundStory, draws: Params, shortcut: Shortcut | None) -> Array:
     if shortcut and (kernel := shortcut.kernel.as_generated()):
         return kernel.log_likelihood(np.concatenate(shortcut.points), shortcut.n_jobs)
-    return averaging.log_likelihood(bound.story, averaging.each_draw(bound.story, draws), bound.x, bound.y)
+    return averaging.log_likelihood(bound.story, averaging.each_draw(bound.story, draws), bound.data)
 
 
 def add_predictive(bound: BoundStory, idata: xr.DataTree, rng: np.random.Generator, n_jobs: int | None = None) -> None:
@@ -136,7 +137,7 @@ def add_latents(bound: BoundStory, idata: xr.DataTree, dims: Mapping[str, Any], 
     x = bound.x.toarray() if sparse.issparse(bound.x) else bound.x
     flips_cells = any(name.startswith(TAILS_NAMES["cells"]) for name in dims)
     _refuse_too_many("The coins", (predictive_size if flips_cells else log_likelihood_size)(bound, idata))
-    batch = single_batch(story, x, bound.y)
+    batch = single_batch(story, Data(x, bound.y))
     listed = [family.list_cells(x, ~np.isnan(x)) for family in story.families]
     with np.errstate(divide="ignore", under="ignore"):
         parameters = averaging.each_draw(story, idata["posterior"])

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from inlier.inference.zoo.modes import posterior_of, rough_mode
 from inlier.inference.zoo.rival_modes import outlier_proba, stand_apart
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.families.base import Box
 from inlier.models.families.linear import with_noise
 from inlier.models.families.pilot_lines import Pilot, learn_pilot
@@ -48,5 +49,5 @@ def _rough_fit(x: Array, y: Array, summary: ColumnSummary, pilot: Pilot) -> tupl
     hyper = Hyperparameters("weak", tolerant=True)
     response = StudentResponse(summary, Box(summary.lower[-1], summary.upper[-1]), hyper, len(y), pilot)
     story = Story((response,), rows=Coin("labels", hyper.rate("rate", {})))
-    params = rough_mode(posterior_of(story, x, y), x, y, np.random.default_rng(0))
-    return outlier_proba(story, params, x, y), y - response.mean(params, x)
+    params = rough_mode(posterior_of(story, Data(x, y)), Data(x, y), np.random.default_rng(0))
+    return outlier_proba(story, params, Data(x, y)), y - response.mean(params, x)

@@ -7,6 +7,7 @@ import numpy as np
 
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import Batch
+from inlier.models.data import weighted
 from inlier.models.e_step import EStep, Sums
 from inlier.models.logistic_shortcut import logistic_coin_sums
 from inlier.models.priors import Normal
@@ -24,7 +25,7 @@ def batch_sums(story: Story, params: Params, batch: Batch) -> tuple[float, Sums]
         if fused := logistic_coin_sums(story, params, batch):
             return fused
         e_step = EStep(story, params, batch, training=True)
-        return float(e_step.log_likelihood.sum()), e_step.sums()
+        return float(weighted(e_step.log_likelihood, batch.weights).sum()), e_step.sums()
 
 
 class Posterior:

@@ -53,7 +53,7 @@ class ZooProblem(BoundStory, Problem):
         return {name: value for name, value in vars(self).items() if name != "model"}
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
-        posterior = posterior_of(self.story, self.x, self.y)
+        posterior = posterior_of(self.story, self.data)
         best = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)[0]
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
         done = self.complete(self._labelled(draws), settings, rng)
@@ -62,7 +62,7 @@ class ZooProblem(BoundStory, Problem):
 
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
         self.refuse_unsampleable(settings.method)
-        posterior = posterior_of(self.story, self.x, self.y)
+        posterior = posterior_of(self.story, self.data)
         estimates = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)
         remark = estimates[0].remark if estimates[0].converged else None
         if not self.strict:
@@ -78,7 +78,7 @@ class ZooProblem(BoundStory, Problem):
             return Target(posterior, modes, regular=False)
         from inlier.inference.kernels import story_kernel  # Here, so that only NUTS imports numba.
 
-        density = story_kernel.kernel_of(self.story, self.x, self.y) or posterior
+        density = story_kernel.kernel_of(self.story, self.data) or posterior
         return Target(density, find_maxima(density, points), remark=remark)
 
     def results(

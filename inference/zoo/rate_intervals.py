@@ -27,7 +27,7 @@ def approximate_draws(bound: BoundStory, mode: Params, rng: np.random.Generator)
         parts = (replace(bound, story=part) for part in story.parts if any(p.priors for p in part.processes.values()))
         by_part = [[_own(part.story, draw) for draw in approximate_draws(part, mode, rng)] for part in parts]
         return [reduce(or_, draws, mode) for draws in zip(*by_part, strict=True)] or [mode] * _DRAWS
-    posterior = posterior_of(story, bound.x, bound.y)
+    posterior = posterior_of(story, bound.data)
     priors = {name: prior for process in story.processes.values() for name, prior in process.priors.items()}
     own = sum(prior.size for prior in priors.values())  # They come first in a point.
     point = posterior.point(mode)

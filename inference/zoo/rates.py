@@ -9,6 +9,7 @@ import numpy as np
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.story import Story
 
 
@@ -21,19 +22,19 @@ def site_rates(bound: BoundStory, posterior: Any, responsibilities: Mapping[str,
     if not bound.x.shape[0]:  # What needs the rows was worked out while they were at hand.
         return {site: responsibilities[f"rate_{site}"].item() for site in story.processes if site not in rates} | rates
     draws = averaging.thinned(averaging.each_draw(bound.story, posterior), bound.x)
-    return rates | shares(count_outliers(story, draws, responsibilities, bound.x, bound.y))
+    return rates | shares(count_outliers(story, draws, responsibilities, bound.data))
 
 
 def count_outliers(
-    story: Story, draws: list[Params], known: Mapping[str, Any], x: Any, y: Array | None
+    story: Story, draws: list[Params], known: Mapping[str, Any], data: Data
 ) -> dict[str, tuple[float, float]]:
     """The outliers and the entries at each site without a coin. Both add up over chunks."""
 
     def outlier_proba(site: str) -> Array:
-        return known[site] if site in known else averaging.average(story, draws, x, y, [site])[site]
+        return known[site] if site in known else averaging.average(story, draws, data, [site])[site]
 
     return {
-        site: process.count_outliers(partial(_cells_by_row, story, x), partial(outlier_proba, site))
+        site: process.count_outliers(partial(_cells_by_row, story, data.x), partial(outlier_proba, site))
         for site, process in story.processes.items()
         if not process.coins
     }

@@ -55,7 +55,7 @@ def responsibilities(bound: BoundStory, idata: Any, shortcut: Shortcut | None = 
         found = shortcut.kernel.average(averaging.thinned(np.concatenate(shortcut.points), bound.x), wanted)
     if rest := [name for name in wanted if name not in found]:
         draws = averaging.thinned(averaging.each_draw(bound.story, idata["posterior"]), bound.x)
-        found |= averaging.average(story, draws, bound.x, bound.y, rest)
+        found |= averaging.average(story, draws, bound.data, rest)
     return {name: found[name] for name in wanted}
 
 

@@ -1,13 +1,12 @@
 """Say when a table has two plausible readings: modes that disagree about which entries are the outliers."""
 
-from typing import Any
-
 import numpy as np
 
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.em import Estimate
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.priors.column_summary import robust_sd
 from inlier.models.story import Story
 from inlier.models.wording import setting
@@ -26,26 +25,26 @@ def stand_apart(tails: Array, sure: float = 0.95) -> bool:
     return bool(0 < (tails > 0.5).mean() < _MOST_APART and in_doubt <= _FEW_IN_DOUBT * (tails > 0.5).sum())
 
 
-def outlier_proba(story: Story, params: Params, x: Any, y: Array | None) -> Array:
+def outlier_proba(story: Story, params: Params, data: Data) -> Array:
     """Each row's highest, of its label and itself."""
-    by_site = averaging.average(story, [params], x, y, story.processes.keys() - {"cells"})
+    by_site = averaging.average(story, [params], data, story.processes.keys() - {"cells"})
     return np.max([np.ravel(own) for own in by_site.values()], axis=0)
 
 
-def first_to_resist_leverage(story: Story, modes: list[Estimate], x: Array, y: Array | None) -> int:
+def first_to_resist_leverage(story: Story, modes: list[Estimate], data: Data) -> int:
     """Of modes in order of height, the place of one that suits the central rows better than the highest does.
 
     Its outliers must be clear, and those that the highest keeps must lie far out in the predictors, from where a few
     rows can buy a line. If there is no such mode, the place is 0.
     """
-    deviations = x - np.median(x, axis=0)
+    deviations = data.x - np.median(data.x, axis=0)
     remote = (np.abs(deviations) > _REMOTE_SDS * np.array([robust_sd(column) for column in deviations.T])).any(1)
     if not 0 < remote.mean() < _MOST_APART:
         return 0
-    of_highest = outlier_proba(story, modes[0].params, x, y)
-    central = averaging.log_likelihood(story, [mode.params for mode in modes], x, y)[:, ~remote].sum(1)
+    of_highest = outlier_proba(story, modes[0].params, data)
+    central = averaging.log_likelihood(story, [mode.params for mode in modes], data)[:, ~remote].sum(1)
     for place, mode in enumerate(modes[1:], 1):
-        tails = outlier_proba(story, mode.params, x, y)
+        tails = outlier_proba(story, mode.params, data)
         disputed = (tails > 0.5) & (of_highest < 0.5)
         if disputed.any() and remote[disputed].mean() > 0.5 and stand_apart(tails, _SURE):
             # The rate differs between the modes, and is no evidence on the line.
@@ -70,7 +69,7 @@ def on_higher_mode(sampled: bool) -> Remark:
     return Remark("two_readings", f"The table has two readings. {which}", f"Compare {setting(outliers='rows')}.")
 
 
-def on_two_readings(story: Story, modes: list[Estimate], x: Any, y: Array | None) -> Remark | None:
+def on_two_readings(story: Story, modes: list[Estimate], data: Data) -> Remark | None:
     """The first of `modes` is the one reported."""
     if any(mode.passed_over for mode in modes):
         return on_higher_mode(sampled=False)
@@ -78,7 +77,7 @@ def on_two_readings(story: Story, modes: list[Estimate], x: Any, y: Array | None
     sites = [site for site in story.processes if site != "cells"]
     if not (rivals and sites) or story.rows_are_dependent:
         return None
-    ours, *theirs = (outlier_proba(story, mode.params, x, y) for mode in (modes[0], *rivals))
+    ours, *theirs = (outlier_proba(story, mode.params, data) for mode in (modes[0], *rivals))
     other = max(theirs, key=lambda tails: (np.abs(tails - ours) > 0.5).sum())
     if (np.abs(other - ours) > 0.5).sum() < _LEAST_DISPUTED:
         return None

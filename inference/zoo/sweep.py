@@ -11,6 +11,7 @@ import numpy as np
 from inlier.inference.zoo.weights_step import HeldValues, step_weights
 from inlier.models.aliases import Array, Params
 from inlier.models.batches import single_batch
+from inlier.models.data import Data
 from inlier.models.e_step import EStep
 from inlier.models.families.base import Block
 from inlier.models.processes.base import Latents
@@ -21,8 +22,8 @@ from inlier.models.story import Story
 class Sweep:
     """Draws each row's class and coins, then the cells' coins and each stray's source class, then the parameters."""
 
-    def __init__(self, story: Story, x: Any, y: Array) -> None:
-        self._story, self._batch = story, single_batch(story, x, y)
+    def __init__(self, story: Story, data: Data) -> None:
+        self._story, self._batch = story, single_batch(story, data)
         assert self._batch.labels
         self._given = self._batch.labels.codes
         self._counts_as_given = self._counts(self._batch.labels.scattered(1.0, story.classes))

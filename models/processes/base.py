@@ -150,6 +150,8 @@ class Labels(NamedTuple):
     positions: Array
     known: Any = None
     """Whatever else a process knows of these rows before the fit."""
+    weights: Array | None = None
+    """How many rows each stands for."""
 
     @classmethod
     def of(cls, codes: Array) -> "Labels":

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.data import weighted
 from inlier.models.families.base import choose
 from inlier.models.log_space import normalise, safe_log
 from inlier.models.priors import Dirichlet, Prior
@@ -48,7 +49,7 @@ class Confusion(LabelProcess):
 
     def mix(self, params: Params, joint: Array, labels: Labels, heads_only: bool) -> MixedLabels:
         log_likelihood, membership = normalise(joint + safe_log(self._matrix(params)).take(labels.codes, axis=1))
-        counts = membership @ labels.scattered(1.0, len(joint)).T
+        counts = weighted(membership, labels.weights) @ labels.scattered(1.0, len(joint)).T
         return MixedLabels(log_likelihood, membership, {"confusion": counts})
 
     def spoil(self, params: Params, true: Array, classes: int, rng: np.random.Generator) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.data import weighted
 from inlier.models.families.base import choose
 from inlier.models.families.calibration import Recalibrated
 from inlier.models.priors import Prior
@@ -77,7 +78,9 @@ class HeldOutLabels(LabelProcess):
             fitted, membership = self.fixed_noise.mix(params, joint, labels, heads_only)[:2]
         else:
             fitted, membership = joint.take(corrected.positions), corrected.scattered(1.0, len(joint))
-        evidence = judged.statistics | self.recalibrated.evidence(params, statistics(judged.membership))
+        evidence = judged.statistics | self.recalibrated.evidence(
+            params, statistics(weighted(judged.membership, labels.weights))
+        )
         return MixedLabels(judged.log_likelihood + fitted, membership, evidence, judged.tails, judged.membership)
 
     def spoil(self, params: Params, true: Array, classes: int, rng: np.random.Generator) -> Array:

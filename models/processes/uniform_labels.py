@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
+from inlier.models.data import weighted
 from inlier.models.log_space import normalise
 from inlier.models.priors import Prior
 from inlier.models.processes.base import Builder, LabelProcess, Labels, Latents, MixedLabels, Rate, RowProcess
@@ -44,7 +45,8 @@ class UniformLabels(LabelProcess):
         log_q = log_total - np.log(classes)
         mixed = self.process.mix(params, joint.take(labels.positions), log_q)
         membership = labels.scattered(mixed.heads, classes)
-        statistics = self.process.statistics(np.array([[len(mixed.heads)]]), mixed.heads[None])
+        rows = len(mixed.heads) if labels.weights is None else labels.weights.sum()
+        statistics = self.process.statistics(np.array([[rows]]), weighted(mixed.heads, labels.weights)[None])
         if posterior is None:
             return MixedLabels(mixed.log_likelihood, membership, statistics)
         tails = self.process.tails(params, log_q, mixed)

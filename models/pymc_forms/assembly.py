@@ -6,7 +6,8 @@ import numpy as np
 import pymc as pm
 from scipy import sparse
 
-from inlier.models.aliases import Array
+from inlier.models.aliases import Array, Tensor
+from inlier.models.data import Data
 from inlier.models.families.categorical import Tokens
 from inlier.models.pymc_forms.generative import ModelBuilder
 from inlier.models.pymc_forms.joint import observe_rows
@@ -16,9 +17,12 @@ from inlier.models.story import Story
 MAX_DENSIFIED_CELLS = 20_000_000
 
 
-def assemble(model: pm.Model, story: Story, x: Any, y: Array | None, explicit: bool) -> None:
+def assemble(model: pm.Model, story: Story, data: Data, explicit: bool) -> None:
     """Fill an empty model that has the coordinates. Missing cells are observed as 0, and left out of the logp."""
+    x, y = data.x, data.y
     _refuse_unwritable(story, x, explicit)
+    if data.weights is not None and (explicit or story.rows_are_dependent):
+        raise ValueError("Weighted rows have a PyMC model only if they are independent, and their coins summed out.")
     x = x.toarray() if sparse.issparse(x) else x
     present = ~np.isnan(x)
     x = np.where(present, x, 0.0)
@@ -29,6 +33,19 @@ def assemble(model: pm.Model, story: Story, x: Any, y: Array | None, explicit: b
         else:
             assert y is not None
             observe_rows(story, params, x, present, y)
+        if data.weights is not None:
+            pm.Potential("row_weights", _further_copies(model, story, x, present, data.weights))
+
+
+def _further_copies(model: pm.Model, story: Story, x: Array, present: Array, weights: Array) -> Tensor:
+    """The observed variables count each row once. This is the log-likelihood of its other `weight - 1` copies."""
+    terms = {rv.name: pm.logp(rv, model.rvs_to_values[rv], warn_rvs=False) for rv in model.observed_RVs}
+    total = 0
+    for name, logp in (terms | {potential.name: potential for potential in model.potentials}).items():
+        by_row = model.named_vars_to_dims[name][0] == "row"
+        own = weights if by_row else weights[story.families[0].list_cells(x, present).row]
+        total += ((own - 1) * logp.T).sum()
+    return total
 
 
 def _refuse_unwritable(story: Story, x: Any, explicit: bool) -> None:

@@ -14,6 +14,7 @@ from zoo import ZOO, over
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.batches import single_batch
+from inlier.models.data import Data
 from inlier.models.e_step import EStep
 from inlier.models.simulation import draw_latents, simulate
 
@@ -69,7 +70,7 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
     model = estimator.model_
     summed_out, of_data = at_values(model, [model.logp(jacobian=False), model.datalogp])(unconstrained(model, params))
     assert logsumexp(logps) == pytest.approx(summed_out, abs=1e-9)
-    by_part = (averaging.e_steps(part, [params], problem.x, problem.y) for part in problem.story.parts)
+    by_part = (averaging.e_steps(part, [params], problem.data) for part in problem.story.parts)
     in_numpy = sum(e_step.log_likelihood.sum() for steps in by_part for _, e_step in steps)
     assert in_numpy == pytest.approx(of_data, abs=1e-9)
 
@@ -107,7 +108,7 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
     rng = np.random.default_rng(0)
     surprise = {flattened(state): -logp for state, logp in zip(states, logps, strict=True)}
     with np.errstate(divide="ignore"):
-        e_step = EStep(problem.story, params, single_batch(problem.story, dense, problem.y))
+        e_step = EStep(problem.story, params, single_batch(problem.story, Data(dense, problem.y)))
         draws = [draw_latents(e_step, listed, rng) for _ in range(400)]
     assert set(draws[0]) == names
     drawn = np.array([surprise[flattened(state)] for state in draws])
@@ -121,7 +122,7 @@ def test_the_numpy_posterior_is_the_pymc_one_and_map_is_its_mode(case):
     X, y = case.data(40)
     estimator = case.estimator().fit(X, y)
     problem, model = estimator._problem, estimator.model_
-    posterior = posterior_of(problem.story, problem.x, problem.y)
+    posterior = posterior_of(problem.story, problem.data)
     smoothed = [model[name] for name, prior in problem.story.priors.items() if prior.smoothed]
     # Smoothing reports count + alpha: the mode in log-ratio coordinates, so with those variables' Jacobians.
     objective = model.logp(jacobian=False)

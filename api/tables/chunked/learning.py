@@ -10,6 +10,7 @@ import pandas as pd
 
 from inlier.inference.zoo.chunks import Chunks
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.priors.column_summary import summarise
 from inlier.tables import encoding, frames, targets, terms
 from inlier.tables.chunked.partitions import Partitions
@@ -34,7 +35,7 @@ def _on_encoded(
     work: Callable[..., Any], encoder: Encoder, schema: Schema, frame: pd.DataFrame, y: Any, *own: Any
 ) -> Any:
     table = encoder.encode(frame, schema)
-    return work(table.x, encoder.encode_target(schema, y, table), *own)
+    return work(Data(table.x, encoder.encode_target(schema, y, table)), *own)
 
 
 def learn_partitions(encoder: Encoder, X: Any, y: Any) -> tuple[Training, Chunks]:
@@ -78,9 +79,9 @@ def _join_gaps(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Arr
     return np.vstack([first[0], second[0]]), first[1] | second[1], np.fmin(first[2], second[2])
 
 
-def _measure(is_text: bool, response: bool, classes: int, x: Array, y: Any) -> tuple[list[Extent], Array]:
-    extents = [] if is_text else [Extent.of(values) for values in columns_of(x, y, response)]
-    return extents, np.bincount(y if classes else np.empty(0, int), minlength=classes)
+def _measure(is_text: bool, response: bool, classes: int, data: Data) -> tuple[list[Extent], Array]:
+    extents = [] if is_text else [Extent.of(values) for values in columns_of(data, response)]
+    return extents, np.bincount(data.y if classes and data.y is not None else np.empty(0, int), minlength=classes)
 
 
 def _join_measures(first: tuple[list[Extent], Array], second: tuple[list[Extent], Array]) -> tuple[list[Extent], Array]:

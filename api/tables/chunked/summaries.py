@@ -7,6 +7,7 @@ import numpy as np
 
 from inlier.inference.zoo.chunks import Chunks
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.families.linear import summarise_regression
 from inlier.models.priors.column_summary import (
     ColumnSummary,
@@ -55,19 +56,17 @@ def summarise_chunks(chunks: Chunks, extents: list[Extent], by_class: bool, resp
     return ColumnSummary(*np.array([sketch.fields(*ends) for sketch, ends in zip(sketches, ranges, strict=True)]).T)
 
 
-def columns_of(x: Array, y: Array | None, response: bool) -> list[Array]:
-    return [*x.T, y] if response and y is not None else list(x.T)
+def columns_of(data: Data, response: bool) -> list[Array]:
+    return [*data.x.T, data.y] if response and data.y is not None else list(data.x.T)
 
 
-def _sample(
-    by_class: bool, response: bool, totals: list[int], x: Array, y: Array | None, before: Array
-) -> list[tuple[Array, Array]]:
+def _sample(by_class: bool, response: bool, totals: list[int], data: Data, before: Array) -> list[tuple[Array, Array]]:
     """`totals` and `before` count each column's present cells: in all the chunks, and in the earlier ones."""
     samples = []
-    for values, start, total in zip(columns_of(x, y, response), before, totals, strict=True):
+    for values, start, total in zip(columns_of(data, response), before, totals, strict=True):
         present, places = np.flatnonzero(~np.isnan(values)), sampled_places(total) - start
         rows = present[places[(places >= 0) & (places < len(present))]]
-        samples.append((values[rows], y[rows] if by_class and y is not None else np.empty(0, int)))
+        samples.append((values[rows], data.y[rows] if by_class and data.y is not None else np.empty(0, int)))
     return samples
 
 
@@ -75,8 +74,8 @@ def _join_samples(first: list[tuple[Array, Array]], second: list[tuple[Array, Ar
     return [(np.append(a[0], b[0]), np.append(a[1], b[1])) for a, b in zip(first, second, strict=True)]
 
 
-def _tame_ranges(limits: list[tuple[float, float]], response: bool, x: Array, y: Array | None) -> Array:
-    columns = zip(columns_of(x, y, response), limits, strict=True)
+def _tame_ranges(limits: list[tuple[float, float]], response: bool, data: Data) -> Array:
+    columns = zip(columns_of(data, response), limits, strict=True)
     return np.array([range_within(values, *tame) for values, tame in columns])
 
 

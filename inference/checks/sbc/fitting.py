@@ -59,7 +59,7 @@ def fractional_rank(truth: float, chain: Array, rng: np.random.Generator) -> flo
 
 def _test_quantities(problem: BoundStory, draws: list[Params]) -> dict[str, Array]:
     """Draws from the prior rank every parameter uniformly too. Only the log-likelihood shows that data were used."""
-    quantities = {"log-likelihood": averaging.log_likelihood(problem.story, draws, problem.x, problem.y).sum(1)}
+    quantities = {"log-likelihood": averaging.log_likelihood(problem.story, draws, problem.data).sum(1)}
     for name, prior in problem.story.priors.items():
         values = np.stack([draw[name] for draw in draws], axis=-1)
         for index in _free_entries(prior):

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.families.categorical import Tokens
 
 
@@ -57,4 +58,4 @@ def _as_replicate(template: ZooProblem, drawn: dict[str, Array]) -> Replicate:
             coins[site] = CoinTosses(tails, (rows, columns))
         else:
             coins[site] = CoinTosses(process.true_outliers(drawn))
-    return Replicate(replace(template, x=x, y=y), {name: drawn[name] for name in story.priors}, coins)
+    return Replicate(replace(template, data=Data(x, y)), {name: drawn[name] for name in story.priors}, coins)

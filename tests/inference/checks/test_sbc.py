@@ -16,6 +16,7 @@ from inlier.inference.checks.sbc.running import LEAST_REPLICATES, check_sbc
 from inlier.inference.checks.sbc.simulation import draw_replicates
 from inlier.inference.zoo.posterior import Posterior
 from inlier.models import priors
+from inlier.models.data import Data
 from inlier.models.processes.coin import Coin
 from inlier.models.pymc_forms import parameters
 from inlier.plots.sbc import plot_sbc
@@ -113,7 +114,7 @@ def test_a_sampler_that_ignores_the_data_is_caught_by_the_log_likelihood(monkeyp
 @pytest.mark.parametrize("name", ["LogisticRegression", "QDA", "NaiveBayes"])
 def test_a_class_without_rows_can_be_fitted(name):
     [replicate] = replicates_of(name, 1)
-    problem = replace(replicate.problem, y=np.zeros_like(replicate.problem.y))
+    problem = replace(replicate.problem, data=Data(replicate.problem.x, np.zeros_like(replicate.problem.y)))
     ranks = sbc_fitting.fit_replicate(replicate._replace(problem=problem), 0).ranks
     assert all(0 < rank < 1 for rank in ranks.values())
 

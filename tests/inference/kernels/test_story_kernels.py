@@ -35,22 +35,22 @@ def odd_problem(
 
 
 def kernel_for(problem):
-    return kernel_of(problem.story, problem.x, problem.y)
+    return kernel_of(problem.story, problem.data)
 
 
 def assert_twins(problem):
-    story, kernel, general = problem.story, kernel_for(problem), posterior_of(problem.story, problem.x, problem.y)
+    story, kernel, general = problem.story, kernel_for(problem), posterior_of(problem.story, problem.data)
     points = np.random.default_rng(0).normal(size=(3, general.size)) * [[0.1], [1], [2]]
     for point in points:
         (value, gradient), (expected, expected_gradient) = kernel(point), general(point)
         assert value == pytest.approx(expected, rel=1e-10)
         np.testing.assert_allclose(gradient, expected_gradient, 1e-7, 1e-9 * np.abs(gradient).max())
     draws = [general.params(point) for point in points]
-    by_row = averaging.log_likelihood(story, draws, problem.x, problem.y)
+    by_row = averaging.log_likelihood(story, draws, problem.data)
     np.testing.assert_allclose(kernel.as_generated().log_likelihood(points), by_row, 1e-8, 1e-8)
     found = kernel.average(points, [*story.processes, "wrong", "class"])
     assert set(found) >= {"wrong", "class", "labels"} if story.labels else "class" not in found
-    for name, expected in averaging.average(story, draws, problem.x, problem.y, found).items():
+    for name, expected in averaging.average(story, draws, problem.data, found).items():
         np.testing.assert_allclose(found[name], expected, 1e-7, 1e-9)
 
 

@@ -12,6 +12,7 @@ from zoo import ZOO, over
 import inlier
 from inlier.inference.zoo.em import em_path, em_step
 from inlier.inference.zoo.modes import is_conjugate, plain_start, posterior_of
+from inlier.models.data import Data
 
 AVERAGE = {"process": "one-inlier", "background": "marginal"}
 
@@ -21,8 +22,8 @@ def test_em_never_lowers_the_posterior(case):
     problem = case.estimator().fit(*case.data(60))._problem
     problem.story = problem.story.parts[-1]  # EM does not fit the half that judges the labels.
     assert is_conjugate(problem.story)
-    posterior = posterior_of(problem.story, problem.x, problem.y)
-    start = posterior.point(plain_start(problem.story, problem.x, problem.y))
+    posterior = posterior_of(problem.story, problem.data)
+    start = posterior.point(plain_start(problem.story, problem.data))
     params = posterior.params(start + np.random.default_rng(0).normal(0, 0.5, len(start)))
     extrapolated, plain = [step.value for step in islice(em_path(posterior, params), 30)], []
     for _ in range(15):
@@ -51,7 +52,7 @@ def test_em_for_the_posterior_average_recovers_what_plain_counts_miss():
     assert np.abs(np.exp(by_counts.feature_log_prob_) - presence).max() > 20 * error
     scores = [fit._problem.predictive for fit in (by_em, by_counts)]
     likelihoods = [
-        posterior_of(story, X * 1.0, y).expect(fit._draws()[0])[0]
+        posterior_of(story, Data(X * 1.0, y)).expect(fit._draws()[0])[0]
         for story, fit in zip(scores, (by_em, by_counts), strict=True)
     ]
     assert likelihoods[0] > likelihoods[1]

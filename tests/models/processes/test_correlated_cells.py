@@ -13,6 +13,7 @@ import inlier
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.batches import single_batch
+from inlier.models.data import Data
 from inlier.models.e_step import EStep
 from inlier.models.processes.correlated_cells import MAX_COLUMNS
 from inlier.models.simulation import draw_latents
@@ -94,7 +95,7 @@ def test_each_sum_is_that_of_its_patterns_at_six_columns(truncated, truncate):
     if truncated:
         truncate()
     fitted = fit("Gaussian", X, bounds=BOUNDS)
-    log_likelihood = averaging.log_likelihood(fitted._story, fitted._draws(), X, None)[0]
+    log_likelihood = averaging.log_likelihood(fitted._story, fitted._draws(), Data(X))[0]
     for row, found, proba in zip(X[:30], log_likelihood, fitted.cell_outlier_proba_, strict=False):
         patterns, terms = enumerated(fitted, row)
         if truncated:
@@ -108,7 +109,7 @@ def test_the_truncated_sum_is_a_close_lower_bound_at_six_columns(truncate):
     whole = fit("Gaussian", X, bounds=BOUNDS)
     truncate()
     part = fit("Gaussian", X, bounds=BOUNDS)
-    exact, bound = (averaging.log_likelihood(f._story, whole._draws(), X, None)[0] for f in (whole, part))
+    exact, bound = (averaging.log_likelihood(f._story, whole._draws(), Data(X))[0] for f in (whole, part))
     # Nearly every row loses next to nothing. The mean is set by the few whose best pattern is missed, at up to 10 each.
     lost = exact - bound
     assert lost.min() > -1e-9 and 0 < np.quantile(lost, 0.99) < 0.02
@@ -123,7 +124,7 @@ def test_the_truncated_sum_is_a_close_lower_bound_at_six_columns(truncate):
 def test_the_truncated_sum_gives_its_own_gradient(kind):
     fitted = fit(kind, *table(60, 9, 0.15, gaps=0.1, classes=2), outliers=("labels", "rows", "cells"))
     problem, rng = fitted._problem, np.random.default_rng(0)
-    posterior = posterior_of(problem.story, problem.x, problem.y)
+    posterior = posterior_of(problem.story, problem.data)
     point = posterior.point(fitted._draws()[0]) + rng.normal(0, 0.1, posterior.size)
     step = 1e-6 * rng.normal(size=posterior.size)
     rise = posterior(point + step)[0] - posterior(point - step)[0]
@@ -135,7 +136,7 @@ def test_either_of_two_cells_that_disagree_is_drawn_as_the_bad_one_but_seldom_bo
     X, _ = table(400, columns, 0.05, correlation=0.98)
     fitted, row = fit("Gaussian", X), np.full(columns, np.nan)
     row[:2] = 1, -1
-    batch = single_batch(fitted._story, np.tile(row, (2000, 1)), None)
+    batch = single_batch(fitted._story, Data(np.tile(row, (2000, 1))))
     coins = draw_latents(EStep(fitted._story, fitted._draws()[0], batch), [], np.random.default_rng(0))
     coins, proba = coins["cell_tails"].reshape(-1, 2), fitted.outlier_proba(row[None])[0, :2]
     assert (np.abs(proba - 0.5) < 0.3).all() and coins.any(1).all() and coins.all(1).mean() < 0.05
