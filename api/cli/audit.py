@@ -91,8 +91,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str], inlier.Audit]":
-    from inlier.auditing.columns.kinds import known_kind
     from inlier.auditing.reference.batch import with_the_names_of
+    from inlier.tables.kinds import known_kind
     from inlier.tables.reading import match_column, read_table
     from inlier.tables.reading.table import read_file
 

@@ -10,10 +10,10 @@ from inlier.cli.statuses import CHECK_FAILED
 from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
 from inlier.cli.zoo import ZOO
 from inlier.models.wording import argument
+from inlier.tables.kinds import known_kind
 
 FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE = "fit.nc", "probabilities.csv", "picture.png"
 CROWD_FILES = ["labels.csv", "raters.csv"]
-_KINDS = ("normal", "binary", "categorical", "count")
 _MODELS = {name: entry.description for name, entry in ZOO.items()} | {
     "regression": "a formula, any usual likelihood, and random effects",
     "crowd": "true labels and raters' error rates, from several votes an item",
@@ -47,7 +47,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--background", choices=["uniform", "marginal"], help="where outlying cells come from")
 
     add = parser.add_argument_group("fitting", argument_default=argparse.SUPPRESS).add_argument
-    add("--strict", action="store_true", help="the textbook family, with no allowance for skew, tails or ties")
+    add("--strict", action="store_true", help="one joint model, with no judge and no allowance for skew, tails or ties")
     add("--prior", choices=["weak", "flat"], help="flat makes MAP maximum likelihood (default: weak)")
     add(
         "--method",
@@ -78,7 +78,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         action="append",
         default=[],
         metavar="COL=KIND",
-        help=f"naive-bayes: {', '.join(_KINDS)}; linear, logistic: normal, categorical",
+        help="naive-bayes, linear, logistic: normal, categorical, binary or count",
     )
 
     add = parser.add_argument_group("for regression", argument_default=argparse.SUPPRESS).add_argument
@@ -132,7 +132,7 @@ def _fit_from_zoo(arguments: argparse.Namespace, paths: list[Path]) -> bool:
     from inlier.whole_files import staged
 
     labels = arguments.target if ZOO[arguments.model].target == "class" else None
-    categories = [column for column, kind in arguments.kinds if kind == "categorical"]
+    categories = [column for column, kind in arguments.kinds if known_kind(kind, column) in ("category", "code")]
     as_written = [labels, arguments.text, *categories, *arguments.ignore]
     table = read_given_table(arguments, as_written=filter(None, as_written))
     data = training_data(table, arguments.model, arguments.target, arguments.text, arguments.ignore)
@@ -212,6 +212,6 @@ def _rate(text: str) -> float | dict[str, float]:
 
 def _kind(text: str) -> tuple[str, str]:
     column, _, kind = text.rpartition("=")
-    if not column or kind not in _KINDS:
-        raise argparse.ArgumentTypeError(f"expected COL=KIND, where KIND is one of {', '.join(_KINDS)}; not {text!r}")
+    if not column:
+        raise argparse.ArgumentTypeError(f"expected COL=KIND, such as store=category; not {text!r}")
     return column, kind

@@ -100,7 +100,7 @@ class NaiveBayes(BaseNaiveBayes):
     ----------
     {naive_bayes_parameters}
     kinds : dict, optional
-        By column, "normal", "binary", "categorical" or "count", in place of the kind that would be inferred.
+        By column, "normal", "binary", "categorical" or "count", or the audit's word for one. Others are inferred.
     {parameters}
 
     Attributes

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from inlier.tables.encoder import Encoder
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class OnPredictors(ZooEstimator):
-    kinds: Mapping[Any, Literal["normal", "categorical"]] | None = None
+    kinds: Mapping[Any, str] | None = None
 
     def _encoder(self) -> Encoder:
         return replace(super()._encoder(), kinds=given_kinds(self.kinds), as_terms=True, by_class=False)

@@ -69,7 +69,7 @@ _PARTS = {
     """,
     "predictor_parameters": """
         kinds : dict, optional
-            By column, "categorical" or "normal". By default a column of text is categorical, and numbers are numbers.
+            By column, "categorical" or "normal", or the audit's word for one. By default only text is categorical.
             A categorical column becomes a dummy for each level but the first. A missing cell is filled in.
     """,
     "predictor_attributes": """

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from inlier.estimators.regression import Regression
 from inlier.plots.points import draw_points, positions
 from inlier.plots.style import PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below, literal
+from inlier.tables.reading.numbers import cell_numbers
 
 _MOST_TERMS = 40
 
@@ -100,7 +101,7 @@ def _response_and_means(regression: Regression, table: pd.DataFrame) -> tuple[pd
         given = regression.predict_proba(table).to_numpy()[np.arange(len(rows)), rows.y]
         means = pd.Series(np.where(rows.stray, 0, given), name="fitted probability of the given class")
         return pd.Series(pd.Categorical.from_codes(rows.y, classes), name=name), means
-    values = pd.to_numeric(table[name]).to_numpy(float) if name in table else rows.y
+    values = cell_numbers(table[name]) if name in table else rows.y
     if rows.trials is not None:
         values, name = values / np.maximum(rows.trials, 1), f"share of {name}"
     return pd.Series(values, name=name), regression.predict(table).rename("fitted mean")

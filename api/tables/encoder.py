@@ -11,6 +11,7 @@ from inlier.models.families.linear import summarise_regression
 from inlier.models.priors.column_summary import ColumnSummary, summarise
 from inlier.tables import encoding, frames, targets, terms, word_counts
 from inlier.tables.encoding import Encoded
+from inlier.tables.kinds import AS_TERMS, modelled_kinds
 from inlier.tables.schema import Schema, plain
 from inlier.tables.training import Training
 
@@ -87,7 +88,7 @@ class Encoder:
 
 
 def _learn_terms(frame: pd.DataFrame, kinds: dict[Any, str]) -> tuple[Schema, Array]:
-    terms.check_kinds(frame.columns, kinds)
+    kinds = modelled_kinds(kinds, frame.columns, AS_TERMS)
     inputs = [terms.describe_input(column, kinds.get(name)) for name, column in frame.items()]
     schema = Schema(terms.value_terms(inputs, len(frame)), inputs=inputs)
     values = terms.read_values(frame, inputs, schema.columns)

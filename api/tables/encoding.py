@@ -8,11 +8,10 @@ import pandas as pd
 from pandas.api import types
 
 from inlier.models.aliases import Array
-from inlier.models.wording import argument
+from inlier.tables.kinds import AS_FEATURES, modelled_kinds
+from inlier.tables.reading.numbers import LARGEST_VALUE, cell_numbers
 from inlier.tables.schema import Column, Schema, plain, shown
 
-KINDS = ("normal", "binary", "categorical", "count")
-LARGEST_VALUE = 1e100
 _LEAST_ROWS_FOR_INFERENCE = 5
 
 
@@ -50,13 +49,6 @@ def _refuse_nested(column: pd.Series) -> None:
             )
 
 
-def parse_numbers(cells: pd.Series) -> Array:
-    """NaN for a cell that is not a number."""
-    # A Python integer can be too large for any float, which pandas takes for an error of its own.
-    tamed = [np.inf if isinstance(cell, int) and abs(cell) > LARGEST_VALUE else cell for cell in cells]
-    return pd.to_numeric(pd.Series(tamed, dtype=object), errors="coerce").to_numpy(float, na_value=np.nan)
-
-
 def to_numbers(column: pd.Series, missing_ok: bool) -> Array:
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {shown(plain(column.name))} needs real numbers.")
@@ -69,7 +61,7 @@ def to_numbers(column: pd.Series, missing_ok: bool) -> Array:
     else:
         cells = column.astype(object)
         _refuse_nested(cells)
-        values = parse_numbers(cells)
+        values = cell_numbers(cells)
         if (text := np.isnan(values) & cells.notna().to_numpy()).any():
             refuse_cell(column, text, "holds the text {value} where a number is needed")
     if not (np.abs(values) <= LARGEST_VALUE).all():
@@ -109,7 +101,7 @@ def _infer_kind(column: pd.Series, weights: Array | None) -> str:
         return "binary" if few and column.nunique() == 2 else "normal"
     codes, levels = categories(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        numeric = ~np.isnan(parse_numbers(pd.Series(levels, dtype=object)))
+        numeric = ~np.isnan(cell_numbers(levels))
         if numeric.all() and len(levels) > 2:
             return "normal"
         is_number = np.append(numeric, False)[codes]
@@ -136,16 +128,8 @@ def learn_columns(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> list[
     """With `kinds`, which may be empty, each column's kind is taken from it or inferred. Without, all are normal."""
     if kinds is None:
         return [Column(plain(name)) for name in frame.columns]
-    check_kinds(frame.columns, kinds)
+    kinds = modelled_kinds(kinds, frame.columns, AS_FEATURES)
     return [describe(column, kinds.get(name)) for name, column in frame.items()]
-
-
-def check_kinds(names: pd.Index, kinds: Mapping[Any, str], offered: tuple[str, ...] = KINDS) -> None:
-    for name, kind in kinds.items():
-        if name not in names:
-            raise ValueError(f"{argument('kinds')} names the column {name!r}, which the table does not have.")
-        if kind not in offered:
-            raise ValueError(f"The kind of column {name!r} must be one of {', '.join(offered)}, not {kind!r}.")
 
 
 def encode(frame: pd.DataFrame, columns: list[Column], missing_ok: bool) -> tuple[Array, Array | None]:

@@ -16,6 +16,7 @@ from inlier.models.regression.syntax import Node, model_name
 from inlier.models.regression.variables import Evaluator, Factor, label_of
 from inlier.models.wording import setting
 from inlier.tables.named_columns import columns_of
+from inlier.tables.reading.numbers import cell_numbers
 from inlier.tables.schema import plain, shown
 
 _MOST_STRAY = 0.1
@@ -195,7 +196,7 @@ def _holds_labels(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
     kind = pd.api.types.infer_dtype(column, skipna=True)
-    return kind == "string" or (kind.startswith("mixed") and pd.to_numeric(column, errors="coerce").isna().mean() > 0.5)
+    return kind == "string" or (kind.startswith("mixed") and np.isnan(cell_numbers(column)).mean() > 0.5)
 
 
 def _labels(column: pd.Series) -> pd.Series:
@@ -247,14 +248,14 @@ def _numbers(column: pd.Series) -> Array:
         raise ValueError(
             f"Column {column.name!r} holds dates or times. Make it a number first, such as days from a start."
         )
-    values = pd.to_numeric(column.astype(object) if column.dtype == "category" else column, errors="coerce")
-    if (wrong := ~np.isfinite(values.to_numpy(float, na_value=np.nan))).any():
+    values = cell_numbers(column)
+    if (wrong := ~np.isfinite(values)).any():
         first = np.argmax(wrong)
         raise ValueError(
             f"Column {column.name!r} must hold numbers, but has {shown(column.iloc[first])} "
             f"in row {shown(column.index[first])}."
         )
-    return values.to_numpy(float)
+    return values
 
 
 def _censoring(column: pd.Series) -> Array:

@@ -1,8 +1,6 @@
 """A regression's terms: its numeric columns, a dummy for each level but the first, and marks of missing cells."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +9,9 @@ from pandas.api import types
 from inlier.models.aliases import Array
 from inlier.tables import encoding
 from inlier.tables.filling import filled, learn_filling, variance_of_filling
+from inlier.tables.reading.numbers import cell_numbers
 from inlier.tables.schema import Column, Schema, plain, shown
 
-KINDS = ("normal", "categorical")
 MAX_DUMMIES = 1_000
 MAX_DUMMY_CELLS = 500_000_000
 _ROWS_FOR_FILLING = 2_000
@@ -23,16 +21,12 @@ def describe_input(column: pd.Series, kind: str | None, weights: Array | None = 
     """Whatever reads as numbers is a number, whichever its dtype. `weights` count the cells behind each one."""
     if kind is None and not types.is_numeric_dtype(column) and column.dtype.kind not in "mM":
         codes, levels = encoding.categories(column)
-        is_number = np.append(~np.isnan(encoding.parse_numbers(pd.Series(levels, dtype=object))), False)[codes]
+        is_number = np.append(~np.isnan(cell_numbers(levels)), False)[codes]
         is_text = (codes >= 0) & ~is_number
         mostly_text = np.average(is_text, weights=weights) >= np.average(is_number, weights=weights)
         if is_text.any() and (mostly_text or isinstance(column.dtype, pd.CategoricalDtype)):
             return encoding.describe(column.astype("category"), None, weights)
     return encoding.describe(column, kind or "normal", weights)
-
-
-def check_kinds(names: pd.Index, kinds: Mapping[Any, str]) -> None:
-    encoding.check_kinds(names, kinds, KINDS)
 
 
 def value_terms(inputs: list[Column], rows: int) -> list[Column]:

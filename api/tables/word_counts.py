@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from inlier.tables import frames
-from inlier.tables.encoding import LARGEST_VALUE, Encoded, cell_name, encode, learn_columns
+from inlier.tables.encoding import Encoded, cell_name, encode, learn_columns
+from inlier.tables.reading.numbers import LARGEST_VALUE
 from inlier.tables.schema import Column, Schema, plain
 
 # Spelled out, because saved fits depend on it.

@@ -5,15 +5,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api import types
 
-from inlier.auditing.columns.times import ReadTimes, read_clock_times, read_dates
 from inlier.models.aliases import Array
 from inlier.printable import as_text
-from inlier.tables.encoding import LARGEST_VALUE, parse_numbers
-from inlier.tables.reading.grid import tidy
-from inlier.tables.reading.numbers import TextColumn, na_is_a_code, without_missing
+from inlier.tables.dates import ReadTimes, read_clock_times, read_dates
+from inlier.tables.reading.grid import as_texts
+from inlier.tables.reading.numbers import LARGEST_VALUE, TextColumn, cell_numbers, na_is_a_code, without_missing
 
 _LIMIT = re.compile(
     r"(?i)\s*([<>≤≥]=?\s*([-+]?\d*[.,]?\d+(e-?\d+)?|lo[dq]|l?loq|dl|mdl).{0,10}|nd|n\.d\.|bdl"
@@ -41,10 +39,6 @@ def _factorized(column: pd.Series) -> tuple[Array, Array]:
     return codes, np.asarray(distinct if column.dtype.kind in "iuf" else distinct.astype(object))
 
 
-def _arrow(texts: Array | list[str]) -> pa.Array:
-    return tidy(pa.array([text.encode(errors="replace") for text in texts], pa.large_binary()).cast(pa.large_string()))
-
-
 class DistinctCells:
     """`codes` point into `distinct`, and are −1 where a cell is missing. All else is by distinct value."""
 
@@ -54,7 +48,7 @@ class DistinctCells:
         self.is_text = np.zeros(len(self.distinct), bool)
         if self.distinct.dtype == object:
             self.is_text = np.array([isinstance(value, str) for value in self.distinct], bool)
-            texts = _arrow(self.distinct[self.is_text])
+            texts = as_texts(self.distinct[self.is_text])
             missing = without_missing(texts, keep_na=keep_na or na_is_a_code(texts))
             kept = np.ones(len(self.distinct), bool)
             kept[self.is_text] = missing.fill_null("").to_numpy(zero_copy_only=False) != ""
@@ -82,11 +76,11 @@ class DistinctCells:
             numbers = self.distinct.astype(float)
         elif self.dtype.kind not in "mM":
             plain = ~self.is_text & ~np.array([isinstance(value, bool | np.bool_) for value in self.distinct], bool)
-            numbers[plain] = parse_numbers(pd.Series(self.distinct[plain], dtype=object))
+            numbers[plain] = cell_numbers(self.distinct[plain])
             if any(character.isdigit() for text in self.sample for character in text[:20]):
                 # The sample comes first, so that a shared currency is judged by the cells and not the distinct values.
                 sampled = self.sampled[self.is_text[self.sampled]]
-                text = TextColumn(_arrow([*self.distinct[sampled], *self.distinct[self.is_text]]))
+                text = TextColumn(as_texts([*self.distinct[sampled], *self.distinct[self.is_text]]))
                 numbers[self.is_text] = text.values[(text.shown_mark() or ".")[0]][len(sampled) :]
                 unknown[self.is_text] = ~text.known[len(sampled) :]
         return np.where(np.abs(numbers) > LARGEST_VALUE, np.nan, numbers), unknown

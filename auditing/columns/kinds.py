@@ -2,42 +2,21 @@
 
 import datetime
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.columns.times import CLOCK, are_packed_dates, from_hhmm, looks_like_a_date
 from inlier.auditing.core.scales import set_levels
 from inlier.models.aliases import Array
-from inlier.tables.schema import plain, shown
+from inlier.tables.dates import CLOCK, are_packed_dates, from_hhmm, looks_like_a_date
 
-KINDS = ("quantity", "count", "levels", "category", "code", "clock", "angle", "date", "identifier", "text")
-_OTHER_NAMES = {
-    "normal": "quantity",  # As `fit` has them.
-    "categorical": "category",
-    "binary": "category",
-    "number": "quantity",
-    "set levels": "levels",
-    "clock time": "clock",
-    "time": "clock",
-    "id": "identifier",
-    "free text": "text",
-}
 _LEAST_ROWS_FOR_AN_ID = 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode|phone)$|^id[\W_]|^unnamed: \d+$)|[a-z]I[dD]$")
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|sku|fips|isbn|ean|upc|icd\d*)$)|[a-z]Code$")
 _COUNTER_NAME = re.compile(r"(?i:(^|[\W_])(index|key|no|nr|num|number|serial)\.?$)|^[a-z]{1,3}ID$|[a-z](No|Number)$")
 _TIME_NAME = re.compile(r"(?i)year|month|week|day|age|time")
 _ANGLE_NAME = re.compile(r"(?i)dir(ection)?($|[\W_])|bearing|heading|azimuth|aspect|angle|deg(rees)?$")
-
-
-def known_kind(kind: Any, column: Any) -> str:
-    name = re.sub(r"[\s_-]+", " ", str(kind)).strip().lower()
-    if (name := _OTHER_NAMES.get(name, name)) not in KINDS:
-        raise ValueError(f"The kind {shown(kind)} for {shown(plain(column))} is none of {', '.join(KINDS)}.")
-    return name
 
 
 def infer_kind(cells: DistinctCells) -> str:

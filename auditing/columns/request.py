@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from inlier.auditing.columns.kinds import known_kind
 from inlier.models.wording import argument
+from inlier.tables.kinds import known_kind
 from inlier.tables.schema import plain, shown
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
@@ -45,7 +45,7 @@ class AuditRequest:
             raise ValueError(
                 f"{argument('group')} and {argument('time')} must differ, and both name {shown(plain(group))}."
             )
-        known = {name: known_kind(kind, name) for name, kind in kinds.items() if name != label}
+        known = {name: known_kind(kind, plain(name)) for name, kind in kinds.items() if name != label}
         return cls(label, several["ignore"], list(dict.fromkeys(several["key"])), group, time, known)
 
     @property
@@ -68,7 +68,7 @@ def _require_column(role: str, name: Any, columns: pd.Index) -> None:
     if not pd.api.types.is_hashable(name):
         raise ValueError(f"{role} must be the name of a column of the table, not a {type(name).__name__}.")
     if name not in columns:
-        known = ", ".join(shown(plain(column)) for column in columns[:8]) + ", ..." * (len(columns) > 8)
+        known = ", ".join(shown(plain(column)) for column in columns[:8]) + (", ..." if len(columns) > 8 else "")
         raise ValueError(
             f"{argument(role)} names the column {shown(plain(name))}, which the table lacks. It has {known}."
         )

@@ -11,7 +11,7 @@ from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.evidence import Evidence
 from inlier.models.aliases import Array
-from inlier.tables.encoding import parse_numbers
+from inlier.tables.reading.numbers import cell_numbers
 
 _SAMPLED_ROWS = 2_000
 _LEVELS = 6
@@ -101,7 +101,7 @@ class RelatedColumns:
 def _coarse_levels(column: pd.Series) -> Array:
     """Quantiles of numbers, or the commonest categories; the last level takes all the rest."""
     cells = without_blanks(column)
-    numbers = pd.Series(parse_numbers(cells))
+    numbers = pd.Series(cell_numbers(cells))
     if numbers.nunique() > _LEVELS:
         return ((numbers.rank() - 1) * _LEVELS // numbers.count()).fillna(_LEVELS).to_numpy(int)
     codes = pd.Series(pd.factorize(cells)[0])

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from inlier.auditing.review.moments import NO_MOMENT, moments
 from inlier.models.aliases import Array
-from inlier.tables.reading.grid import tidy
+from inlier.tables.reading.grid import as_texts
 from inlier.tables.reading.numbers import LEDGER_NEGATIVE, MISSING_NUMBER, SPACES, parse_numbers, shared_unit
 
 # All that either the command or pandas takes for a gap, in any column.
@@ -58,16 +58,6 @@ def distinct_cells(column: pd.Series) -> tuple[Array, Array]:
     except (TypeError, NotImplementedError):  # Lists and dicts.
         codes, distinct = pd.factorize(column.astype(object).map(str, na_action="ignore"))
     return codes, np.asarray(distinct.astype(object))
-
-
-def as_texts(cells: Array | list) -> pa.Array:
-    """Without padding."""
-    encoded = [cell if isinstance(cell, bytes) else str(cell).encode(errors="replace") for cell in cells]
-    binary = pa.array(encoded, pa.large_binary())
-    try:
-        return tidy(binary.cast(pa.large_string()))
-    except pa.ArrowInvalid:  # Bytes that are no text.
-        return as_texts([cell.decode(errors="backslashreplace") for cell in encoded])
 
 
 def mixed(bits: Array) -> Array:

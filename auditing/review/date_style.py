@@ -1,23 +1,14 @@
 """How a column of text writes its dates, and the date that a user means."""
 
 import re
-import warnings
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Self
 
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
+from inlier.tables.dates import exact_forms, written_date
 from inlier.tables.reading.errors import quoted
-
-_DATE_LIKE = re.compile(
-    r"(?i)(\w+,? )?(\d{1,4}|[a-z]{3,9})[-/. ]+(\d{1,2}|[a-z]{3,9})(st|nd|rd|th)?[-/., ]+\d{2,4}(\D.*)?"
-)
-# pandas guesses no form with a short year.
-_SHORT_YEARS = [
-    mark.join(order) for mark in "/.- " for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%d", "%b", "%y"))
-]
 
 
 def _parsed(text: str, form: str) -> datetime | None:
@@ -28,10 +19,7 @@ def _parsed(text: str, form: str) -> datetime | None:
 
 
 def _forms(text: str) -> list[str]:
-    with warnings.catch_warnings(action="ignore"):  # Of a `dayfirst` that the text rules out.
-        orders = (False,) if re.match(r"\d{4}", text) else (False, True)
-        guesses = [guess_datetime_format(text, dayfirst=order) for order in orders]
-    return [form for form in (*guesses, *_SHORT_YEARS) if form and _parsed(text, form)]
+    return [form for form in exact_forms(text) if _parsed(text, form)]
 
 
 def meant_date(expected: Any) -> pd.Timestamp:
@@ -39,8 +27,7 @@ def meant_date(expected: Any) -> pd.Timestamp:
     if not isinstance(expected, str | int | float):
         return pd.Timestamp(expected)
     text = str(expected).strip()
-    forms = _forms(text) if _DATE_LIKE.fullmatch(text) else []
-    meanings = {pd.to_datetime(text, format=form) for form in forms if not form.startswith("%m.")}
+    meanings = {pd.to_datetime(text, format=form) for form in _forms(text) if not form.startswith("%m.")}
     if len(meanings) != 1:
         problem = "could have the day or the month first" if meanings else "is no date"
         raise ValueError(f"{quoted(text)} {problem}; write it as year-month-day, such as 2024-01-31")
@@ -56,7 +43,7 @@ class DateStyle:
 
     @classmethod
     def of(cls, texts: list[str]) -> Self | None:
-        dates = [text for text in texts if _DATE_LIKE.fullmatch(text)]
+        dates = [text for text in texts if exact_forms(text)]
         if 2 * len(dates) <= len(texts):
             return None
         forms = dict.fromkeys(form for text in dates[:: len(dates) // 10 + 1] for form in _forms(text))
@@ -81,13 +68,14 @@ class DateStyle:
         return self._spelled(moment, self.forms[0])
 
     def _spelled(self, moment: datetime, form: str) -> str:
-        if not self.padded:
-            form = form.replace("%d", str(moment.day)).replace("%m", str(moment.month))
         if fraction := re.search(r":\d\d\.(\d+)", self.example):
             form = form.replace("%f", f"{moment.microsecond:06}".rstrip("0").ljust(len(fraction[1]), "0"))
         if zone := re.search(r"Z$|[-+]\d\d:?\d\d$", self.example):
             is_usual = moment.utcoffset() in (None, datetime.strptime(zone[0], "%z").utcoffset())
             form = form.replace("%z", zone[0] if is_usual else "%:z" if ":" in zone[0] else "%z")
+        if "%Z" in form:  # UTC or GMT.
+            form = form.replace("%Z", self.example[-3:])
+            moment = moment.astimezone(UTC) if moment.tzinfo else moment
         if "%H" not in form and "%I" not in form and moment.time() != datetime.min.time():
             form += " %H:%M:%S"
-        return moment.strftime(form)
+        return written_date(moment, form, self.padded)

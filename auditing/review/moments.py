@@ -1,4 +1,7 @@
-"""Dates written in digits, as the moments that `parse_dates` would make of them."""
+"""Dates written in digits, as the moments that `parse_dates` would make of them.
+
+Fingerprints hash these, so this grammar is frozen, while that of `inlier.tables.dates` may grow.
+"""
 
 import numpy as np
 import pyarrow as pa

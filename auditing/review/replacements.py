@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from inlier.auditing.review.cell_values import as_texts, distinct_cells, value_bits
+from inlier.auditing.review.cell_values import distinct_cells, value_bits
 from inlier.auditing.review.date_style import DateStyle, meant_date
 from inlier.auditing.review.factors import converted, unconverted
 from inlier.auditing.review.locating import as_shown
@@ -21,6 +21,7 @@ from inlier.auditing.review.number_style import NumberStyle
 from inlier.models.aliases import Array
 from inlier.printable import printable
 from inlier.tables.reading.errors import quoted
+from inlier.tables.reading.grid import as_texts
 from inlier.tables.reading.numbers import TextColumn, parse_numbers, without_missing
 
 _SAMPLE = 1000

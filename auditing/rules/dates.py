@@ -6,9 +6,9 @@ import pandas as pd
 from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
 from inlier.auditing.core.records import Field, Records, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.calendar import from_parts, parts, swapped
 from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
 from inlier.models.aliases import Array
+from inlier.tables.calendar import from_parts, parts, swapped
 
 _LEAST_DATES = 12
 _LEAST_SPAN = 30.0

@@ -10,9 +10,9 @@ from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.records import MEASURES, Field, Records, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.series import Series
-from inlier.auditing.rules.calendar import swapped
 from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
 from inlier.models.aliases import Array
+from inlier.tables.calendar import swapped
 
 _ENDS = re.compile(
     r"(?i)start|begin|first|from|entry|birth|born|open|lower|low|min|end|stop|finish|last|to(?![a-z])|exit|death|died"

@@ -12,6 +12,7 @@ from inlier.models.aliases import Array
 from inlier.tables import encoding, frames, targets, terms
 from inlier.tables.chunked.partitions import Partitions
 from inlier.tables.encoder import Encoder, refuse_too_few, with_classes
+from inlier.tables.kinds import AS_FEATURES, AS_TERMS, modelled_kinds
 from inlier.tables.schema import Column, Schema, plain, shown
 
 MAX_CATEGORIES = 100_000
@@ -48,7 +49,7 @@ def learn_schema(encoder: Encoder, partitions: Partitions) -> tuple[Schema, Arra
     names = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
     frames.refuse_repeated_names(names)
     if (kinds := encoder.kinds) is not None:
-        (terms.check_kinds if encoder.as_terms else encoding.check_kinds)(names, kinds)
+        kinds = modelled_kinds(kinds, names, AS_TERMS if encoder.as_terms else AS_FEATURES)
     work = partial(_survey, encoder.owner, kinds, encoder.target == "class")
     survey = partitions.fold(work, _join)
     refuse_too_few(sum(survey.sizes))

@@ -17,6 +17,16 @@ def tidy(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(pc.utf8_normalize(cells, "NFC"), _PADDING)
 
 
+def as_texts(cells: Iterable[object]) -> pa.Array:
+    """Cells of any type, as tidy text."""
+    encoded = [cell if isinstance(cell, bytes) else str(cell).encode(errors="replace") for cell in cells]
+    binary = pa.array(encoded, pa.large_binary())
+    try:
+        return tidy(binary.cast(pa.large_string()))
+    except pa.ArrowInvalid:  # Bytes that are no text.
+        return as_texts([cell.decode(errors="backslashreplace") for cell in encoded])
+
+
 class CellGrid:
     """Rows of any lengths, counted from 0. Cells live in one Arrow array, far smaller than as Python strings."""
 

@@ -15,6 +15,7 @@ from inlier.tables.reading.names import column_letter, distinct_names
 from inlier.tables.reading.numbers import TextColumn
 
 _SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+_UNIT_SIGN = re.compile(r"[^\d]{0,3}[$€£¥%°].{0,8}|\(\D.*\)|\[\D.*\]")
 
 
 def find_table(
@@ -157,17 +158,26 @@ def _require_names(titles: list[str], columns: Mapping[int, TextColumn], header:
 
 
 def _require_data_next(columns: Mapping[int, TextColumn], header: int, body: np.ndarray) -> None:
-    """Refuse words above the first numbers in several columns: units, or the real header under a wide title."""
+    """Refuse words above the first numbers: units, or the real header under a wide title."""
     numeric = [column for column in columns.values() if column.is_numeric]
     first_data = min((int(column.is_number.argmax()) for column in numeric), default=0)
-    if first_data:
-        words = [column.cells[first_data - 1].as_py() for column in numeric if column.known[first_data - 1]]
-        row = body[first_data - 1] + 1
-        if len(words) > 1:
+    for at in (first_data - 1, 0) if first_data else ():
+        worded = [column for column in numeric if column.known[at]]
+        if len(worded) > 1 or (worded and _is_unit(worded[0], at, columns.values())):
+            row, word = body[at] + 1, quoted(worded[0].cells[at].as_py())
             raise TableError(
-                f"rows {header + 1} and {row} both look like headers (row {row} has {quoted(words[0])} above "
+                f"rows {header + 1} and {row} both look like headers (row {row} has {word} above "
                 f"numbers); delete row {row}, or pass --header-row {row} to take the names from it"
             )
+
+
+def _is_unit(column: TextColumn, at: int, columns: Iterable[TextColumn]) -> bool:
+    """Whether a row's one word among the numbers is a unit: a sign such as $, or all that the row holds."""
+    word = column.cells[at].as_py()
+    others = [other.known[at] for other in columns if other is not column]
+    is_alone = bool(others) and not any(others)
+    recurs = pc.sum(pc.equal(column.cells, word)).as_py() > 1
+    return not recurs and (is_alone or bool(_UNIT_SIGN.fullmatch(word)))
 
 
 def _require_one_header(titles: list[str], columns: Mapping[int, TextColumn], body: np.ndarray) -> None:

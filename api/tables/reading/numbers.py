@@ -5,11 +5,14 @@ import warnings
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from inlier.tables.reading.errors import TableError, quoted
+from inlier.tables.reading.grid import as_texts
 
+LARGEST_VALUE = 1e100
 # These mean "unknown" anywhere. They match by case: "Na" is sodium.
 MISSING_MARKERS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"]
 _MISSING = pa.array(MISSING_MARKERS)
@@ -47,6 +50,24 @@ def parse_numbers(cells: pa.Array, decimal: str) -> np.ndarray:
     digits = pc.replace_substring_regex(pc.if_else(valid, cells, None), grouping, "")
     values = pc.replace_substring(digits, decimal, ".").cast(pa.float64())
     return values.take(encoded.indices).to_numpy(zero_copy_only=False)
+
+
+def cell_numbers(cells: pd.Series | np.ndarray | list) -> np.ndarray:
+    """The value of each cell of any type, or NaN.
+
+    No cell's value depends on the others, so a model reads new rows as it read those of its fit. Text therefore has a
+    decimal point, and 1,234, which may have a decimal comma, is no number.
+    """
+    if isinstance(cells, pd.Series) and pd.api.types.is_numeric_dtype(cells):
+        return cells.to_numpy(float, na_value=np.nan)
+    # A Python integer can be too large for any float, which pandas takes for an error of its own.
+    tamed = [np.inf if isinstance(cell, int) and abs(cell) > LARGEST_VALUE else cell for cell in cells]
+    numbers = pd.to_numeric(pd.Series(tamed, dtype=object), errors="coerce").to_numpy(float, True, np.nan)
+    if typed := [at for at in np.flatnonzero(np.isnan(numbers)) if isinstance(tamed[at], str)]:
+        texts = as_texts(tamed[at] for at in typed)
+        point, comma = (parse_numbers(texts, mark) for mark in ".,")
+        numbers[typed] = np.where(~np.isnan(comma) & np.asarray(pc.match_substring(texts, ",")), np.nan, point)
+    return numbers
 
 
 class TextColumn:

@@ -39,8 +39,8 @@ def test_numbers_stay_numbers_whatever_their_dtype_unless_kinds_says_otherwise()
     X["site"] = pd.Categorical(pd.factorize(X["site"])[0])
     assert list(inlier.LinearRegression().fit(X, y).terms_) == list(X)
     assert "site[2]" in inlier.LinearRegression(kinds={"site": "categorical"}).fit(X, y).terms_
-    with pytest.raises(ValueError, match="must be one of normal, categorical"):
-        inlier.LinearRegression(kinds={"site": "count"}).fit(X, y)
+    with pytest.raises(ValueError, match="cannot use the kind 'angle'"):
+        inlier.LinearRegression(kinds={"site": "angle"}).fit(X, y)
 
 
 def test_a_word_among_numbers_is_an_error_and_an_id_is_set_aside():

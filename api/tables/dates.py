@@ -1,6 +1,5 @@
 """Dates and clock times as people write them, and new ones written the same way."""
 
-import calendar
 import datetime
 import re
 from collections import Counter
@@ -10,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.rules.calendar import from_parts, parts
 from inlier.models.aliases import Array
+from inlier.tables.calendar import from_parts, parts
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _NAME = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
@@ -23,6 +22,8 @@ DATE = re.compile(
     rf"(?:(?P<gap>[T, ]+){_TIME}(?P<zone>\s?(?:Z|UTC|[-+]\d\d:?\d\d))?)?",
     re.IGNORECASE,
 )
+_WEEKDAY = re.compile(r"(?i)((?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)(,? )")
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # Of the years 1 and 9999.
 _SERIAL_OF_1970 = 25_569
 
 
@@ -137,52 +138,71 @@ def _from_text(distinct: Array, counts: Array) -> ReadTimes:
     if not len(read):
         return ReadTimes(days, str, step)
     sample = read[:: len(read) // 200 + 1]
-    layouts = Counter(_layout(str(distinct[at]).strip(), by_day) for at in sample)
-    layout = layouts.most_common(1)[0][0]
-    padded = any(token.startswith("0") for token in tokens.iloc[sample][["a", "b"]].to_numpy().ravel())
-    return ReadTimes(days, lambda x: _written(_stamp(x, step), layout, padded), step, swapped, is_guess)
+    forms = Counter(_plain_form(str(distinct[at]).strip(), by_day) for at in sample)
+    form = forms.most_common(1)[0][0]
+    padded = form.startswith("%Y") or any(token[:1] == "0" for token in tokens.iloc[sample, :2].to_numpy().ravel())
+
+    def spell(day: float) -> str:
+        stamp = _stamp(min(max(day, _FIRST_DAY), _LAST_DAY + 1 - step), step)
+        return written_date(stamp, form.replace("%I", str(stamp.hour % 12 or 12)), padded)
+
+    return ReadTimes(days, spell, step, swapped, is_guess)
 
 
 def _spread(days: Array) -> float:
     return float(np.std(days[~np.isnan(days)])) if (~np.isnan(days)).any() else np.inf
 
 
-def _layout(text: str, day_first: bool) -> str:
-    """A template for `_written`. The pattern admits no braces, so the text cannot add fields to it."""
-    found = DATE.fullmatch(text[:60])
-    if not found:
-        return "{Y}-{m}-{d}"
+def _day_form(found: re.Match[str], day_first: bool) -> str:
     a, b, c = (found[part] or "" for part in "abc")
-    name = "{B}" if any(len(part) > 3 and not part.isdigit() for part in (a, b)) else "{b}"
-    year = "{Y}" if len(c) == 4 else "{y}"
+    name = "%B" if any(len(part) > 3 and not part.isdigit() for part in (a, b)) else "%b"
+    year = "%Y" if len(c) == 4 else "%y"
     if a.isdigit() and len(a) == 4:
-        fields = "{Y}", "{m}" if b.isdigit() else name, "{d}"
+        fields = "%Y", "%m" if b.isdigit() else name, "%d"
     elif not a.isdigit():
-        fields = name, "{d}" if c else "{Y}", year
+        fields = name, "%d" if c else "%Y", year
+    elif not b.isdigit():
+        fields = "%d", name, year
     else:
-        fields = ("{d}", name, year) if not b.isdigit() else ("{d}", "{m}", year) if day_first else ("{m}", "{d}", year)
-    layout = fields[0] + found["first"] + fields[1] + (found["then"] + fields[2] if c else "")
+        fields = ("%d", "%m", year) if day_first else ("%m", "%d", year)
+    return fields[0] + found["first"] + fields[1] + (found["then"] + fields[2] if c else "")
+
+
+def _time_form(found: re.Match[str]) -> str:
+    return found["gap"] + ("%I" if found["half"] else "%H") + (":%M:%S" if found["second"] else ":%M")
+
+
+def _plain_form(text: str, day_first: bool) -> str:
+    """The `strftime` form for an estimate, which has no weekday and no fraction of a second."""
+    if not (found := DATE.fullmatch(text[:60])):
+        return "%Y-%m-%d"
+    time = _time_form(found) + (" %p" if found["half"] else "") + (found["zone"] or "") if found["hour"] else ""
+    return _day_form(found, day_first) + time
+
+
+def exact_forms(text: str) -> list[str]:
+    """The `strptime` forms that a whole date may have: two, if it may have the month or the day first."""
+    before = after = ""
+    if weekday := _WEEKDAY.match(text):
+        before, text = ("%a" if len(weekday[1]) == 3 else "%A") + weekday[2], text[weekday.end() :]
+    text, on_the_hour = re.subn(r"(?i)( \d\d?)( ?[ap]m)$", r"\1:00\2", text[:60].replace("GMT", "UTC"))
+    if not (found := DATE.fullmatch(text)) or not found["c"]:
+        return []
     if found["hour"]:
-        layout += found["gap"] + ("{I}" if found["half"] else "{H}") + ":{M}" + ":{S}" * bool(found["second"])
-        layout += " {p}" * bool(found["half"]) + (found["zone"] or "")
-    return layout
+        after = _time_form(found).removesuffix(":%M") if on_the_hour else _time_form(found)
+        after += ".%f" if "." in (found["second"] or "") else ""
+        if found["half"]:
+            after += " %p" if text[found.start("half") - 1] == " " else "%p"
+        if zone := found["zone"]:
+            after += " " if text.endswith(" " + zone.strip()) else ""
+            after += "%Z" if "UTC" in zone.upper() else "%z"
+    return list(dict.fromkeys(before + _day_form(found, day_first) + after for day_first in (False, True)))
 
 
-def _written(stamp: pd.Timestamp, layout: str, padded: bool) -> str:
-    width, month = 2 if padded or layout.startswith("{Y}") else 1, _MONTHS[stamp.month - 1].title()
-    return layout.format(
-        Y=f"{stamp.year:04}",
-        y=f"{stamp.year % 100:02}",
-        m=f"{stamp.month:0{width}}",
-        d=f"{stamp.day:0{width}}",
-        b=month,
-        B=calendar.Month(stamp.month).name.title(),
-        H=f"{stamp.hour:02}",
-        I=stamp.hour % 12 or 12,
-        M=f"{stamp.minute:02}",
-        S=f"{stamp.second:02}",
-        p="AM" if stamp.hour < 12 else "PM",
-    )
+def written_date(moment: datetime.datetime, form: str, padded: bool) -> str:
+    if not padded:
+        form = form.replace("%d", str(moment.day)).replace("%m", str(moment.month))
+    return moment.strftime(form.replace("%Y", f"{moment.year:04}"))
 
 
 def from_hhmm(numbers: Array) -> Array:

@@ -1,0 +1,43 @@
+"""The estimators, the audit and `apply` share their words for kinds, and read numbers and dates alike."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import inlier
+from inlier.auditing.columns.cells import DistinctCells
+from inlier.auditing.review.replacements import Replacer
+from inlier.tables.reading.numbers import cell_numbers
+
+X = pd.DataFrame({"a": np.arange(30) % 3, "b": np.random.default_rng(0).normal(size=30)})
+Y = np.arange(30) % 2
+
+
+@pytest.mark.parametrize(
+    ("word", "kind", "terms"),
+    [("category", "categorical", 3), ("Code", "categorical", 3), ("quantity", "normal", 2), ("count", "count", 2)],
+)
+def test_a_model_takes_the_audits_words(word, kind, terms):
+    assert inlier.NaiveBayes(kinds={"a": word}, strict=True).fit(X, Y).kinds_["a"] == kind
+    assert len(inlier.LinearRegression(kinds={"a": word}, strict=True).fit(X, Y).terms_) == terms
+
+
+@pytest.mark.parametrize("word", ["levels", "clock", "angle", "date", "identifier", "text"])
+def test_a_kind_that_a_model_cannot_use_is_refused_by_name(word):
+    with pytest.raises(ValueError, match=f"cannot use the kind '{word}', given for column 'a'"):
+        inlier.NaiveBayes(kinds={"a": word}).fit(X, Y)
+
+
+def test_a_cell_is_a_number_only_if_it_is_one_whatever_the_other_cells_are():
+    numbers = {"1,200.5": 1200.5, "−3": -3, "1\u00a0200": 1200, "1.200": 1.2, " 7 ": 7, 2: 2}
+    assert cell_numbers(list(numbers)).tolist() == list(numbers.values())
+    assert np.isnan(cell_numbers(["1,200", "1,5", "3 kg", "", None])).all()
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y %H:%M", "%d-%b-%y %H:%M:%S", "%Y-%m-%d %H:%M:%S UTC", "%B %d, %Y %I:%M %p"])
+def test_apply_reads_and_writes_a_date_as_the_audit_does(form):
+    column = pd.Series(pd.date_range("2024-01-03 10:30", periods=14, freq="17D").strftime(form), dtype=object)
+    moment = pd.Timestamp("2024-03-07 11:15")
+    assert DistinctCells(column).dates.spell(moment.timestamp() / 86_400) == moment.strftime(form)
+    for typed in str(moment), moment.strftime(form):
+        assert Replacer(column, None).value(typed) == moment.strftime(form)
