@@ -14,13 +14,18 @@ import xarray as xr
 from sklearn.exceptions import ConvergenceWarning
 
 from inlier.inference import driver
+from inlier.inference.judge.findings import JUDGED, on_slips
 from inlier.inference.pymc.problem import PyMCProblem
+from inlier.inference.pymc.results import MAX_AUTOMATIC_VALUES, log_likelihood_of
 from inlier.inference.regression.doubts import doubts
+from inlier.inference.regression.judged import FormulaJudge, JudgedProblem
 from inlier.inference.regression.judging import error_proba
 from inlier.inference.regression.predictions import Draws
 from inlier.inference.settings import Settings
 from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
+from inlier.models.judge.judge import Judge, Judgement
+from inlier.models.judge.plain import as_plain, from_plain
 from inlier.models.regression.design import FormulaDesign
 from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.model import ROWS, FormulaModel
@@ -53,6 +58,8 @@ class FormulaFit:
     on_basis: list[str] = field(default_factory=list)
     """The names whose priors are on the standardised basis."""
     dialect: Dialect = field(default_factory=Dialect)
+    judges: tuple[Judge, ...] = ()
+    """None if the model is strict."""
 
     @classmethod
     def prepare(cls, arguments: dict[str, Any], table: Any) -> Self:
@@ -61,11 +68,15 @@ class FormulaFit:
         used = columns_of(table, draft.reader.columns).copy()
         draft.reader.refuse_strays(draft.rows, used, allowed=draft.is_tolerant)
         priors, on_basis = draft._chosen_priors()
-        return replace(draft, table=used, priors=priors, on_basis=on_basis)._sharing(draft)
+        fit = replace(draft, table=used, priors=priors, on_basis=on_basis)._sharing(draft)
+        if not fit.is_tolerant or arguments["strict"] or fit._strict_because:
+            return fit
+        return replace(fit, judges=FormulaJudge.learn(fit.model).judges)._sharing(fit)
 
     def without_coin(self) -> Self:
         """The same design and priors, yet to be fitted."""
-        plain = replace(self, arguments=self.arguments | {"outliers": None}, idata=None, proba=None, skips_strays=True)
+        arguments = self.arguments | {"outliers": None}
+        plain = replace(self, arguments=arguments, idata=None, proba=None, skips_strays=True, judges=())
         priors = deepcopy(self.priors)
         # Outliers blur the groups' differences, and then another form of the same prior samples better.
         for name, prior in plain._chosen_priors()[0].items():
@@ -78,7 +89,7 @@ class FormulaFit:
         return chosen_priors(self.design, self.reader.likelihood, self.rows, given, tolerant=self.is_tolerant)
 
     def to_record(self) -> Record:
-        values = {"params": self.arguments, "dialect": self.dialect.name}
+        values = {"params": self.arguments, "dialect": self.dialect.name, "judges": as_plain(self.judges)}
         values |= {name: getattr(self, name) for name in _STORED_AS_THEY_ARE}
         return Record(values, {} if self.proba is None else {"proba": self.proba}, self.idata)
 
@@ -89,11 +100,25 @@ class FormulaFit:
         arguments, dialect = record.values["params"], DIALECTS[record.values["dialect"]]
         dialect.parse(arguments["formula"])  # A formula names code. This refuses any function that is not offered.
         stored = {name: record.values[name] for name in _STORED_AS_THEY_ARE}
+        stored["judges"] = from_plain(record.values["judges"])
         return cls(arguments, idata=record.idata, proba=record.arrays.get("proba"), dialect=dialect, **stored)
 
     @property
     def is_tolerant(self) -> bool:
         return self.arguments["outliers"] is not None
+
+    @property
+    def _strict_because(self) -> str:
+        """The argument that the judge has no place for, if one is given."""
+        return next((name for name in ("rate", "groups", "rate_by") if self.arguments[name] is not None), "")
+
+    @cached_property
+    def judge(self) -> FormulaJudge:
+        return FormulaJudge(self.model, self.judges)
+
+    @cached_property
+    def judgement(self) -> Judgement | None:
+        return self.judge(self.rows) if self.judges else None
 
     @cached_property
     def reader(self) -> FormulaReader:
@@ -124,6 +149,8 @@ class FormulaFit:
     @cached_property
     def model_and_choices(self) -> tuple[pm.Model, list[str]]:
         rate, rows = self.arguments["rate"], self.rows
+        if self.judgement:
+            return self.model.in_pymc(None, self.judgement)[0], [JUDGED.sentence]
         coin = Request(rate=rate, groups=rows.groups, rate_by=rows.sources) if self.is_tolerant else None
         return self.model.in_pymc(coin)
 
@@ -149,16 +176,54 @@ class FormulaFit:
     def fitted(self, settings: Settings) -> Self:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # It is raised below, with the whole verdict.
-            idata = driver.fit(PyMCProblem(self.model_and_choices[0]), settings).idata
+            idata = self._after_judge(settings) if self.judges else self._jointly(settings)
         fit = replace(self, idata=self.labelled(idata))._sharing(self)
-        remarks = [self._on_dropped_rows(), self._on_redundant_columns()]
+        remarks = [*self._on_model(), self._on_dropped_rows(), self._on_redundant_columns()]
         if self.is_tolerant:
-            fit = replace(fit, proba=fit.judge(self.rows))._sharing(fit)
+            fit = replace(
+                fit, proba=fit.error_proba(self.rows) if self.judgement is None else self.judgement.wrong
+            )._sharing(fit)
             remarks += doubts(fit.draws, fit.proba > 0.5)
         Verdict.of(idata).followed_by(*remarks).record(fit.idata)
         return fit
 
-    def judge(self, rows: UsableRows) -> Array:
+    def _jointly(self, settings: Settings) -> xr.DataTree:
+        return driver.fit(PyMCProblem(self.model_and_choices[0]), settings).idata
+
+    def _after_judge(self, settings: Settings) -> xr.DataTree:
+        assert self.judgement
+        problem = JudgedProblem(self.model_and_choices[0], self.judge, self.judgement)
+        idata = driver.fit(problem, replace(settings, log_likelihood=False)).idata
+        shape = idata["posterior"].sizes["chain"], idata["posterior"].sizes["draw"]
+        rates = self.judge.rates(shape, np.random.default_rng(settings.seed))
+        idata["posterior"][self.rate_name] = xr.DataArray(rates, dims=("chain", "draw"))
+        idata["outliers"] = xr.Dataset({self.model.name: (ROWS, 1 - self.judgement.kept)})
+        if settings.wants(settings.log_likelihood, rates.size * len(self.rows) <= MAX_AUTOMATIC_VALUES):
+            idata["log_likelihood"] = self.log_likelihood(idata["posterior"].to_dataset())
+        return idata
+
+    def log_likelihood(self, posterior: xr.Dataset) -> xr.Dataset:
+        """Of each response as it was given. After a judge: as a good value of this model, or as one of its slips."""
+        if not self.judgement:
+            return log_likelihood_of(self.model_and_choices[0], posterior)
+        name, rate = self.model.name, posterior[self.rate_name]
+        as_good = log_likelihood_of(self.model.in_pymc(None)[0], posterior)[name] + np.log1p(-rate)
+        as_slip = xr.DataArray(self.judgement.log_slip_density, dims=ROWS) + np.log(rate / rate.mean())
+        return xr.Dataset({name: np.logaddexp(as_good, as_slip)})
+
+    def _on_model(self) -> list[Remark]:
+        if self.judgement:
+            return [JUDGED, on_slips(self.judgement)]
+        implied = (
+            f", as {argument(self._strict_because)} implies"
+            if not self.arguments["strict"] and self._strict_because
+            else ""
+        )
+        return [Remark("model", f"This is the strict model{implied}.")] if self.is_tolerant else []
+
+    def error_proba(self, rows: UsableRows) -> Array:
+        if self.judges:
+            return self.judge(rows).wrong
         dim = f"{self.model.name}_source"
         sources = list(self.posterior[dim].values) if dim in self.posterior.dims else []
         return error_proba(self.draws, rows, sources) if len(rows) else np.zeros(0)
@@ -209,6 +274,8 @@ def _check(arguments: dict[str, Any]) -> None:
         raise ValueError(
             f"{argument('rate')} must be a number from 0 to 1, or {phrase('None', 'left out')}; not {shown(rate)}."
         )
+    if not isinstance(arguments["strict"], bool | np.bool_):
+        raise ValueError(f"strict must be True or False, not {shown(arguments['strict'])}.")
     for name in ("groups", "rate_by"):
         if not isinstance(arguments[name], str | None):
             raise ValueError(f"{name} must be the name of a column, or None; not {shown(arguments[name])}.")

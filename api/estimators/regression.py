@@ -19,6 +19,7 @@ from inlier.estimators.regression_tables import (
     reported_draws,
 )
 from inlier.estimators.shared_help import with_shared_help
+from inlier.inference.judge.findings import slips_table
 from inlier.models.aliases import Array
 from inlier.persistence.record import Record
 
@@ -34,11 +35,12 @@ class Regression(Estimator):
     """A generalised linear model from a formula, in which some responses are wrong.
 
         mean_i = link⁻¹(the formula's terms in row i)
-        tails_i ~ Bernoulli(rate)
-        y_i ~ a wide background if tails_i, else family(mean_i)
+        true_i ~ family(mean_i)
+        y_i = true_i, or with a small chance a slip: a moved decimal point, another row's value, a stand-in, any value
 
-    The families and priors are Bambi's, and `inlier.tolerant` puts the coin in. The default priors do not depend on the
-    predictors' origins or units, and are scaled by quantiles, which outliers do not inflate.
+    A judge, which allows for the curves, interactions, skew and changing spread that the formula may lack, decides
+    which responses are slips. The formula is then fitted without them, or to their repaired values. The families and
+    priors are Bambi's. The default priors do not depend on the predictors' origins or units.
 
     Parameters
     ----------
@@ -59,6 +61,9 @@ class Regression(Estimator):
         A `bambi.Prior` by the name of a term or parameter, as Bambi takes them.
     rate : float, optional
         Fixes the outlier rate. By default it is learned.
+    strict : bool, default False
+        True fits one joint model, with no judge, in which every slip is a draw from a wide background. It takes what
+        the formula cannot describe for an error. `groups`, `rate_by` and `rate` imply it.
     method : {"nuts", "laplace", "map"}, default "nuts"
         Markov chains, a normal approximation, or the posterior's mode.
     {sampling}
@@ -67,6 +72,9 @@ class Regression(Estimator):
     ----------
     label_error_proba_ : Series
         For each row of the table, the probability that its response is wrong. NaN for a row that was left out.
+    slips_ : DataFrame
+        For each flagged row, its `value`, the `probability` that it is wrong, the `kind` of slip, and the `repaired`
+        value where that slip can be undone.
     rates_ : dict
         The outlier rate, under "labels". With `rate_by` it is a Series by source.
     converged_ : bool
@@ -74,7 +82,9 @@ class Regression(Estimator):
     idata_ : xarray.DataTree
         The draws, for ArviZ.
     model_ : pymc.Model
-        The model that was fitted.
+        The model that was fitted. After a judge, its data hold each row's weight and repaired value.
+    judge_model_ : pymc.Model
+        The judge's likeliest reading of the table.
     plain_ : Regression
         The same model without the coin. It is fitted when first read.
     classes_ : array
@@ -101,6 +111,7 @@ class Regression(Estimator):
     rate_by: str | None = None
     priors: dict[str, Any] | None = None
     rate: float | None = None
+    strict: bool = False
     method: Literal["nuts", "laplace", "map"] = "nuts"
 
     _private_state = ("_fit",)
@@ -155,6 +166,20 @@ class Regression(Estimator):
     @property
     def model_(self) -> "pm.Model":
         return self._fitted.model_and_choices[0]
+
+    @property
+    def judge_model_(self) -> "pm.Model":
+        from inlier.models.judge.pymc_form import judge_model
+
+        if len((fit := self._fitted).judges) != 1:
+            raise AttributeError("Only a default fit has a judge, and unordered classes have one each.")
+        return judge_model(fit.judges[0], fit.judge.views(fit.rows[~fit.rows.stray])[0], fit.model.name)
+
+    @property
+    def slips_(self) -> pd.DataFrame:
+        fit = self._tolerant(AttributeError)
+        table, name = fit.table.iloc[fit.rows.positions], fit.reader.formula.response_text
+        return slips_table(table.get(name, fit.rows.y), fit.proba, table.index, fit.judgement)
 
     @property
     def n_dropped_(self) -> int:
@@ -323,7 +348,7 @@ class Regression(Estimator):
         """
         fit = self._tolerant(ValueError)
         rows = fit.reader.read(table, response=True)
-        return _on_table(fit.judge(rows), rows.positions, table)
+        return _on_table(fit.error_proba(rows), rows.positions, table)
 
     def compute_log_likelihood(self) -> xr.DataTree:
         """Add the group `log_likelihood` to `idata_`, which a large fit leaves out, and return that.
@@ -333,10 +358,8 @@ class Regression(Estimator):
         xarray.DataTree
             `idata_` itself.
         """
-        from inlier.inference.pymc.results import log_likelihood_of
-
         fit = self._fitted
-        tree = xr.DataTree.from_dict({"log_likelihood": log_likelihood_of(self.model_, fit.posterior)})
+        tree = xr.DataTree.from_dict({"log_likelihood": fit.log_likelihood(fit.posterior)})
         self.idata_["log_likelihood"] = fit.labelled(tree)["log_likelihood"]
         return self.idata_
 

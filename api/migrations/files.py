@@ -27,10 +27,11 @@ def _regression_values(header: dict[str, Any]) -> dict[str, Any]:
 
     table = pd.DataFrame({name: unpack(column) for name, column in header["table"].items()})
     return {
-        "params": unpack(header["params"]) | {"priors": unpack_prior(header["given_priors"])},
+        "params": unpack(header["params"]) | {"priors": unpack_prior(header["given_priors"]), "strict": True},
         "table": table.set_axis(unpack(header["index"])),
         "priors": unpack_prior(header["priors"]),
         "skips_strays": header["skips_strays"],
         "on_basis": [],
         "dialect": "formulae",
+        "judges": [],
     }

@@ -59,9 +59,9 @@ def _as_tree(posterior: Any) -> Any:
 
 def _regression(state: State) -> Record:
     fit = vars(state.pop("_fit"))
-    state.update(idata_=fit["idata"], converged_=bool(fit["idata"].attrs["converged"]))
+    state.update(idata_=fit["idata"], converged_=bool(fit["idata"].attrs["converged"]), strict=True)
     values = {name: fit[name] for name in ("table", "priors", "skips_strays")}
-    values |= {"params": fit["arguments"], "on_basis": [], "dialect": "formulae"}
+    values |= {"params": fit["arguments"] | {"strict": True}, "on_basis": [], "dialect": "formulae", "judges": []}
     return Record(values, {} if fit["proba"] is None else {"proba": fit["proba"]}, fit["idata"])
 
 

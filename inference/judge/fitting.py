@@ -118,7 +118,7 @@ class ReadingPosterior:
         self._reading, location = reading, reading.locate(self._design)
         self._extra = reading.extra_variance(location, self._design, self._rows)
         self._least = float(np.median(self._extra))
-        self._typical = float(np.sqrt(np.exp(2 * reading.spread[0]) + self._least))
+        self._typical = priors.typical_spread(reading, self._extra)
         self._means, self._sds = priors.normal_priors(reading, self._blocks, self._typical)
 
     def __call__(self, point: Array) -> tuple[float, Array]:

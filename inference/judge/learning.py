@@ -1,4 +1,4 @@
-"""Learn a judge: fit a reading with wild values alone, then one for each kind of slip that might help, and weigh them."""
+"""Learn a judge: fit a reading with wild values alone, then one for each slip that might help, and weigh them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,8 +26,6 @@ _LOG_ODDS_OF_LOGS = -2.0
 _HOPELESS = 15.0
 """In log evidence, below that of the response's own scale."""
 _NOISE_WIDENING = 5.0
-_FEWEST_TO_SHARE = 2.5
-"""Any one or two values fit an offset or a factor that is learned from them."""
 _TYPICAL_ROWS = 25
 _TAILS = [0.02, 0.05, 0.1, 0.9, 0.95, 0.98]
 _MOST_SPREAD_SD = 0.6
@@ -122,8 +120,17 @@ def _log_shares(odds: list[float]) -> Array:
     return np.log([1.0, *odds]) - np.log1p(sum(odds))
 
 
+def _is_plausible(fit: FittedReading) -> bool:
+    """Any one or two values fit a size that is learned from them. And a factor near ten is a decimal point."""
+    slip = fit.reading.as_written(fit.reading.slips[-1])
+    if slip.kind not in (SlipKind.OFFSET, SlipKind.UNIT, SlipKind.ANY_VALUE):
+        return True
+    is_decimal = slip.rescales and any(0.8 < slip.size / factor < 1.25 for factor in DECIMAL_FACTORS)
+    return fit.proba[-1].sum() > 2.5 and (fit.reading.scale.is_discrete or not is_decimal)
+
+
 class _Search:
-    """The readings on one latent scale. The first has wild values alone, and the others start from it or from a line."""
+    """The readings on one latent scale. The first has wild values alone. The others start from it or a line."""
 
     def __init__(self, line: Reading, table: JudgedTable, is_transformed: bool) -> None:
         self._table, self._is_transformed, design = table, is_transformed, table.design
@@ -172,13 +179,8 @@ class _Search:
                     best[key] = log_likelihood - handicap, slip, start
         ranked = sorted(best.values(), key=lambda found: -found[0])
         for _, slip, start in ranked:
-            if slip.kind != SlipKind.DECIMAL:
-                fit = self._fit(start, [slip], 2)
-                if (
-                    slip.kind not in (SlipKind.OFFSET, SlipKind.UNIT, SlipKind.ANY_VALUE)
-                    or fit.proba[-1].sum() > _FEWEST_TO_SHARE
-                ):
-                    yield fit
+            if slip.kind != SlipKind.DECIMAL and _is_plausible(fit := self._fit(start, [slip], 2)):
+                yield fit
         if decimals := [(slip, start) for _, slip, start in ranked if slip.kind == SlipKind.DECIMAL]:
             slips, start = [slip for slip, _ in decimals], decimals[0][1]
             counts = self._fit(start, slips, 1).proba[2:].sum(1) if slips[1:] else [1.0]

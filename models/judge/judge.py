@@ -110,7 +110,7 @@ class Judge:
             for _ in range(draws):
                 chosen = (rng.random(len(rows.y)) * below[-1] > below).sum(0)
                 present, values = np.zeros(len(rows.y)), rows.y.astype(float)
-                for number, (slip, _, true_value) in enumerate(explanations):
+                for number, (_, _, true_value) in enumerate(explanations):
                     if true_value is not None:
                         present[chosen == number], values[chosen == number] = 1, true_value[chosen == number]
                 yield present, values
@@ -125,6 +125,10 @@ class Judge:
     def rate(self) -> float:
         slips, rows = self._counts()
         return float(np.dot([weighed.chance for weighed in self.readings], slips) / rows)
+
+    def is_tied(self, rows: Responses) -> Array:
+        """By tied value and row."""
+        return (rows.y == self.ties[:, :1]) & (rows.censoring is None or rows.censoring == 0)
 
     def _counts(self) -> tuple[Array, float]:
         """With the prior's: the slips under each reading, and the rows."""
@@ -159,8 +163,7 @@ class Judge:
         for slip, own in zip(reading.slips, proba[1:], strict=True):
             true_value = reading.repaired(slip, rows) if slip.can_be_undone else None
             explanations.append(Explanation(reading.as_written(slip), own, true_value))
-        for value, tied, stands_in in self.ties:
-            is_tied = (rows.y == value) & (rows.censoring is None or rows.censoring == 0)
+        for (value, tied, stands_in), is_tied in zip(self.ties, self.is_tied(rows), strict=True):
             proba[:, is_tied], logs[1:, is_tied] = 0, -np.inf
             proba[0, is_tied] = 1 - stands_in
             explanations.append(Explanation(Slip(SlipKind.STAND_IN, value), stands_in * is_tied, None))

@@ -44,6 +44,10 @@ def usual_sds(reading: Reading, blocks: Array, error_sd: float) -> Array:
     return sds
 
 
+def typical_spread(reading: Reading, extra_variance: Array) -> float:
+    return float(np.sqrt(np.exp(2 * reading.spread[0]) + np.median(extra_variance)))
+
+
 def normal_priors(reading: Reading, blocks: Array, error_sd: float) -> tuple[Array, Array]:
     """The means and sds for the parameters of `blocks`, the errors' shape, and the offset if there is one."""
     scale, at_spread = reading.scale, len(blocks) - len(reading.spread)

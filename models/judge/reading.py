@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from inlier.models.aliases import Array
 from inlier.models.judge.noise import LEAST_LOG, ErrorShape, Span
@@ -34,6 +35,13 @@ class WildValues(NamedTuple):
             chance /= _between((self.scale.span(Responses(rows.x, np.zeros(1))).low - centre) / width, np.array([FAR]))
         return np.log(np.maximum(chance, 1e-300))
 
+    def draw(self, rows: Responses, centre: float, rng: np.random.Generator) -> Array:
+        if self.scale.values == "successes":
+            return rng.integers(rows.whole + 1).astype(float)
+        width, lowest = abs(centre) / 3 or self.width, self.scale.span(Responses(rows.x, np.zeros(1))).low
+        least = stdtr(2, (lowest - centre) / width) if self.scale.values == "count" else 0
+        return self.scale.response(centre + width * stdtrit(2, rng.uniform(least, 1, len(rows.y))))
+
 
 def _between(low: Array, high: Array) -> Array:
     """Under a Student-t with two degrees of freedom, and exact far into its tails."""
@@ -55,6 +63,10 @@ class OtherRows(NamedTuple):
         errors = Span(ends.real, ends.imag).shifted(self.locations[:, None])
         [logs] = self.shape.log_chance(errors, self.log_spreads[:, None], narrow=narrow)
         return normalise(logs)[0][copies] - np.log(len(logs))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        chosen = rng.integers(len(self.locations), size=count)
+        return self.locations[chosen] + self.shape.draw(self.log_spreads[chosen], rng)
 
 
 @dataclass(frozen=True)
@@ -124,25 +136,25 @@ class SlipChances:
 
     def __init__(self, reading: Reading, rows: Responses, wild: WildValues) -> None:
         scale, self._rows = reading.scale, rows
-        self.span = scale.span(rows)
+        as_written = scale.span(rows)
         self._narrow = [scale.is_narrow(slip, rows) for slip in (None, *reading.slips)]
-        self._spans: list[Span | None] = [self.span]
-        self._logs: list[Array | float] = [0.0]
+        self.spans: list[Span | None] = [as_written]
+        self.logs: list[Array | float] = [0.0]
         for slip in reading.slips:
-            span, logs = self.span, np.zeros(1)
+            span, logs = as_written, np.zeros(1)
             if slip.kind == SlipKind.ANY_VALUE:
                 logs = wild.log_chance(rows, slip.size)
             elif slip.kind == SlipKind.OTHER_ROW and reading.others:
-                logs = reading.others.log_chance(self.span, self._narrow[0])
+                logs = reading.others.log_chance(as_written, self._narrow[0])
             elif slip.can_be_undone and slip.kind != SlipKind.OFFSET:
                 span, logs = scale.span(rows, slip), self._of_undoing(slip)
-            self._spans.append(None if slip.kind in (SlipKind.ANY_VALUE, SlipKind.OTHER_ROW) else span)
-            self._logs.append(logs)
+            self.spans.append(None if slip.kind in (SlipKind.ANY_VALUE, SlipKind.OTHER_ROW) else span)
+            self.logs.append(logs)
 
     def at(self, reading: Reading, location: Array, log_spread: Array, slopes: bool = False) -> list[list[Array]]:
         """For the good values and each slip, what `ErrorShape.log_chance` gives. Some have no slopes."""
         results = []
-        for slip, span, logs, narrow in zip((None, *reading.slips), self._spans, self._logs, self._narrow, strict=True):
+        for slip, span, logs, narrow in zip((None, *reading.slips), self.spans, self.logs, self._narrow, strict=True):
             if span is None:
                 results.append([np.asarray(logs)])
                 continue
@@ -155,7 +167,7 @@ class SlipChances:
         return results
 
     def _of_undoing(self, slip: Slip) -> Array:
-        """A rescaled span needs no Jacobian. No slip makes a 0 of another value, or a digit too many in a single one."""
+        """A rescaled span needs no Jacobian. A 0 is no rescaled value, and a single digit has none too many."""
         y = self._rows.y
         if slip.kind == SlipKind.DIGIT:
             return np.where(y < 10, LEAST_LOG, slip.log_factor(y))

@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from bambi.backend.utils import get_distribution_from_prior
 
 from inlier.models.aliases import Tensor
+from inlier.models.judge.judge import Judgement
 from inlier.models.regression.basis import Basis, standardised
 from inlier.models.regression.design import INTERCEPT, FormulaDesign, Grouping, Term, columns_of, ones, spans
 from inlier.models.regression.families import ResponseFamily
@@ -20,6 +21,7 @@ from inlier.models.regression.syntax import term_name
 from inlier.models.tolerance.wrapping import Request, with_coins
 
 ROWS = "__obs__"
+_LEAST_WEIGHT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class FormulaModel:
     on_basis: list[str]
     """The names whose priors are on the standardised basis. The others' are on the coefficients as written."""
 
-    def in_pymc(self, coin: Request | None) -> tuple[pm.Model, list[str]]:
-        """The model, and what was chosen for its coin."""
+    def in_pymc(self, coin: Request | None, judgement: Judgement | None = None) -> tuple[pm.Model, list[str]]:
+        """The model, and what was chosen for its coin. After a `judgement` it has weights in place of a coin."""
         rows, likelihood = self.rows, self.likelihood
         with pm.Model(coords={ROWS: np.arange(len(rows))}) as model:
             if self._by_class:
@@ -51,11 +53,47 @@ class FormulaModel:
                 eta = self._thresholds(level) - eta[:, None]
             others = {name: _drawn(name, self.priors[name]) for name in likelihood.others}
             kind, parameters = likelihood.in_pymc(likelihood.mean_of(eta), others, rows.trials)
-            if rows.censoring is None:
+            if judgement is not None:
+                self._observe_judged(kind, parameters, judgement)
+            elif rows.censoring is None:
                 kind(self.name, **parameters, observed=rows.y, dims=ROWS)
             else:
                 pm.Censored(self.name, kind.dist(**parameters), *rows.limits, observed=rows.y, dims=ROWS)
         return (model, []) if coin is None else with_coins(model, {self.name: coin})
+
+    def _observe_judged(self, kind: Any, parameters: dict[str, Any], judgement: Judgement) -> None:
+        """log-likelihood = kept · log p(y) + repaired_weight · log p(repaired). Its draws are good values."""
+        rows, has_repairs = self.rows, judgement.repaired_weight.max() > _LEAST_WEIGHT
+        parts = ("kept", "repaired", "repaired_weight") if has_repairs else ("kept", "repaired")
+        kept, repaired, *weight = (
+            pm.Data(f"{self.name}_{part}", getattr(judgement, part), dims=ROWS) for part in parts
+        )
+
+        def good(*values: Tensor, size: Any = None) -> Tensor:
+            return kind.dist(**dict(zip(parameters, values, strict=False)), size=size)
+
+        def log_good(y: Tensor, values: tuple[Tensor, ...]) -> Tensor:
+            dist = good(*values)
+            y = y.astype(dist.dtype)
+            if rows.censoring is None:
+                return pm.logp(dist, y)
+            at_least = pm.logccdf(dist, y if dist.dtype.startswith("float") else y - 1)
+            return pt.where(
+                rows.censoring == 0, pm.logp(dist, y), pt.where(rows.censoring < 0, pm.logcdf(dist, y), at_least)
+            )
+
+        def logp(y: Tensor, *values: Tensor) -> Tensor:
+            # A response that is left out may be one that the family cannot produce.
+            total = kept * log_good(pt.where(kept > 0, y, repaired), values)
+            return total + weight[0] * log_good(repaired, values) if weight else total
+
+        cores = ",".join("()" if self.likelihood.has_a_mean else "(class)" for _ in parameters)
+        options = {
+            "dist": lambda *values: good(*values[:-1], size=values[-1]),
+            "logp": logp,
+            "signature": f"{cores}->()",
+        }
+        pm.CustomDist(self.name, *parameters.values(), **options, observed=rows.y, dims=ROWS)
 
     @property
     def centres_intercept(self) -> bool:

@@ -1,0 +1,115 @@
+"""Judge, then fit, for a formula: the judge's view of its rows, and the fit that carries the judge's doubt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from inlier.inference.interface import Results, Target
+from inlier.inference.judge.doubt import IMPUTATIONS, with_doubt
+from inlier.inference.judge.learning import learn_judge
+from inlier.inference.pymc.problem import PyMCProblem
+from inlier.inference.settings import Settings
+from inlier.models.aliases import Array
+from inlier.models.judge.judge import Judge, Judgement
+from inlier.models.judge.reading import ANY_VALUE
+from inlier.models.judge.scale import Responses
+from inlier.models.regression.model import FormulaModel
+from inlier.models.regression.rows import UsableRows
+
+
+@dataclass(frozen=True)
+class FormulaJudge:
+    """Unordered classes have a judge each, of "this class or another". A row is judged by that of its own class."""
+
+    model: FormulaModel
+    judges: tuple[Judge, ...]
+
+    @classmethod
+    def learn(cls, model: FormulaModel) -> Self:
+        views = cls(model, ()).views(model.rows[~model.rows.stray])
+        return cls(model, tuple(learn_judge(model.likelihood.values, rows) for rows in views))
+
+    def views(self, rows: UsableRows) -> list[Responses]:
+        """What each judge sees. An offset is one more column, since the judge's scale may not be the link's."""
+        design, matrices = self.model.design, self.model.design.matrices(rows.predictors)
+        x = matrices.common[:, int(design.has_intercept) :]
+        x = np.column_stack([x, matrices.offset]) if design.offsets else x
+        ys = [rows.y]
+        if self.model.likelihood.name == "categorical":
+            ys = [rows.y == code for code in range(len(self.model.classes))]
+        return [Responses(x, y.astype(float), tuple(matrices.by_group), rows.trials, rows.censoring) for y in ys]
+
+    def __call__(self, rows: UsableRows) -> Judgement:
+        """A response that the family cannot produce is wrong for certain."""
+        count, possible = len(rows), self.model.rows.y[~self.model.rows.stray].min()
+        unknown = np.full(count, -np.log(len(self.model.rows))), np.fromiter([ANY_VALUE] * count, object)
+        whole = Judgement(
+            np.ones(count), np.zeros(count), np.where(rows.stray, possible, rows.y), np.zeros(count), *unknown
+        )
+        whole = whole._replace(repaired=np.minimum(whole.repaired, np.inf if rows.trials is None else rows.trials))
+        for judge, places, view in self._shares(rows):
+            for name, part in judge(view)._asdict().items():
+                if name != "repaired" or len(self.judges) == 1:
+                    getattr(whole, name)[places] = part
+        return whole
+
+    def imputations(self, judgement: Judgement, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
+        """Draws of the training rows' `kept`, `repaired` and `repaired_weight`, with each weight 0 or 1."""
+        shares = list(self._shares(self.model.rows))
+        for drawn in zip(*(judge.imputations(view, IMPUTATIONS, rng) for judge, _, view in shares), strict=True):
+            kept, repaired, weight = (
+                np.zeros(len(judgement.kept)),
+                judgement.repaired.copy(),
+                np.zeros(len(judgement.kept)),
+            )
+            for (_, places, view), (present, values) in zip(shares, drawn, strict=True):
+                is_changed = values != view.y
+                kept[places], weight[places] = present * ~is_changed, present * is_changed
+                repaired[places[is_changed]] = values[is_changed]
+            yield kept, repaired, weight
+
+    def rates(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """Draws of the share of slips, or for one draw its mean."""
+        count, strays = int(np.prod(shape)), self.model.rows.stray.mean()
+        rates = np.mean([judge.rates(count, rng) if count > 1 else [judge.rate] for judge in self.judges], axis=0)
+        return strays + (1 - strays) * rates.reshape(shape)
+
+    def _shares(self, rows: UsableRows) -> Iterator[tuple[Judge, Array, Responses]]:
+        """Each judge, with the places of the rows that it judges, and its view of them."""
+        usable = np.flatnonzero(~rows.stray)
+        for judge, view in zip(self.judges, self.views(rows[usable]), strict=True) if len(usable) else ():
+            own = np.flatnonzero(view.y) if self.judges[1:] else np.arange(len(usable))
+            if len(own):
+                yield judge, usable[own], view.take(own)
+
+
+class JudgedProblem(PyMCProblem):
+    """The user's model on reweighted and repaired rows, which are its data."""
+
+    def __init__(self, model: pm.Model, judge: FormulaJudge, judgement: Judgement) -> None:
+        super().__init__(model)
+        self._judge, self._judgement = judge, judgement
+
+    def results(
+        self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
+    ) -> Results:
+        points = with_doubt(points, self._gradients(points.mean((0, 1)), rng), self._flat.is_bounded, rng)
+        return super().results(target, points, statistics, settings, rng)
+
+    def _gradients(self, point: Array, rng: np.random.Generator) -> Iterator[Array]:
+        model, name = self._flat.model, self._judge.model.name
+        gradients = pt.grad(model.logp([model[name]]), model.value_vars, disconnected_inputs="ignore")
+        gradient = self._flat.function([pt.concatenate([own.ravel() for own in gradients])])
+        data = [model.named_vars.get(f"{name}_{part}") for part in ("kept", "repaired", "repaired_weight")]
+        before = [None if own is None else own.get_value() for own in data]
+        for imputation in chain(self._judge.imputations(self._judgement, rng), [before]):
+            for own, values in zip(data, imputation, strict=True):
+                if own is not None:
+                    own.set_value(values)
+            if imputation is not before:
+                yield gradient(point)[0]
