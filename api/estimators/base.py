@@ -44,8 +44,21 @@ class Estimator(PickledAsRecord, BaseEstimator, ABC):
         return any(name in vars(self) for name in self._private_state)
 
     def _publish(self, idata: xr.DataTree) -> None:
-        """Set the public attributes that are not properties."""
-        self.idata_, self.converged_ = idata, bool(idata.attrs["converged"])
+        """Set the public attributes."""
+        self.idata_ = idata
+
+    @property
+    def idata_(self) -> xr.DataTree:
+        check_is_fitted(self)
+        return self._idata
+
+    @idata_.setter
+    def idata_(self, idata: xr.DataTree) -> None:
+        self._idata = idata
+
+    @property
+    def converged_(self) -> bool:
+        return bool(self.idata_.attrs["converged"])
 
     def summary(self, prob: float = 0.9) -> pd.DataFrame:
         """The rates and parameters, with central intervals and, if there are draws, their diagnostics.
@@ -87,6 +100,6 @@ class Estimator(PickledAsRecord, BaseEstimator, ABC):
         write_fit(kind.__name__, Record(record.values | {"params": arguments}, record.arrays, idata), path)
 
     def __getstate__(self) -> dict[str, Any]:
-        if isinstance(idata := vars(self).get("idata_"), xr.DataTree):
+        if isinstance(idata := vars(self).get("_idata"), xr.DataTree):
             idata.load()  # Plain arrays outlast releases of xarray, as its lazy wrappers may not.
         return super().__getstate__()

@@ -38,6 +38,7 @@ from inlier.tables.training import Training
 if TYPE_CHECKING:
     import pymc as pm
 
+ONE_STAGE = "Only a default classifier with outliers on its labels has a judge; this is one joint model."
 _FIT_A_SAMPLE = "Fit a sample of the rows in memory."
 
 
@@ -89,7 +90,9 @@ class ZooEstimator(Estimator):
         """What a default fit adds to its stories once they are made."""
         return trained, predictive
 
-    def build(self, X: Any, y: Any = None, explicit: bool = False) -> "pm.Model":
+    def build(
+        self, X: Any, y: Any = None, explicit: bool = False, stage: Literal["fit", "judge"] = "fit"
+    ) -> "pm.Model":
         """The PyMC model for this table: summed out, or with its coins or index as named variables.
 
         Parameters
@@ -100,6 +103,8 @@ class ZooEstimator(Estimator):
             The label or response of each row, if the model has one.
         explicit : bool, default False
             Whether the coins, the index and the true classes are named variables.
+        stage : {"fit", "judge"}, default "fit"
+            A default classifier judges its labels with one model, and is then fitted as another.
 
         Returns
         -------
@@ -107,7 +112,12 @@ class ZooEstimator(Estimator):
             For `inlier.fit` or `pm.sample`. The estimator is not changed.
         """
         frames.refuse_dask(X, f"A PyMC model holds its rows, so build takes no Dask table. {frames.IN_MEMORY}")
-        return self._make_problem(self._encoder().learn(X, y)).build(explicit)
+        if stage not in ("fit", "judge"):
+            raise ValueError(f"stage must be 'fit' or 'judge', not {stage!r}.")
+        stages = self._make_problem(self._encoder().learn(X, y)).stages
+        if stage not in stages:
+            raise ValueError(f"There is no stage {stage!r}. {ONE_STAGE}")
+        return stages[stage].build(explicit)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit by `method`. If it fails, an earlier fit is left as it was.
@@ -163,7 +173,9 @@ class ZooEstimator(Estimator):
         self._responsibilities: dict[str, Any] = deepcopy(responsibilities)
         numbers: list[Any] = list(range(posterior.sizes["chain"] * posterior.sizes["draw"]))
         # Thinned as for the training table, so that a row's result does not depend on the rows that come with it.
-        self._averaged_draws = training.default("judging_draws", lambda: averaging.thinned(numbers, problem.x))
+        if training.defaults.judging_draws is None:
+            training.defaults.judging_draws = averaging.thinned(numbers, problem.x)
+        self._averaged_draws = training.defaults.judging_draws
 
     def _publish(self, idata: xr.DataTree) -> None:
         super()._publish(idata)
@@ -237,7 +249,7 @@ class ZooEstimator(Estimator):
     def model_(self) -> "pm.Model":
         """The summed-out PyMC model of the training table."""
         self._need_rows("model_", "Call build on a sample of the rows.", AttributeError)
-        return self._problem.model
+        return self._problem.stages["fit"].model
 
     @property
     def set_aside_(self) -> dict[Any, str]:
@@ -295,7 +307,7 @@ class ZooEstimator(Estimator):
         partitions, light = Partitions(X, y), object.__new__(type(self))
         if not self._schema.from_text:
             self._check_columns(partitions.columns, partitions.width)
-        light.__dict__.update({name: value for name, value in vars(self).items() if name not in ("idata_", "labels_")})
+        light.__dict__.update({name: value for name, value in vars(self).items() if name not in ("_idata", "labels_")})
         # The names are checked once, here. In the copy they are those that the partitions come with.
         columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
         light._training = self._training.without_rows(columns)

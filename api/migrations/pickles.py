@@ -9,6 +9,9 @@ type State = dict[str, Any]
 
 def take_old_record(state: State) -> Record | None:
     """Whatever is read is taken out of `state`. An unfitted estimator has no record."""
+    state.pop("converged_", None)
+    if "idata_" in state:
+        state["_idata"] = state.pop("idata_")
     readers = {
         "_problem": _zoo_of_0_1,
         "inlier_record": _zoo_of_0_2,
@@ -59,7 +62,7 @@ def _as_tree(posterior: Any) -> Any:
 
 def _regression(state: State) -> Record:
     fit = vars(state.pop("_fit"))
-    state.update(idata_=fit["idata"], converged_=bool(fit["idata"].attrs["converged"]), strict=True)
+    state.update(_idata=fit["idata"], strict=True)
     values = {name: fit[name] for name in ("table", "priors", "skips_strays")}
     values |= {"params": fit["arguments"] | {"strict": True}, "on_basis": [], "dialect": "formulae", "judges": []}
     return Record(values, {} if fit["proba"] is None else {"proba": fit["proba"]}, fit["idata"])
