@@ -9,6 +9,7 @@ import xarray as xr
 
 from inlier.estimators.options import seed_from
 from inlier.inference import driver
+from inlier.inference.pymc.checked import CheckedProblem
 from inlier.inference.pymc.problem import Initvals, PyMCProblem
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import optional_groups, results
@@ -83,7 +84,7 @@ def fit(
     settings = Settings(method, draws, chains, seed, n_jobs, sampler_kwargs, log_likelihood, predictive, log_prior)
     if isinstance(model, ZooModel) and (model.is_as_built or not model.origin.explicit):
         return _fit_built(model, settings, initvals)
-    return driver.fit(PyMCProblem(model, initvals), settings).idata
+    return driver.fit(CheckedProblem(model, initvals), settings).idata
 
 
 def _fit_built(model: ZooModel, settings: Settings, initvals: Initvals) -> xr.DataTree:

@@ -1,5 +1,6 @@
 """Errors fall anywhere. Flags that follow a pattern more often mark what the model cannot describe."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,8 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import bdtrc
 
+from inlier.inference.judge.lacks import Fitted, lacks, sample_of
+from inlier.inference.judge.rival_families import logarithm_scores_better
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array
@@ -19,44 +22,62 @@ _NOTABLE_SHARE = 0.03
 _MOST_LEVELS = 12
 _BY_CHANCE = 1e-3
 _NEARLY_ALL = 0.9
-_NOTABLE_BIAS = 0.1
-"""In standard deviations of the good responses about the line."""
-_NOTABLE_EXCESS = 0.04
 
 
 def on_patterns(bound: BoundStory, idata: xr.DataTree, proba: Mapping[str, Any]) -> list[Remark]:
-    """The plainest pattern in the flags, and whether a regression's line misses the mean."""
+    """What a regression lacks, and the plainest pattern in any model's flags."""
     story, rows = bound.predictive, slice(None, None, 1 + bound.x.shape[0] // _MOST_ROWS)
-    if not story.processes or story.rows_are_dependent:
+    if story.rows_are_dependent:
         return []
-    x, y = bound.x[rows], None if bound.y is None else bound.y[rows]
-    flagged = {
-        site: proba["wrong" if process is story.labels else site][rows] > 0.5
+    wrong = {
+        site: proba["wrong" if process is story.labels else site]
         for site, process in story.processes.items()
         if site != "cells"
     }
-    residuals = None
-    if y is not None and not story.class_model:
-        posterior = idata["posterior"].to_dataset()
-        residuals = y - x @ posterior["coef"].values.mean((0, 1)) - posterior["intercept"].values.mean()
+    remarks = _lacking(bound, idata, wrong) if bound.y is not None and not story.class_model else []
     found = (
         pattern
-        for site, flags in flagged.items()
-        if flags.sum() >= _LEAST_FLAGGED
-        for pattern in _patterns(bound, site, flags, x, y, residuals)
+        for site, chance in wrong.items()
+        if (flags := chance[rows] > 0.5).sum() >= _LEAST_FLAGGED
+        for pattern in _patterns(bound, site, flags, bound.x[rows], None if bound.y is None else bound.y[rows])
     )
-    good = ~np.any([np.zeros(x.shape[0], bool), *flagged.values()], axis=0)
-    remarks = [Remark("suspect_flags", *plainest)] if (plainest := next(found, None)) else []
-    if residuals is not None and (sentence := _on_the_mean(x[good], residuals[good])):
-        remarks.append(Remark("misses_mean", sentence))
+    if plainest := next(found, None):
+        return [*(one for one in remarks if one.code == "lacks"), Remark("suspect_flags", *plainest)]
     return remarks
 
 
-def _patterns(
-    bound: BoundStory, site: str, flags: Array, x: Any, y: Any, residuals: Array | None
-) -> Iterator[tuple[str, str]]:
+def _lacking(bound: BoundStory, idata: xr.DataTree, wrong: Mapping[str, Array]) -> list[Remark]:
+    """A row counts once at most, whatever its weight."""
+    good = np.prod([np.ones(len(bound.data)), *(1 - chance for chance in wrong.values())], axis=0)
+    read, posterior = sample_of(len(good)), idata["posterior"]
+    data = bound.data[read]
+    assert data.y is not None
+    mean = data.x @ posterior["coef"].values.mean((0, 1)) + posterior["intercept"].values.mean()
+    dof = float(posterior["noise_dof"].values.mean()) if "noise_dof" in posterior else np.inf
+    sd = posterior["scale"].values.mean() if "scale" in posterior else (data.y - mean).std()
+    # The dummies of a factor are named as in "site[west]".
+    places = defaultdict(list)
+    for place, name in enumerate(map(str, bound.coords["feature"])):
+        is_dummy = name.endswith("]") and np.isin(data.x[:100, place], (0, 1)).mean() > 0.5
+        if not name.endswith("[missing]"):
+            places[name.partition("[")[0] if is_dummy else name].append(place)
+    fitted = Fitted(
+        data.y,
+        good[read] * (1 if data.weights is None else data.weights.clip(max=1)),
+        mean,
+        np.full(len(mean), sd**2 * (1 - 2 / dof)),
+        "t" if np.isfinite(dof) else "gaussian",
+        design=data.x,
+        predictors={name if name.isidentifier() else f"`{name}`": data.x[:, own] for name, own in places.items()},
+        dof=dof,
+    )
+    return lacks(fitted, own_flags=int((good <= 0.5).sum()))
+
+
+def _patterns(bound: BoundStory, site: str, flags: Array, x: Any, y: Any) -> Iterator[tuple[str, str]]:
     """Each as a sentence and its advice."""
-    noun = "responses" if site == "labels" and residuals is not None else site
+    is_regression = y is not None and not bound.story.class_model
+    noun = "responses" if site == "labels" and is_regression else site
     unless = "Unless they really are errors,"
     if bound.story.class_model and (level := _flagged_level(y, flags)):
         yield (
@@ -64,7 +85,7 @@ def _patterns(
             f"{unless} the model cannot describe that class: compare another classifier, or {setting(outliers=None)}.",
         )
     columns = [] if sparse.issparse(x) else [*zip((f"'{name}'" for name in bound.coords["feature"]), x.T, strict=True)]
-    measured = [("the response", y)] if residuals is not None else [] if site == "labels" else columns
+    measured = [("the response", y)] if is_regression else [] if site == "labels" else columns
     for name, values in measured:
         if (tied := _tied_value(values, flags)) is not None:
             yield (
@@ -77,13 +98,14 @@ def _patterns(
                 f"{level[1]:.0%} of the {noun} at one level of {name} are flagged.",
                 f"{unless} that group differs in a way that the model cannot describe: fit it apart.",
             )
-    if flags.mean() < _NOTABLE_SHARE:
+    if is_regression or flags.mean() < _NOTABLE_SHARE:
         return
     for name, values in measured:
-        if side := _one_tail(values - np.nanmedian(values) if residuals is None else residuals, flags):
+        if side := _one_tail(values - np.nanmedian(values), flags):
+            in_logs = side == "upper" and logarithm_scores_better(values[~flags & ~np.isnan(values)])
             yield (
                 f"Nearly all the flagged {noun} lie in the {side} tail of {name}.",
-                f"{unless} it is skewed: try its logarithm.",
+                f"{unless} it is skewed" + (": its logarithm is nearer to normal." if in_logs else "."),
             )
 
 
@@ -120,21 +142,3 @@ def _one_tail(deviations: Array, flags: Array) -> str:
             if (bad > high).mean() >= _NEARLY_ALL and high - middle > 1.3 * (middle - low):
                 return side
     return ""
-
-
-def _on_the_mean(x: Array, residuals: Array) -> str:
-    """Heavy tails pull a line towards the median. Least squares on the same good rows shows by how much."""
-    rows, terms = len(x), x.shape[1] + 1
-    if rows < max(20, 3 * terms) or not (spread := residuals.std()):
-        return ""
-    design = np.column_stack([(x - x.mean(0)) / np.maximum(x.std(0), 1e-300), np.ones(rows)])
-    plain = residuals - design @ np.linalg.lstsq(design, residuals)[0]
-    bias, excess = residuals.mean(), np.sqrt((residuals**2).sum() / max((plain**2).sum(), 1e-300)) - 1
-    if abs(bias) < spread * max(_NOTABLE_BIAS, 1.5 / np.sqrt(rows)) and excess < _NOTABLE_EXCESS + terms / rows / 2:
-        return ""
-    return (
-        "The good responses are skewed about the line, so predictions are nearer their median than their mean: they "
-        f"average {abs(bias):.3g} too {'low' if bias > 0 else 'high'}, and their root mean square error is "
-        f"{excess:.0%} over that of least squares. For a mean or a total, transform the response, or fit "
-        f"{setting(outliers=None)} to the rows that are not flagged."
-    )
