@@ -6,23 +6,23 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Evidence
 from inlier.models.aliases import Array
 
 _INTERVAL = (0.05, 0.95)
 
 
-def count_table(evidence: Evidence) -> pd.DataFrame:
+def count_table(assessment: Assessment) -> pd.DataFrame:
     counts = {}
-    if evidence.labels:
-        counts["label"] = _count(evidence.labels.proba, evidence.labels.wrong_interval)
-    if evidence.row_proba is not None:
-        counts |= {"row": _count(evidence.row_proba), "cell": _count(evidence.cell_proba.to_numpy(float))}
-    if evidence.duplicates:
-        counts["duplicate"] = _count(evidence.duplicates.proba)
-    if evidence.reference_rows:
-        counts["column"] = _count(np.array([finding.probability for finding in evidence.columns]))
+    if assessment.labels:
+        counts["label"] = _count(assessment.labels.proba, assessment.labels.wrong_interval)
+    if assessment.row_proba is not None:
+        counts |= {"row": _count(assessment.row_proba), "cell": _count(assessment.cell_proba.to_numpy(float))}
+    if assessment.duplicates:
+        counts["duplicate"] = _count(assessment.duplicates.proba)
+    if assessment.reference_rows:
+        counts["column"] = _count(np.array([finding.probability for finding in assessment.columns]))
     return pd.DataFrame.from_dict(counts, "index").rename_axis("kind")
 
 

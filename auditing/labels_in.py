@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Cause, LabelAssessment
 from inlier.auditing.coins.exceptions import misspelling_proba
 from inlier.auditing.coins.labels import LabelPosterior
 from inlier.auditing.columns.cells import without_blanks
-from inlier.auditing.core.records import said
+from inlier.auditing.core.ledger import said
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Cause, LabelEvidence
 from inlier.models.aliases import Array
 from inlier.tables.schema import plain, shown
 
@@ -85,7 +85,7 @@ def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[CodedLabels,
     )
 
 
-def label_evidence(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelEvidence:
+def label_assessment(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelAssessment:
     """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
     classes = np.fromiter(labels.classes, object)
     proba, suggested = judged.proba, judged.suggested
@@ -95,15 +95,17 @@ def label_evidence(given: pd.Series, labels: CodedLabels, judged: LabelPosterior
     shift = proba.sum() - judged.proba.sum()
     interval = judged.wrong_interval[0] + shift, judged.wrong_interval[1] + shift
     confusion = pd.DataFrame(judged.confusion, *(pd.Index(list(classes), name=side) for side in ("true", "given")))
-    return LabelEvidence(labels.name, without_blanks(given).to_numpy(), classes[suggested], proba, confusion, interval)
+    return LabelAssessment(
+        labels.name, without_blanks(given).to_numpy(), classes[suggested], proba, confusion, interval
+    )
 
 
 def label_causes(
-    evidence: LabelEvidence, labels: CodedLabels, by_group: dict[int, tuple[Any, str, str]]
+    assessment: LabelAssessment, labels: CodedLabels, by_group: dict[int, tuple[Any, str, str]]
 ) -> dict[tuple[str, Any, int], Cause]:
     causes, sizes = {}, np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.classes))
-    for row in map(int, np.flatnonzero(evidence.proba > SETTINGS.flagged_above)):
-        suggested, size = said(evidence.suggested[row]), sizes[labels.codes[row]]
+    for row in map(int, np.flatnonzero(assessment.proba > SETTINGS.flagged_above)):
+        suggested, size = said(assessment.suggested[row]), sizes[labels.codes[row]]
         if row in by_group:
             cause = Cause(*by_group[row][1:])
         elif labels.misspelt[row] > SETTINGS.flagged_above:
@@ -112,7 +114,7 @@ def label_causes(
             rows = "no other row has" if size == 1 else f"only {size} rows have"
             cause = Cause("label", f"{rows} this label, and the row is most like those labelled {suggested}")
         else:
-            cause = Cause("label", f"rows like this one are labelled {suggested}, not {said(evidence.given[row])}")
+            cause = Cause("label", f"rows like this one are labelled {suggested}, not {said(assessment.given[row])}")
         causes["label", labels.name, row] = cause
     return causes
 

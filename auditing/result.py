@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.counts import count_table
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.findings import public_findings
 from inlier.auditing.report.pages import notebook_summary, write_page
 from inlier.auditing.report.wording import counted
@@ -52,82 +52,82 @@ class Audit(PickledAsRecord):
     <Audit of 60 rows. Flagged: 1 label>
     """
 
-    _private_state = ("_evidence",)
+    _private_state = ("_assessment",)
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
+    def __init__(self, assessment: Assessment) -> None:
+        self._assessment = assessment
 
     def _to_record(self) -> Record:
-        return Record(self._evidence.to_plain(), {})
+        return Record(self._assessment.to_plain(), {})
 
     def _restore(self, record: Record) -> None:
-        self._evidence = Evidence.from_plain(record.values)
+        self._assessment = Assessment.from_plain(record.values)
 
     def _by_row(self, values: Array | None, name: str) -> pd.Series:
-        return pd.Series(0.0 if values is None else values, self._evidence.table.index, name=name, copy=True)
+        return pd.Series(0.0 if values is None else values, self._assessment.table.index, name=name, copy=True)
 
     @property
     def label_error_proba(self) -> pd.Series:
         """The probability that each row's label is wrong; 0 for a row without one."""
-        labels = self._evidence.labels
+        labels = self._assessment.labels
         return self._by_row(labels.proba if labels else None, "label_error_proba")
 
     @property
     def row_outlier_proba(self) -> pd.Series:
         """The probability that each row is junk as a whole."""
-        return self._by_row(self._evidence.row_proba, "row_outlier_proba")
+        return self._by_row(self._assessment.row_proba, "row_outlier_proba")
 
     @property
     def cell_outlier_proba(self) -> pd.DataFrame:
         """For each judged column, the probability that the cell is wrong in a row that is not junk; 0 if missing."""
-        return self._evidence.cell_proba.copy()
+        return self._assessment.cell_proba.copy()
 
     @property
     def confusion(self) -> pd.DataFrame | None:
         """The probability of each given label (columns) for each true class (rows), if there are labels."""
-        return self._evidence.labels.confusion.copy() if self._evidence.labels else None
+        return self._assessment.labels.confusion.copy() if self._assessment.labels else None
 
     @property
     def rules(self) -> pd.DataFrame:
         """The rules that were learned: `source`, `rule`, the `rows` to which it applies, and those `obeying` it."""
-        return pd.DataFrame(list(self._evidence.rules), columns=["source", "rule", "rows", "obeying"])
+        return pd.DataFrame(list(self._assessment.rules), columns=["source", "rule", "rows", "obeying"])
 
     @property
     def kinds(self) -> dict[Any, str]:
         """What each column was taken for. `kinds=` takes the same words."""
-        return dict(self._evidence.kinds or {})
+        return dict(self._assessment.kinds or {})
 
     @property
     def set_aside(self) -> dict[Any, str]:
         """The columns that were not judged, each with the reason."""
-        return dict(self._evidence.set_aside)
+        return dict(self._assessment.set_aside)
 
     @property
     def notes(self) -> list[str]:
         """What else a reader should know, such as how many rows have no label."""
-        return list(self._evidence.notes)
+        return list(self._assessment.notes)
 
     @property
     def counts(self) -> pd.DataFrame:
         """For each kind, how many entries are flagged, and how many are wrong: an estimate with a 90% interval."""
-        return count_table(self._evidence)
+        return count_table(self._assessment)
 
     @property
     def findings(self) -> pd.DataFrame:
         """What is flagged and why, most probable first. `row` is the table's own index."""
-        findings, earlier = public_findings(self._evidence), self._evidence.earlier
+        findings, earlier = public_findings(self._assessment), self._assessment.earlier
         return with_carried(findings, earlier.carried) if earlier else findings
 
     @property
     def kept(self) -> pd.DataFrame:
         """The findings that this audit would have raised, had they not been kept before, in the same columns."""
-        earlier = self._evidence.earlier
+        earlier = self._assessment.earlier
         return earlier.kept_findings.copy() if earlier else self.findings.iloc[:0]
 
     @property
     def carried(self) -> pd.DataFrame:
         """The earlier decisions that are not among the findings, such as all that were kept, in the same columns."""
-        earlier = self._evidence.earlier
+        earlier = self._assessment.earlier
         return earlier.carried.copy() if earlier else self.findings.iloc[:0]
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
@@ -138,11 +138,11 @@ class Audit(PickledAsRecord):
         path : str or path-like
             Where to write it.
         """
-        write_page(self._evidence, path)
+        write_page(self._assessment, path)
 
     def _repr_html_(self) -> str:
-        return notebook_summary(self._evidence)
+        return notebook_summary(self._assessment)
 
     def __repr__(self) -> str:
         flagged = ", ".join(counted(count, kind) for kind, count in self.counts["flagged"].items())
-        return f"<Audit of {len(self._evidence.table):,} rows. Flagged: {flagged}>"
+        return f"<Audit of {len(self._assessment.table):,} rows. Flagged: {flagged}>"

@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.coins.labels import posterior_from_proba
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.earlier import with_reviews
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.ignoring import without_ignored
 from inlier.auditing.judging import judge_table
-from inlier.auditing.labels_in import label_causes, label_evidence, label_notes, match_probabilities
+from inlier.auditing.labels_in import label_assessment, label_causes, label_notes, match_probabilities
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import reviews_in
@@ -100,11 +100,11 @@ def audit(
     frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
     with _workers(n_jobs), _progress() as step:
         if trusted is None:
-            evidence = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
+            assessment = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
         else:
-            evidence = judge_batch(frame, trusted, request, rng, step)
-    evidence = without_ignored(evidence, request.ignore)
-    return Audit(with_reviews(evidence, frame, reviews)[0] if reviews else evidence)
+            assessment = judge_batch(frame, trusted, request, rng, step)
+    assessment = without_ignored(assessment, request.ignore)
+    return Audit(with_reviews(assessment, frame, reviews)[0] if reviews else assessment)
 
 
 def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audit:
@@ -141,10 +141,10 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
     elif isinstance(pred_probs, pd.DataFrame) and _reordered(given.index, pred_probs.index):
         raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
     coded, proba = match_probabilities(given, pred_probs)
-    verdict = posterior_from_proba(coded.codes, proba, np.random.default_rng(seed_from(random_state)))
-    no_cells, of_labels = pd.DataFrame(index=given.index), label_evidence(given, coded, verdict, 1.0)
-    notes, causes = label_notes(coded, verdict), label_causes(of_labels, coded, {})
-    return Audit(Evidence(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))
+    posterior = posterior_from_proba(coded.codes, proba, np.random.default_rng(seed_from(random_state)))
+    no_cells, of_labels = pd.DataFrame(index=given.index), label_assessment(given, coded, posterior, 1.0)
+    notes, causes = label_notes(coded, posterior), label_causes(of_labels, coded, {})
+    return Audit(Assessment(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))
 
 
 def _reordered(first: pd.Index, second: pd.Index) -> bool:

@@ -49,9 +49,9 @@ class EarlierFiles:
     def joined_with(self, audit: Audit, table: pd.DataFrame) -> Audit:
         if not self._reviews:
             return audit
-        evidence, lost = with_reviews(audit._evidence, table, self._reviews)
+        assessment, lost = with_reviews(audit._assessment, table, self._reviews)
         self._is_passed_on &= self._held.is_whole and set(map(id, lost)).isdisjoint(map(id, self._held.lines))
-        return Audit(evidence)
+        return Audit(assessment)
 
     def copy_if_any_is_lost(self) -> Path | None:
         """Also if the reviewer saved the file while the audit ran."""

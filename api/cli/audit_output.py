@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from inlier import __version__
-from inlier.auditing.evidence import FINDING_COLUMNS
+from inlier.auditing.assessment import FINDING_COLUMNS
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report.excerpts import varied_findings
 from inlier.auditing.report.pages import write_page
@@ -18,29 +18,29 @@ _MOST_LISTED = 10
 
 
 def print_summary(audit: Audit, show_kept: bool = False) -> None:
-    evidence = audit._evidence
-    print(scope(evidence) + "\n")
+    assessment = audit._assessment
+    print(scope(assessment) + "\n")
     print_columns(
         ["", "flagged", "estimated in all", "90% interval"],
-        [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(evidence)],
+        [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(assessment)],
     )
-    if earlier := earlier_decisions(evidence):
+    if earlier := earlier_decisions(assessment):
         print("\n" + earlier)
     if len(kept := audit.kept) and show_kept:
         _print_findings(kept)
     elif len(kept):
         print("Add --show-kept to list what was kept.")
-    _print_list("Rules learned", [f"{rule.text} ({rule.obeying:,} of {rule.rows:,} rows)" for rule in evidence.rules])
+    _print_list("Rules learned", [f"{rule.text} ({rule.obeying:,} of {rule.rows:,} rows)" for rule in assessment.rules])
     _print_list("Notes", audit.notes)
     _print_list("Set aside", [f"{written(name)} ({reason})" for name, reason in audit.set_aside.items()])
     _print_list(
         "Changed columns",
-        [f"{written(one.column)} ({percent(one.probability)}): {one.reason}" for one in evidence.columns],
+        [f"{written(one.column)} ({percent(one.probability)}): {one.reason}" for one in assessment.columns],
     )
 
-    top, flagged = varied_findings(evidence, _MOST_LISTED), len(evidence.findings)
+    top, flagged = varied_findings(assessment, _MOST_LISTED), len(assessment.findings)
     if not flagged:
-        print("\nNothing else is flagged." if evidence.columns else "\nNothing is flagged.")
+        print("\nNothing else is flagged." if assessment.columns else "\nNothing is flagged.")
         return
     heading = "Findings" if flagged == len(top) else f"{len(top)} of the {flagged:,} findings"
     print(f"\n{heading} (rows are numbered as a spreadsheet shows them):")
@@ -54,7 +54,7 @@ def _print_findings(findings: pd.DataFrame) -> None:
 
 
 def finding_count(audit: Audit) -> int:
-    return len(audit._evidence.findings) + len(audit._evidence.columns)
+    return len(audit._assessment.findings) + len(audit._assessment.columns)
 
 
 def _print_list(heading: str, lines: list[str]) -> None:
@@ -67,20 +67,20 @@ def _print_list(heading: str, lines: list[str]) -> None:
 
 
 def write_report(audit: Audit, path: Path, source: str, flags: list[tuple[str, str]], units: dict[str, str]) -> None:
-    write_page(audit._evidence, path, source, flags, units)
+    write_page(audit._assessment, path, source, flags, units)
 
 
 def write_summary(audit: Audit, path: Path, source: str, suggested: str) -> None:
-    evidence = audit._evidence
+    assessment = audit._assessment
     summary = {
         "inlier": __version__,
         "table": source,
-        "rows": len(evidence.table),
-        "reference_rows": evidence.reference_rows,
-        "judged_share": round(evidence.judged_share, 4),
+        "rows": len(assessment.table),
+        "reference_rows": assessment.reference_rows,
+        "judged_share": round(assessment.judged_share, 4),
         "findings": finding_count(audit),
         "kept": len(audit.kept),
-        "carried": len(evidence.earlier.carried) if evidence.earlier else 0,
+        "carried": len(assessment.earlier.carried) if assessment.earlier else 0,
         "counts": audit.counts.round(2).to_dict("index"),
         "notes": audit.notes,
         "rules": audit.rules.to_dict("records"),
@@ -93,4 +93,4 @@ def write_summary(audit: Audit, path: Path, source: str, suggested: str) -> None
 
 def write_findings(audit: Audit, path: Path) -> None:
     """Always with a byte-order mark, so that Excel also saves what the user types as UTF-8."""
-    findings_as_text(audit._evidence).to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig")
+    findings_as_text(audit._assessment).to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig")

@@ -104,7 +104,7 @@ def _decoded(values: Any, levels: list[Any] | None, name: Any) -> pd.Series:
 
 
 def _of_audit(audit: Audit) -> PlotData:
-    evidence, columns = audit._evidence, []
+    evidence, columns = audit._assessment, []
     for name, expected in evidence.cell_expected.items():
         cells = evidence.table[name].reset_index(drop=True)
         if expected.dtype.kind == "f":

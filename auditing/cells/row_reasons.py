@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from inlier.auditing.cells.cells_and_rows import TablePosterior
-from inlier.auditing.core.records import Field, Records, named, said
+from inlier.auditing.core.ledger import Field, Ledger, named, said
 from inlier.auditing.core.scales import from_scale
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -18,8 +18,8 @@ _LEAST_WEIGHT = 0.15
 
 
 class RowReasons:
-    def __init__(self, records: Records, numeric: list[Field], categorical: list[Field], found: TablePosterior) -> None:
-        self._records, self._numeric, self._categorical, self._found = records, numeric, categorical, found
+    def __init__(self, ledger: Ledger, numeric: list[Field], categorical: list[Field], found: TablePosterior) -> None:
+        self._records, self._numeric, self._categorical, self._found = ledger, numeric, categorical, found
         self._leading, self._range = cache(self._leading_for), cache(self._range_of)
         self._sizes = cache(lambda column: np.bincount(column.codes[column.codes >= 0]))
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from inlier.auditing.coins.exceptions import word_proba
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.core.records import MEASURES, Field, Records, put_numbers, said
+from inlier.auditing.core.ledger import MEASURES, Field, Ledger, put_numbers, said
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.printable import as_text
@@ -77,22 +77,20 @@ def _first_equal(values: Array) -> Array:
     return np.unique(codes, return_index=True)[1][codes]
 
 
-def enter_plain_faults(records: Records, column: Field, cells: DistinctCells) -> None:
+def enter_plain_faults(ledger: Ledger, column: Field, cells: DistinctCells) -> None:
     """Cells that cannot be read as the column's kind. They keep their codes, so that a rule may yet mend them."""
     if column.numbers is None:
         if column.kind == "category" and _are_numbers(cells) and len(cells.distinct) <= 10:
-            _blame_words(records, column, np.append(cells.numbers, 0)[cells.codes], cells)
+            _blame_words(ledger, column, np.append(cells.numbers, 0)[cells.codes], cells)
         return
     if column.kind in MEASURES and cells.limits.any():
         marks = " or ".join(said(value) for value in cells.distinct[cells.limits][:3])
         count = cells.counts[cells.limits].sum()
         how_many = f"{count:,} {'cell' if count == 1 else 'cells'}"
-        records.notes.append(
-            f"In {shown(plain(column.name))}, {marks} is a detection limit ({how_many}), not an error."
-        )
+        ledger.notes.append(f"In {shown(plain(column.name))}, {marks} is a detection limit ({how_many}), not an error.")
     if column.kind == "date":
-        _enter_dates(records, column, cells)
-    _blame_words(records, column, column.x, cells)
+        _enter_dates(ledger, column, cells)
+    _blame_words(ledger, column, column.x, cells)
 
 
 def _are_notation(cells: DistinctCells, among: Array) -> Array:
@@ -106,33 +104,33 @@ def _are_notation(cells: DistinctCells, among: Array) -> Array:
     return found
 
 
-def _blame_words(records: Records, column: Field, numbers: Array, cells: DistinctCells) -> None:
+def _blame_words(ledger: Ledger, column: Field, numbers: Array, cells: DistinctCells) -> None:
     stray = np.isnan(numbers) & (column.codes >= 0) & ~np.append(cells.unknown, False)[cells.codes]
     if (meant := stray & _are_notation(cells, stray)[cells.codes]).any():
         stray, pattern = stray & ~meant, re.sub(r"\d", "9", said(cells.distinct[cells.codes[meant.argmax()]]))
         pattern += " (9 for a digit)" if "9" in pattern else ""
         name = shown(plain(column.name))
-        records.notes.append(f"In {name}, {meant.sum():,} cells like {pattern} seem to be meant, and are not judged.")
+        ledger.notes.append(f"In {name}, {meant.sum():,} cells like {pattern} seem to be meant, and are not judged.")
     rows, what = np.flatnonzero(stray), _WHAT.get(column.kind, "number")
 
     def explain(at: int) -> tuple[None, str]:
         return None, f"{said(as_text(cells.distinct[cells.codes[rows[at]]]))} is no {what}, unlike the rest of {column}"
 
-    records.blame(column, rows, word_proba(stray, numbers)[rows], "unreadable", explain)
+    ledger.blame(column, rows, word_proba(stray, numbers)[rows], "unreadable", explain)
 
 
-def _enter_dates(records: Records, column: Field, cells: DistinctCells) -> None:
+def _enter_dates(ledger: Ledger, column: Field, cells: DistinctCells) -> None:
     dates, name = cells.dates, shown(plain(column.name))
     if dates.order_is_a_guess:
-        records.notes.append(f"The dates in {name} do not show whether the day or the month comes first.")
+        ledger.notes.append(f"The dates in {name} do not show whether the day or the month comes first.")
     if (endless := column.x > 2.9e6).any():  # The year 9999.
         put_numbers(column, np.flatnonzero(endless), np.nan)
-        records.notes.append(f"In {name}, the year 9999 seems to stand for no end ({endless.sum():,} cells).")
+        ledger.notes.append(f"In {name}, the year 9999 seems to stand for no end ({endless.sum():,} cells).")
     if dates.swapped is not None:
         mended = np.append(dates.swapped, np.nan)[cells.codes]
         rows = np.flatnonzero(np.isnan(column.x) & ~np.isnan(mended) & ~endless)
         reason = "it is a date only with day and month the other way round from the rest of the column"
-        records.blame(
+        ledger.blame(
             column, rows, SETTINGS.groups_that_follow, "date", lambda at: (column.spell(mended[rows[at]]), reason)
         )
         put_numbers(column, rows, mended[rows])

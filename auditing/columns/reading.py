@@ -10,7 +10,7 @@ from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.fields import enter_plain_faults, field_of
 from inlier.auditing.columns.kinds import infer_kind
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.records import WITHHELD, Field, Records
+from inlier.auditing.core.ledger import WITHHELD, Field, Ledger
 from inlier.models.aliases import Array
 from inlier.models.wording import argument
 from inlier.tables.schema import plain, shown
@@ -23,14 +23,14 @@ _NO_RULE = {
 
 
 class ReadColumns(NamedTuple):
-    records: Records
+    ledger: Ledger
     key: list[Field]
     kinds: dict[Any, str]
     left_out: dict[Any, str]
 
     def set_aside(self, order: pd.Index) -> dict[Any, str]:
         """Once all has been judged: the columns that nothing has, each with the reason."""
-        unjudged = (column for column in self.records.fields if column not in self.records.verdicts)
+        unjudged = (column for column in self.ledger.fields if column not in self.ledger.cell_flags)
         reasons = self.left_out | {
             column.name: _NO_RULE.get(column.kind, f"more than {MOST_CATEGORIES:,} categories, or most values differ")
             for column in unjudged
@@ -67,8 +67,8 @@ def _reason_to_leave_out(cells: DistinctCells) -> str | None:
 
 
 def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> ReadColumns:
-    read, first_with = ReadColumns(Records([], learned), [], {}, {}), dict[int, Any]()
-    records, fields = read.records, {}
+    read, first_with = ReadColumns(Ledger([], learned), [], {}, {}), dict[int, Any]()
+    ledger, fields = read.ledger, {}
     for name, column in table.items():
         has_role = name in request.roles
         if name in request.ignore and not has_role:
@@ -98,13 +98,13 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         if name in request.ignore:
             read.left_out[name], field.is_withheld = "ignored, as asked", True
         else:
-            records.fields.append(field)
-            enter_plain_faults(records, field, cells)
-    records.moved = {fields[name] for name in request.moved if name in fields}
+            ledger.fields.append(field)
+            enter_plain_faults(ledger, field, cells)
+    ledger.moved = {fields[name] for name in request.moved if name in fields}
     read.key.extend(fields[name] for name in request.key)
-    records.group, records.time = (None if name is None else fields[name] for name in (request.group, request.time))
-    if records.time and records.time.numbers is None:
-        example = WITHHELD if records.time.is_withheld else shown(plain(records.time.levels[0]))
+    ledger.group, ledger.time = (None if name is None else fields[name] for name in (request.group, request.time))
+    if ledger.time and ledger.time.numbers is None:
+        example = WITHHELD if ledger.time.is_withheld else shown(plain(ledger.time.levels[0]))
         raise ValueError(
             f"{argument('time')} names {shown(plain(request.time))}, which holds no dates or numbers but such as "
             f"{example}."

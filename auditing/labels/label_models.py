@@ -23,7 +23,7 @@ from inlier.estimators.text import MultinomialNB
 from inlier.models.aliases import Array
 
 TREES = 150
-IMAGINED_ROWS = 5
+PRIOR_ROWS = 5
 """The weight of the prior that shrinks a covariance."""
 
 
@@ -42,12 +42,12 @@ def logistic(views: Views, labels: Array, seed: int) -> HeldOut:
 
 
 def lda(views: Views, labels: Array, seed: int) -> HeldOut:
-    estimator = LDA(strict=True, label_noise="confusion", prior={"scale": (IMAGINED_ROWS, 1.0)})
+    estimator = LDA(strict=True, label_noise="confusion", prior={"scale": (PRIOR_ROWS, 1.0)})
     return _cross_fit(estimator, lambda v: v.ranked, views, labels)
 
 
 def qda(views: Views, labels: Array, seed: int) -> HeldOut:
-    estimator = QDA(strict=True, label_noise="confusion", prior={"scale": (IMAGINED_ROWS, 1.0)})
+    estimator = QDA(strict=True, label_noise="confusion", prior={"scale": (PRIOR_ROWS, 1.0)})
     return _cross_fit(estimator, lambda v: v.whitened, views, labels)
 
 

@@ -24,22 +24,22 @@ def condition(z: Array, gaps: list[Gaps], mean: Array, precision: Array) -> Cond
     residuals = z - mean
     for rows, columns in gaps:
         residuals[rows[:, None], columns] = 0
-    pull = residuals @ precision
-    distance = np.vecdot(pull, residuals)
+    score = residuals @ precision
+    distance = np.vecdot(score, residuals)
     curvature = np.tile(precision.diagonal(), (len(z), 1))
     log_root = np.full(len(z), np.linalg.slogdet(precision)[1] / 2)
     hidden = []
     for rows, columns in gaps:
         block, cross = precision[columns[:, :, None], columns[:, None, :]], precision[columns]
-        covariance, tug = np.linalg.inv(block), pull[rows[:, None], columns]
-        fill = -(covariance @ tug[..., None])
-        distance[rows] += np.vecdot(tug, fill[..., 0])
-        pull[rows] += (fill.mT @ cross)[:, 0]
+        covariance, hidden_score = np.linalg.inv(block), score[rows[:, None], columns]
+        fill = -(covariance @ hidden_score[..., None])
+        distance[rows] += np.vecdot(hidden_score, fill[..., 0])
+        score[rows] += (fill.mT @ cross)[:, 0]
         curvature[rows] -= ((covariance @ cross) * cross).sum(1)
         log_root[rows] -= np.linalg.slogdet(block)[1] / 2
         hidden.append((mean[columns] + fill[..., 0], covariance.diagonal(axis1=1, axis2=2)))
     variance = 1 / np.maximum(curvature, 1e-12)
-    expected = z - pull * variance
+    expected = z - score * variance
     for (rows, columns), (means, variances) in zip(gaps, hidden, strict=True):
         expected[rows[:, None], columns], variance[rows[:, None], columns] = means, variances
     return Conditionals(expected, variance, np.maximum(distance, 0), log_root)

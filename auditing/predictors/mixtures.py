@@ -28,10 +28,10 @@ class StudentComponent(NamedTuple):
     precision: Array
 
 
-def _components(z: Array, slack: Array, memberships: Array, floor: Array) -> list[StudentComponent]:
+def _components(z: Array, fill_variance: Array, memberships: Array, floor: Array) -> list[StudentComponent]:
     """Each covariance is shrunk towards the pooled one, by as many imaginary rows as half the columns."""
     sizes = memberships.sum(1)
-    means, scatters = zip(*(moments(z, slack, weights) for weights in memberships), strict=True)
+    means, scatters = zip(*(moments(z, fill_variance, weights) for weights in memberships), strict=True)
     pooled, borrowed = (
         regularised(np.sum(scatters, axis=0), max(sizes.sum() - len(sizes), 1), floor),
         z.shape[1] / 2 + 2,
@@ -49,7 +49,9 @@ def _components(z: Array, slack: Array, memberships: Array, floor: Array) -> lis
     ]
 
 
-def _cluster(z: Array, slack: Array, weights: Array, count: int, floor: Array, rng: np.random.Generator) -> Array:
+def _cluster(
+    z: Array, fill_variance: Array, weights: Array, count: int, floor: Array, rng: np.random.Generator
+) -> Array:
     """Each row's weight in each component: a few steps of k-means from random rows, then of EM."""
     if count == 1:
         return weights[None]
@@ -61,7 +63,7 @@ def _cluster(z: Array, slack: Array, weights: Array, count: int, floor: Array, r
         memberships = (nearest == np.unique(nearest)[:, None]) * weights
         centres = memberships @ z / memberships.sum(1, keepdims=True)
     for _ in range(_EM_STEPS):
-        parts = _components(z, slack, memberships, floor)
+        parts = _components(z, fill_variance, memberships, floor)
         distances = np.array([np.vecdot((z - c.mean) @ c.precision, z - c.mean) for c in parts])
         offsets = np.array([c.log_weight + np.linalg.slogdet(c.precision)[1] / 2 for c in parts])
         shares = normalise(offsets[:, None] + log_multivariate_t(distances, np.array(z.shape[1])))[1]
@@ -93,14 +95,14 @@ def _cross_predict(
     z: Array, screened: Screen, floor: Array, trained: Array, count: int, rng: np.random.Generator
 ) -> CellPrediction:
     """Each row is predicted by `count` components whose parameters were fitted without it."""
-    filled, slack = screened.filled[trained], screened.slack[trained]
-    memberships = _cluster(filled, slack, screened.weights[trained], count, floor, rng)
+    filled, fill_variance = screened.filled[trained], screened.fill_variance[trained]
+    memberships = _cluster(filled, fill_variance, screened.weights[trained], count, floor, rng)
     folds = rng.permutation(len(z)) % SETTINGS.folds
     result = CellPrediction(np.empty(screened.hidden.shape), np.empty(screened.hidden.shape), np.empty(len(z)))
 
     def fill(fold: int) -> None:
         kept = folds[trained] != fold
-        parts = _components(filled[kept], slack[kept], memberships[:, kept], floor)
+        parts = _components(filled[kept], fill_variance[kept], memberships[:, kept], floor)
         for rows in chunks(np.flatnonzero(folds == fold), z.shape[1]):
             for whole, part in zip(result, _predict(z[rows], screened.hidden[rows], parts), strict=True):
                 whole[rows] = part

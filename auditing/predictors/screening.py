@@ -27,7 +27,7 @@ class Screen(NamedTuple):
     hidden: Array
     filled: Array
     """The residuals from the offsets, with each hidden cell at its conditional mean."""
-    slack: Array
+    fill_variance: Array
     """The conditional variance of each hidden cell, and 0 elsewhere."""
     weights: Array
     """For each row; low for one that is odd all over."""
@@ -38,11 +38,11 @@ class Screen(NamedTuple):
     """The log likelihood ratio that the row is junk, by this one normal."""
 
 
-def moments(z: Array, slack: Array, weights: Array) -> tuple[Array, Array]:
+def moments(z: Array, fill_variance: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted mean, and the scatter with the uncertainty of the filled cells put back."""
     mean = weights @ z / max(weights.sum(), 1e-9)
     scatter = (weights[:, None] * (z - mean)).T @ (z - mean)
-    return mean, scatter + np.diag(weights @ slack)
+    return mean, scatter + np.diag(weights @ fill_variance)
 
 
 def regularised(scatter: Array, rows: float, floor: Array) -> Array:
@@ -72,9 +72,9 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
     """Fit on the rows `trained` and hide, in turns. `floor` is each column's least variance."""
     sample = cells.take(trained)
     hidden = sample.missing | (np.abs(sample.z) > _WILD)
-    filled, slack, weights = np.where(hidden, 0, sample.z - sample.offset), hidden * 1.0, np.ones(len(trained))
+    filled, fill_variance, weights = np.where(hidden, 0, sample.z - sample.offset), hidden * 1.0, np.ones(len(trained))
     for refit in range(_REFITS):
-        mean, scatter = moments(filled, slack, weights)
+        mean, scatter = moments(filled, fill_variance, weights)
         precision = np.linalg.inv(regularised(scatter, weights.sum(), floor))
         # At first the bad cells have blurred the covariance, so the net is cast wider.
         threshold = SETTINGS.hidden_beyond - 0.4 * (refit == 0)
@@ -85,20 +85,20 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
         junk = posterior_proba(rate, result.log_scrambled)
         # Junk must not shape the fit, or the mixtures would give it a component of its own and so excuse it.
         result = result._replace(weights=result.weights * np.maximum(1 - junk, 1e-3))
-        filled, slack, weights = result.filled, result.slack, result.weights
+        filled, fill_variance, weights = result.filled, result.fill_variance, result.weights
     return result
 
 
 def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Screen:
     (rows, columns), dof = cells.z.shape, SETTINGS.row_dof
     z, hidden, most = cells.z - cells.offset, cells.missing.copy(), min(_MOST_HIDDEN, (columns + 1) // 2)
-    filled, slack, weights = z.copy(), np.zeros(z.shape), np.ones(rows)
+    filled, fill_variance, weights = z.copy(), np.zeros(z.shape), np.ones(rows)
     share, stands_for = np.ones(z.shape), np.tile(np.arange(columns), (rows, 1))
     active, before, log_good = np.arange(rows), None, np.zeros(rows)
     for step in range(most + 1):
         now = condition(z[active], find_gaps(hidden[active].T), mean, precision)
         values, gone = z[active], hidden[active]
-        filled[active], slack[active] = np.where(gone, now.mean, values), now.variance * gone
+        filled[active], fill_variance[active] = np.where(gone, now.mean, values), now.variance * gone
         visible = columns - gone.sum(1)
         weights[active] = np.minimum((dof + visible) / (dof + now.distance), 1)
         log_good[active] = now.log_root + log_multivariate_t(now.distance, visible)
@@ -121,7 +121,7 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
         hidden[active, before[0]] = True
     log_good += ((_log_background(cells.z) + _LOG_COIN) * (hidden & ~cells.missing)).sum(1)
     log_scrambled = log_scrambled_density(cells.z, ~cells.missing) - log_good
-    return Screen(hidden, filled, slack, weights, share, stands_for, log_scrambled)
+    return Screen(hidden, filled, fill_variance, weights, share, stands_for, log_scrambled)
 
 
 def _log_background(z: Array) -> Array:

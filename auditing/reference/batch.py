@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment, Cause
 from inlier.auditing.columns.reading import cells_of
 from inlier.auditing.columns.request import AuditRequest, refuse_size
-from inlier.auditing.core.records import named
-from inlier.auditing.evidence import Cause, Evidence
+from inlier.auditing.core.ledger import named
 from inlier.auditing.judging import judge_table
 from inlier.auditing.reference.columns import LEAST_FOR_A_COLUMN, Comparison, compare_columns
 from inlier.auditing.rules.column_changes import OtherUnits
@@ -40,27 +40,29 @@ def judge_batch(
     request: AuditRequest,
     rng: np.random.Generator,
     step: Callable[[str], None],
-) -> Evidence:
+) -> Assessment:
     _require_a_match(batch, reference, request)
     step("comparing the columns")
     compared = compare_columns(batch, reference, request)
-    evidence = _judged(compared, reference, request, batch.index, rng, step)
-    if evidence and _take_floods_for_columns(evidence, compared, request):
-        evidence = _judged(compared, reference, request, batch.index, rng, step)
-    if evidence is None:
+    assessment = _judged(compared, reference, request, batch.index, rng, step)
+    if assessment and _take_floods_for_columns(assessment, compared, request):
+        assessment = _judged(compared, reference, request, batch.index, rng, step)
+    if assessment is None:
         no_cells = pd.DataFrame(index=batch.index)
-        evidence = Evidence(batch, no_cells, no_cells, np.zeros(len(batch)), None, {}, [], kinds={}, key=request.key)
-    unjudged = {name: reason for name, reason in compared.moved.items() if name not in evidence.cell_proba}
-    reasons = dict.fromkeys(request.ignore, "ignored, as asked") | evidence.set_aside | unjudged | compared.left_out
-    causes = dict(evidence.causes or {})
+        assessment = Assessment(
+            batch, no_cells, no_cells, np.zeros(len(batch)), None, {}, [], kinds={}, key=request.key
+        )
+    unjudged = {name: reason for name, reason in compared.moved.items() if name not in assessment.cell_proba}
+    reasons = dict.fromkeys(request.ignore, "ignored, as asked") | assessment.set_aside | unjudged | compared.left_out
+    causes = dict(assessment.causes or {})
     for (kind, name, row), cause in causes.items():
         if kind == "cell" and name in compared.converted:
             causes[kind, name, row] = Cause(cause.source, f"after {compared.converted[name]}, {cause.reason}")
     return replace(
-        evidence,
+        assessment,
         table=batch,
         set_aside={name: reasons[name] for name in batch if name in reasons},
-        notes=compared.notes + evidence.notes,
+        notes=compared.notes + assessment.notes,
         causes=causes,
         columns=sorted(compared.findings, key=lambda finding: -finding.probability),
         reference_rows=len(reference),
@@ -89,7 +91,7 @@ def _judged(
     index: pd.Index,
     rng: np.random.Generator,
     step: Callable[[str], None],
-) -> Evidence | None:
+) -> Assessment | None:
     """None if the findings about whole columns leave nothing to judge."""
     names = [name for name in compared.batch if name not in (*compared.left_out, *request.ignore)]
     if not any(name != request.label for name in names) and compared.findings:
@@ -119,10 +121,10 @@ def _as_objects(column: pd.Series, other: pd.Series) -> pd.Series:
     return (column.astype(str).where(column.notna()) if is_parsed else column).astype(object)
 
 
-def _take_floods_for_columns(evidence: Evidence, compared: Comparison, request: AuditRequest) -> bool:
+def _take_floods_for_columns(assessment: Assessment, compared: Comparison, request: AuditRequest) -> bool:
     """Where most of a column is flagged, the column has changed. Returns whether any has."""
     flagged: dict[Any, dict[int, Cause]] = {}
-    for (kind, name, row), cause in (evidence.causes or {}).items():
+    for (kind, name, row), cause in (assessment.causes or {}).items():
         if kind == "cell" and name not in request.roles:
             flagged.setdefault(name, {})[row] = cause
     before = len(compared.findings)
@@ -132,7 +134,7 @@ def _take_floods_for_columns(evidence: Evidence, compared: Comparison, request: 
             continue
         commonest = Counter(cause.source for cause in causes.values()).most_common(1)[0][0]
         row = next(row for row, cause in causes.items() if cause.source == commonest)
-        proba = float(evidence.cell_proba[name].iloc[list(causes)].mean())
+        proba = float(assessment.cell_proba[name].iloc[list(causes)].mean())
         if commonest != "units":
             reason = (
                 f"{len(causes):,} of {filled:,} values do not suit the reference; for this one, {causes[row].reason}"

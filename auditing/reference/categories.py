@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import ColumnFinding
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.core.records import named, said
+from inlier.auditing.core.ledger import named, said
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import ColumnFinding
 from inlier.auditing.rules.column_changes import new_category_proba
 from inlier.auditing.rules.spelling import resembled
 from inlier.models.aliases import Array

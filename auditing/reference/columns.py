@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from inlier.auditing.assessment import ColumnFinding
 from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.reading import cells_of, kind_of
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.records import MEASURES, said
+from inlier.auditing.core.ledger import MEASURES, said
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import ColumnFinding
 from inlier.auditing.reference.categories import NewCategories, find_new_categories
 from inlier.auditing.rules.column_changes import (
     Move,

@@ -1,1 +1,1 @@
-"""What a reader sees of an audit. It is made from the evidence alone, and computes no probability."""
+"""What a reader sees of an audit. It is made from the assessment alone, and computes no probability."""

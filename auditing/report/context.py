@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Evidence
 from inlier.models.aliases import Array
 from inlier.tables.reading.numbers import cell_numbers
 
@@ -22,17 +22,17 @@ _LONGEST_NAME = 40
 
 
 class RelatedColumns:
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
-        rows = np.random.default_rng(0).permutation(len(evidence.table))[:_SAMPLED_ROWS]
-        self._sample = evidence.table.iloc[rows]
+    def __init__(self, assessment: Assessment) -> None:
+        self._assessment = assessment
+        rows = np.random.default_rng(0).permutation(len(assessment.table))[:_SAMPLED_ROWS]
+        self._sample = assessment.table.iloc[rows]
 
     @cached_property
     def names(self) -> list[Any]:
         """The columns by which a reader knows a row: its key, or else a varied first column, IDs and short texts."""
-        if self._evidence.key:
-            return list(self._evidence.key)
-        kinds, table = self._evidence.kinds or {}, self._sample
+        if self._assessment.key:
+            return list(self._assessment.key)
+        kinds, table = self._assessment.kinds or {}, self._sample
         names = [name for kind in ("identifier", "text") for name in kinds if kinds[name] == kind]
         first = table.columns[0]
         is_worded = kinds.get(first) in ("category", "code") and pd.api.types.is_string_dtype(table[first])
@@ -43,7 +43,7 @@ class RelatedColumns:
     @cached_property
     def long_texts(self) -> list[Any]:
         """Free text that is too long to name a row, and that a label may have been judged by."""
-        texts = (name for name, kind in (self._evidence.kinds or {}).items() if kind == "text")
+        texts = (name for name, kind in (self._assessment.kinds or {}).items() if kind == "text")
         return [name for name in texts if self._sample[name].dropna().astype(str).str.len().mean() > _LONGEST_NAME]
 
     def related_to(self, name: Any) -> list[Any]:
@@ -60,7 +60,7 @@ class RelatedColumns:
         """For each of these rows, the columns, first those in which it is furthest from the middle."""
         if not positions:
             return {}
-        rows, names = self._evidence.table.iloc[positions], list(self._levels)
+        rows, names = self._assessment.table.iloc[positions], list(self._levels)
         distances = np.zeros((len(positions), len(names)))
         for place, name in enumerate(names):
             if rows[name].dtype.kind not in "iuf":
@@ -76,25 +76,25 @@ class RelatedColumns:
     def differing(self, position: int, other: int) -> list[Any]:
         """The columns, first those in which two rows differ."""
         same = self._repeated_codes.loc[position].to_numpy() == self._repeated_codes.loc[other].to_numpy()
-        return list(self._evidence.table.columns[np.argsort(same, kind="stable")[:_MOST_RANKED]])
+        return list(self._assessment.table.columns[np.argsort(same, kind="stable")[:_MOST_RANKED]])
 
     @cached_property
     def _repeated_codes(self) -> pd.DataFrame:
         """The duplicates and the rows that they repeat, by position, with one number for equal cells."""
-        duplicates = self._evidence.duplicates
+        duplicates = self._assessment.duplicates
         assert duplicates is not None
         copies = np.flatnonzero(duplicates.proba > SETTINGS.flagged_above)
         rows = np.union1d(copies, duplicates.first[copies])
-        codes = [pd.factorize(column.astype(str))[0] for _, column in self._evidence.table.iloc[rows].items()]
+        codes = [pd.factorize(column.astype(str))[0] for _, column in self._assessment.table.iloc[rows].items()]
         return pd.DataFrame(np.column_stack(codes), rows)
 
     @cached_property
     def _judged(self) -> list[Any]:
-        return list(self._evidence.cell_proba.columns)
+        return list(self._assessment.cell_proba.columns)
 
     @cached_property
     def _levels(self) -> dict[Any, Array]:
-        label = [self._evidence.labels.name] if self._evidence.labels else []
+        label = [self._assessment.labels.name] if self._assessment.labels else []
         return {name: _coarse_levels(self._sample[name]) for name in [*label, *self._judged]}
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.display import written
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.report.context import RelatedColumns
 from inlier.auditing.report.wording import percent
 from inlier.models.aliases import Array
@@ -41,13 +41,13 @@ class Excerpt(NamedTuple):
     """That row's name, and its cells in the same columns."""
 
 
-def varied_findings(evidence: Evidence, most: int) -> pd.DataFrame:
+def varied_findings(assessment: Assessment, most: int) -> pd.DataFrame:
     """The most probable findings, where each kind and column gets its turn before any gets another."""
-    chosen = evidence.findings.iloc[in_turns(evidence.findings, most)]
+    chosen = assessment.findings.iloc[in_turns(assessment.findings, most)]
     places = zip(chosen["kind"], chosen["column"], chosen["position"], strict=True)
-    causes = [(evidence.causes or {}).get(place) for place in places]
+    causes = [(assessment.causes or {}).get(place) for place in places]
     return chosen.assign(
-        row=[evidence.table.index[position] for position in chosen["position"]],
+        row=[assessment.table.index[position] for position in chosen["position"]],
         reason=[cause.reason if cause else "" for cause in causes],
     )
 
@@ -59,10 +59,10 @@ def in_turns(findings: pd.DataFrame, most: int) -> Array:
     return np.sort(np.argsort(turn, kind="stable")[:most])
 
 
-def excerpts(evidence: Evidence, findings: pd.DataFrame) -> list[Excerpt]:
+def excerpts(assessment: Assessment, findings: pd.DataFrame) -> list[Excerpt]:
     """Of some lines of the finding table, under its own index."""
-    related, index = RelatedColumns(evidence), evidence.table.index
-    cells = {name: column.array for name, column in evidence.table.items()}
+    related, index = RelatedColumns(assessment), assessment.table.index
+    cells = {name: column.array for name, column in assessment.table.items()}
     related_to = cache(related.related_to)
     extreme_in = related.extreme_in(findings["position"][findings["kind"] == "row"].tolist())
 
@@ -78,8 +78,8 @@ def excerpts(evidence: Evidence, findings: pd.DataFrame) -> list[Excerpt]:
 
     def excerpt(finding: Any) -> Excerpt:
         at, first = int(finding.position), -1
-        if finding.kind == "duplicate" and evidence.duplicates:
-            first = int(evidence.duplicates.first[at])
+        if finding.kind == "duplicate" and assessment.duplicates:
+            first = int(assessment.duplicates.first[at])
             ranked = related.differing(at, first)
         elif finding.kind == "label":
             ranked = [*related.long_texts[:1], *related_to(finding.column)]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.report.wording import written
 from inlier.models.aliases import Array
 
@@ -44,22 +44,23 @@ class ConfusionGrid:
     largest_slip: float
 
 
-def cell_map(evidence: Evidence) -> CellMap:
+def cell_map(assessment: Assessment) -> CellMap:
     """One lane a column, with the rows running from left to right."""
-    rows = len(evidence.table)
+    rows = len(assessment.table)
     starts = np.arange(0, rows, step := -(-rows // _MOST_BINS))
     many = max(2, -(-step // 4))
-    suspicion = evidence.cell_proba.sum().to_numpy(float)
+    suspicion = assessment.cell_proba.sum().to_numpy(float)
     kept = np.sort(np.argsort(-suspicion, kind="stable")[:_MOST_LANES])
-    lanes = [_lane("label", evidence.labels.name, evidence.labels.proba, starts, many)] if evidence.labels else []
+    lanes = [_lane("label", assessment.labels.name, assessment.labels.proba, starts, many)] if assessment.labels else []
     lanes += [
-        _lane("cell", name, proba.to_numpy(), starts, many) for name, proba in evidence.cell_proba.iloc[:, kept].items()
+        _lane("cell", name, proba.to_numpy(), starts, many)
+        for name, proba in assessment.cell_proba.iloc[:, kept].items()
     ]
-    if evidence.row_proba is not None:
-        lanes.append(_lane("row", "whole row", evidence.row_proba, starts, many))
-    if evidence.duplicates:
-        lanes.append(_lane("duplicate", "duplicate", evidence.duplicates.proba, starts, many))
-    ticks = [written(evidence.table.index[round(at)], 20) for at in np.linspace(0, rows - 1, _TICKS)]
+    if assessment.row_proba is not None:
+        lanes.append(_lane("row", "whole row", assessment.row_proba, starts, many))
+    if assessment.duplicates:
+        lanes.append(_lane("duplicate", "duplicate", assessment.duplicates.proba, starts, many))
+    ticks = [written(assessment.table.index[round(at)], 20) for at in np.linspace(0, rows - 1, _TICKS)]
     return CellMap(lanes, len(starts), step, many, ticks, len(suspicion) - len(kept))
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import jinja2
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.report import maps
 from inlier.auditing.report.excerpts import varied_findings
 from inlier.auditing.report.review import review_of
@@ -44,7 +44,7 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators":
 
 
 def write_page(
-    evidence: Evidence,
+    assessment: Assessment,
     path: str | os.PathLike[str],
     source: str | None = None,
     flags: Sequence[tuple[str, str]] = (),
@@ -60,10 +60,10 @@ def write_page(
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
     if path.is_dir():
         raise IsADirectoryError(f"Cannot write {path}: it is a folder. Name a file, such as {path / 'report.html'}.")
-    review, script = review_of(evidence, source, units or {}), _script()
+    review, script = review_of(assessment, source, units or {}), _script()
     page = _render(
         "report.html",
-        evidence,
+        assessment,
         source=source,
         review=review,
         script=script,
@@ -71,24 +71,24 @@ def write_page(
         next_command=apply_command(source, flags),
         download_name=DOWNLOAD_NAME,
         kind_names=KIND_NAMES,
-        has_cells=evidence.row_proba is not None,
-        map=maps.cell_map(evidence),
-        rules=evidence.rules,
-        kinds=columns_by_kind(evidence),
-        has_key=bool(evidence.key),
-        reference_rows=evidence.reference_rows,
+        has_cells=assessment.row_proba is not None,
+        map=maps.cell_map(assessment),
+        rules=assessment.rules,
+        kinds=columns_by_kind(assessment),
+        has_key=bool(assessment.key),
+        reference_rows=assessment.reference_rows,
         doubtful_above=SETTINGS.doubtful_above,
-        confusion=maps.confusion_grid(evidence.labels.confusion) if evidence.labels else None,
+        confusion=maps.confusion_grid(assessment.labels.confusion) if assessment.labels else None,
     )
     with staged([path]) as (draft,):
         draft.write_text(page, encoding="utf-8")
 
 
-def notebook_summary(evidence: Evidence) -> str:
+def notebook_summary(assessment: Assessment) -> str:
     """A fragment with inline styles only, which takes its colours from the notebook's theme."""
-    columns = [{"kind": "column", "row": None, **one._asdict()} for one in evidence.columns[:_FINDINGS_IN_A_NOTEBOOK]]
-    others = varied_findings(evidence, _FINDINGS_IN_A_NOTEBOOK).itertuples()
-    return _render("notebook.html", evidence, findings=[*columns, *others])
+    columns = [{"kind": "column", "row": None, **one._asdict()} for one in assessment.columns[:_FINDINGS_IN_A_NOTEBOOK]]
+    others = varied_findings(assessment, _FINDINGS_IN_A_NOTEBOOK).itertuples()
+    return _render("notebook.html", assessment, findings=[*columns, *others])
 
 
 def _script() -> str:
@@ -97,13 +97,13 @@ def _script() -> str:
     return '"use strict";\n' + "\n".join(sources)
 
 
-def _render(template: str, evidence: Evidence, **parts: Any) -> str:
+def _render(template: str, assessment: Assessment, **parts: Any) -> str:
     return _TEMPLATES.get_template(template).render(
-        scope=scope(evidence),
-        counts=counts(evidence),
-        flagged=len(evidence.findings) + len(evidence.columns),
-        earlier=earlier_decisions(evidence),
-        notes=evidence.notes,
-        set_aside=evidence.set_aside,
+        scope=scope(assessment),
+        counts=counts(assessment),
+        flagged=len(assessment.findings) + len(assessment.columns),
+        earlier=earlier_decisions(assessment),
+        notes=assessment.notes,
+        set_aside=assessment.set_aside,
         **parts,
     )

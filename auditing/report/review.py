@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.display import written
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.findings import finding_table, findings_as_text
 from inlier.auditing.report.excerpts import Excerpt, excerpts, in_turns
 from inlier.auditing.report.identity import finding_identity, record_identity, table_identity
@@ -42,21 +42,21 @@ class ListedFindings(NamedTuple):
     """For the script. Empty if nothing is flagged."""
 
 
-def review_of(evidence: Evidence, source: str | None, units: Mapping[str, str]) -> ListedFindings:
-    if not len(findings := finding_table(evidence)):
+def review_of(assessment: Assessment, source: str | None, units: Mapping[str, str]) -> ListedFindings:
+    if not len(findings := finding_table(assessment)):
         return ListedFindings([], 0, 0, {})
-    text = findings_as_text(evidence)
+    text = findings_as_text(assessment)
     lines = text.to_numpy().tolist()
     chosen = findings.iloc[_listed(findings)]
-    listed = excerpts(evidence, chosen)
-    records = _records(evidence.table, (at for one in listed for at in (one.position, one.repeats) if at >= 0))
+    listed = excerpts(assessment, chosen)
+    records = _records(assessment.table, (at for one in listed for at in (one.position, one.repeats) if at >= 0))
     causes = dict[tuple[str, ...], int]()
-    column_places = {name: place for place, name in enumerate(evidence.table.columns)}
+    column_places = {name: place for place, name in enumerate(assessment.table.columns)}
     named = set(chosen["column"])
-    validity = {name: ColumnValidity(evidence.table[name]) for name in column_places if name in named}
+    validity = {name: ColumnValidity(assessment.table[name]) for name in column_places if name in named}
     labelled = set(chosen["column"][chosen["kind"] == "label"])
     data = {
-        "table": table_identity(evidence, source),
+        "table": table_identity(assessment, source),
         "kindNames": KIND_NAMES,
         "fields": [*Excerpt._fields, "cause", "allowed", "columnPlace", "id", "record", "takesExpected", "cells"],
         "findings": [
@@ -75,10 +75,12 @@ def review_of(evidence: Evidence, source: str | None, units: Mapping[str, str]) 
         "validity": {
             column_places[name]: one.for_page(name in labelled, units.get(name, "")) for name, one in validity.items()
         },
-        "carried": _carried(evidence),
-        "columns": [written(name, _LONGEST_CELL) for name in evidence.table.columns],
+        "carried": _carried(assessment),
+        "columns": [written(name, _LONGEST_CELL) for name in assessment.table.columns],
         "records": records,
-        "repeatedRows": {one.repeats: written(evidence.table.index[one.repeats]) for one in listed if one.repeats >= 0},
+        "repeatedRows": {
+            one.repeats: written(assessment.table.index[one.repeats]) for one in listed if one.repeats >= 0
+        },
         "header": list(text.columns),
         "otherLines": _other_lines(lines, {one.line for one in listed}),
     }
@@ -88,7 +90,7 @@ def review_of(evidence: Evidence, source: str | None, units: Mapping[str, str]) 
     )
 
 
-def _carried(evidence: Evidence) -> list[dict[str, str]]:
+def _carried(assessment: Assessment) -> list[dict[str, str]]:
     """The earlier decisions that are not listed. A new one may contradict them."""
     return [
         {
@@ -97,7 +99,7 @@ def _carried(evidence: Evidence) -> list[dict[str, str]]:
             "column": written(line.column),
             "decision": line.decision,
         }
-        for line in (evidence.earlier.carried.itertuples() if evidence.earlier else ())
+        for line in (assessment.earlier.carried.itertuples() if assessment.earlier else ())
         if written(line.decision)
     ]
 

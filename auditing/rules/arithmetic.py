@@ -6,7 +6,7 @@ import numpy as np
 
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.densities import log_student
-from inlier.auditing.core.records import MEASURES, Field, Records, Rule, put_numbers
+from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.warping import normalising_warp
 from inlier.auditing.rules.arithmetic_search import PROBES, Equation, propose
@@ -32,20 +32,20 @@ class Identity(NamedTuple):
         return off > _NEAR_MISS * self.formula.rounding(x, self.steps)
 
 
-def check_arithmetic(records: Records) -> None:
-    columns, rows = records.of_kind(*MEASURES, "date"), records.sample(_ROWS)
+def check_arithmetic(ledger: Ledger) -> None:
+    columns, rows = ledger.of_kind(*MEASURES, "date"), ledger.sample(_ROWS)
     if len(columns) < 3 or len(rows) < _LEAST_ROWS:
         return
     x, steps = np.column_stack([column.x[rows] for column in columns]), np.array([column.step for column in columns])
     shuffled = np.random.default_rng(0).permutation(x)
     probes = np.nan_to_num(shuffled[np.argsort(np.isnan(shuffled).sum(1), kind="stable")[:PROBES]])
-    categories = np.array([column.codes[rows] for column in records.of_kind("category")], int).reshape(-1, len(rows)).T
+    categories = np.array([column.codes[rows] for column in ledger.of_kind("category")], int).reshape(-1, len(rows)).T
     identities: list[Identity] = []
     for formula in propose(probes, steps):
         if _is_new(formula, identities) and (found := _tested(_completed(formula, x, steps), x, steps, categories)):
             identities += [found] * _is_new(found.formula, identities)
     if identities:
-        _enter(records, columns, identities)
+        _enter(ledger, columns, identities)
 
 
 def _is_new(formula: Equation, identities: list[Identity]) -> bool:
@@ -110,9 +110,9 @@ def _text(formula: Equation, columns: list[Field]) -> str:
     return f"{formula.whole:g} {text}" if formula.whole else text.removeprefix("+ ")
 
 
-def _enter(records: Records, columns: list[Field], identities: list[Identity]) -> None:
+def _enter(ledger: Ledger, columns: list[Field], identities: list[Identity]) -> None:
     used = sorted({place for one in identities for place in one.formula.columns})
-    x = np.zeros((len(records.learned), len(columns)), order="F")
+    x = np.zeros((len(ledger.learned), len(columns)), order="F")
     for place in used:
         x[:, place] = columns[place].x
     # A cell that is in two identities breaks both, and one that obeys another is sound.
@@ -122,14 +122,14 @@ def _enter(records: Records, columns: list[Field], identities: list[Identity]) -
         whole = ~np.isnan(x[:, formula.columns]).any(1)
         standing[:, formula.columns] += (np.where(misses, 1, -1) * whole).astype(np.int8)[:, None]
         text = f"{columns[formula.target]} = {_text(formula, columns)}"
-        records.rules.append(Rule(SOURCE, text, int(whole.sum()), int((whole & ~misses).sum())))
-        if not records.derived.intersection(columns[term] for term in formula.terms):
-            records.derived.add(columns[formula.target])
+        ledger.rules.append(Rule(SOURCE, text, int(whole.sum()), int((whole & ~misses).sum())))
+        if not ledger.derived.intersection(columns[term] for term in formula.terms):
+            ledger.derived.add(columns[formula.target])
         for place in formula.columns:
-            records.judge(columns[place])
+            ledger.judge(columns[place])
     for identity in identities:
         if len(rows := np.flatnonzero(identity.misses(x))):
-            _blame(records, columns, identity, x, rows, standing[rows])
+            _blame(ledger, columns, identity, x, rows, standing[rows])
 
 
 def _implied(formula: Equation, x: Array) -> Array:
@@ -160,7 +160,7 @@ def _log_plausibility(column: Field, given: Array, implied: Array) -> Array:
     return log_margin(implied) - log_margin(given) + 6 * point_slipped - 30 * ~possible
 
 
-def _blame(records: Records, columns: list[Field], identity: Identity, x: Array, rows: Array, standing: Array) -> None:
+def _blame(ledger: Ledger, columns: list[Field], identity: Identity, x: Array, rows: Array, standing: Array) -> None:
     """One cell for each broken row: the result, unless the numbers point to a term."""
     formula = identity.formula
     implied = _implied(formula, x[rows])
@@ -180,6 +180,6 @@ def _blame(records: Records, columns: list[Field], identity: Identity, x: Array,
             but = f", but {result} is {result.number(x[rows[row], formula.target])}" * (at > 0)
             return column.spell(mended) if np.isfinite(mended) else None, f"{right} is {result.number(sums[row])}{but}"
 
-        records.blame(column, rows[chosen], min(identity.proba, SETTINGS.groups_that_follow), SOURCE, explain)
+        ledger.blame(column, rows[chosen], min(identity.proba, SETTINGS.groups_that_follow), SOURCE, explain)
         x[rows[chosen], place] = np.nan
         put_numbers(column, rows[chosen], np.nan)

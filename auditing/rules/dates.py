@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
-from inlier.auditing.core.records import Field, Records, Rule, put_numbers
+from inlier.auditing.core.ledger import Field, Ledger, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
 from inlier.models.aliases import Array
@@ -17,12 +17,12 @@ _WIDEST_ZONE = 14 / 24
 _TURN = {"year": 31, "quarter": 10, "month": 5, "day": 1}
 
 
-def check_dates(records: Records) -> None:
-    for column in records.of_kind("date"):
-        records.judge(column)
-        if len(known := column.x[records.learned & ~np.isnan(column.x)]) >= _LEAST_DATES:
-            _check_span(records, column, np.sort(known))
-            _check_sequence(records, column)
+def check_dates(ledger: Ledger) -> None:
+    for column in ledger.of_kind("date"):
+        ledger.judge(column)
+        if len(known := column.x[ledger.learned & ~np.isnan(column.x)]) >= _LEAST_DATES:
+            _check_span(ledger, column, np.sort(known))
+            _check_sequence(ledger, column)
 
 
 def _span(dates: Array) -> tuple[float, float]:
@@ -38,14 +38,14 @@ def _widest_gap(beyond: Array) -> Array:
     return np.maximum.accumulate(np.diff(steps, prepend=0))[places[:-1]]
 
 
-def _check_span(records: Records, column: Field, known: Array) -> None:
+def _check_span(ledger: Ledger, column: Field, known: Array) -> None:
     """A good date beyond the span has a tail that falls as the square of the distance. A slip lands anywhere."""
     low, high = _span(known)
     rows, width = np.flatnonzero((column.x < low) | (column.x > high)), max(high - low, _LEAST_SPAN)
     x = column.x[rows]
     # A new batch follows its reference, so later dates are no surprise there.
-    if not records.learned.all():
-        high = max(high, np.nanmedian(np.append(column.x[~records.learned], high)) + width)
+    if not ledger.learned.all():
+        high = max(high, np.nanmedian(np.append(column.x[~ledger.learned], high)) + width)
     year, month, day = parts(x)
     centuries = 100 * np.round((parts(np.array([(low + high) / 2]))[0] - year) / 100)
     repairs = np.array([swapped(x), from_parts(year + centuries, month, day) + x % 1])
@@ -66,12 +66,12 @@ def _check_span(records: Records, column: Field, known: Array) -> None:
         cause = f"; it fits with {_SWAP}" if fits[0, at] else "; it fits in another century" * bool(fits[1, at])
         return None if np.isnan(mended[at]) else column.spell(mended[at]), f"the other dates run from {span}{cause}"
 
-    present, new = int((~np.isnan(column.x)).sum()), records.blame(column, rows, proba, "date", explain)
-    records.rules.append(Rule("date", f"{column} runs from {span}", present, present - int(new.sum())))
+    present, new = int((~np.isnan(column.x)).sum()), ledger.blame(column, rows, proba, "date", explain)
+    ledger.rules.append(Rule("date", f"{column} runs from {span}", present, present - int(new.sum())))
     put_numbers(column, rows[new], mended[new])
 
 
-def _check_sequence(records: Records, column: Field) -> None:
+def _check_sequence(ledger: Ledger, column: Field) -> None:
     """Where the table is sorted by date, one that is out of place and fits there when swapped was swapped."""
     rows = np.flatnonzero(~np.isnan(column.x))
     x = column.x[rows]
@@ -79,27 +79,29 @@ def _check_sequence(records: Records, column: Field) -> None:
         return
     window = pd.Series(x).rolling(5, min_periods=1).median().to_numpy()
     sides = np.sort([np.append(x[1], window[:-1]), np.append(window[5:], np.full(5, window[-1]))], axis=0)
-    mended, slack = swapped(x), 1 + 3 * np.median(np.abs(np.diff(x)))
-    inside = [(sides[0] - slack <= date) & (date <= sides[1] + slack) for date in (x, mended)]
+    mended, tolerance = swapped(x), 1 + 3 * np.median(np.abs(np.diff(x)))
+    inside = [(sides[0] - tolerance <= date) & (date <= sides[1] + tolerance) for date in (x, mended)]
     at = np.flatnonzero(~inside[0] & inside[1] & (sides[1] - sides[0] < np.abs(mended - x) / 2))
     # An honest date that is out of place would seldom fit when swapped.
-    proba = posterior_proba(SETTINGS.stray_date_prior, np.log(365 / (sides[1] - sides[0] + 2 * slack)[at]) + np.log(3))
+    proba = posterior_proba(
+        SETTINGS.stray_date_prior, np.log(365 / (sides[1] - sides[0] + 2 * tolerance)[at]) + np.log(3)
+    )
 
     def explain(which: int) -> tuple[object, str]:
         near = column.number(sides[0, at[which]])
         return column.spell(mended[at[which]]), f"the rows around it are from about {near}; it fits with {_SWAP}"
 
-    new = records.blame(column, rows[at], proba, "date", explain)
+    new = ledger.blame(column, rows[at], proba, "date", explain)
     put_numbers(column, rows[at[new]], mended[at[new]])
 
 
-def check_parts(records: Records) -> None:
+def check_parts(ledger: Ledger) -> None:
     """A column that holds a date's year, quarter, month or day."""
-    sample, others = records.sample(300), records.of_kind("count", "levels", "quantity", "category", "code")
+    sample, others = ledger.sample(300), ledger.of_kind("count", "levels", "quantity", "category", "code")
     others = [column for column in others if column.numbers is not None]
     candidates = [
         (date, part, values)
-        for date in records.of_kind("date")[:20]
+        for date in ledger.of_kind("date")[:20]
         for part, values in _named_parts(date.x[sample]).items()
     ]
     for column in others:
@@ -110,7 +112,7 @@ def check_parts(records: Records) -> None:
             if differ.sum() < 0.1 * both.sum() and _is_telling(part, values[both], differ):
                 fits[date, part] = differ.mean()
         if fits:  # An order's year is mostly its delivery's too, so only the best fit is a rule.
-            _check_part(records, *min(fits, key=fits.__getitem__), column)
+            _check_part(ledger, *min(fits, key=fits.__getitem__), column)
 
 
 def _is_telling(part: str, values: Array, differ: Array) -> bool:
@@ -124,7 +126,7 @@ def _named_parts(days: Array) -> dict[str, Array]:
     return {"year": year, "quarter": (month + 2) // 3, "month": month, "day": day}
 
 
-def _check_part(records: Records, date: Field, part: str, column: Field) -> None:
+def _check_part(ledger: Ledger, date: Field, part: str, column: Field) -> None:
     values = _named_parts(date.x)[part]
     both = ~np.isnan(values + column.x)
     broken = both & (values != column.x)
@@ -134,21 +136,19 @@ def _check_part(records: Records, date: Field, part: str, column: Field) -> None
     near = [_named_parts(date.x + side * _TURN[part])[part] == column.x for side in (-1, 1)]
     if (at_the_turn := broken & (near[0] | near[1])).sum() >= max(2, 0.6 * broken.sum()):
         broken &= ~at_the_turn
-    learned, rows = both & records.learned, np.flatnonzero(broken)
+    learned, rows = both & ledger.learned, np.flatnonzero(broken)
     log_ratio = log_ratio_of_a_rule(int(learned.sum()), int((broken & learned).sum()), 1.0)
     if (proba := float(posterior_proba(SETTINGS.rule_prior, log_ratio))) <= SETTINGS.flagged_above:
         return
-    records.rules.append(
-        Rule("date", f"{column} is the {part} of {date}", int(both.sum()), int((both & ~broken).sum()))
-    )
+    ledger.rules.append(Rule("date", f"{column} is the {part} of {date}", int(both.sum()), int((both & ~broken).sum())))
     mended = swapped(date.x[rows])
     is_swap = _named_parts(mended)[part] == column.x[rows]
     proba = min(proba, SETTINGS.groups_that_follow)
     swaps, mended, rows = rows[is_swap], mended[is_swap], rows[~is_swap]
     reasons = [f"{column} is {column.number(x)}; it fits with {_SWAP}" for x in column.x[swaps]]
-    records.blame(date, swaps, proba, "date", lambda at: (date.spell(mended[at]), reasons[at]))
+    ledger.blame(date, swaps, proba, "date", lambda at: (date.spell(mended[at]), reasons[at]))
     put_numbers(date, swaps, mended)
-    records.blame(
+    ledger.blame(
         column,
         rows,
         proba,
@@ -156,4 +156,4 @@ def _check_part(records: Records, date: Field, part: str, column: Field) -> None
         lambda at: (column.spell(values[rows[at]]), f"{date} is {date.number(date.x[rows[at]])}"),
     )
     put_numbers(column, rows, np.nan)
-    records.derived.add(column)
+    ledger.derived.add(column)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from inlier.auditing.core.records import MEASURES, Field, Records
+from inlier.auditing.core.ledger import MEASURES, Field, Ledger
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.tallies import GroupTally
 from inlier.models.aliases import Array
@@ -52,16 +52,16 @@ def agreement(groups: Array, codes: Array) -> Agreement | None:
     return Agreement(shares[1], shares[0], both.sum(0))
 
 
-def shuffled_codes(records: Records, distinct: Array) -> Array:
+def shuffled_codes(ledger: Ledger, distinct: Array) -> Array:
     """A table of the codes of rows to learn from, in random order. Repeated rows would agree in everything."""
-    rows = records.sample(_MOST_SEARCHED)
+    rows = ledger.sample(_MOST_SEARCHED)
     rows = np.random.default_rng(0).permutation(rows[distinct[rows]])
-    return np.column_stack([column.codes[rows] for column in records.fields])
+    return np.column_stack([column.codes[rows] for column in ledger.fields])
 
 
-def find_dependencies(records: Records, codes: Array, determinants: list[Field], distinct: Array) -> list[Dependency]:
+def find_dependencies(ledger: Ledger, codes: Array, determinants: list[Field], distinct: Array) -> list[Dependency]:
     """Those that hold, the best for each dependent column first."""
-    fields, rows = records.fields, np.flatnonzero(distinct & records.learned)
+    fields, rows = ledger.fields, np.flatnonzero(distinct & ledger.learned)
     agreements: dict[Field, Agreement] = {}
     for determinant in determinants:
         groups = codes[:, fields.index(determinant)]
@@ -70,15 +70,15 @@ def find_dependencies(records: Records, codes: Array, determinants: list[Field],
     tried, dependencies = len(fields) * len(agreements), []
     for place, dependent in enumerate(fields):
         ranked = sorted(
-            (determinant is not records.group, -found.pairs[place] * (1 - 3 * found.differ[place]), at, determinant)
+            (determinant is not ledger.group, -found.pairs[place] * (1 - 3 * found.differ[place]), at, determinant)
             for at, (determinant, found) in enumerate(agreements.items())
             if determinant is not dependent
-            and (dependent.kind != "label" or determinant is records.group)
+            and (dependent.kind != "label" or determinant is ledger.group)
             and found.pairs[place] >= _LEAST_PAIRS
             and found.differ[place] < 0.3 * found.by_chance[place]
         )
         for *_, determinant in ranked[:_MOST_DETERMINANTS]:
-            prior = SETTINGS.entity_rule_prior if determinant is records.group else SETTINGS.rule_prior
+            prior = SETTINGS.entity_rule_prior if determinant is ledger.group else SETTINGS.rule_prior
             if determinant.kind in MEASURES:  # Two things can have one size by chance, and one name hardly.
                 prior /= 4
             dependencies += _tested(determinant, dependent, rows, prior, np.log(tried))
@@ -90,7 +90,7 @@ def find_dependencies(records: Records, codes: Array, determinants: list[Field],
             for entity in entities[:_MOST_DETERMINANTS]:
                 if entity is not dependent and 0 < agreements[entity].differ[place] < 0.3:
                     dependencies += _tested(entity, dependent, rows, SETTINGS.entity_rule_prior, None)
-    return sorted(dependencies, key=lambda one: (one.determinant is not records.group, -round(one.proba, 1)))
+    return sorted(dependencies, key=lambda one: (one.determinant is not ledger.group, -round(one.proba, 1)))
 
 
 def _tested(

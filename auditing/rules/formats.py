@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.records import Field, Records, Rule, put_codes, said
+from inlier.auditing.core.ledger import Field, Ledger, Rule, put_codes, said
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.exception_rate import log_ratio_of_a_rule
 from inlier.models.aliases import Array
@@ -47,9 +47,9 @@ def _without_lengths(formats: pd.Series) -> pd.Series:
     return formats
 
 
-def check_formats(records: Records) -> None:
-    for column in records.of_kind("code", "identifier", "category"):
-        counts = np.bincount(column.codes[records.learned & (column.codes >= 0)], minlength=len(column.levels))
+def check_formats(ledger: Ledger) -> None:
+    for column in ledger.of_kind("code", "identifier", "category"):
+        counts = np.bincount(column.codes[ledger.learned & (column.codes >= 0)], minlength=len(column.levels))
         if (counts > 0).sum() < _LEAST_CODES:
             continue
         texts = pd.Series(
@@ -58,7 +58,7 @@ def check_formats(records: Records) -> None:
         sample = texts[counts > 0].iloc[:: len(texts) // 500 + 1]
         is_code = sample.str.fullmatch(r"[A-Z]{2,4}|.*\d.*") & (sample.str.len() <= _LONGEST)
         if is_code.mean() >= 0.9:
-            _check(records, column, texts, counts)
+            _check(ledger, column, texts, counts)
 
 
 def _usual(formats: pd.Series, counts: Array) -> pd.Index:
@@ -66,7 +66,7 @@ def _usual(formats: pd.Series, counts: Array) -> pd.Index:
     return shares.index[shares >= SETTINGS.least_format_share]
 
 
-def _check(records: Records, column: Field, texts: pd.Series, counts: Array) -> None:
+def _check(ledger: Ledger, column: Field, texts: pd.Series, counts: Array) -> None:
     """The evidence is the distinct codes, so that one which is used often does not make a format."""
     word = _shared_word(texts)
     formats = _formats(texts, word)
@@ -91,10 +91,10 @@ def _check(records: Records, column: Field, texts: pd.Series, counts: Array) -> 
         return
     rows, present = np.flatnonzero(np.append(odd, False)[column.codes]), int((column.codes >= 0).sum())
     codes, patterns = column.codes[rows], _in_words(usual, word)
-    records.rules.append(Rule("format", f"{column} is written like {patterns}", present, present - len(rows)))
+    ledger.rules.append(Rule("format", f"{column} is written like {patterns}", present, present - len(rows)))
     wrong = proba * posterior_proba(SETTINGS.odd_format_prior, np.where(retyped, 2.0, by_code - (counts > 2))[codes])
     reason = f"the other values are written like {patterns}"
-    new = records.blame(column, rows, wrong, "format", lambda at: (respelt.get(codes[at]), reason))
+    new = ledger.blame(column, rows, wrong, "format", lambda at: (respelt.get(codes[at]), reason))
     put_codes(column, rows[new], -1)
 
 

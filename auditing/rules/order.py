@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.records import MEASURES, Field, Records, Rule, put_numbers
+from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.series import Series
 from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
@@ -35,17 +35,17 @@ def _rule_proba(gaps: Array, chance: float, tried: int) -> float:
     return min(float(posterior_proba(SETTINGS.rule_prior, log_ratio)), SETTINGS.groups_that_follow)
 
 
-def _pairs(records: Records) -> Iterator[tuple[Field, Field]]:
+def _pairs(ledger: Ledger) -> Iterator[tuple[Field, Field]]:
     """Any two dates. Two measures are often in order by their sizes alone, so their names must say that they pair."""
-    yield from combinations(records.of_kind("date")[:_MOST_COMPARED], 2)
+    yield from combinations(ledger.of_kind("date")[:_MOST_COMPARED], 2)
     for kinds in MEASURES, ("clock",):
-        ends = [column for column in records.of_kind(*kinds) if _ENDS.search(str(column.name))]
+        ends = [column for column in ledger.of_kind(*kinds) if _ENDS.search(str(column.name))]
         stems = {column: re.sub(r"[\W_]", "", _ENDS.sub("", str(column.name))).casefold() for column in ends}
         yield from (pair for pair in combinations(ends[: 3 * _MOST_COMPARED], 2) if stems[pair[0]] == stems[pair[1]])
 
 
-def check_order(records: Records) -> None:
-    pairs, sample = list(_pairs(records)), records.sample(_ROWS)
+def check_order(ledger: Ledger) -> None:
+    pairs, sample = list(_pairs(ledger)), ledger.sample(_ROWS)
     for first, second in pairs:
         rows = sample[~np.isnan(first.x[sample] + second.x[sample])]
         if len(rows) and (second.x[rows] - first.x[rows] < 0).mean() > 0.5:
@@ -53,7 +53,7 @@ def check_order(records: Records) -> None:
         gaps = _gaps(first, second)
         mixed = np.random.default_rng(0).permutation(second.x[rows]) < first.x[rows]
         if len(rows) and (proba := _rule_proba(gaps[rows], mixed.mean(), len(pairs))) > SETTINGS.flagged_above:
-            _blame_pair(records, first, second, gaps, proba)
+            _blame_pair(ledger, first, second, gaps, proba)
 
 
 def _gaps(first: Field, second: Field) -> Array:
@@ -65,10 +65,10 @@ def _gaps(first: Field, second: Field) -> Array:
     return gaps
 
 
-def _blame_pair(records: Records, first: Field, second: Field, gaps: Array, proba: float) -> None:
+def _blame_pair(ledger: Ledger, first: Field, second: Field, gaps: Array, proba: float) -> None:
     after, before = ("before", "after") if first.kind in ("date", "clock") else ("below", "above")
     known, rows = int((~np.isnan(gaps)).sum()), np.flatnonzero(gaps < 0)
-    records.rules.append(Rule("order", f"{second} is never {after} {first}", known, known - len(rows)))
+    ledger.rules.append(Rule("order", f"{second} is never {after} {first}", known, known - len(rows)))
     start, end, longest = first.x[rows], second.x[rows], np.nanquantile(gaps, 0.99)
     mended = np.full((2, len(rows)), np.nan)
     if first.kind == "date":
@@ -82,28 +82,28 @@ def _blame_pair(records: Records, first: Field, second: Field, gaps: Array, prob
         chosen = at_start != bool(side)
         reasons = [f"it is {word} {other}, {other.number(value)}" for value in (end, start)[side][chosen]]
         expected = [None if np.isnan(value) else column.spell(value) for value in mended[side][chosen]]
-        records.blame(column, rows[chosen], proba, "order", list(zip(expected, reasons, strict=True)).__getitem__)
+        ledger.blame(column, rows[chosen], proba, "order", list(zip(expected, reasons, strict=True)).__getitem__)
         put_numbers(column, rows[chosen], mended[side][chosen])
 
 
-def check_rising(records: Records, series: Series) -> None:
+def check_rising(ledger: Ledger, series: Series) -> None:
     """A fall is blamed on the one cell without which the series would rise. A reset is no one cell's fault."""
-    columns = [column for column in records.of_kind(*MEASURES, "date") if column not in records.determined]
-    for column in (column for column in columns if column not in (records.time, records.group)):
+    columns = [column for column in ledger.of_kind(*MEASURES, "date") if column not in ledger.determined]
+    for column in (column for column in columns if column not in (ledger.time, ledger.group)):
         rows, group = series.rows_with(~np.isnan(column.x))
         x, linked = column.x[rows], group[1:] == group[:-1]
         steps = np.where(linked, np.diff(x), np.nan)
-        learned = steps[linked & records.learned[rows[1:]]]
+        learned = steps[linked & ledger.learned[rows[1:]]]
         # Steps that are 0 obey any order.
         proba = _rule_proba(learned, float((learned != 0).mean()) / 2, len(columns)) if len(learned) else 0.0
         if proba > SETTINGS.flagged_above:
-            _blame_falls(records, column, rows, steps, proba)
+            _blame_falls(ledger, column, rows, steps, proba)
 
 
-def _blame_falls(records: Records, column: Field, rows: Array, steps: Array, proba: float) -> None:
-    within = f" within each {records.group}" if records.group else ""
-    text = f"{column} only rises with {records.time}{within}"
-    records.rules.append(Rule("rising", text, int((~np.isnan(steps)).sum()), int((steps >= 0).sum())))
+def _blame_falls(ledger: Ledger, column: Field, rows: Array, steps: Array, proba: float) -> None:
+    within = f" within each {ledger.group}" if ledger.group else ""
+    text = f"{column} only rises with {ledger.time}{within}"
+    ledger.rules.append(Rule("rising", text, int((~np.isnan(steps)).sum()), int((steps >= 0).sum())))
     x, falls, padded = column.x[rows], np.flatnonzero(steps < 0), np.concatenate([[np.nan], steps, [np.nan]])
     into, fall, out = padded[falls], steps[falls], padded[falls + 2]
     # Without the higher cell, or without the lower one. A series' first or last cell can always go.
@@ -121,5 +121,5 @@ def _blame_falls(records: Records, column: Field, rows: Array, steps: Array, pro
         middle = (low[which] + high[which]) / 2
         return None if np.isnan(middle) else column.spell(middle), f"{column} only rises, and is {known}"
 
-    records.blame(column, rows[at], proba, "rising", explain)
+    ledger.blame(column, rows[at], proba, "rising", explain)
     put_numbers(column, rows[at], (low + high) / 2)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import nbinom, poisson
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.records import Field, Records, Rule, named
+from inlier.auditing.core.ledger import Field, Ledger, Rule, named
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -40,37 +40,37 @@ def _firsts(hashes: Array) -> Array:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
 
 
-def distinct_rows(records: Records, key: list[Field]) -> Array:
+def distinct_rows(ledger: Ledger, key: list[Field]) -> Array:
     """A mask of the rows that repeat no earlier one, but for their key."""
-    rows = len(records.learned)
-    return _firsts(_row_hashes([column for column in records.fields if column not in key], rows)) == np.arange(rows)
+    rows = len(ledger.learned)
+    return _firsts(_row_hashes([column for column in ledger.fields if column not in key], rows)) == np.arange(rows)
 
 
-def find_repeats(records: Records, key: list[Field], start: int = 0) -> Repeats:
+def find_repeats(ledger: Ledger, key: list[Field], start: int = 0) -> Repeats:
     """Among the rows from `start` on, of which only the later are blamed.
 
     With a key, rows that differ in nothing else count as repeats too.
     """
-    rows = np.arange(len(records.learned) - start)
-    content = [column.from_row(start) for column in records.fields if column not in key]
+    rows = np.arange(len(ledger.learned) - start)
+    content = [column.from_row(start) for column in ledger.fields if column not in key]
     key = [column.from_row(start) for column in key]
     hashes = _row_hashes(content, len(rows))
     first = _firsts(hashes)
-    proba, same_key = _copy_proba(records, content, hashes, first != rows), np.zeros(len(rows), bool)
+    proba, same_key = _copy_proba(ledger, content, hashes, first != rows), np.zeros(len(rows), bool)
     if key:
         keyed = np.all([column.codes >= 0 for column in key], axis=0)
         by_key = np.where(keyed, _firsts(_row_hashes(key, len(rows))), rows)
         same_key = by_key != rows
         proba, first = np.where(same_key, _SURE, proba), np.where(same_key, by_key, first)
-        records.rules.append(
+        ledger.rules.append(
             Rule("key", f"{named(key)} names one row", int(keyed.sum()), int((keyed & ~same_key).sum()))
         )
         if blank := int((~keyed).sum()):
-            records.notes.append(f"The key is blank in {blank:,} {'row' if blank == 1 else 'rows'}.")
+            ledger.notes.append(f"The key is blank in {blank:,} {'row' if blank == 1 else 'rows'}.")
     return Repeats(proba, first, same_key, (hashes == hashes[first]) & (first != rows))
 
 
-def _copy_proba(records: Records, columns: list[Field], hashes: Array, repeated: Array) -> Array:
+def _copy_proba(ledger: Ledger, columns: list[Field], hashes: Array, repeated: Array) -> Array:
     """Two true rows can be equal by chance. Those that are equal in all but one cell tell how often."""
     # Rows that are mostly blank are alike for that reason.
     repeated = repeated & (2 * sum((column.codes >= 0).astype(np.int16) for column in columns) > len(columns))
@@ -92,7 +92,7 @@ def _copy_proba(records: Records, columns: list[Field], hashes: Array, repeated:
         return np.zeros(rows)
     is_named = any(column.kind in ("identifier", "text") for column in columns)
     if repeats > SETTINGS.most_repeated_share[is_named] * rows:
-        records.notes.append(f"{repeats:,} rows repeat an earlier row. So many may be meant, and none is flagged.")
+        ledger.notes.append(f"{repeats:,} rows repeat an earlier row. So many may be meant, and none is flagged.")
         return np.zeros(rows)
     as_copies = nbinom.logpmf(repeats, 0.5, 0.5 / (0.5 + by_chance + SETTINGS.exception_rate * rows))
     has_copies = posterior_proba(SETTINGS.copies_prior, as_copies - poisson.logpmf(repeats, by_chance))

@@ -9,7 +9,7 @@ disagreement is someone's error, however many there are.
 
 import numpy as np
 
-from inlier.auditing.core.records import Field, Records, Rule, put_codes
+from inlier.auditing.core.ledger import Field, Ledger, Rule, put_codes
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.dependencies import tally_of, what_others_say
 from inlier.auditing.rules.dependency_search import agreement
@@ -22,13 +22,13 @@ _WRONG_VALUES = 3
 _EM_STEPS = 10
 
 
-def check_reports(records: Records, codes: Array) -> list[Field]:
+def check_reports(ledger: Ledger, codes: Array) -> list[Field]:
     """Returns the columns that were judged so. `codes` are those of shuffled rows."""
     distinct = [len(np.unique(column[column >= 0])) for column in codes.T]
     content = [at for at, count in enumerate(distinct) if 1 < count < 0.95 * len(codes)]
     if not 4 <= len(content) <= _MOST_FACTS:
         return []
-    names = [at for at in content if records.fields[at].kind in ("category", "code", "identifier")]
+    names = [at for at in content if ledger.fields[at].kind in ("category", "code", "identifier")]
     for thing in (at for at in names if distinct[at] * _LEAST_REPORTS <= len(codes)):
         if not (found := agreement(codes[:, thing], codes)):
             continue
@@ -40,10 +40,10 @@ def check_reports(records: Records, codes: Array) -> list[Field]:
             continue
         source, once = rest[0], len(np.unique(codes[:, [thing, rest[0]]], axis=0)) >= 0.98 * len(codes)
         # Numbered sources, such as the waves of a survey, are times at which the facts may have changed.
-        worded = all(not str(level)[-1:].isdigit() for level in records.fields[source].levels[:_MOST_SOURCES])
+        worded = all(not str(level)[-1:].isdigit() for level in ledger.fields[source].levels[:_MOST_SOURCES])
         if source in names and once and worded and _LEAST_REPORTS <= distinct[source] <= _MOST_SOURCES:
-            columns = [records.fields[at] for at in facts]
-            _judge(records, records.fields[thing], records.fields[source], columns)
+            columns = [ledger.fields[at] for at in facts]
+            _judge(ledger, ledger.fields[thing], ledger.fields[source], columns)
             return columns
     return []
 
@@ -65,14 +65,14 @@ def _independence(thing: Field, source: Field, facts: list[Field]) -> Array:
     return 1 / np.maximum(copies.sum(1), 1)
 
 
-def _judge(records: Records, thing: Field, source: Field, facts: list[Field]) -> None:
+def _judge(ledger: Ledger, thing: Field, source: Field, facts: list[Field]) -> None:
     weight = _independence(thing, source, facts)
     for column in facts:
-        _judge_fact(records, thing, source, column, weight)
+        _judge_fact(ledger, thing, source, column, weight)
 
 
-def _judge_fact(records: Records, thing: Field, source: Field, column: Field, weight: Array) -> None:
-    rows, tally = tally_of(records, thing, column)
+def _judge_fact(ledger: Ledger, thing: Field, source: Field, column: Field, weight: Array) -> None:
+    rows, tally = tally_of(ledger, thing, column)
     who, pair = source.codes[rows] % len(weight), tally.of_row
     true = tally.count / np.maximum(tally.size[tally.group], 1)
     for _ in range(_EM_STEPS):
@@ -90,8 +90,8 @@ def _judge_fact(records: Records, thing: Field, source: Field, column: Field, we
         reason = what_others_say(thing, rows[at], int(tally.count[best[at]]), int(others[at]), column.level(code))
         return column.levels[code], reason
 
-    new = records.blame(column, rows, SETTINGS.groups_that_follow * (1 - true[pair]), SOURCE, explain)
+    new = ledger.blame(column, rows, SETTINGS.groups_that_follow * (1 - true[pair]), SOURCE, explain)
     put_codes(column, rows[new], tally.value[best[new]])
-    records.determined[column] = thing
+    ledger.determined[column] = thing
     text = f"each {source} reports the same {column} for one {thing}"
-    records.rules.append(Rule(SOURCE, text, len(rows), int((best == pair).sum())))
+    ledger.rules.append(Rule(SOURCE, text, len(rows), int((best == pair).sum())))

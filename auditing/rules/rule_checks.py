@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from inlier.auditing.core.records import Field, Records
+from inlier.auditing.core.ledger import Field, Ledger
 from inlier.auditing.predictors.series import Series
 from inlier.auditing.rules.arithmetic import check_arithmetic
 from inlier.auditing.rules.dates import check_dates, check_parts
@@ -20,36 +20,36 @@ from inlier.auditing.rules.usual_value import check_usual_values
 from inlier.models.aliases import Array
 
 
-def series_of(records: Records) -> Series | None:
-    group, time = records.group, records.time
+def series_of(ledger: Ledger) -> Series | None:
+    group, time = ledger.group, ledger.time
     if not (group or time):
         return None
-    return Series.of(group.codes if group else None, time.x if time else None, len(records.learned))
+    return Series.of(group.codes if group else None, time.x if time else None, len(ledger.learned))
 
 
-def check_rules(records: Records, distinct: Array, step: Callable[[str], None]) -> None:
+def check_rules(ledger: Ledger, distinct: Array, step: Callable[[str], None]) -> None:
     """`distinct` marks the rows that repeat no earlier one."""
     step("learning the rules")
-    check_dates(records)
-    check_parts(records)
-    codes, determinants = shuffled_codes(records, distinct), _determinants(records)
-    reported = check_reports(records, codes)
-    found = find_dependencies(records, codes, determinants, distinct)
+    check_dates(ledger)
+    check_parts(ledger)
+    codes, determinants = shuffled_codes(ledger, distinct), _determinants(ledger)
+    reported = check_reports(ledger, codes)
+    found = find_dependencies(ledger, codes, determinants, distinct)
     found = [one for one in found if not {one.determinant, one.dependent}.intersection(reported)]
-    check_dependencies(records, [one for one in found if one.dependent not in records.derived])
-    check_formats(records)
-    check_units(records)
-    check_usual_values(records)
-    check_arithmetic(records)
-    find_transforms(records)
-    check_order(records)
-    if records.time and (series := series_of(records)):
-        check_rising(records, series)
-    if not (records.group or records.time or reported):
-        suggest_grouping(records, determinants)
+    check_dependencies(ledger, [one for one in found if one.dependent not in ledger.derived])
+    check_formats(ledger)
+    check_units(ledger)
+    check_usual_values(ledger)
+    check_arithmetic(ledger)
+    find_transforms(ledger)
+    check_order(ledger)
+    if ledger.time and (series := series_of(ledger)):
+        check_rising(ledger, series)
+    if not (ledger.group or ledger.time or reported):
+        suggest_grouping(ledger, determinants)
 
 
-def _determinants(records: Records) -> list[Field]:
+def _determinants(ledger: Ledger) -> list[Field]:
     """A measure names nothing, but whole numbers may, whatever they look like."""
-    others = records.of_kind("category", "code", "identifier", "text", "date", "count", "levels")
-    return [column for column in records.fields if column in others or column is records.group if np.ptp(column.codes)]
+    others = ledger.of_kind("category", "code", "identifier", "text", "date", "count", "levels")
+    return [column for column in ledger.fields if column in others or column is ledger.group if np.ptp(column.codes)]

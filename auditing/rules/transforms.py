@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import rankdata
 
-from inlier.auditing.core.records import MEASURES, Field, Records, Rule
+from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule
 from inlier.models.aliases import Array
 
 _ROWS, _LEAST_VALUES, _MOST_TRIED = 500, 12, 3
@@ -19,12 +19,12 @@ _SCALES: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def find_transforms(records: Records) -> None:
+def find_transforms(ledger: Ledger) -> None:
     """Only where every row obeys. The new column then adds nothing, and would make a smooth model all but singular.
 
     Where some do not, the two columns are left to predict each other, which finds those rows.
     """
-    columns, rows = [one for one in records.of_kind(*MEASURES) if one not in records.derived], records.sample(_ROWS)
+    columns, rows = [one for one in ledger.of_kind(*MEASURES) if one not in ledger.derived], ledger.sample(_ROWS)
     if len(columns) < 2:
         return
     ranks = rankdata([column.x[rows] for column in columns], axis=1, nan_policy="omit")
@@ -33,11 +33,11 @@ def find_transforms(records: Records) -> None:
     closeness = np.tril(np.abs(ranks @ ranks.T), -1)
     for place, column in enumerate(columns):
         for other in (columns[at] for at in np.flatnonzero(closeness[place] > 0.98)[:_MOST_TRIED]):
-            if other not in records.derived and column not in records.derived and (scale := _scale(other, column)):
+            if other not in ledger.derived and column not in ledger.derived and (scale := _scale(other, column)):
                 known = int((~np.isnan(column.x)).sum())
-                records.rules.append(Rule("arithmetic", f"{column} is {scale.format(other)}", known, known))
-                records.derived.add(column)
-                records.judge(column)
+                ledger.rules.append(Rule("arithmetic", f"{column} is {scale.format(other)}", known, known))
+                ledger.derived.add(column)
+                ledger.judge(column)
 
 
 def _scale(source: Field, column: Field) -> str | None:

@@ -13,7 +13,7 @@ from scipy.special import expit, logit, ndtri
 from scipy.stats import norm, rankdata, t
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.records import Field, Records, Rule, put_numbers
+from inlier.auditing.core.ledger import Field, Ledger, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -77,14 +77,14 @@ def _normal_scores(x: Array, sample: Array) -> Array:
     return np.where(np.isnan(x), 0, ndtri(ranks / (len(known) + 1)))
 
 
-def _sample(records: Records) -> Array:
+def _sample(ledger: Ledger) -> Array:
     """A reference shows the right unit, and only its batch can show the other."""
-    rows, batch = records.sample(_ROWS), np.flatnonzero(~records.learned)
+    rows, batch = ledger.sample(_ROWS), np.flatnonzero(~ledger.learned)
     return np.append(rows, batch[:: len(batch) // len(rows) + 1])
 
 
-def check_units(records: Records) -> None:
-    columns, rows = [one for one in records.of_kind("quantity", "count") if one not in records.moved], _sample(records)
+def check_units(ledger: Ledger) -> None:
+    columns, rows = [one for one in ledger.of_kind("quantity", "count") if one not in ledger.moved], _sample(ledger)
     if not columns or len(rows) < _LEAST_ROWS:
         return
     scores = np.column_stack([_normal_scores(column.x[rows], column.x[rows]) for column in columns])
@@ -97,12 +97,12 @@ def check_units(records: Records) -> None:
         others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
         design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
         fit = _best_fit(design, np.log(x[usable]))
-        if fit and records.group and _sets_few_groups_apart(fit, design, x[usable], records.group.codes[rows][usable]):
+        if fit and ledger.group and _sets_few_groups_apart(fit, design, x[usable], ledger.group.codes[rows][usable]):
             continue
         if fit and (slip := _slip(column, fit, design, x[usable])):
             at = np.flatnonzero(column.x > 0)
             predictors = [_normal_scores(columns[other].x[at], columns[other].x[rows]) for other in others]
-            _convert(records, column, at, np.column_stack([np.ones(len(at)), *predictors]), fit, *slip)
+            _convert(ledger, column, at, np.column_stack([np.ones(len(at)), *predictors]), fit, *slip)
 
 
 def _best_fit(design: Array, logs: Array) -> TwoLevels | None:
@@ -177,7 +177,7 @@ def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conve
 
 
 def _convert(
-    records: Records, column: Field, rows: Array, design: Array, fit: TwoLevels, conversion: Conversion, proba: float
+    ledger: Ledger, column: Field, rows: Array, design: Array, fit: TwoLevels, conversion: Conversion, proba: float
 ) -> None:
     x, too_large = column.x[rows], fit.share < 0.5
     higher = fit.higher(design, np.log(x))
@@ -187,8 +187,8 @@ def _convert(
     wrong = proba * expit(logit(np.clip(slipped, 1e-9, 0.9999))) * ~wild
     count, change = int((wrong > SETTINGS.flagged_above).sum()), conversion.text(too_large)
     reason = f"{count:,} values of {column} seem to be in another unit, and fit the rest after {change}"
-    new = records.blame(column, rows, wrong, "units", lambda at: (column.spell(mended[at]), reason))
+    new = ledger.blame(column, rows, wrong, "units", lambda at: (column.spell(mended[at]), reason))
     if count:
-        records.rules.append(Rule("units", f"{column} is in one unit", len(rows), len(rows) - count))
-        records.notes.append(f"A slip of units: {reason}.")
+        ledger.rules.append(Rule("units", f"{column} is in one unit", len(rows), len(rows) - count))
+        ledger.notes.append(f"A slip of units: {reason}.")
     put_numbers(column, rows[new], mended[new])

@@ -202,8 +202,8 @@ def _rises_for_ever(objective: Objective, here: Position, direction: Array) -> b
     nearer = here.value
     for distance in (0.1, 1, 10):
         value, gradient = evaluate(objective, here.point + distance * direction)
-        slack = rounding_error(value) + min(1e-9 * abs(value), 1e-6 * risen)
-        if not np.isfinite(value) or value < nearer - slack or gradient @ direction < -slack:
+        allowed_fall = rounding_error(value) + min(1e-9 * abs(value), 1e-6 * risen)
+        if not np.isfinite(value) or value < nearer - allowed_fall or gradient @ direction < -allowed_fall:
             return False
         nearer = value
     return True

@@ -11,8 +11,8 @@ import pytest
 from audit_pages import Page, amended, every_kind, noise, planted, planted_labels
 
 import inlier
-from inlier.auditing.core.records import Rule
-from inlier.auditing.evidence import Cause
+from inlier.auditing.assessment import Cause
+from inlier.auditing.core.ledger import Rule
 from inlier.auditing.report import review
 from inlier.auditing.report.wording import apply_command
 
@@ -106,7 +106,7 @@ def test_the_page_lists_the_rules_and_the_kinds_of_column(page_of):
 
 def test_a_duplicate_is_shown_with_the_row_that_it_repeats(page_of):
     audit = every_kind()
-    page, first = page_of(audit), audit._evidence.table.loc[10, "x2"]
+    page, first = page_of(audit), audit._assessment.table.loc[10, "x2"]
     (row,) = (row for row in page.rows if "duplicate" in row)
     assert row.startswith("20 Zoë 10 duplicate row 10 has the same id x2: 61.5 ")
     assert f"Repeats row 10 Zoë 10 — x2: {first:g} " in row

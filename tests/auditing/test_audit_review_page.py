@@ -13,8 +13,8 @@ from decision_cases import COMBINATIONS, REPLACEMENTS, cases_audit, cases_table
 from places import DATA
 
 import inlier
-from inlier.auditing.core.records import Rule
-from inlier.auditing.evidence import Cause, Earlier
+from inlier.auditing.assessment import Cause, Earlier
+from inlier.auditing.core.ledger import Rule
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report import review
 from inlier.auditing.report.pages import write_page
@@ -59,7 +59,7 @@ def visit(tab, tmp_path):
     def visit(audit, page=tab, source=None):
         path = audit
         if not isinstance(audit, os.PathLike):
-            write_page(audit._evidence, path := tmp_path / "report.html", source)
+            write_page(audit._assessment, path := tmp_path / "report.html", source)
         page.goto(path.as_uri())
         return page
 
@@ -118,7 +118,7 @@ def test_filters_combine_and_a_finding_opens_its_record(visit):
     assert page.locator(".record dt").all_inner_texts() == ["x0", "x1", "x2", "id", "pet"]
     assert page.locator(".record mark").all_inner_texts() == ["0", "700"]
     press(page, "Enter", on="same id")
-    assert page.locator(".record .differs").all_inner_texts() == [f"{every_kind()._evidence.table.loc[10, 'x2']:g}"]
+    assert page.locator(".record .differs").all_inner_texts() == [f"{every_kind()._assessment.table.loc[10, 'x2']:g}"]
 
 
 def test_each_kind_offers_its_decisions_and_the_download_is_the_whole_table(visit, tmp_path):
@@ -139,7 +139,7 @@ def test_each_kind_offers_its_decisions_and_the_download_is_the_whole_table(visi
     assert "type the right value" in page.inner_text("#message")
     page.keyboard.type('chién, "x"')
     press(page, "Enter ArrowDown d k b End ArrowUp b d")
-    lines = findings_as_text(audit._evidence)
+    lines = findings_as_text(audit._assessment)
     lines.loc[[0, 1, 2, 3, 9], "decision"] = ["replace", "replace", "keep", "blank", "drop"]
     lines.loc[[0, 1], "expected"] = ["/10", 'chién, "x"']
     assert downloaded(page, tmp_path).to_dict("list") == lines.to_dict("list")
@@ -219,7 +219,8 @@ def test_decisions_return_after_a_new_audit_and_the_page_shows_what_is_not_downl
     assert shown(page) == ["7"]
     assert main(["audit", "t.csv", "--out", ".", "--ignore", "id"]) == 0
     page.reload()
-    assert decided(page) == {"7 x0": "replace"}
+    assert decided(page) == {"7 x0": "replace", "11 x1": "blank"}
+    assert page.inner_text("#pending") == "1 not yet downloaded"
     downloaded(page, tmp_path)
     assert not page.inner_text("#pending")
 
@@ -342,7 +343,7 @@ def cases(request, visit, tmp_path):
 
     def judge_with(label):
         page = visit(audit := cases_audit(table, label))
-        given = findings_as_text(audit._evidence)
+        given = findings_as_text(audit._assessment)
 
         def judge(decisions, typed=None):
             lines = given.copy()

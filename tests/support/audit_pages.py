@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.evidence import Cause, ColumnFinding, DuplicateEvidence, Earlier
-from inlier.auditing.result import Audit, Evidence, LabelEvidence
+from inlier.auditing.assessment import Cause, ColumnFinding, DuplicateAssessment, Earlier
+from inlier.auditing.result import Assessment, Audit, LabelAssessment
 
 
 class Page(HTMLParser):
@@ -51,11 +51,11 @@ def planted(table, cells=(), junk=(), labels=None, set_aside=None, notes=()):
         proba.iloc[positions, proba.columns.get_loc(column)] = probability
         expected.iloc[positions, proba.columns.get_loc(column)] = instead
     row_proba = 0.9 * np.isin(np.arange(len(table)), junk)
-    return Audit(Evidence(table, proba, expected, row_proba, labels, set_aside, list(notes)))
+    return Audit(Assessment(table, proba, expected, row_proba, labels, set_aside, list(notes)))
 
 
 def amended(audit, **fields):
-    return Audit(replace(audit._evidence, **fields))
+    return Audit(replace(audit._assessment, **fields))
 
 
 def every_kind():
@@ -75,7 +75,7 @@ def every_kind():
     carried = pd.DataFrame({"kind": "cell", "row": [28, 29], "column": "x1", "decision": "keep"})
     return amended(
         planted(table, cells, [3], labels, {"id": "an ID"}),
-        duplicates=DuplicateEvidence(0.8 * (table.index == 20), np.where(table.index == 20, 10, table.index)),
+        duplicates=DuplicateAssessment(0.8 * (table.index == 20), np.where(table.index == 20, 10, table.index)),
         causes=causes,
         kinds={"x0": "quantity", "x1": "quantity", "x2": "count", "id": "identifier"},
         key=["id"],
@@ -89,7 +89,7 @@ def planted_labels(given, suggested):
     classes = sorted({*given, *suggested})
     confusion = pd.crosstab(suggested, given.to_numpy(), normalize="index").reindex(index=classes, columns=classes)
     proba = 0.9 * (given.to_numpy() != suggested)
-    return LabelEvidence(given.name, given.to_numpy(), suggested, proba, confusion.fillna(0), (0, len(given)))
+    return LabelAssessment(given.name, given.to_numpy(), suggested, proba, confusion.fillna(0), (0, len(given)))
 
 
 def noise(rows, columns):

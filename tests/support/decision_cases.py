@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from audit_pages import amended, planted, planted_labels
 
-from inlier.auditing.evidence import Cause, ColumnFinding
+from inlier.auditing.assessment import Cause, ColumnFinding
 
 REPLACEMENTS = {
     # Column, or the source of a finding about a whole one: the texts that are valid, and those that are not.

@@ -73,19 +73,19 @@ class Rule(NamedTuple):
 
 
 @dataclass
-class Verdicts:
+class CellFlags:
     """Of the cells of one column."""
 
     proba: Array
     flagged: dict[int, tuple[Any, str, str]] = field(default_factory=dict)
     """By row: the expected value, the source and the reason."""
 
-    def from_row(self, first: int) -> "Verdicts":
-        return Verdicts(self.proba[first:], {row - first: one for row, one in self.flagged.items() if row >= first})
+    def from_row(self, first: int) -> "CellFlags":
+        return CellFlags(self.proba[first:], {row - first: one for row, one in self.flagged.items() if row >= first})
 
 
 @dataclass
-class Records:
+class Ledger:
     fields: list[Field]
     learned: Array
     """A mask of the rows that rules are learned from. All rows are judged."""
@@ -93,7 +93,7 @@ class Records:
     time: Field | None = None
     rules: list[Rule] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    verdicts: dict[Field, Verdicts] = field(default_factory=dict)
+    cell_flags: dict[Field, CellFlags] = field(default_factory=dict)
     """Of each column that something has judged."""
     determined: dict[Field, Field] = field(default_factory=dict)
     """Each column that another one determines, and that one."""
@@ -110,8 +110,8 @@ class Records:
         rows = np.flatnonzero(self.learned)
         return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
-    def judge(self, column: Field) -> Verdicts:
-        return self.verdicts.setdefault(column, Verdicts(np.zeros(len(self.learned))))
+    def judge(self, column: Field) -> CellFlags:
+        return self.cell_flags.setdefault(column, CellFlags(np.zeros(len(self.learned))))
 
     def blame(
         self, column: Field, rows: Array, proba: Array | float, source: str, explain: Callable[[int], tuple[Any, str]]
@@ -120,13 +120,13 @@ class Records:
 
         `explain` gives the expected value and the reason for the row at a place in `rows`.
         """
-        verdicts = self.judge(column)
+        flags = self.judge(column)
         proba = np.broadcast_to(proba, len(rows))
-        new = (proba > SETTINGS.flagged_above) & (verdicts.proba[rows] <= SETTINGS.flagged_above)
+        new = (proba > SETTINGS.flagged_above) & (flags.proba[rows] <= SETTINGS.flagged_above)
         for place in np.flatnonzero(new):
             expected, reason = explain(int(place))
-            verdicts.flagged[int(rows[place])] = expected, source, reason
-        verdicts.proba[rows] = np.maximum(verdicts.proba[rows], proba)
+            flags.flagged[int(rows[place])] = expected, source, reason
+        flags.proba[rows] = np.maximum(flags.proba[rows], proba)
         return new
 
 

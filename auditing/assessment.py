@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.core.records import Rule
+from inlier.auditing.core.ledger import Rule
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.review.fingerprints import Fingerprint
 from inlier.models.aliases import Array
 
 FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
@@ -51,14 +50,14 @@ class Earlier(NamedTuple):
         return self.carried[self.carried["decision"] == "keep"].iloc[: self.kept]
 
 
-class DuplicateEvidence(NamedTuple):
+class DuplicateAssessment(NamedTuple):
     proba: Array
     first: Array
     """The position of the row that each repeats."""
 
 
 @dataclass(frozen=True)
-class LabelEvidence:
+class LabelAssessment:
     name: Any
     given: Array
     """As the user wrote them; None where blank."""
@@ -68,13 +67,13 @@ class LabelEvidence:
     wrong_interval: tuple[float, float] | None
     """None where the labels' model has also seen a reference, and so counts more than these rows."""
 
-    def from_row(self, first: int) -> "LabelEvidence":
+    def from_row(self, first: int) -> "LabelAssessment":
         rows = self.given[first:], self.suggested[first:], self.proba[first:]
-        return LabelEvidence(self.name, *rows, self.confusion, None) if first else self
+        return LabelAssessment(self.name, *rows, self.confusion, None) if first else self
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Assessment:
     """Everything that the findings and the report are made from. Rows go by position."""
 
     table: pd.DataFrame
@@ -84,10 +83,10 @@ class Evidence:
     """Both have the judged columns only."""
     row_proba: Array | None
     """None where only labels were audited."""
-    labels: LabelEvidence | None
+    labels: LabelAssessment | None
     set_aside: dict[Any, str]
     notes: list[str]
-    duplicates: DuplicateEvidence | None = None
+    duplicates: DuplicateAssessment | None = None
     causes: Mapping[tuple[str, Any, int], Cause] | None = None
     """By a finding's kind, column and position."""
     rules: Sequence[Rule] = ()
@@ -98,12 +97,10 @@ class Evidence:
     earlier: Earlier | None = None
     key_is_ignored: bool = False
     """If so, `key` is empty."""
+    ignored: Sequence[Any] = ()
+    """The names of the columns that were taken out of `table`."""
     ignored_cells: int = 0
-    """How many of them are filled."""
-    whole_rows: Mapping[int, Fingerprint] | None = None
-    """Where columns are ignored, the fingerprints of the flagged rows, by position."""
-    whole_sketch: tuple[str, list[int]] | None = None
-    """Where columns are ignored, the hashes by which a browser knows the table again."""
+    """How many of their cells are filled."""
 
     def to_plain(self) -> dict[str, Any]:
         """With dicts and tuples in place of inlier's classes."""
@@ -114,8 +111,8 @@ class Evidence:
         return values | {name: _each(tuple, values[name]) for name in _TUPLES_IN}
 
     @classmethod
-    def from_plain(cls, values: dict[str, Any]) -> "Evidence":
-        parts = {"labels": LabelEvidence, "duplicates": DuplicateEvidence, "earlier": Earlier}
+    def from_plain(cls, values: dict[str, Any]) -> "Assessment":
+        parts = {"labels": LabelAssessment, "duplicates": DuplicateAssessment, "earlier": Earlier}
         typed = {name: kind(**values[name]) for name, kind in parts.items() if values.get(name)}
         typed |= {name: _each(kind._make, values[name]) for name, kind in _TUPLES_IN.items() if name in values}
         return cls(**values | typed)
@@ -146,7 +143,7 @@ class Evidence:
         return ordered.reset_index(drop=True)
 
 
-_TUPLES_IN: dict[str, Any] = {"causes": Cause, "rules": Rule, "columns": ColumnFinding, "whole_rows": Fingerprint}
+_TUPLES_IN: dict[str, Any] = {"causes": Cause, "rules": Rule, "columns": ColumnFinding}
 
 
 def _each(convert: Any, items: Any) -> Any:

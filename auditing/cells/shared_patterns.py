@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
-from inlier.auditing.core.records import Field
+from inlier.auditing.core.ledger import Field
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.numbers import PredictedNumbers
 from inlier.models.aliases import Array
