@@ -36,8 +36,10 @@ class Supported:
             offers.append(f"{setting(process='coin-flip')} on {', '.join(map(repr, self.coin_sites))}{together}")
         if self.one_inlier_site:
             offers.append(f"{setting(process='one-inlier')} on {self.one_inlier_site!r} alone")
-        offers += [f"{setting(label_noise='confusion')} with a coin flip on 'labels'"] * self.confusion
-        offers += [f"{setting(background='marginal')} for 'cells'"] * self.marginal
+        if self.confusion:
+            offers.append(f"{setting(label_noise='confusion')} with a coin flip on 'labels'")
+        if self.marginal:
+            offers.append(f"{setting(background='marginal')} for 'cells'")
         return "; ".join(offers)
 
 

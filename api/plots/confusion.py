@@ -51,7 +51,7 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     if count <= _MOST_WITH_NUMBERS:
         with_intervals = len(draws) > 1 and count <= _MOST_WITH_INTERVALS
         _write_numbers(ax, mean, np.quantile(draws, [0.05, 0.95], axis=0) if with_intervals else None)
-        title += ", 90% interval" * with_intervals
+        title += ", 90% interval" if with_intervals else ""
     ticks = range(0, count, 1 + (count - 1) // _MOST_TICKS)
     names = [literal(classes[tick], 20) for tick in ticks]
     crowded = len(names) * max(map(len, names)) > 36

@@ -38,7 +38,7 @@ def draw_line(ax: Axes, fit: Any, column: int | None, values: Array) -> None:
         rows = np.tile(np.median(fit._training.x, axis=0), (2, 1))
         rows[:, column] = ends
         heights = fitted_values(fit, rows)
-        remark = ", other predictors at their medians" * (rows.shape[1] > 1)
+        remark = ", other predictors at their medians" if rows.shape[1] > 1 else ""
     # The view stays on the data, however far a steep line runs out of it.
     limits = ax.dataLim.frozen()
     ax.plot(ends, heights, **_style(fit, remark))

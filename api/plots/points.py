@@ -62,7 +62,7 @@ def _shapes(ax: Axes, classes: pd.Series | None, rows: int) -> list[tuple[str, A
         # The space keeps a name that starts with an underscore in the legend.
         ax.plot([], [], marker, color="0.25", markerfacecolor="none", label=f" {literal(name, 20)}")
         shapes.append((marker, codes == code))
-    return shapes + [("p", codes < 0)] * bool((codes < 0).any())
+    return [*shapes, ("p", codes < 0)] if (codes < 0).any() else shapes
 
 
 def name_worst(ax: Axes, x: Array, y: Array, probability: pd.Series, sides: list[tuple[int, int]]) -> None:

@@ -51,6 +51,8 @@ def _draw_reliability(ax: Axes, curves: pd.DataFrame, failed: list[str]) -> None
         ax.vlines(
             curve["x"], curve["lower"], curve["upper"], color=colour, alpha=0.3, linewidth=6, label=f"{name}: tolerance"
         )
-        ax.plot(curve["x"], curve["y"], color=colour, marker=marker, label=name + ": failed" * (check in failed))
+        ax.plot(
+            curve["x"], curve["y"], color=colour, marker=marker, label=f"{name}: failed" if check in failed else name
+        )
     ax.set(xlabel="outlier probability given", ylabel="share that were outliers", title="Outlier probabilities")
     legend_below(ax)

@@ -107,4 +107,5 @@ def with_classes(schema: Schema, labels: pd.Series) -> Schema:
 
 def refuse_too_few(rows: int) -> None:
     if rows < 2:
-        raise ValueError(f"Too few rows: the table has {rows} sample{'s' * (rows != 1)}, and a fit needs at least 2.")
+        samples = "1 sample" if rows == 1 else f"{rows} samples"
+        raise ValueError(f"Too few rows: the table has {samples}, and a fit needs at least 2.")

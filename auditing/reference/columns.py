@@ -68,8 +68,8 @@ def compare_columns(batch: pd.DataFrame, reference: pd.DataFrame, request: Audit
             continue
         usual = cells_of(column, request)
         if name not in batch:
-            filled = int(usual.counts.sum())
-            found.flag(name, SURE * bool(filled), "missing column", "the reference has this column, and the table not")
+            proba = SURE if usual.counts.sum() else 0.0
+            found.flag(name, proba, "missing column", "the reference has this column, and the table not")
         elif not len(usual.distinct):
             found.left_out[name] = "empty in the reference"
         elif not _is_emptied(found, cells := cells_of(batch[name], request), usual, name == request.label):

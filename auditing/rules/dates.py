@@ -63,7 +63,7 @@ def _check_span(ledger: Ledger, column: Field, known: Array) -> None:
     span = " to ".join(f"{one:04.0f}-{its_month:02.0f}" for one, its_month in zip(years, months, strict=True))
 
     def explain(at: int) -> tuple[object, str]:
-        cause = f"; it fits with {_SWAP}" if fits[0, at] else "; it fits in another century" * bool(fits[1, at])
+        cause = f"; it fits with {_SWAP}" if fits[0, at] else "; it fits in another century" if fits[1, at] else ""
         return None if np.isnan(mended[at]) else column.spell(mended[at]), f"the other dates run from {span}{cause}"
 
     present, new = int((~np.isnan(column.x)).sum()), ledger.blame(column, rows, proba, "date", explain)

@@ -68,7 +68,7 @@ def add_log_likelihood(bound: BoundStory, idata: xr.DataTree, shortcut: Shortcut
     _refuse_too_many("The log-likelihood", log_likelihood_size(bound, idata))
     compute = partial(_log_likelihood, bound, _present_draws(bound, idata), shortcut)
     values = deferred(compute, (*_sample_shape(idata), bound.x.shape[0]))
-    name = "x" * story.generates_columns + "y" * story.generates_target
+    name = ("x" if story.generates_columns else "") + ("y" if story.generates_target else "")
     idata["log_likelihood"] = _sampled(idata, bound, {name: (("row",), values)})
 
 
@@ -100,8 +100,10 @@ def _simulated(bound: BoundStory, draws: Params, rng: np.random.Generator, n_job
     columns, targets = [], []
     for params in averaging.each_draw(story, draws):
         x, y = simulate(story, params, template, rng)
-        columns += [x] * story.generates_columns
-        targets += [y] * story.generates_target
+        if story.generates_columns:
+            columns.append(x)
+        if story.generates_target:
+            targets.append(y)
     return {"x": np.array(columns), "y": np.array(targets)}
 
 

@@ -23,7 +23,7 @@ _TAKEN = {"Intercept", "alpha", "chain", "draw", "kappa", "mu", "nu", "p", "row"
 
 def model_name(name: str) -> str:
     """A column's name in the model."""
-    return name.translate(_LOOK_ALIKES) + "_" * (name in _TAKEN)
+    return name.translate(_LOOK_ALIKES) + ("_" if name in _TAKEN else "")
 
 
 def term_name(name: str) -> str:
