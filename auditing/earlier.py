@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.evidence import Earlier, Evidence
+from inlier.auditing.assessment import Assessment, Earlier
 from inlier.auditing.findings import finding_table, place_of
-from inlier.auditing.ignoring import without_quotes
+from inlier.auditing.ignoring import hashes_ignored, without_quotes
 from inlier.auditing.recognising import Place, Recogniser, place_in_this_audit
 from inlier.auditing.review.carrying import Line, Review, joined
 from inlier.auditing.review.decisions import COLUMNS
@@ -19,15 +19,17 @@ from inlier.auditing.review.locating import as_shown
 from inlier.printable import printable
 
 
-def with_reviews(evidence: Evidence, table: pd.DataFrame, reviews: Sequence[Review]) -> tuple[Evidence, list[Line]]:
+def with_reviews(
+    assessment: Assessment, table: pd.DataFrame, reviews: Sequence[Review]
+) -> tuple[Assessment, list[Line]]:
     """What was kept is known to be right. What was decided otherwise, and is still there, awaits `apply`.
 
     `table` has the ignored columns too. Where reviews disagree, the first counts. Also returns the lines that hold
     work which is not passed on, since it was applied or overruled, or its record is not here.
     """
-    frame = finding_table(evidence)
+    frame = finding_table(assessment)
     findings = {place_in_this_audit(one): one for one in frame.itertuples()}
-    recogniser = Recogniser(table, evidence.key, list(findings.values()))
+    recogniser = Recogniser(table, assessment.key, list(findings.values()))
     found: dict[Place, list[Line]] = defaultdict(list)
     elsewhere: dict[tuple[Any, ...], list[Line]] = defaultdict(list)
     for review in reviews:
@@ -50,16 +52,24 @@ def with_reviews(evidence: Evidence, table: pd.DataFrame, reviews: Sequence[Revi
                 remarks[name][place_of(finding)] = remark
 
     # A keep is passed on even if its record is not here, which may be in the next batch. `apply` would refuse the rest.
-    unraised = {place: line for place, line in merged.items() if place not in findings and line.decision}
-    absent = {identity: _merged(lines, None) for identity, lines in elsewhere.items() if lines[0].decision == "keep"}
-    ignored = table.drop(columns=evidence.table.columns)
-    carried = without_quotes([*_up_to_date(unraised, table), *absent.values()], ignored, bool(evidence.key))
+    ignored = table[list(assessment.ignored)]
+    unraised = {
+        place: line
+        for place, line in merged.items()
+        if place not in findings and line.decision and place.column not in assessment.ignored
+    }
+    absent = {
+        identity: _merged(lines, None)
+        for identity, lines in elsewhere.items()
+        if lines[0].decision == "keep" and not hashes_ignored(lines[0], assessment.ignored)
+    }
+    carried = without_quotes([*_up_to_date(unraised, assessment), *absent.values()], ignored, bool(assessment.key))
     passed_on = {place: line for place, line in merged.items() if place in findings or place in unraised} | absent
     lost = [
         line
         for place, lines in (found | elsewhere).items()
         for line in lines
-        if _loses_work(line, passed_on.get(place)) or (line.decision and line.column in ignored.columns)
+        if _loses_work(line, passed_on.get(place))
     ]
     lines = pd.DataFrame([*(cells for _, cells in kept), *map(_cells, carried)], dtype=object)
     waiting = joined([frame.iloc[:0].drop(columns="position"), lines])
@@ -72,7 +82,7 @@ def with_reviews(evidence: Evidence, table: pd.DataFrame, reviews: Sequence[Revi
         remarks={name: cells for name, cells in remarks.items() if name not in hidden},
     )
     lost += [line for review in reviews for line in review.lines if not line.remarks.keys().isdisjoint(hidden)]
-    return replace(_without(evidence, frame.loc[[at for at, _ in kept]]), earlier=earlier), lost
+    return replace(_without(assessment, frame.loc[[at for at, _ in kept]]), earlier=earlier), lost
 
 
 def _identity(line: Line) -> tuple[Any, ...]:
@@ -115,9 +125,10 @@ def _loses_work(line: Line, passed_on: Line | None) -> bool:
     )
 
 
-def _up_to_date(lines: dict[Place, Line], table: pd.DataFrame) -> list[Line]:
+def _up_to_date(lines: dict[Place, Line], assessment: Assessment) -> list[Line]:
     """With the numbers and fingerprints that their rows have in this table."""
-    marks = fingerprints(table, [place.position for place in lines], [place.column for place in lines])
+    table, positions = assessment.table, [place.position for place in lines]
+    marks = fingerprints(table, positions, [place.column for place in lines], assessment.ignored)
     return [
         line._replace(mark=mark, row=None if place.position < 0 else table.index[place.position])
         for (place, line), mark in zip(lines.items(), marks, strict=True)
@@ -129,22 +140,22 @@ def _cells(line: Line) -> dict[Any, Any]:
     return {name: cells[name] for name in COLUMNS if name != "key" or line.key is not None} | line.remarks
 
 
-def _without(evidence: Evidence, kept: pd.DataFrame) -> Evidence:
+def _without(assessment: Assessment, kept: pd.DataFrame) -> Assessment:
     def cleared(proba: Any, kind: str, column: Any = None) -> Any:
         own = kept[kept["kind"] == kind]
         at = [one.position for one in own.itertuples() if column is None or one.column == column]
         return np.where(np.isin(np.arange(len(proba)), at), 0.0, proba)
 
-    cells, labels, duplicates = evidence.cell_proba.copy(), evidence.labels, evidence.duplicates
+    cells, labels, duplicates = assessment.cell_proba.copy(), assessment.labels, assessment.duplicates
     for name in dict.fromkeys(kept["column"][kept["kind"] == "cell"]):
         cells[name] = cleared(cells[name].to_numpy(), "cell", name)
     if labels and (kept["kind"] == "label").any():
         labels = replace(labels, proba=cleared(labels.proba, "label"), wrong_interval=None)
     return replace(
-        evidence,
+        assessment,
         cell_proba=cells,
-        row_proba=cleared(evidence.row_proba, "row"),
+        row_proba=cleared(assessment.row_proba, "row"),
         labels=labels,
         duplicates=duplicates and duplicates._replace(proba=cleared(duplicates.proba, "duplicate")),
-        columns=[one for at, one in enumerate(evidence.columns) if at not in kept.index],
+        columns=[one for at, one in enumerate(assessment.columns) if at not in kept.index],
     )

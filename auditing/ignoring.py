@@ -6,35 +6,38 @@ from typing import Any
 
 import pandas as pd
 
-from inlier.auditing.core.records import WITHHELD, said
-from inlier.auditing.evidence import Evidence
-from inlier.auditing.report.identity import table_sketch
+from inlier.auditing.assessment import Assessment
+from inlier.auditing.core.ledger import WITHHELD, said
 from inlier.auditing.review.carrying import Line
-from inlier.auditing.review.fingerprints import fingerprints, plain_name
+from inlier.auditing.review.fingerprints import name_codes, plain_name
 from inlier.auditing.review.locating import as_shown, plain_key
 
 
-def without_ignored(evidence: Evidence, ignore: Sequence[Any]) -> Evidence:
-    """`apply` knows a row by all its cells, so the flagged rows' fingerprints are taken first."""
-    table = evidence.table
+def without_ignored(assessment: Assessment, ignore: Sequence[Any]) -> Assessment:
+    table = assessment.table
     if not (is_ignored := table.columns.isin(list(ignore))).any():
-        return evidence
-    key_is_ignored = any(name in ignore for name in evidence.key)
-    flagged = evidence.findings["position"].unique().tolist()
+        return assessment
+    key_is_ignored = any(name in ignore for name in assessment.key)
     return replace(
-        evidence,
+        assessment,
         table=table.loc[:, ~is_ignored].copy(),
-        key=() if key_is_ignored else evidence.key,
+        key=() if key_is_ignored else assessment.key,
         key_is_ignored=key_is_ignored,
-        kinds={name: kind for name, kind in (evidence.kinds or {}).items() if name not in ignore},
-        whole_sketch=table_sketch(table),
+        kinds={name: kind for name, kind in (assessment.kinds or {}).items() if name not in ignore},
+        ignored=tuple(table.columns[is_ignored]),
         ignored_cells=int(table.loc[:, is_ignored].count().sum()),
-        whole_rows=dict(zip(flagged, fingerprints(table, flagged, [None] * len(flagged)), strict=True)),
     )
 
 
+def hashes_ignored(line: Line, ignored: Sequence[Any]) -> bool:
+    """Whether the line's fingerprint, as it stands, would give away cells of these columns."""
+    if line.kind == "column":
+        return plain_name(as_shown(line.column)) in map(plain_name, ignored)
+    return not set(name_codes(ignored)) <= set(line.mark.ignored)
+
+
 def without_quotes(lines: list[Line], ignored: pd.DataFrame, has_key: bool) -> list[Line]:
-    """Lines from an audit that did not ignore these columns may quote them. Of a cell there, only a keep is left."""
+    """Lines from an audit that did not ignore these columns may quote them."""
     if ignored.columns.empty:
         return lines
     names, left = {plain_name(name) for name in ignored.columns}, []
@@ -46,8 +49,5 @@ def without_quotes(lines: list[Line], ignored: pd.DataFrame, has_key: bool) -> l
             line = line._replace(key=WITHHELD)
         if any(said(name) in as_shown(line.reason) for name in names):
             line = line._replace(reason=None)
-        if line.column is None or plain_name(as_shown(line.column)) not in names:
-            left.append(line)
-        elif line.decision == "keep" and line.kind != "column":
-            left.append(line._replace(value=None, expected=None, reason=None))
+        left.append(line)
     return left

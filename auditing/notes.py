@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.cells.row_model import RowModel
-from inlier.auditing.core.records import Field, Records, said
+from inlier.auditing.core.ledger import Field, Ledger, said
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Evidence
 from inlier.tables.schema import plain, shown
 
 _LEAST_GROUP = 3
@@ -16,15 +16,15 @@ _FLOOD_SHARE, _FLOOD_CELLS = 0.05, 20
 _LITTLE_JUDGED = 0.75
 
 
-def cell_and_row_notes(records: Records, rows: RowModel, index: pd.Index) -> list[str]:
+def cell_and_row_notes(ledger: Ledger, rows: RowModel, index: pd.Index) -> list[str]:
     """Of the last rows, which `index` names."""
-    start = len(records.learned) - len(index)
+    start = len(ledger.learned) - len(index)
     notes, flooded, has_flag = [], [], rows.posterior.row_proba[start:] > SETTINGS.flagged_above
-    for column, verdicts in ((column, of_all.from_row(start)) for column, of_all in records.verdicts.items()):
-        has_flag = has_flag | (verdicts.proba > SETTINGS.flagged_above)
-        sources = Counter(source for _, source, _ in verdicts.flagged.values())
+    for column, flags in ((column, of_all.from_row(start)) for column, of_all in ledger.cell_flags.items()):
+        has_flag = has_flag | (flags.proba > SETTINGS.flagged_above)
+        sources = Counter(source for _, source, _ in flags.flagged.values())
         notes += _stand_in_note(
-            column, [start + row for row, (_, source, _) in verdicts.flagged.items() if source == "stand-in"]
+            column, [start + row for row, (_, source, _) in flags.flagged.items() if source == "stand-in"]
         )
         if sources["row"] + sources["series"] >= max(_FLOOD_SHARE * len(index), _FLOOD_CELLS):
             flooded.append(column.name)
@@ -48,7 +48,7 @@ def cell_and_row_notes(records: Records, rows: RowModel, index: pd.Index) -> lis
 
 
 def _listed(names: pd.Index | list[object]) -> str:
-    return ", ".join(shown(plain(name)) for name in names[:5]) + ", ..." * (len(names) > 5)
+    return ", ".join(shown(plain(name)) for name in names[:5]) + (", ..." if len(names) > 5 else "")
 
 
 def _stand_in_note(column: Field, rows: list[int]) -> list[str]:
@@ -65,8 +65,8 @@ def unfit_rows_note(rows: pd.Index) -> list[str]:
     ] * bool(len(rows))
 
 
-def coverage_note(evidence: Evidence) -> list[str]:
+def coverage_note(assessment: Assessment) -> list[str]:
     return [
-        f"Only {evidence.judged_share:.0%} of the filled cells could be judged. The counts and their intervals say "
+        f"Only {assessment.judged_share:.0%} of the filled cells could be judged. The counts and their intervals say "
         "nothing of the columns set aside."
-    ] * (evidence.judged_share < _LITTLE_JUDGED)
+    ] * (assessment.judged_share < _LITTLE_JUDGED)

@@ -10,6 +10,7 @@ import pandas as pd
 from inlier.auditing.review.carrying import Line
 from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, plain_name
 from inlier.auditing.review.locating import Locator, as_shown, plain_key
+from inlier.models.aliases import Array
 
 _WRAP = 2**64
 
@@ -72,6 +73,8 @@ class Recogniser:
         if line.kind == "column":
             return self._whole_column(line, changes_the_table), ()
         copies = self._locator.copies(mark, line.key)
+        if mark.ignored and len(copies) and not self._is_same_record(line, copies):
+            return None, ()
         if changes_the_table:  # With fewer copies than were audited, the decision has been applied.
             return self._at(line, copies[mark.copy]) if len(copies) > mark.copy + mark.later else None, ()
         if not len(copies) and mark.row in corrected:
@@ -87,6 +90,15 @@ class Recogniser:
         # Some of the equal rows have gone, and the rest have moved up.
         earlier = (self._at(line, at) for at in copies[: mark.copy + 1][::-1])
         return own, (place for place in earlier if place in self._raised)
+
+    def _is_same_record(self, line: Line, copies: Array) -> bool:
+        """Among rows that differ only in ignored columns, it is sure only while none has gone and it has not moved."""
+        mark = line.mark
+        if len(copies) <= mark.copy + mark.later:
+            return False
+        if (line.kind, line.decision) == ("duplicate", "keep"):  # This says that both are records, in any order.
+            return True
+        return copies[mark.copy] == mark.position or not self._locator.differ_in_ignored(mark, copies)
 
     def _at(self, line: Line, position: int) -> Place | None:
         """None if the line's cell is not in that row."""

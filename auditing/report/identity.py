@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.display import written
-from inlier.auditing.evidence import Evidence
 from inlier.auditing.review.cell_values import mixed
-from inlier.auditing.review.fingerprints import Fingerprint, row_hashes
+from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, name_codes, row_hashes
 
 _SKETCH_SIZE = 64
 
 
-def table_sketch(table: pd.DataFrame) -> tuple[str, list[int]]:
+def _table_sketch(table: pd.DataFrame) -> tuple[str, list[int]]:
     """A digest that changes with any cell, and a MinHash: two agree in about the share of rows that they share."""
     rows = row_hashes(table)
     distinct = mixed(rows + pd.Series(rows).groupby(rows, sort=False).cumcount().to_numpy(np.uint64))
@@ -22,14 +22,16 @@ def table_sketch(table: pd.DataFrame) -> tuple[str, list[int]]:
     return hashlib.sha256(rows.tobytes()).hexdigest()[:32], [bits % 2**16 for bits in least]
 
 
-def table_identity(evidence: Evidence, source: str | None) -> dict[str, Any]:
-    digest, sketch = evidence.whole_sketch or table_sketch(evidence.table)
+def table_identity(assessment: Assessment, source: str | None) -> dict[str, Any]:
+    digest, sketch = _table_sketch(assessment.table)
     name = hashlib.sha256(ascii(source).encode()).hexdigest()[:16]
+    digests = (hashlib.sha256(cell_hashes(cells).tobytes()).hexdigest()[:12] for _, cells in assessment.table.items())
     return {
         "name": name,
         "id": name + digest,
         "sketch": sketch,
-        "hasKey": bool(evidence.key) or evidence.key_is_ignored,
+        "columns": dict(zip(name_codes(assessment.table.columns), digests, strict=True)),
+        "hasKey": bool(assessment.key) or assessment.key_is_ignored,
     }
 
 
@@ -40,7 +42,7 @@ def record_identity(fingerprint: str) -> str:
 
 
 def finding_identity(finding: Any) -> str:
-    """The same whatever the audit's flags, its order, or the probability that it gives."""
+    """The same whatever the audit's order, the probability that it gives, or its flags other than `--ignore`."""
     kind = "cell" if finding.kind == "label" else finding.kind
     detail = [finding.source, finding.value] if kind == "column" else []
     parts = [record_identity(finding.fingerprint), kind, *(written(part, None) for part in (finding.column, *detail))]

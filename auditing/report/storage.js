@@ -17,6 +17,7 @@ const isState = (state) => typeof state?.decision === "string" && typeof state.e
 const sameDecision = (one, other) => one.decision === other.decision && (one.decision !== "replace" || one.expected === other.expected);
 // `onDisk` is what the last download, or else the audit's own file, says of a finding.
 const awaitsDownload = (finding) => !sameDecision(finding, finding.onDisk);
+const placeOf = ({ position, kind, column, source, value }) => JSON.stringify([position, kind, column, ...(kind === "column" ? [source, value] : [])]);
 
 class Store {
   constructor({ table, carried }, findings) {
@@ -29,18 +30,29 @@ class Store {
     return stored?.edits && Array.isArray(stored.sketch) ? stored : null;
   }
 
-  // This table's work. Failing that, the latest on a version of it: a file of its name with most of the same rows.
-  stored() {
-    const { name, sketch } = this.table;
-    const isVersion = (other) => other?.name === name && 2 * sketch.filter((hash, at) => hash === other.sketch[at]).length > sketch.length;
+  // The latest work on this table, whichever columns were ignored. Failing that, on a version of it: a file of its name
+  // with most of the same rows.
+  storedEdits() {
+    const { name, sketch, columns } = this.table;
     const keys = (attempt(() => Object.keys(localStorage)) ?? []).filter((key) => key.startsWith(STORAGE_PREFIX));
-    return this.read(this.key) ?? keys.map((key) => this.read(key)).filter(isVersion).sort((one, other) => other.savedAt - one.savedAt)[0];
+    const named = keys.map((key) => this.read(key)).filter((other) => other?.name === name).sort((one, other) => other.savedAt - one.savedAt);
+    const same = named.find((other) => {
+      const shared = Object.keys(columns).filter((column) => other.columns?.[column]);
+      return shared.length && shared.every((column) => other.columns[column] === columns[column]);
+    });
+    if (same) {
+      // A finding's id leaves out the ignored columns, but its place is the same.
+      const ids = new Map(this.findings.map((finding) => [placeOf(finding), finding.id]));
+      return Object.entries(same.edits).map(([id, edit]) => [ids.get(edit?.place) ?? id, edit]);
+    }
+    const version = named.find((other) => 2 * sketch.filter((hash, at) => hash === other.sketch[at]).length > sketch.length);
+    return Object.entries(version?.edits ?? {}).map(([id, edit]) => [id, { ...edit, place: null }]);
   }
 
   // The stored decisions that this page cannot show stay in `others`, for an audit that raises their findings again.
   // It returns whether the storage is out of date.
   restore(decisions) {
-    const edits = Object.entries(this.stored()?.edits ?? {}).filter(([, edit]) => [edit, edit?.given, edit?.onDisk].every(isState));
+    const edits = this.storedEdits().filter(([, edit]) => [edit, edit?.given, edit?.onDisk].every(isState));
     this.others = Object.fromEntries(edits);
     // Once a file has taken a downloaded decision over, or overruled it, that file has the last word.
     const inFile = [...this.carried, ...this.findings.map(({ id, given }) => ({ id, ...given }))];
@@ -77,10 +89,10 @@ class Store {
     for (const finding of this.findings) {
       finding.isEdited ||= finding.decision !== finding.given.decision || finding.expected !== finding.given.expected;
       if (!finding.isEdited) continue;
-      edits[finding.id] = { ...stateOf(finding), row: finding.row, given: finding.given, onDisk: finding.onDisk };
+      edits[finding.id] = { ...stateOf(finding), row: finding.row, place: placeOf(finding), given: finding.given, onDisk: finding.onDisk };
       delete this.others[finding.id];
     }
-    const { name, sketch } = this.table, stored = { name, sketch, savedAt: Date.now(), edits: { ...this.others, ...edits } };
+    const { name, sketch, columns } = this.table, stored = { name, sketch, columns, savedAt: Date.now(), edits: { ...this.others, ...edits } };
     this.works = Boolean(attempt(() => (localStorage.setItem(this.key, JSON.stringify(stored)), true)));
   }
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from inlier.auditing.assessment import Assessment
 from inlier.auditing.counts import count_table
 from inlier.auditing.display import written
-from inlier.auditing.evidence import Evidence
 
 DOWNLOAD_NAME = "decisions.csv"
 KIND_NAMES = {
@@ -51,10 +51,10 @@ def percent(probability: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def counts(evidence: Evidence) -> list[WrittenCount]:
+def counts(assessment: Assessment) -> list[WrittenCount]:
     return [
         WrittenCount(
             row.Index,
@@ -63,36 +63,38 @@ def counts(evidence: Evidence) -> list[WrittenCount]:
             f"{row.estimate:,.0f}",
             f"{row.lower:,} to {row.upper:,}",
         )
-        for row in count_table(evidence).itertuples()
+        for row in count_table(assessment).itertuples()
     ]
 
 
-def columns_by_kind(evidence: Evidence) -> list[ColumnsOfKind]:
+def columns_by_kind(assessment: Assessment) -> list[ColumnsOfKind]:
     """What each column was taken for, in the words that `kinds=` takes."""
     names: dict[str, list[str]] = {kind: [] for kind in _COLUMN_KINDS}
-    for name, kind in (evidence.kinds or {}).items():
+    for name, kind in (assessment.kinds or {}).items():
         names.setdefault(kind, []).append(written(name))
     return [ColumnsOfKind(kind, _COLUMN_KINDS.get(kind, ""), some) for kind, some in names.items() if some]
 
 
-def scope(evidence: Evidence) -> str:
+def scope(assessment: Assessment) -> str:
     """What was audited, as a sentence."""
-    rows = counted(len(evidence.table), "row")
-    if evidence.row_proba is None:
+    rows = counted(len(assessment.table), "row")
+    if assessment.row_proba is None:
         return f"The labels of {rows}, judged from a classifier's probabilities."
-    label = f"; labels in '{written(evidence.labels.name)}'" if evidence.labels else ""
-    aside = f", {len(evidence.set_aside):,} set aside" if evidence.set_aside else ""
-    share = f" ({1 - evidence.judged_share:.0%} of the filled cells)" if evidence.judged_share < 0.995 else ""
-    against = f" against a reference of {counted(evidence.reference_rows, 'row')}" if evidence.reference_rows else ""
-    return f"{rows}; {counted(evidence.cell_proba.shape[1], 'column')} judged{against}{aside}{share}{label}."
+    label = f"; labels in '{written(assessment.labels.name)}'" if assessment.labels else ""
+    aside = f", {len(assessment.set_aside):,} set aside" if assessment.set_aside else ""
+    share = f" ({1 - assessment.judged_share:.0%} of the filled cells)" if assessment.judged_share < 0.995 else ""
+    against = (
+        f" against a reference of {counted(assessment.reference_rows, 'row')}" if assessment.reference_rows else ""
+    )
+    return f"{rows}; {counted(assessment.cell_proba.shape[1], 'column')} judged{against}{aside}{share}{label}."
 
 
-def earlier_decisions(evidence: Evidence) -> str:
+def earlier_decisions(assessment: Assessment) -> str:
     """What earlier runs leave to this one, in a sentence or two; nothing if they leave nothing."""
-    if not evidence.earlier:
+    if not assessment.earlier:
         return ""
-    carried, waiting = evidence.earlier.carried, len(evidence.earlier.decided)
-    kept = len(evidence.earlier.kept_findings)
+    carried, waiting = assessment.earlier.carried, len(assessment.earlier.decided)
+    kept = len(assessment.earlier.kept_findings)
     sentences = {
         f"Kept earlier, and not raised again: {counted(kept, 'finding')}.": kept,
         f"Also carried forward: {counted(len(carried) - kept, 'other decision')}.": len(carried) - kept,

@@ -192,7 +192,8 @@ def _located(locator: Locator, acting: list[Any], has_key: bool) -> Iterator[tup
             lost.append((finding, error))
         found.append((finding, -1 if position is None else position, name))
     if lost:
-        (finding, cause), more = lost[0], f", nor do {len(lost) - 1:,} more" * (len(lost) > 1)
+        finding, cause = lost[0]
+        more = f", nor do {len(lost) - 1:,} more" if len(lost) > 1 else ""
         raise ValueError(
             f"{line_of(finding)} does not match the table{more}: {cause}. "
             "If the table has changed, or these decisions were applied already, audit it again"

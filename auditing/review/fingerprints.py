@@ -1,21 +1,25 @@
 """What tells a finding's row from every other, however the table was read and its rows are numbered.
 
-A fingerprint is `fp-ROW-CELL-COPY-POSITION`, and then `-LATER` if copies of the row follow it. The letters in front
-keep a spreadsheet from taking it for a number.
+A fingerprint is `fp-ROW-CELL-COPY-POSITION`, then `-LATER` if copies of the row follow it, and `-xIGNORED` if it leaves
+out columns. The letters in front keep a spreadsheet from taking it for a number.
 """
 
 import re
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.review.cell_values import as_texts, mixed, text_bits, value_bits
+from inlier.auditing.review.cell_values import mixed, text_bits, value_bits
 from inlier.models.aliases import Array
+from inlier.tables.reading.grid import as_texts
 from inlier.tables.reading.names import column_letter
 
-_FORM = re.compile(r"fp-([0-9a-f]{1,16})-([0-9a-f]{1,16})-(\d{1,12})-(\d{1,12})(?:-(\d{1,12}))?", re.IGNORECASE)
+_FORM = re.compile(
+    r"fp-([0-9a-f]{1,16})-([0-9a-f]{1,16})-(\d{1,12})-(\d{1,12})(?:-(\d{1,12}))?(?:-x((?:[0-9a-f]{8})+))?"
+)
 
 
 class Fingerprint(NamedTuple):
@@ -28,21 +32,32 @@ class Fingerprint(NamedTuple):
     position: int
     later: int = 0
     """How many rows after it have the same cells. Once it is dropped, the next would otherwise pass for it."""
+    ignored: tuple[str, ...] = ()
+    """The `name_codes` of the columns that count for none of the above, since a short cell can be had from a hash."""
 
     def __str__(self) -> str:
-        return f"fp-{self.row:x}-{self.cell:x}-{self.copy}-{self.position}" + f"-{self.later}" * bool(self.later)
+        later = f"-{self.later}" if self.later else ""
+        ignored = f"-x{''.join(self.ignored)}" if self.ignored else ""
+        return f"fp-{self.row:x}-{self.cell:x}-{self.copy}-{self.position}{later}{ignored}"
 
     @classmethod
     def parse(cls, text: str) -> "Fingerprint":
-        if not (parts := _FORM.fullmatch(str(text).strip())):
+        if not (parts := _FORM.fullmatch(str(text).strip().lower())):
             raise ValueError(f"{str(text)[:70]!r} is not a fingerprint")
-        return cls(int(parts[1], 16), int(parts[2], 16), int(parts[3]), int(parts[4]), int(parts[5] or 0))
+        row, cell, copy, position, later, ignored = parts.groups("")
+        codes = tuple(re.findall(".{8}", ignored))
+        return cls(int(row, 16), int(cell, 16), int(copy), int(position), int(later or 0), codes)
 
 
 def plain_name(name: Any) -> str:
     """A column's name as the command's reader gives it."""
     text = " ".join(as_texts([name])[0].as_py().split())
     return re.sub(r"^Unnamed: (\d+)$", lambda place: f"(column {column_letter(int(place[1]))})", text)
+
+
+def name_codes(names: Iterable[Any]) -> tuple[str, ...]:
+    """Eight hexadecimal digits for each column's name."""
+    return tuple(f"{zlib.crc32(plain_name(name).encode()):08x}" for name in names)
 
 
 def cell_hashes(column: pd.Series, other_way: bool = False) -> Array:
@@ -57,11 +72,16 @@ def row_hashes(table: pd.DataFrame) -> Array:
     return sum((cell_hashes(column) for _, column in table.items()), np.zeros(len(table), np.uint64))
 
 
-def fingerprints(table: pd.DataFrame, positions: Sequence[int], columns: Sequence[Any]) -> list[Fingerprint]:
-    """One for each finding. Its position is −1 if it is about a whole column, and its column None if about a row."""
+def fingerprints(
+    table: pd.DataFrame, positions: Sequence[int], columns: Sequence[Any], ignored: Sequence[Any] = ()
+) -> list[Fingerprint]:
+    """One for each finding. Its position is −1 if it is about a whole column, and its column None if about a row.
+
+    `ignored` names the columns that were taken out of `table`.
+    """
     if not len(positions):
         return []
-    wanted, places = set(columns), np.asarray(positions)
+    wanted, places, codes = set(columns), np.asarray(positions), name_codes(ignored)
     rows, cells, sums = np.zeros(len(table), np.uint64), {}, {}
     for name, column in table.items():
         rows += (hashes := cell_hashes(column))
@@ -73,7 +93,7 @@ def fingerprints(table: pd.DataFrame, positions: Sequence[int], columns: Sequenc
         Fingerprint(sums.get(name, 0), 0, 0, 0)
         if at < 0
         else Fingerprint(
-            int(rows[at]), int(cells[name][n]) if name in cells else 0, int(before[at]), at, int(after[at])
+            int(rows[at]), int(cells[name][n]) if name in cells else 0, int(before[at]), at, int(after[at]), codes
         )
         for n, (at, name) in enumerate(zip(places.tolist(), columns, strict=True))
     ]

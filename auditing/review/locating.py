@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, plain_name
+from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, name_codes, plain_name
 from inlier.models.aliases import Array
 from inlier.printable import printable
 
@@ -36,11 +36,12 @@ class Locator:
     def __init__(self, table: pd.DataFrame) -> None:
         self._table = table
         self._names = {printable(plain_name(name)): name for name in table.columns}
+        self._codes = dict(zip(table.columns, name_codes(table.columns), strict=True))
         self._cells = cache(lambda name, other_way: cell_hashes(table[name], other_way))
         self._sorted = cache(self._sorted_rows)
 
-    def _sorted_rows(self, reread: tuple[Any, ...]) -> tuple[Array, Array]:
-        cells = (self._cells(name, name in reread) for name in self._table.columns)
+    def _sorted_rows(self, reread: tuple[Any, ...], ignored: tuple[str, ...]) -> tuple[Array, Array]:
+        cells = (self._cells(name, name in reread) for name, code in self._codes.items() if code not in ignored)
         rows = sum(cells, np.zeros(len(self._table), np.uint64))
         order = np.argsort(rows, kind="stable")
         return rows[order], order
@@ -59,7 +60,7 @@ class Locator:
         yield from islice((some for size in sizes for some in combinations(names, size)), _MOST_READINGS)
 
     def _with_hash(self, mark: Fingerprint, reread: tuple[Any, ...]) -> Array:
-        hashes, order = self._sorted(reread)
+        hashes, order = self._sorted(reread, mark.ignored)
         return order[hashes.searchsorted(np.uint64(mark.row)) : hashes.searchsorted(np.uint64(mark.row), "right")]
 
     @cached_property
@@ -81,6 +82,17 @@ class Locator:
         in_place = (found for reread in self._readings() if mark.position in (found := self._with_hash(mark, reread)))
         return next(in_place, self._with_hash(mark, ()))
 
+    def differ_in_ignored(self, mark: Fingerprint, copies: Array) -> bool:
+        """Whether these are different records, which only their places tell apart."""
+        ignored = (name for name, code in self._codes.items() if code in mark.ignored)
+        return len(copies) > 1 and any(len(set(self._cells(name, False)[copies])) > 1 for name in ignored)
+
+    def _label_has_moved(self, mark: Fingerprint, label: Any, copies: Array) -> bool:
+        """Whether records that look alike have changed places, as an index that is out of order can show."""
+        if self._table.index.is_monotonic_increasing or not self.differ_in_ignored(mark, copies):
+            return False
+        return as_shown(label) in map(as_shown, self._table.index[copies])
+
     def row(self, mark: Fingerprint, label: Any, has_key: bool, key: Any = None) -> int:
         copies = self.copies(mark, key)
         if not len(copies):
@@ -88,13 +100,15 @@ class Locator:
         if len(copies) <= mark.copy + mark.later:
             raise LookupError("the table has fewer copies of the row than were audited")
         own = int(copies[mark.copy])
-        if own == mark.position:
+        if own == mark.position and not self._label_has_moved(mark, label, copies):
             return own
         if label is not None:
             wanted = printable(as_shown(label))
             for at in (own, *copies.tolist()):
                 if printable(as_shown(self._table.index[at])) == wanted:
                     return at
+        if self.differ_in_ignored(mark, copies):
+            raise LookupError("the row has moved, and another differs from it only in ignored columns")
         if not has_key:
             raise LookupError("the row has moved, and only the findings of an audit with a key follow their rows")
         return own

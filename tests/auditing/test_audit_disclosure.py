@@ -117,10 +117,40 @@ def test_decisions_from_before_a_column_was_ignored_do_not_bring_it_back():
     table = accounts(0)
     table.loc[7, "account"], table.loc[9, "x"] = "GB-12O4567890", 5000
     kept = inlier.audit(table, key="account", random_state=0).findings.assign(decision="keep")
-    for later in table, accounts(1):
+    for later, carried in (table, ["x"]), (accounts(1), []):
         audit = inlier.audit(later, ignore="account", decisions=kept, random_state=0)
-        assert audit.findings.empty and len(audit.carried) == 2
+        assert audit.findings.empty and audit.carried["column"].tolist() == carried
         assert not found_in(displayed(audit) + pickle.dumps(audit), table["account"])
+
+
+def with_twins(first_ssn=5000):
+    """Rows 9 and 60 differ only in `ssn`, and both have a bad cell."""
+    table = accounts(0)[["x", "y"]]
+    table.loc[[9, 60]] = 5000, 20
+    return table.assign(ssn=[f"SSN{first_ssn + row}" for row in table.index])
+
+
+def test_no_output_depends_on_an_ignored_cell():
+    outputs = []
+    for table in with_twins(5000), with_twins(7000):
+        kept = inlier.audit(table, random_state=0).findings.query("row == 9").assign(decision="keep")
+        audit = inlier.audit(table, ignore="ssn", decisions=kept, random_state=0)
+        assert len(audit.findings) and len(audit.carried)
+        outputs.append(displayed(audit))
+    assert outputs[0] == outputs[1]
+
+
+def test_rows_that_differ_only_in_an_ignored_column_are_not_mixed_up():
+    table, options = with_twins(), {"ignore": "ssn", "key": "ssn", "random_state": 0}
+    finding = inlier.audit(table, **options).findings.query("row == 60 and column == 'x'")
+    swapped = table.loc[[{9: 60, 60: 9}.get(row, row) for row in table.index]]
+    for same in table, table[::-1], swapped:
+        assert set(table["ssn"]) - set(inlier.apply(same, finding.assign(decision="drop"))["ssn"]) == {"SSN5060"}
+    renumbered = table[::-1].reset_index(drop=True)
+    with pytest.raises(ValueError, match="only in ignored columns"):
+        inlier.apply(renumbered, finding.assign(decision="drop"))
+    for later, kept in (table, [60]), (renumbered, []), (table.drop(60), []):
+        assert inlier.audit(later, decisions=finding.assign(decision="keep"), **options).kept["row"].tolist() == kept
 
 
 def test_a_column_that_a_fit_ignores_is_in_none_of_its_outputs(capsys, secrets):

@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.assessment import Cause, ColumnFinding, DuplicateAssessment, Earlier
-from inlier.auditing.result import Assessment, Audit, LabelAssessment
+from inlier.auditing.assessment import Assessment, Cause, ColumnFinding, DuplicateAssessment, Earlier, LabelAssessment
+from inlier.auditing.result import Audit
 
 
 class Page(HTMLParser):

@@ -86,7 +86,7 @@ def test_hashes_stay_as_saved_findings_have_them():
 def test_a_fingerprint_counts_copies_and_survives_as_text():
     table = pd.DataFrame({"x": [5, 6, 5, 5], "y": "a"})
     cell, row, column = fingerprints(table, [2, 3, -1], ["x", None, "x"])
-    assert cell[2:] == (1, 2, 1) and row[1:] == (0, 2, 3, 0)
+    assert cell[2:] == (1, 2, 1, ()) and row[1:] == (0, 2, 3, 0, ())
     assert (cell.row - cell.cell) % 2**64 == cell_hashes(table["y"])[0]
     assert column.row == sum(hashes(5, 6, 5, 5)) % 2**64
     assert [Fingerprint.parse(f" {str(one).upper()}") for one in (cell, row)] == [cell, row]
