@@ -63,7 +63,7 @@ class TextNaiveBayes(BaseNaiveBayes):
         """One word says little, and an absent one next to nothing, so the classes' shares may decide every text."""
         if self.process != "one-inlier" or self.outliers is None:
             return
-        x, y = training.sample
+        x, y = training.sample.x, training.sample.y
         mean = {name: posterior[name].values.mean((0, 1)) for name in problem.story.priors}
         recall = pd.Series(averaging.class_logs(problem.predictive, mean, x).argmax(1) == y).groupby(y).mean()
         missed = int((recall < _LEAST_RECALL).sum())
