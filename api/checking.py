@@ -57,11 +57,13 @@ class Check(PickledAsRecord):
     @property
     def verdict(self) -> str:
         failed = self.table.loc[~self.table["passed"], "check"]
-        count = len(self.table)
+        count, subject = len(self.table), self._subject
+        if self._kind == "sbc" and subject != "Crowd":
+            subject += " with strict=True, the one joint model"
         if self.passed:
-            verdict = f"Passed: all {count} claims hold for {self._subject}."
+            verdict = f"Passed: all {count} claims hold for {subject}."
         else:
-            verdict = f"Failed: {len(failed)} of {count} claims do not hold for {self._subject}: {'; '.join(failed)}."
+            verdict = f"Failed: {len(failed)} of {count} claims do not hold for {subject}: {'; '.join(failed)}."
         return " ".join([verdict, *(f"Left out: {reason.rstrip('.')}." for reason in self._outcome.left_out)])
 
     def plot(self) -> Figure:
@@ -129,6 +131,8 @@ def check_sbc(
     method: Literal["nuts", "gibbs"] = "nuts",
 ) -> Check:
     """Simulation-based calibration of a sampler and of the outlier probabilities, on tables drawn from the prior.
+
+    It tests the one joint model of `strict=True`, and neither stage of a default model. The verdict says so.
 
     Parameters
     ----------

@@ -1,14 +1,14 @@
 """What the zoo's classifiers share."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from inlier.estimators.options import Options
-from inlier.estimators.zoo import ZooEstimator
+from inlier.estimators.zoo import ONE_STAGE, ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.cross_fitting import cross_fit
 from inlier.inference.zoo.held_out import CrossFit, with_held_out
@@ -23,6 +23,9 @@ from inlier.tables.encoder import Encoder
 from inlier.tables.schema import plain
 from inlier.tables.training import Training
 
+if TYPE_CHECKING:
+    import pymc as pm
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, ZooEstimator):
@@ -30,13 +33,13 @@ class Classifier(ClassifierMixin, ZooEstimator):
         return replace(super()._encoder(), target="class", by_class=True)
 
     def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
-        sizes = training.class_sizes
-        if "held_out" not in training.defaults:
+        sizes, defaults = training.class_sizes, training.defaults
+        if defaults.held_out is None:
             best, earlier = cross_fit(trained, predictive, training.sample.x, training.sample.y, sizes)
-            training.defaults.update(held_out=best.arrays(), held_out_before=earlier.arrays() if earlier else {})
-        classifier, before = replace(predictive, labels=None), training.defaults["held_out_before"]
-        judge = CrossFit.from_arrays(classifier, sizes, training.defaults["held_out"])
-        story = with_held_out(predictive, judge, CrossFit.from_arrays(classifier, sizes, before) if before else None)
+            defaults.held_out, defaults.held_out_before = best.round, earlier.round if earlier else None
+        classifier, before = replace(predictive, labels=None), defaults.held_out_before
+        judge = CrossFit(classifier, sizes, *defaults.held_out)
+        story = with_held_out(predictive, judge, CrossFit(classifier, sizes, *before) if before else None)
         return replace(story, cells=trained.cells), story
 
     @property
@@ -119,6 +122,14 @@ class Classifier(ClassifierMixin, ZooEstimator):
         labels = targets.as_series(y, len(predicted), frames.index_of(X), type(self).__name__)
         right = [plain(label) == guess for label, guess in zip(labels, predicted.tolist(), strict=True)]
         return float(np.average(right, weights=sample_weight))
+
+    @property
+    def judge_model_(self) -> "pm.Model":
+        """The summed-out PyMC model that judges the labels, given their held-out predictions."""
+        self._need_rows("judge_model_", "Call build on a sample of the rows.", AttributeError)
+        if "judge" not in self._problem.stages:
+            raise AttributeError(f"There is no judge_model_. {ONE_STAGE}")
+        return self._problem.stages["judge"].model
 
     @property
     def suggested_labels_(self) -> Any:

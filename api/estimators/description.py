@@ -39,7 +39,7 @@ def _on_allowances(story: Story) -> Remark:
 
 
 def _on_clusters(training: Training) -> Remark | None:
-    if len(training.defaults.get("clusters", {}).get("means", ())) < 2:
+    if len(training.defaults.clusters or ()) < 2:
         return None
     return Remark(
         "two_readings",
@@ -50,7 +50,8 @@ def _on_clusters(training: Training) -> Remark | None:
 
 
 def _on_ties(training: Training) -> Remark | None:
-    if not (share := float(training.defaults.get("pilot", {}).get("tied_share", 0))):
+    pilot = training.defaults.pilot
+    if not (pilot and (share := float(pilot.tied_share))):
         return None
     return Remark(
         "approximate",

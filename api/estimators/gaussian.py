@@ -28,7 +28,9 @@ from inlier.tables.training import Training
 def on_cells(options: Options, training: Training, family: MultivariateNormal) -> CorrelatedCellCoins | None:
     if "cells" not in options.sites:
         return None
-    exact_columns = training.default("exact_columns", lambda: MAX_EXACT_COLUMNS)
+    if training.defaults.exact_columns is None:
+        training.defaults.exact_columns = MAX_EXACT_COLUMNS
+    exact_columns = training.defaults.exact_columns
     return CorrelatedCellCoins.of(family, options.coin("cells", {"feature": family.width}), exact_columns)
 
 
@@ -38,12 +40,9 @@ def has_heavy_tails(options: Options) -> bool:
 
 
 def _clusters(training: Training, summary: ColumnSummary) -> list[Cluster]:
-    def find() -> dict[str, Array]:
-        found = find_clusters(training.sample.x, summary, np.random.default_rng(0))
-        return {"means": np.array([c.mean for c in found]), "covariances": np.array([c.covariance for c in found])}
-
-    chosen = training.default("clusters", find)
-    return list(map(Cluster, chosen["means"], chosen["covariances"]))
+    if training.defaults.clusters is None:
+        training.defaults.clusters = find_clusters(training.sample.x, summary, np.random.default_rng(0))
+    return training.defaults.clusters
 
 
 def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
@@ -121,7 +120,9 @@ class Gaussian(OutlierMixin, ZooEstimator):
         if scale is not None:
             scale = scale[training.schema.kept]
         elif options.one_inlier and options.sites:
-            scale = training.default("scale", lambda: training.summary.scale)
+            if training.defaults.scale is None:
+                training.defaults.scale = training.summary.scale
+            scale = training.defaults.scale
         return gaussian_story(options, training, self.bounds, scale)
 
     @property

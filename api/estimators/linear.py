@@ -1,7 +1,7 @@
 """Linear regression with wild responses and junk rows."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,11 +36,13 @@ _LEAST_DOF_UNDER_A_ROW_COIN = 15.0
 
 
 def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
-    if "pilot" not in training.defaults:
+    defaults = training.defaults
+    if defaults.summary is None or defaults.pilot is None:
         marks_a_gap = np.array([term.kind == "gap" for term in training.schema.kept_columns])
-        summary, pilot = survey_regression(training.sample.x, training.sample.y, training.summary, marks_a_gap)
-        training.defaults.update(pilot=pilot._asdict(), summary=asdict(summary))
-    return ColumnSummary(**training.defaults["summary"]), Pilot(**training.defaults["pilot"])
+        defaults.summary, defaults.pilot = survey_regression(
+            training.sample.x, training.sample.y, training.summary, marks_a_gap
+        )
+    return defaults.summary, defaults.pilot
 
 
 @with_shared_help
@@ -110,7 +112,9 @@ class LinearRegression(RegressorMixin, OnPredictors):
             box = make_box(self.bounds, [response_name], np.arange(1), summary[-1:])
         scale = positive("scale", self.scale)
         if scale is None and options.one_inlier and options.sites:
-            scale = training.default("scale", lambda: float(summary.noise[-1]))
+            if training.defaults.scale is None:
+                training.defaults.scale = float(summary.noise[-1])
+            scale = training.defaults.scale
         shared = summary, Box(box.lower[-1], box.upper[-1]), options.hyper, rows
         least = LEAST_DOF if "labels" in options.sites else _LEAST_DOF_UNDER_A_ROW_COIN
         response = StudentResponse(*shared, pilot, least) if pilot else Response(*shared, scale)

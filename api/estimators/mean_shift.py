@@ -98,7 +98,9 @@ class MeanShift(ClusterMixin, ZooEstimator):
             raise ValueError(f"min_share must be a number from 0 to 1, not {self.min_share!r}.")
         given = positive("bandwidth", self.bandwidth, (len(training.schema.columns),))
         if given is None:
-            bandwidth = training.default("bandwidth", lambda: default_bandwidth(training))
+            if training.defaults.bandwidth is None:
+                training.defaults.bandwidth = default_bandwidth(training)
+            bandwidth = training.defaults.bandwidth
         else:
             bandwidth = given[training.schema.kept]
         return gaussian_story(options, training, self.bounds, bandwidth)
@@ -107,13 +109,15 @@ class MeanShift(ClusterMixin, ZooEstimator):
         return fit_clusters(problem, settings, self.max_seeds, self.min_share)
 
     def _publish(self, idata: xr.DataTree) -> None:
-        self._training.default("centres", lambda: np.array(idata["clusters/centre"]))
+        if self._training.defaults.centres is None:
+            self._training.defaults.centres = np.array(idata["clusters/centre"])
         self.labels_ = self._nearest(self._training.x)
         super()._publish(idata)
 
     @property
     def _centres(self) -> Array:
-        return self._training.defaults["centres"]
+        assert self._training.defaults.centres is not None
+        return self._training.defaults.centres
 
     @property
     def _bandwidth(self) -> Array:

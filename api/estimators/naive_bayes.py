@@ -68,7 +68,9 @@ class BaseNaiveBayes(Classifier):
             cells = OneInlierCell(options.marginal)
         elif "cells" in options.sites:
             learns = self.training == "em"
-            fixed = training.default("unidentified_rate", lambda: UNIDENTIFIED_RATE)
+            if training.defaults.unidentified_rate is None:
+                training.defaults.unidentified_rate = UNIDENTIFIED_RATE
+            fixed = training.defaults.unidentified_rate
             coins = (
                 options.coin(
                     "cells", {str(f.dim): len(f.columns)}, f.suffix, None if learns and f.identifies_rate else fixed
@@ -81,7 +83,9 @@ class BaseNaiveBayes(Classifier):
             return story
         # Strays far outnumber the labels, and would decide the class weights if they were drawn by them.
         sizes = np.maximum(training.class_sizes, 1)
-        return replace(story, stray_shares=training.default("stray_shares", lambda: sizes / sizes.sum()))
+        if training.defaults.stray_shares is None and not training.defaults.strays_follow_class_weights:
+            training.defaults.stray_shares = sizes / sizes.sum()
+        return replace(story, stray_shares=training.defaults.stray_shares)
 
 
 @with_shared_help

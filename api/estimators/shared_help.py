@@ -62,6 +62,8 @@ _PARTS = {
     "classifier_attributes": """
         classes_ : array
             The labels, sorted.
+        judge_model_ : pymc.Model
+            The model that judges the labels, unless the fit is strict.
         suggested_labels_ : array or Series
             Each training row's most probable true class, if the site "labels" was fitted.
         confusion_ : DataFrame

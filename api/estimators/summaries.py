@@ -1,6 +1,6 @@
 """What a default fit learns of its columns beforehand. Each is chosen once, and saved."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,9 @@ def summary_for(options: Options, training: Training, wide_box: bool = False) ->
         tied = allowing_for_ties(summary, x)
         return with_wide_box(tied, x, range(x.shape[1])) if wide_box else tied
 
-    return ColumnSummary(**training.default("summary", lambda: asdict(choose())))
+    if training.defaults.summary is None:
+        training.defaults.summary = choose()
+    return training.defaults.summary
 
 
 def least_dof_for(options: Options, training: Training, summary: ColumnSummary, columns: Any = None) -> Array:
@@ -41,7 +43,9 @@ def least_dof_for(options: Options, training: Training, summary: ColumnSummary, 
         labels, full = y if training.schema.classes else None, columns is None
         return least_dof(x if full else x[:, columns], labels, summary, options.hyper, full)
 
-    return training.default("least_dof", choose)
+    if training.defaults.least_dof is None:
+        training.defaults.least_dof = choose()
+    return training.defaults.least_dof
 
 
 def summary_for_slopes(training: Training) -> ColumnSummary:
@@ -56,4 +60,6 @@ def summary_for_slopes(training: Training) -> ColumnSummary:
         scale = np.maximum(training.summary.scale, np.clip(x, ordered[trimmed], ordered[-1 - trimmed]).std(0))
         return replace(training.summary, scale=scale * np.sqrt(max(1, x.shape[1] / _FEW_COLUMNS)))
 
-    return ColumnSummary(**training.default("summary", lambda: asdict(choose())))
+    if training.defaults.summary is None:
+        training.defaults.summary = choose()
+    return training.defaults.summary

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from inlier.models.priors.column_summary import ColumnSummary
 from inlier.persistence.record import Record
+from inlier.tables.defaults import Defaults
 from inlier.tables.schema import Column, Schema
 from inlier.tables.training import Training
 
@@ -26,15 +27,16 @@ _HYPERPARAMETERS = {
 
 
 def zoo_record(training: Training, priors: Mapping[str, Any], responsibilities: Mapping[str, Any]) -> Record:
+    defaults = training.defaults.to_plain()
     values = {
         "schema": {key: value for key, value in asdict(training.schema).items() if key != "kept"},
         "index": training.index,
         "columns": training.columns,
-        "defaults": {name: {} if isinstance(v, dict) else v for name, v in training.defaults.items()},
+        "defaults": {name: {} if isinstance(v, dict) else v for name, v in defaults.items()},
         "priors": hyperparameters_of(priors),
     }
     arrays = table_arrays(training.x, training.y, asdict(training.summary), responsibilities)
-    for name, group in training.defaults.items():
+    for name, group in defaults.items():
         if isinstance(group, dict):  # These can be as large as the table, too large for JSON.
             arrays |= {f"{_DEFAULT}{name}.{key}": np.asarray(value) for key, value in group.items()}
     return Record(values, arrays)
@@ -65,7 +67,9 @@ def training_of(record: Record) -> Training:
         shape = len(arrays["x_indptr"]) - 1, len(schema.columns)
         x = sparse.csr_array(tuple(arrays[f"x_{part}"] for part in _SPARSE_PARTS), shape)
         x.check_format(full_check=True)
-    return Training(schema, summary, x, arrays.get("y"), values["index"], values["columns"], defaults)
+    return Training(
+        schema, summary, x, arrays.get("y"), values["index"], values["columns"], Defaults.from_plain(defaults)
+    )
 
 
 def responsibilities_of(record: Record) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What an estimator learns of its table before any parameter is fitted."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +13,7 @@ from inlier.inference.zoo.modes import subsample_of
 from inlier.models.aliases import Array
 from inlier.models.data import Data
 from inlier.models.priors.column_summary import ColumnSummary
+from inlier.tables.defaults import Defaults
 from inlier.tables.schema import Schema
 
 _LEAST_SAMPLED, _MOST_SAMPLED = 3_000, 50_000
@@ -31,15 +31,9 @@ class Training:
     index: pd.Index | None
     columns: pd.Index | None
     """`index` and `columns` are the table's own, if it has them."""
-    defaults: dict[str, Any] = field(default_factory=dict)
+    defaults: Defaults = field(default_factory=Defaults)
     chunks: Chunks | None = None
     """The rows of a Dask table, while it is being fitted."""
-
-    def default(self, name: str, choose: Callable[[], Any]) -> Any:
-        """A default that predictions depend on. It is chosen once, and a saved fit keeps it if `choose` changes."""
-        if name not in self.defaults:
-            self.defaults[name] = choose()
-        return self.defaults[name]
 
     @property
     def data(self) -> Data:
@@ -62,20 +56,20 @@ class Training:
     @property
     def rows(self) -> int:
         """A fit on a Dask table keeps no rows in `x` and `y`, and their counts in `defaults`."""
-        return self.defaults.get("rows", self.x.shape[0])
+        return self.defaults.rows or self.x.shape[0]
 
     @property
     def class_sizes(self) -> Array:
-        if "class_sizes" in self.defaults:
-            return self.defaults["class_sizes"]
+        if self.defaults.class_sizes is not None:
+            return self.defaults.class_sizes
         assert self.y is not None
         return np.bincount(self.y, minlength=len(self.schema.classes or ()))
 
     def without_rows(self, columns: pd.Index) -> "Training":
         """As a fit on a Dask table has it."""
-        counts = {"rows": self.rows} | ({"class_sizes": self.class_sizes} if self.schema.classes else {})
+        counts = replace(self.defaults, rows=self.rows, class_sizes=self.class_sizes if self.schema.classes else None)
         no_x = np.empty((0, self.x.shape[1]))
-        return replace(self, x=no_x, y=None, index=None, columns=columns, defaults=self.defaults | counts)
+        return replace(self, x=no_x, y=None, index=None, columns=columns, defaults=counts)
 
     @property
     def names(self) -> Any:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -39,6 +39,29 @@ def _scrambled(values: Array, factors: Array) -> Array:
     bits = np.where(np.isnan(values), np.inf, values + np.float64(0)).view(np.uint64) >> _IGNORED_BITS
     bits = (bits ^ (bits >> np.uint64(32))) * factors
     return bits ^ (bits >> np.uint64(29))
+
+
+class Round(NamedTuple):
+    """What a `CrossFit` learned, and a saved fit keeps."""
+
+    params: Params
+    keys: Array
+    logs: Array
+    calibration: Calibration
+    noise_params: Params
+
+    def arrays(self) -> dict[str, Array]:
+        named = {"params": self.params, "calibration": self.calibration._asdict(), "noise": self.noise_params}
+        flat = {f"{group}.{name}": np.asarray(value) for group, own in named.items() for name, value in own.items()}
+        return flat | {"keys": self.keys, "logs": self.logs}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> "Round":
+        def group(prefix: str) -> dict[str, Any]:
+            return {key.removeprefix(prefix): value for key, value in arrays.items() if key.startswith(prefix)}
+
+        calibration = Calibration(**group("calibration."))
+        return cls(group("params."), arrays["keys"], arrays["logs"], calibration, group("noise."))
 
 
 @dataclass(frozen=True)
@@ -83,18 +106,9 @@ class CrossFit:
     def for_prediction(self) -> Calibration:
         return self.recalibrated.after(self.calibration, self.noise_params) if self.noise_params else self.calibration
 
-    def arrays(self) -> dict[str, Array]:
-        named = {"params": self.params, "calibration": self.calibration._asdict(), "noise": self.noise_params}
-        flat = {f"{group}.{name}": np.asarray(value) for group, own in named.items() for name, value in own.items()}
-        return flat | {"keys": self.keys, "logs": self.logs}
-
-    @classmethod
-    def from_arrays(cls, story: Story, class_sizes: Array, arrays: dict[str, Array]) -> "CrossFit":
-        def group(prefix: str) -> dict[str, Any]:
-            return {key.removeprefix(prefix): value for key, value in arrays.items() if key.startswith(prefix)}
-
-        calibration = Calibration(**group("calibration."))
-        return cls(story, class_sizes, group("params."), arrays["keys"], arrays["logs"], calibration, group("noise."))
+    @property
+    def round(self) -> Round:
+        return Round(self.params, self.keys, self.logs, self.calibration, self.noise_params)
 
 
 def log_shares(class_sizes: Array) -> Array:

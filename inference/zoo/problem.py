@@ -1,6 +1,6 @@
 """A story and its table, as a problem for the driver."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -49,8 +49,25 @@ class ZooProblem(BoundStory, Problem):
         """The summed-out form, built once and on first use, since it needs PyMC."""
         return self.build(explicit=False)
 
+    @cached_property
+    def stages(self) -> dict[str, "ZooProblem"]:
+        """The user's model as "fit" and, if another judges the labels first, that one as "judge".
+
+        They share no parameter, so this problem's posterior is the product of theirs.
+        """
+        if len(self.story.parts) == 1:
+            return {"fit": self}
+        judge, fit = (
+            replace(
+                self, story=replace(part, view=None), predictive=replace(twin, view=None), data=part.seen(self.data)
+            )
+            for part, twin in zip(self.story.parts, self.predictive.parts, strict=True)
+        )
+        # The judge's columns are the held-out logits, one for each class.
+        return {"judge": replace(judge, coords=self.coords | {"feature": self.coords["class"]}), "fit": fit}
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "model"}
+        return {name: value for name, value in vars(self).items() if name not in ("model", "stages")}
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
         posterior = posterior_of(self.story, self.data)

@@ -64,7 +64,7 @@ class Confusion(LabelProcess):
         import pymc as pm
         import pytensor.tensor as pt
 
-        y, confusion = labels.codes, builder.params["confusion"]
+        y, confusion = labels.codes, pt.as_tensor(self._matrix(builder.params))
         true_class = pm.Categorical("true_class", logit_p=logits, dims="row", initval=y) if builder.explicit else None
         given = pt.special.softmax(logits, axis=-1) @ confusion if true_class is None else confusion[true_class]
         pm.Categorical("y", given, observed=y, dims="row")

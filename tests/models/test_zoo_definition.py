@@ -65,9 +65,9 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
     X, y = case.data()
     estimator = case.estimator().fit(X, y)
     params, problem = map_values(estimator), estimator._problem
-    states, logps = enumerate_latents(estimator.build(X, y, explicit=True), params)
+    states, logps = enumerate_latents(problem.build(explicit=True), params)
 
-    model = estimator.model_
+    model = problem.model
     summed_out, of_data = at_values(model, [model.logp(jacobian=False), model.datalogp])(unconstrained(model, params))
     assert logsumexp(logps) == pytest.approx(summed_out, abs=1e-9)
     by_part = (averaging.e_steps(part, [params], problem.data) for part in problem.story.parts)
@@ -121,7 +121,7 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
 def test_the_numpy_posterior_is_the_pymc_one_and_map_is_its_mode(case):
     X, y = case.data(40)
     estimator = case.estimator().fit(X, y)
-    problem, model = estimator._problem, estimator.model_
+    problem, model = estimator._problem, estimator._problem.model
     posterior = posterior_of(problem.story, problem.data)
     smoothed = [model[name] for name, prior in problem.story.priors.items() if prior.smoothed]
     # Smoothing reports count + alpha: the mode in log-ratio coordinates, so with those variables' Jacobians.

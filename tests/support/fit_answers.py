@@ -9,7 +9,7 @@ METHODS = ("predict", "predict_proba", "decision_function")
 
 def answers(estimator, X, y):
     names = [name for name in dir(estimator) if name.endswith("_") and name[0] != "_"]
-    names = [name for name in names if name not in ("idata_", "model_") and hasattr(estimator, name)]
+    names = [name for name in names if name not in ("idata_", "model_", "judge_model_") and hasattr(estimator, name)]
     said = {name: getattr(estimator, name) for name in names}
     said |= {name: getattr(estimator, name)(X) for name in METHODS if hasattr(estimator, name)}
     said |= {f"outlier_proba {site}": estimator.outlier_proba(X, y, site) for site in estimator.rates_}

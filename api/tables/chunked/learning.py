@@ -16,6 +16,7 @@ from inlier.tables import encoding, frames, targets, terms
 from inlier.tables.chunked.partitions import Partitions
 from inlier.tables.chunked.summaries import Extent, columns_of, summarise_chunks
 from inlier.tables.chunked.surveying import learn_schema
+from inlier.tables.defaults import Defaults
 from inlier.tables.encoder import Encoder
 from inlier.tables.schema import Column, Schema
 from inlier.tables.training import Training
@@ -66,7 +67,7 @@ def learn_partitions(encoder: Encoder, X: Any, y: Any) -> tuple[Training, Chunks
     schema = replace(schema, target_name=targets.name_of(y._meta if frames.is_dask(y) else y))
     no_x, no_y = np.empty((0, len(schema.kept))), None if y is None else np.empty(0, int if classes else float)
     no_index = None if partitions.columns is None else pd.RangeIndex(0)
-    counts = {"rows": int(sizes.sum()), "class_sizes": class_sizes}
+    counts = Defaults(rows=int(sizes.sum()), class_sizes=class_sizes)
     return Training(schema, summary, no_x, no_y, no_index, partitions.columns, counts), chunks
 
 

@@ -27,7 +27,7 @@ def test_every_model_has_a_labelled_posterior_under_each_engine(case, method):
     fitted = case.estimator(method=method, **SHORT).fit(X, y)
     idata = fitted.idata_
     for name, draws in idata["posterior"].data_vars.items():
-        assert draws.dims == ("chain", "draw", *fitted.model_.named_vars_to_dims.get(name, ()))
+        assert draws.dims == ("chain", "draw", *fitted._problem.model.named_vars_to_dims.get(name, ()))
         assert draws.shape[:2] == (2, 25) and np.isfinite(draws).all() and draws.std() > 0
     for proba in idata["outliers"].data_vars.values():
         assert "draw" not in proba.dims and ((proba >= 0) & (proba <= 1)).all()
@@ -173,7 +173,8 @@ def test_fit_takes_an_explicit_model_and_draws_its_coins(two_parameters):
 )
 def test_map_through_the_pymc_graph_is_the_estimators(case):
     X, y = case.data(40)
-    explicit, theirs = case.estimator().build(X, y, explicit=True), case.estimator().fit(X, y).idata_
+    fitted = case.estimator().fit(X, y)
+    explicit, theirs = fitted._problem.build(explicit=True), fitted.idata_  # Both stages, where there are two.
     idata = inlier.fit(explicit, "map")
     assert idata.attrs["converged"]
     for group in "posterior", "outliers":
