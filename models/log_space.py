@@ -22,6 +22,11 @@ def normalise(logs: Array) -> tuple[Array, Array]:
     return np.log(total) + top, shares
 
 
+def coin_sides(rate: Array | float, log_good: Array, log_bad: Array | float) -> tuple[Array, Array]:
+    """The log joint density of an entry with heads, and with tails. `add_pair` sums the coin out of them."""
+    return log_good + np.log1p(-rate), log_bad + np.log(rate)
+
+
 def add_pair(first: Array, second: Array) -> tuple[Array, Array]:
     """The log of the sum of two terms, and the first one's share of it."""
     gap = first - second

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp, xlog1py, xlogy
 
 from inlier.models.aliases import Array
+from inlier.models.log_space import coin_sides
 
 
 def log_product(log_p: ArrayLike) -> Array:
@@ -86,7 +87,8 @@ def log_coin_flip(log_p: ArrayLike, log_q: ArrayLike, rate: float) -> Array:
     """
     inlier, outlier = _tables(log_p, log_q)
     _check_rate(rate)
-    return np.logaddexp(outlier + xlogy(1, rate), inlier + xlog1py(1, -rate)).sum(-1)
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(*coin_sides(rate, inlier, outlier)).sum(-1)
 
 
 def log_expansion(log_p: ArrayLike, log_q: ArrayLike, rate: float, *, order: int = 1) -> Array:

@@ -26,7 +26,11 @@ def take_old_record(state: State) -> Record | None:
 def upgraded_zoo_values(version: int, values: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had only strict fits, and until format 3 stray words were drawn by the class weights."""
     arguments = values["params"] | {"strict": True} if version == 1 else values["params"]
-    return values | {"params": arguments, "defaults": values["defaults"] | {"stray_shares": None}}
+    defaults = values["defaults"] | {"stray_shares": None}
+    if "pilot" in defaults:
+        renamed = {"imagined_share": "prior_rows_per_row"}
+        defaults["pilot"] = {renamed.get(key, key): value for key, value in defaults["pilot"].items()}
+    return values | {"params": arguments, "defaults": defaults}
 
 
 def _zoo_of_0_1(state: State) -> Record:

@@ -105,7 +105,7 @@ def table_posterior(
 
 
 def _common_in(numbers: Array, trusted: Array) -> Array:
-    """The cells whose value a trusted table has often, and so vouches for."""
+    """The cells whose value is common in the reference table, and so is taken to be right."""
     common = np.zeros(numbers.shape, bool)
     for place, column in enumerate(numbers.T):
         values, counts = np.unique(column[trusted], return_counts=True)

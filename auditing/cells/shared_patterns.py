@@ -1,4 +1,4 @@
-"""Errors are independent of each other. So an odd number that has company is a pattern which the model lacks."""
+"""Errors are independent, so a surprise that similar rows share is a pattern that the model lacks, not an error."""
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ def among_odd_neighbours(predicted: PredictedNumbers, codes: Array, place: int, 
 
 
 def set_by_a_category(column: Field, proba: Array, categorical: list[Field]) -> Array:
-    """The doubted cells whose very value much of their category has and few other rows do, as a route its length."""
+    """The doubted cells whose value is rare overall but common in their category, such as a route's length."""
     found, rows = np.zeros(len(proba), bool), np.flatnonzero(proba > SETTINGS.doubtful_above)
     sizes = np.bincount(column.codes + 1)
     values = np.unique(column.codes[rows])
@@ -60,7 +60,7 @@ def set_by_a_category(column: Field, proba: Array, categorical: list[Field]) -> 
 
 
 def filling_a_category(proba: Array, categorical: list[Field]) -> Array:
-    """The cells of a category in which nearly all are doubted, as a capital's are among states. They are its level."""
+    """The cells of any category in which most cells are doubted. That category has a level of its own."""
     found, doubted = np.zeros(len(proba), bool), proba > SETTINGS.doubtful_above
     for category in categorical if doubted.sum() >= _LEAST_FILLING else ():
         codes = category.codes + 1
@@ -70,7 +70,7 @@ def filling_a_category(proba: Array, categorical: list[Field]) -> Array:
 
 
 def share_in_a_long_tail(column: Field, proba: Array) -> Array:
-    """A count that is mostly near one end can trail far. Of several cells out there, at most one slipped."""
+    """A factor on each probability. Of k similar counts in a skewed column's tail at most one is wrong, so 1/k."""
     share, x = np.ones(len(proba)), column.x
     if column.kind != "count":
         return share

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import betaln
 
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.lone_classes import log_ratio_of_a_slip
 from inlier.auditing.rules.spelling import find_misspellings
 from inlier.auditing.rules.stand_ins import find_stand_ins
-from inlier.auditing.rules.words import log_ratio_of_words
 from inlier.models.aliases import Array
 
 
 def word_proba(is_word: Array, numbers: Array) -> Array:
     """For the cells of one column. `numbers` are NaN at a word, as where a cell is missing."""
     words = int(is_word.sum())
-    log_ratio = log_ratio_of_words(words, words + int((~np.isnan(numbers)).sum()))
+    (a, b), others = SETTINGS.word_share_prior, int((~np.isnan(numbers)).sum())
+    # If the words are errors, their share is Beta(a, b), so mostly small. If the column admits words, it is uniform.
+    log_ratio = betaln(a + words, b + others) - betaln(a, b) - betaln(1 + words, 1 + others)
     return is_word * posterior_proba(SETTINGS.numbers_only_prior, log_ratio)
 
 
@@ -37,5 +38,8 @@ def misspelling_proba(levels: Sequence[Any] | Array, counts: Array) -> tuple[Arr
 def lone_label_proba(fit: Array, lone_classes: int) -> Array:
     """For rows whose class is too small to learn, from their probability under the likeliest other class."""
     few, many = SETTINGS.lone_slip_priors
-    proba = posterior_proba(few if lone_classes <= SETTINGS.few_lone_classes else many, log_ratio_of_a_slip(fit))
+    # `fit` is uniform for a truly rare class. For a share of wrong labels, its density rises from `good_fit` to 1.
+    width, share = 1 - SETTINGS.good_fit, SETTINGS.slips_that_fit
+    log_ratio = np.log(1 - share + share * 2 * np.clip(fit - SETTINGS.good_fit, 0, width) / width**2)
+    proba = posterior_proba(few if lone_classes <= SETTINGS.few_lone_classes else many, log_ratio)
     return proba.round(12)  # Even odds must not be flagged for an error in the last digit.

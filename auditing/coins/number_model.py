@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inlier.auditing.core.densities import log_student
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.numeric_columns import NumericColumn
 from inlier.models.aliases import Array
-from inlier.models.log_space import add_pair, normalise
+from inlier.models.log_space import add_pair, coin_sides, normalise
+from inlier.models.student_t import log_student, student_weights
 
 _DOFS = np.array([4.0, 5, 7, 10, 15, 30])
 _MARGIN_DOF = 8.0
@@ -69,9 +69,10 @@ def column_likelihoods(column: NumericColumn, x: Array, mean: Array) -> tuple[Ar
 def e_step(cells: NumberLikelihoods, coins: NumberCoins) -> NumberResponsibilities:
     variance = cells.variance * coins.inflation + cells.rounding
     squares = cells.squares / variance
-    log_heads = np.log1p(-coins.rate) + log_student(squares, coins.dof) - np.log(variance) / 2 + cells.log_taper
+    log_good = log_student(squares, coins.dof) - np.log(variance) / 2 + cells.log_taper
     log_bad, kinds = normalise(cells.log_bad + np.log(coins.kinds)[:, None, None])
-    log_density, proba = add_pair(np.log(coins.rate) + log_bad, log_heads)
+    heads, tails = coin_sides(coins.rate, log_good, log_bad)
+    log_density, proba = add_pair(tails, heads)
     return NumberResponsibilities(proba * cells.judged, log_density, variance, kinds)
 
 
@@ -81,7 +82,7 @@ def learn_coins(cells: NumberLikelihoods) -> NumberCoins:
     for step in range(_EM_STEPS):
         bad, _, variance, kinds = e_step(cells, coins)
         good, squares = (1 - bad) * cells.judged, cells.squares / variance
-        inflation = coins.inflation * ((good * squares * (coins.dof + 1) / (coins.dof + squares)).sum(0) + 2)
+        inflation = coins.inflation * ((good * squares * student_weights(squares, coins.dof)).sum(0) + 2)
         inflation, dof = inflation / (good.sum(0) + 2), coins.dof
         if step % 3 == 1:
             # Heavier tails go with a narrower centre, by about this factor, so the two move together.

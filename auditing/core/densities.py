@@ -1,17 +1,12 @@
 """Densities on the warped scale, on which a column is about standard normal."""
 
 import numpy as np
-from scipy.special import gammaln
 
 from inlier.models.aliases import Array
 from inlier.models.log_space import normalise
+from inlier.models.student_t import log_student
 
 _JUNK_WIDTHS = (0.9, 1.6, 4.0)
-
-
-def log_student(squares: Array, dof: Array | float) -> Array:
-    constant = gammaln((dof + 1) / 2) - gammaln(dof / 2) - np.log(dof * np.pi) / 2
-    return constant - (dof + 1) / 2 * np.log1p(squares / dof)
 
 
 def log_scrambled_density(z: Array, present: Array) -> Array:

@@ -74,7 +74,7 @@ class Rule(NamedTuple):
 
 @dataclass
 class CellFlags:
-    """Of the cells of one column."""
+    """For one column: each cell's probability of being wrong, and why each flagged one was flagged."""
 
     proba: Array
     flagged: dict[int, tuple[Any, str, str]] = field(default_factory=dict)
@@ -145,5 +145,7 @@ def put_codes(column: Field, rows: Array, codes: Array | int) -> None:
 
 def named(columns: Sequence[Any], most: int = 4) -> str:
     """As in "a, b and c"."""
-    names = [said(column) for column in columns[:most]] + [f"{len(columns) - most} more"] * (len(columns) > most)
+    names = [said(column) for column in columns[:most]] + (
+        [f"{len(columns) - most} more"] if len(columns) > most else []
+    )
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

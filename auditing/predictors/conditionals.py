@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import Gaps
 
@@ -48,9 +46,3 @@ def condition(z: Array, gaps: list[Gaps], mean: Array, precision: Array) -> Cond
 def chunks(rows: Array, columns: int) -> list[Array]:
     """Pieces small enough for `condition`, even if nearly every cell is hidden."""
     return np.array_split(rows, max(1, len(rows) // max(64, min(4096, 2**23 // columns**2))))
-
-
-def log_multivariate_t(distance: Array, cells: Array) -> Array:
-    dof = SETTINGS.row_dof
-    constant = gammaln((dof + cells) / 2) - gammaln(dof / 2) - cells / 2 * np.log(dof * np.pi)
-    return constant - (dof + cells) / 2 * np.log1p(distance / dof)

@@ -6,11 +6,13 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.predictors.conditionals import chunks, condition, log_multivariate_t
+from inlier.auditing.predictors.conditionals import chunks, condition
 from inlier.auditing.predictors.screening import Screen, moments, regularised
+from inlier.inference.label_noise.folds import FOLDS
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import find_gaps
 from inlier.models.log_space import normalise
+from inlier.models.student_t import log_student, student_weights
 
 _EM_STEPS = 6
 
@@ -66,8 +68,8 @@ def _cluster(
         parts = _components(z, fill_variance, memberships, floor)
         distances = np.array([np.vecdot((z - c.mean) @ c.precision, z - c.mean) for c in parts])
         offsets = np.array([c.log_weight + np.linalg.slogdet(c.precision)[1] / 2 for c in parts])
-        shares = normalise(offsets[:, None] + log_multivariate_t(distances, np.array(z.shape[1])))[1]
-        memberships = shares * sound * np.minimum((dof + z.shape[1]) / (dof + distances), 1)
+        shares = normalise(offsets[:, None] + log_student(distances, SETTINGS.row_dof, z.shape[1]))[1]
+        memberships = shares * sound * np.minimum(student_weights(distances, dof, z.shape[1]), 1)
     return memberships
 
 
@@ -85,7 +87,7 @@ def _predict(z: Array, hidden: Array, parts: list[StudentComponent]) -> CellPred
         logs.append(part.log_weight + log_root - (dof + others) / 2 * np.log(rest))
         means.append(given.mean)
         variances.append(given.variance * rest * dof / (dof + others))
-        whole.append(part.log_weight + given.log_root + log_multivariate_t(given.distance, visible))
+        whole.append(part.log_weight + given.log_root + log_student(given.distance, SETTINGS.row_dof, visible))
     shares = normalise(np.array(logs))[1]
     mean = (shares * means).sum(0)
     return CellPrediction(mean, (shares * (variances + (means - mean) ** 2)).sum(0), normalise(np.array(whole))[0])
@@ -97,7 +99,7 @@ def _cross_predict(
     """Each row is predicted by `count` components whose parameters were fitted without it."""
     filled, fill_variance = screened.filled[trained], screened.fill_variance[trained]
     memberships = _cluster(filled, fill_variance, screened.weights[trained], count, floor, rng)
-    folds = rng.permutation(len(z)) % SETTINGS.folds
+    folds = rng.permutation(len(z)) % FOLDS
     result = CellPrediction(np.empty(screened.hidden.shape), np.empty(screened.hidden.shape), np.empty(len(z)))
 
     def fill(fold: int) -> None:
@@ -107,7 +109,7 @@ def _cross_predict(
             for whole, part in zip(result, _predict(z[rows], screened.hidden[rows], parts), strict=True):
                 whole[rows] = part
 
-    Parallel(require="sharedmem")(delayed(fill)(fold) for fold in range(SETTINGS.folds))
+    Parallel(require="sharedmem")(delayed(fill)(fold) for fold in range(FOLDS))
     return result
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from inlier.auditing.core.densities import log_student
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.warping import straight_warp
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
+from inlier.models.student_t import log_student
 
 _SHRINKAGE = 0.25
 _FARTHEST_CELL = 8.0

@@ -12,9 +12,10 @@ from scipy.special import softmax
 from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
 from inlier.auditing.core.densities import log_scrambled_density
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.predictors.conditionals import chunks, condition, log_multivariate_t
+from inlier.auditing.predictors.conditionals import chunks, condition
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import find_gaps
+from inlier.models.student_t import log_student, student_weights
 
 _WILD = 5.0
 _REFITS = 4
@@ -100,8 +101,8 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
         values, gone = z[active], hidden[active]
         filled[active], fill_variance[active] = np.where(gone, now.mean, values), now.variance * gone
         visible = columns - gone.sum(1)
-        weights[active] = np.minimum((dof + visible) / (dof + now.distance), 1)
-        log_good[active] = now.log_root + log_multivariate_t(now.distance, visible)
+        weights[active] = np.minimum(student_weights(now.distance, dof, visible), 1)
+        log_good[active] = now.log_root + log_student(now.distance, SETTINGS.row_dof, visible)
         squares = np.where(gone, 0, (values - now.mean) ** 2 / now.variance)
         if before is not None:
             # Its rivals are the cells that looked bad only while it was visible.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inlier.models.aliases import Array
+from inlier.models.student_t import student_weights
 
 _DOF, _STEPS, _LEAST_ROWS, _MOST_ROWS = 4.0, 8, 30, 6_000
 _LEAST_MOVES, _MOST_MOVING = 20, 0.6
@@ -82,7 +83,7 @@ def _student_regression(design: Array, z: Array) -> tuple[Array, float]:
         coef = np.linalg.solve(gram + 1e-8 * np.trace(gram) * np.eye(len(gram)), weighted @ z)
         squares = (z - design @ coef) ** 2
         variance = max(weights @ squares / weights.sum(), 1e-8) * len(z) / (len(z) - len(coef))
-        weights = (_DOF + 1) / (_DOF + squares / variance)
+        weights = student_weights(squares / variance, _DOF)
     return coef, variance
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.densities import log_student
 from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.warping import normalising_warp
@@ -13,6 +12,7 @@ from inlier.auditing.rules.arithmetic_search import PROBES, Equation, propose
 from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
 from inlier.auditing.rules.stand_ins import explained
 from inlier.models.aliases import Array
+from inlier.models.student_t import log_student
 
 SOURCE = "arithmetic"
 _ROWS, _LEAST_ROWS, _MOST_EXTRA_TERMS = 4_000, 12, 6
@@ -177,7 +177,7 @@ def _blame(ledger: Ledger, columns: list[Field], identity: Identity, x: Array, r
 
         def explain(which: int, at: int = at, column: Field = column, chosen: Array = chosen) -> tuple[object, str]:
             row, mended = chosen[which], implied[chosen[which], at]
-            but = f", but {result} is {result.number(x[rows[row], formula.target])}" * (at > 0)
+            but = f", but {result} is {result.number(x[rows[row], formula.target])}" if at > 0 else ""
             return column.spell(mended) if np.isfinite(mended) else None, f"{right} is {result.number(sums[row])}{but}"
 
         ledger.blame(column, rows[chosen], min(identity.proba, SETTINGS.groups_that_follow), SOURCE, explain)

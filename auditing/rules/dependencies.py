@@ -27,7 +27,7 @@ class Breach(NamedTuple):
 
 
 def check_dependencies(ledger: Ledger, dependencies: list[Dependency]) -> None:
-    """Each cell is judged by the best rule under which its row has company."""
+    """Each cell is judged by the best rule under which other rows share its determinant's value."""
     breaches: dict[int, list[Breach]] = defaultdict(list)
     judged: dict[Field, Array] = {}
     for rule in dependencies:

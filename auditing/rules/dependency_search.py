@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
+from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.ledger import MEASURES, Field, Ledger
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.tallies import GroupTally
@@ -120,6 +120,6 @@ def _tested(
         related = typo_share > 0 and not tally.is_exception.any()
     else:
         related = support.log_rule > log_tried + SETTINGS.log_odds_against_a_rule
-    proba = float(expit(logit(prior) + support.log_rule - support.log_tendency))
+    proba = float(posterior_proba(prior, support.log_rule - support.log_tendency))
     holds = related and proba > SETTINGS.flagged_above
     return [Dependency(determinant, dependent, proba, support.rate)] if holds else []

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import OSA, LCSseq
-from scipy.special import expit, gammaln, logit, logsumexp
+from scipy.special import gammaln, logsumexp
 
+from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.exception_rate import LOG_PRIOR_OF_A_RULE, LOG_PRIOR_OF_A_TENDENCY, RATES
 from inlier.models.aliases import Array
@@ -83,5 +84,5 @@ class GroupTally:
         """For each pair, under the rule. Even then a group may have several true values, as "other" would."""
         rates = np.array([max(rate, SETTINGS.exception_rate / 3)])
         slips = self._log_slips(rates)[0]
-        follows = expit(logit(SETTINGS.groups_that_follow) + slips - self._log_shares(np.ones(1))[0])
+        follows = posterior_proba(SETTINGS.groups_that_follow, slips - self._log_shares(np.ones(1))[0])
         return follows[self.group] * -np.expm1(np.minimum(self._log_true(rates)[0] - slips[self.group], 0))

@@ -9,13 +9,15 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, ndtri
 from scipy.stats import norm, rankdata, t
 
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.ledger import Field, Ledger, Rule, put_numbers
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
+from inlier.models.log_space import coin_sides
+from inlier.models.student_t import log_student, student_weights
 
 _ROWS, _LEAST_ROWS, _LEAST_SLIPS, _PREDICTORS, _EM_STEPS, _DOF = 2_000, 20, 3, 6, 15, 6.0
 _LEAST_SEPARATION = 3.5
@@ -34,7 +36,7 @@ class Conversion(NamedTuple):
 
     def text(self, too_large: bool) -> str:
         """What to do to a cell that slipped."""
-        return f"{'÷' if too_large else '×'}{self.factor:,.10g}" + f" ({self.units})" * bool(self.units)
+        return f"{'÷' if too_large else '×'}{self.factor:,.10g}" + (f" ({self.units})" if self.units else "")
 
 
 CONVERSIONS = (
@@ -63,8 +65,8 @@ class TwoLevels(NamedTuple):
 
     def log_joint(self, design: Array, logs: Array) -> Array:
         residuals = logs - design @ self.coef - np.array([[0], [self.shift]])
-        log_t = -(_DOF + 1) / 2 * np.log1p((residuals / self.scale) ** 2 / _DOF) - np.log(self.scale)
-        return log_t + np.log([[1 - self.share], [self.share]])
+        log_t = log_student((residuals / self.scale) ** 2, _DOF) - np.log(self.scale)
+        return np.array(coin_sides(self.share, *log_t))
 
     def higher(self, design: Array, logs: Array) -> Array:
         low, high = self.log_joint(design, logs)
@@ -131,7 +133,7 @@ def _em(design: Array, logs: Array, higher: Array) -> TwoLevels | None:
         fit = TwoLevels(coef[:-1], coef[-1], max(np.sqrt(weights @ squares / len(logs)), 1e-3), higher.mean())
         if step >= 3 and fit.shift < 0.8 * _LEAST_SEPARATION * fit.scale:
             return None
-        higher, weights = fit.higher(design, logs), (_DOF + 1) / (_DOF + squares / fit.scale**2)
+        higher, weights = fit.higher(design, logs), student_weights(squares / fit.scale**2, _DOF)
     fit = fit._replace(log_likelihood=float(np.logaddexp(*fit.log_joint(design, logs)).sum()))
     return fit if fit.shift > _LEAST_SEPARATION * fit.scale else None
 
@@ -184,7 +186,7 @@ def _convert(
     slipped, mended = (higher, x / conversion.factor) if too_large else (1 - higher, x * conversion.factor)
     # A cell that is wild in either unit is another fault.
     wild = np.abs(np.log(x) - design @ fit.coef - fit.shift * too_large) > max(5 * fit.scale, fit.shift / 10)
-    wrong = proba * expit(logit(np.clip(slipped, 1e-9, 0.9999))) * ~wild
+    wrong = proba * np.clip(slipped, 1e-9, 0.9999) * ~wild
     count, change = int((wrong > SETTINGS.flagged_above).sum()), conversion.text(too_large)
     reason = f"{count:,} values of {column} seem to be in another unit, and fit the rest after {change}"
     new = ledger.blame(column, rows, wrong, "units", lambda at: (column.spell(mended[at]), reason))

@@ -8,6 +8,7 @@ from scipy import special
 from inlier.inference.regression.predictions import Draws
 from inlier.models.aliases import Array
 from inlier.models.distributions.densities import Sides
+from inlier.models.log_space import coin_sides
 from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.coins import contaminations_of
@@ -30,8 +31,7 @@ def error_proba(draws: Draws, rows: UsableRows, known_sources: list[str]) -> Arr
         _, starts, member = np.unique(coin[block], return_index=True, return_inverse=True)
         rate = rates[:, source[block][starts]]
         with np.errstate(divide="ignore"):
-            heads = np.log1p(-rate) + np.add.reduceat(log_p, starts, axis=1)
-            tails = np.log(rate) + np.add.reduceat(log_q[block], starts)
+            heads, tails = coin_sides(rate, np.add.reduceat(log_p, starts, 1), np.add.reduceat(log_q[block], starts))
         is_new = np.logical_or.reduceat(draws.in_new_group(rows[block]), starts)
         proba[block] = _chance_of_tails(heads, tails, is_new)[member]
         if draws.model.classes:

@@ -25,22 +25,22 @@ _PLAINLY_WILD = 0.9999
 
 def survey_regression(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) -> tuple[ColumnSummary, Pilot]:
     pilot = learn_pilot(x, y, summary, marks_a_gap)
-    if pilot.imagined_share:
+    if pilot.prior_rows_per_row:
         summary = with_noise(summary, y, pilot.lines[0, -1] * summary.scale[-1])
     resolution, summary = summary.resolution[-1], allowing_for_ties(summary, np.column_stack([x, y]))
-    # The imagined rows hold up the response's scale. A floor from its own spread would swamp a close fit.
+    # The prior holds up the response's scale. A floor from its own spread would swamp a close fit.
     summary.resolution[-1] = min(summary.resolution[-1], resolution)
     tails, _ = _rough_fit(x, y, summary, pilot)
     if stand_apart(tails):
         return summary, pilot
     summary = with_wide_box(summary, np.column_stack([x, y]), [-1])
-    if (tails > 0.5).mean() > _FEW_FLAGS and not pilot.imagined_share:
+    if (tails > 0.5).mean() > _FEW_FLAGS and not pilot.prior_rows_per_row:
         tails, errors = _rough_fit(x, y, summary, pilot)
         if (tails > 0.5).mean() > _FEW_FLAGS and not stand_apart(tails):
             # The flagged rows are the foot of a long slope of errors, and the scale has shrunk onto its top.
             noise = summary.noise.copy()
             noise[-1] = max(noise[-1], np.quantile(np.abs(errors[tails < _PLAINLY_WILD]), 0.9) / ndtri(0.95))
-            return replace(summary, noise=noise), pilot._replace(imagined_share=1.0)
+            return replace(summary, noise=noise), pilot._replace(prior_rows_per_row=1.0)
     return summary, pilot
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammaln, zeta
+from scipy.special import digamma, zeta
 
 from inlier.models.aliases import Array, Params
 from inlier.models.priors import Prior
 from inlier.models.priors.hyperparameters import Axes, Hyperparameters
+from inlier.models.student_t import log_student_peak
 
 
 class Weighed(NamedTuple):
@@ -25,10 +26,10 @@ class Tails:
     """dof = least + excess_dof, with excess_dof ~ Gamma."""
 
     def __init__(
-        self, name: str, hyper: Hyperparameters, least: Any, axes: Axes | None = None, imagined: float = 0.0
+        self, name: str, hyper: Hyperparameters, least: Any, axes: Axes | None = None, prior_rows: float = 0.0
     ) -> None:
         self.name, self.free = name, f"excess_{name}"
-        self._prior = hyper.excess_dof(axes or {}, least, imagined)
+        self._prior = hyper.excess_dof(axes or {}, least, prior_rows)
         self.priors: dict[str, Prior] = {self.free: self._prior}
 
     def dof(self, params: Params) -> Any:
@@ -60,7 +61,7 @@ class Tails:
             bend = bend + total((spare - side - 2) / spare**2, far) - total(2 * half / spare**2, far * near)
             return np.stack([count, slope / 2, bend / 2], axis=-1)
 
-        constant = gammaln(half) - gammaln(dof / 2) - side / 2 * np.log(spare * np.pi)
+        constant = log_student_peak(dof, side) - side / 2 * np.log(spare / dof)  # For unit variance, not unit scale.
         return Weighed(constant - half * logs, (2 * half / spare) * near, statistics)
 
     def evidence(self, params: Params, sums: Array) -> dict[str, Any]:

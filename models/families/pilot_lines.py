@@ -9,7 +9,7 @@ from inlier.models.families.linear import standard_lines
 from inlier.models.priors.column_summary import ColumnSummary, robust_sd
 from inlier.models.priors.ties import find_spike
 
-_IMAGINED_FOR_EACH_TIE = 3.0
+_PRIOR_ROWS_PER_TIE = 3.0
 _STARTS = 3
 _ROWS_FOR_LINES = 3_000
 _WILD_SDS = 3.5
@@ -18,8 +18,8 @@ _WILD_SDS = 3.5
 class Pilot(NamedTuple):
     lines: Array
     """The starts, best first. Each row has the slopes, the intercept and the errors' sd."""
-    imagined_share: float
-    """Imaginary rows, for each real one, that hold the scale near that sd. It is 0 unless many responses tie."""
+    prior_rows_per_row: float
+    """The weight of the prior that holds the scale near that sd, over the data's. It is 0 unless many responses tie."""
     tied_share: float
     stretch: float
     """How much wider that makes the model's errors than the responses' own."""
@@ -33,12 +33,12 @@ def learn_pilot(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) 
     if (spike := find_spike(y, summary.resolution[-1])) and len(y) > 2 * design.shape[1]:
         # The best half of the rows would be the tied ones, and their line flat.
         line, of_untied, of_all = _through_ties(design, response, y != spike.value)
-        lines, imagined = [(line, of_untied)], _IMAGINED_FOR_EACH_TIE * spike.share
-        stretch = max(1.0, np.sqrt((imagined * (of_untied / of_all) ** 2 + 1) / (imagined + 1))) if of_all else 1.0
+        lines, prior_rows = [(line, of_untied)], _PRIOR_ROWS_PER_TIE * spike.share
+        stretch = max(1.0, np.sqrt((prior_rows * (of_untied / of_all) ** 2 + 1) / (prior_rows + 1))) if of_all else 1.0
     else:
         rng = np.random.default_rng(0)
         rows = rng.permutation(len(x))[: max(_ROWS_FOR_LINES, 10 * x.shape[1])]
-        lines, imagined = (
+        lines, prior_rows = (
             _restoring_levels(x, y, summary, standard_lines(x[rows], y[rows], summary, rng)[:_STARTS]),
             0.0,
         )
@@ -46,7 +46,7 @@ def learn_pilot(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) 
     if marks_a_gap.any():
         widening[marks_a_gap] = _widening(response - design @ lines[0][0], x[:, marks_a_gap] > 0)
     return Pilot(
-        np.array([np.append(*line) for line in lines]), imagined, spike.share if spike else 0.0, stretch, widening
+        np.array([np.append(*line) for line in lines]), prior_rows, spike.share if spike else 0.0, stretch, widening
     )
 
 

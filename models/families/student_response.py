@@ -40,9 +40,9 @@ class StudentResponse(Response):
         super().__init__(summary, box, hyper, rows, None, max(PRIOR_SDS, 3 * np.abs(pilot.lines[0, :-1]).max()))
         # Heavy tails pull the line towards the median, which is the tied value itself once half the rows share it.
         against_tails = 2 * rows * max(float(pilot.tied_share) - _TIED_SHARE_THAT_PULLS, 0)
-        self._pilot, self._tails = pilot, Tails("noise_dof", hyper, least_dof, imagined=against_tails)
-        imagined = float(pilot.imagined_share) * rows
-        self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), "noise", imagined)
+        self._pilot, self._tails = pilot, Tails("noise_dof", hyper, least_dof, prior_rows=against_tails)
+        prior_rows = float(pilot.prior_rows_per_row) * rows
+        self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), "noise", prior_rows)
         self.priors |= self._tails.priors
 
     def _width(self, x: Any) -> Any:

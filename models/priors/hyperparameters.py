@@ -97,18 +97,18 @@ class Hyperparameters:
         a, rate = self._pair("count_mean", "shape, rate", shape, (1.0, 0.0) if self.flat else (1.5, 0.5 / typical))
         return Gamma(tuple(axes), shape, a, rate, typical)
 
-    def excess_dof(self, axes: Axes, least: Any, imagined: float) -> ExcessDof:
-        """So many `imagined` rows hold it near its prior mean, where the tails are nearly normal."""
-        shape, rate = self._pair("dof", "shape, rate", (), np.multiply(_DOF_PRIOR, 1 + imagined))
+    def excess_dof(self, axes: Axes, least: Any, prior_rows: float) -> ExcessDof:
+        """`prior_rows` strengthens the prior about its mean, where the tails are nearly normal."""
+        shape, rate = self._pair("dof", "shape, rate", (), np.multiply(_DOF_PRIOR, 1 + prior_rows))
         return ExcessDof(tuple(axes), tuple(axes.values()), shape, rate, least)
 
     def precision(
-        self, axes: Axes, summary: ColumnSummary, rows: Array, key: str = "scale", imagined: float = 0.0
+        self, axes: Axes, summary: ColumnSummary, rows: Array, key: str = "scale", prior_rows: float = 0.0
     ) -> Gamma:
-        """For independent columns. `rows` inform each variance, and `imagined` ones show the summary's noise."""
+        """For independent columns. `rows` inform each variance; the prior adds `prior_rows` at the summary's noise."""
         weight, scatter, floor = self._scatter(key, summary, rows)
-        if imagined and key not in self._own:
-            weight, scatter = weight + imagined, scatter + imagined * summary.noise**2
+        if prior_rows and key not in self._own:
+            weight, scatter = weight + prior_rows, scatter + prior_rows * summary.noise**2
         ceiling = 1 / floor if self.flat else np.inf
         return Gamma(tuple(axes), tuple(axes.values()), 1 + weight / 2, scatter / 2, summary.noise**-2.0, ceiling)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.log_space import add_pair
+from inlier.models.log_space import add_pair, coin_sides
 from inlier.models.priors import Beta, Prior
 from inlier.models.processes.base import RATE_NAMES, TAILS_NAMES, Builder, Latents, Mixed, Rate, RowProcess
 
@@ -41,8 +41,7 @@ class Coin(RowProcess):
         return params[self.name] if isinstance(self.chance, Beta) else np.float64(self.chance)
 
     def mix(self, params: Params, log_p: Array, log_q: Any) -> Mixed:
-        rate = self.value(params)[..., None]
-        return Mixed(*add_pair(log_p + np.log1p(-rate), log_q + np.log(rate)))
+        return Mixed(*add_pair(*coin_sides(self.value(params)[..., None], log_p, log_q)))
 
     def tails(self, params: Params, log_q: Any, mixed: Mixed) -> Array:
         """1 − heads, without the rounding that would tie all the clear inliers at 0."""

@@ -22,10 +22,10 @@ def add_tails(work: Pass, family: Family, squares: Array, peaks: Array, side: in
     for name, prior in family.priors.items():
         if isinstance(prior, ExcessDof):
             excess, columns = work.params[name].reshape(-1), squares.shape[1]
-            terms, pulls, scores = zeros(columns, 4), zeros(*squares.shape), zeros(*squares.shape)
+            terms, em_weights, scores = zeros(columns, 4), zeros(*squares.shape), zeros(*squares.shape)
             work.program.once.add(_prepare(excess.value, filled(prior.least, columns), side, terms))
-            back = _from_student(squares, peaks, pulls, scores, excess.slope)
-            return work.tape.add(_student(squares, peaks, terms, pulls, scores), back)
+            back = _from_student(squares, peaks, em_weights, scores, excess.slope)
+            return work.tape.add(_student(squares, peaks, terms, em_weights, scores), back)
     return work.tape.add(_normal(squares, peaks, side), _from_normal(squares, peaks))
 
 
@@ -69,29 +69,29 @@ def _prepare(excess: Vector, least: Vector, side: int, terms: Matrix) -> float:
 
 
 @Step
-def _student(block: RowBlock, table: Cube, peaks: Matrix, terms: Matrix, pulls: Cube, scores: Cube) -> float:
-    """A pull is the slope of the log density in −square / 2, and a score twice its slope in the dof."""
+def _student(block: RowBlock, table: Cube, peaks: Matrix, terms: Matrix, em_weights: Cube, scores: Cube) -> float:
+    """A weight is the slope of the log density in −square / 2, and a score twice its slope in the dof."""
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
             half, inverse, peak, level = terms[j, 0], terms[j, 1], terms[j, 2] + peaks[c, j], terms[j, 3]
-            own, pull, score = table[c, j], pulls[c, j], scores[c, j]
+            own, em_weight, score = table[c, j], em_weights[c, j], scores[c, j]
             for i in range(block.rows):
                 ratio = own[i] * inverse
                 logs, share = log_and_inverse(1 + ratio)
                 weight = 2 * half * inverse * share
-                own[i], pull[i], score[i] = peak - half * logs, weight, level - logs + weight * ratio
+                own[i], em_weight[i], score[i] = peak - half * logs, weight, level - logs + weight * ratio
     return 0.0
 
 
 @Step
-def _from_student(block: RowBlock, table: Cube, peaks: Matrix, pulls: Cube, scores: Cube, by_dof: Vector) -> float:
+def _from_student(block: RowBlock, table: Cube, peaks: Matrix, em_weights: Cube, scores: Cube, by_dof: Vector) -> float:
     for c in range(block.first_class, block.end_class):
         for j in range(table.shape[1]):
-            own, pull, score, count, slope = table[c, j], pulls[c, j], scores[c, j], 0.0, 0.0
+            own, em_weight, score, count, slope = table[c, j], em_weights[c, j], scores[c, j], 0.0, 0.0
             for i in range(block.rows):
                 count += own[i]
                 slope += own[i] * score[i]
-                own[i] *= pull[i]
+                own[i] *= em_weight[i]
             peaks[c, j] = count
             by_dof[j] += slope / 2
     return 0.0

@@ -13,16 +13,16 @@ from inlier.models.aliases import Array
 
 def add_flipped_to_margin(tape: Tape, entries: Entries, rates: Parameter, log_shares: Parameter, sums: Array) -> None:
     logs = entries.logs
-    margin, borrowed, donors = zeros(1, *logs.shape[1:]), zeros(1, *logs.shape[1:]), zeros(*logs.shape)
-    forward = _fill_margin(logs, log_shares.value, margin[0], donors, borrowed[0])
-    tape.add(forward, _lend(logs, log_shares.slope, donors, borrowed[0]))
+    margin, outlier_weights, class_proba = zeros(1, *logs.shape[1:]), zeros(1, *logs.shape[1:]), zeros(*logs.shape)
+    forward = _fill_margin(logs, log_shares.value, margin[0], class_proba, outlier_weights[0])
+    tape.add(forward, _from_margin(logs, log_shares.slope, class_proba, outlier_weights[0]))
     add_flipped(tape, entries._replace(log_background=margin), rates, sums)
-    tape.add(None, add_up_tails(logs, entries.present, sums, borrowed))
+    tape.add(None, add_up_tails(logs, entries.present, sums, outlier_weights))
 
 
 @Step
 def _fill_margin(
-    block: RowBlock, table: Cube, log_shares: Vector, margin: Matrix, donors: Cube, spare: Matrix
+    block: RowBlock, table: Cube, log_shares: Vector, margin: Matrix, class_proba: Cube, spare: Matrix
 ) -> float:
     """Leaves `spare` at 0."""
     for j in range(table.shape[1]):
@@ -32,12 +32,12 @@ def _fill_margin(
         for c in range(len(table)):
             raise_to(top, table[c, j], log_shares[c], block.rows)
         for c in range(len(table)):
-            own, shares, shift = table[c, j], donors[c, j], log_shares[c]
+            own, shares, shift = table[c, j], class_proba[c, j], log_shares[c]
             for i in range(block.rows):
                 shares[i] = exp(own[i] + shift - top[i])
                 whole[i] += shares[i]
         for c in range(len(table)):
-            shares = donors[c, j]
+            shares = class_proba[c, j]
             for i in range(block.rows):
                 shares[i] /= whole[i]
         for i in range(block.rows):
@@ -46,12 +46,12 @@ def _fill_margin(
 
 
 @Step
-def _lend(block: RowBlock, table: Cube, by_shares: Vector, donors: Cube, borrowed: Matrix) -> float:
+def _from_margin(block: RowBlock, table: Cube, by_shares: Vector, class_proba: Cube, outlier_weights: Matrix) -> float:
     for c in range(len(table)):
         for j in range(table.shape[1]):
-            own, shares, tails, lent = table[c, j], donors[c, j], borrowed[j], 0.0
+            own, shares, tails, by_share = table[c, j], class_proba[c, j], outlier_weights[j], 0.0
             for i in range(block.rows):
                 own[i] += tails[i] * shares[i]
-                lent += tails[i] * shares[i]
-            by_shares[c] += lent
+                by_share += tails[i] * shares[i]
+            by_shares[c] += by_share
     return 0.0
