@@ -5,16 +5,17 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from inlier.auditing.coins.label_noise import fit_noise
-from inlier.auditing.coins.labels import (
+from inlier.auditing.coins.exceptions import lone_label_proba
+from inlier.auditing.labels.class_gaps import class_gaps
+from inlier.auditing.labels.label_features import Features, Predictors, Views
+from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, HeldOut, groups_to_hold_out
+from inlier.inference.label_noise.confusion import fit_noise
+from inlier.inference.label_noise.posterior import (
     LabelClasses,
     LabelPosterior,
     posterior_from_scores,
     posterior_without_models,
 )
-from inlier.auditing.labels.class_gaps import class_gaps
-from inlier.auditing.labels.label_features import Features, Predictors, Views
-from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, HeldOut, groups_to_hold_out
 from inlier.models.aliases import Array
 
 
@@ -24,7 +25,7 @@ def label_posterior(
     """−1 marks a blank in `labels`."""
     # The base models' warnings are about fits that the user never sees, and the pool discounts a poor one.
     with warnings.catch_warnings(action="ignore"):
-        return _pooled(table, LabelClasses.of(labels, classes), rng, step)
+        return _pooled(table, LabelClasses.of(labels, classes, lone_label_proba), rng, step)
 
 
 def _pooled(

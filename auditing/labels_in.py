@@ -7,10 +7,11 @@ import pandas as pd
 
 from inlier.auditing.assessment import Cause, LabelAssessment
 from inlier.auditing.coins.exceptions import misspelling_proba
-from inlier.auditing.coins.labels import LabelPosterior
 from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.core.ledger import said
 from inlier.auditing.core.settings import SETTINGS
+from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
+from inlier.inference.label_noise.posterior import LabelPosterior
 from inlier.models.aliases import Array
 from inlier.tables.schema import plain, shown
 
@@ -110,7 +111,7 @@ def label_causes(
             cause = Cause(*by_group[row][1:])
         elif labels.misspelt[row] > SETTINGS.flagged_above:
             cause = Cause("spelling", f"other rows spell it {said(labels.classes[labels.codes[row]])}")
-        elif size < SETTINGS.least_class_rows:
+        elif size < LEAST_CLASS_ROWS:
             rows = "no other row has" if size == 1 else f"only {size} rows have"
             cause = Cause("label", f"{rows} this label, and the row is most like those labelled {suggested}")
         else:

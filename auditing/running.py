@@ -13,7 +13,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
 from inlier.auditing.assessment import Assessment
-from inlier.auditing.coins.labels import posterior_from_proba
+from inlier.auditing.coins.exceptions import lone_label_proba
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.ignoring import without_ignored
@@ -23,6 +23,7 @@ from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import reviews_in
 from inlier.estimators.options import seed_from, workers
+from inlier.inference.label_noise.posterior import posterior_from_proba
 from inlier.tables.frames import as_frame
 
 
@@ -141,7 +142,9 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
     elif isinstance(pred_probs, pd.DataFrame) and _reordered(given.index, pred_probs.index):
         raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
     coded, proba = match_probabilities(given, pred_probs)
-    posterior = posterior_from_proba(coded.codes, proba, np.random.default_rng(seed_from(random_state)))
+    posterior = posterior_from_proba(
+        coded.codes, proba, np.random.default_rng(seed_from(random_state)), lone_label_proba
+    )
     no_cells, of_labels = pd.DataFrame(index=given.index), label_assessment(given, coded, posterior, 1.0)
     notes, causes = label_notes(coded, posterior), label_causes(of_labels, coded, {})
     return Audit(Assessment(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))

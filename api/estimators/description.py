@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from inlier.estimators.options import Options
+from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.verdict import Remark
-from inlier.inference.zoo.held_out import LEAST_ROWS_TO_HOLD_OUT
 from inlier.models.story import Story
 from inlier.tables.schema import Schema, shown
 from inlier.tables.training import Training
@@ -60,7 +60,7 @@ def _on_ties(training: Training) -> Remark | None:
 
 
 def _on_lone_classes(story: Story, training: Training) -> Remark | None:
-    lone = np.flatnonzero(training.class_sizes < LEAST_ROWS_TO_HOLD_OUT) if story.labels else ()
+    lone = np.flatnonzero(training.class_sizes < LEAST_CLASS_ROWS) if story.labels else ()
     names = [shown(training.schema.class_array[code]) for code in lone]
     if not names:
         return None

@@ -28,12 +28,8 @@ class AuditSettings:
     """Expected in a column that has no rare category at all. Such a list is nearly always complete."""
 
     # Cost.
-    folds: int = 5
-    """Each held-out fit still sees four rows in five."""
     number_rows: int = 6_000
     """Rows that the models of numbers learn from. More would cost time and barely move a covariance."""
-    label_rows: int = 20_000
-    """Rows that the forest and the confusion process learn from, since rare confusions need many."""
     zoo_rows: int = 6_000
     """Rows that the zoo's classifiers learn from. They have few parameters, and are fitted once a fold."""
     kernel_rows: int = 2_000
@@ -180,38 +176,6 @@ class AuditSettings:
     """With fewer, a junk row has the likelihood of a bad cell, and only the prior tells them apart."""
     bad_cells_a_junk_row: float = 9.0
     """That prior. Slips in one cell are much the commoner, and the more useful finding."""
-
-    # The coins of labels.
-    label_rate_prior: tuple[float, float] = (0.5, 4.0)
-    """Beta. Its mass near 0 lets a table be clean."""
-    total_weight_sd: float = 2.2
-    """Of the sum of the pool's weights, so that pooling more models does not make the prior sharper or vaguer."""
-    bias_sd: float = 1.0
-    """Of each class's offset in the pool. The models already know the classes' shares, so it is narrow."""
-    offset_sd: float = 0.6
-    """Of each class's log odds of a wrong label. Wide enough for mistakes that run one way only."""
-    destination_sd: float = 1.5
-    """Of the log odds of where a wrong label goes. Wide, since people confuse particular pairs."""
-    separation: float = 30.0
-    """Log prior for each nat that a row tells about its true class.
-
-    A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
-    classes that are distinct.
-    """
-    separation_ends: float = 0.55
-    """That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
-    occam_power: float = 4.0
-    """Half the number of the pool's parameters that rows in doubt pin down.
-
-    To pass a few wrong labels off as overlap the weights must be finely tuned, while any large ones keep distinct
-    classes apart. A mode's height misses that difference in volume, which goes as this power of the rows' entropy.
-    """
-    class_share_prior: float = 2.0
-    """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
-    shared_error: float = 0.5
-    """The sd of an error in the log odds that all rows share: real classes and mistakes follow no model exactly."""
-    least_class_rows: int = 4
-    """A class with fewer rows cannot be learned while one of them is held out. It is called lone."""
 
 
 SETTINGS = AuditSettings()

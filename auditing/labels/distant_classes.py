@@ -3,6 +3,7 @@
 import numpy as np
 
 from inlier.auditing.core.settings import SETTINGS
+from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
 
@@ -17,7 +18,7 @@ def in_distant_classes(numbers: Array, labels: Array, row_proba: Array, cell_pro
     belongs, sound = np.zeros(len(labels), bool), np.zeros(numbers.shape, bool)
     odd = np.maximum(row_proba, cell_proba.max(1)) > SETTINGS.doubtful_above
     sizes, counts = np.bincount(labels + 1)[1:], np.bincount(labels + 1, odd)[1:]
-    for label in np.flatnonzero(counts >= np.maximum(sizes / 2, SETTINGS.least_class_rows - 1)):
+    for label in np.flatnonzero(counts >= np.maximum(sizes / 2, LEAST_CLASS_ROWS - 1)):
         own = np.ma.masked_invalid(numbers[labels == label])
         middle, centre = np.nanmedian(numbers, axis=0), np.ma.median(own, axis=0).filled(np.nan)
         spread = np.array([robust_sd(cells[~np.isnan(cells)]) or 1.0 for cells in (numbers - middle).T])

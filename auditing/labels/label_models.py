@@ -12,14 +12,15 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
-from inlier.auditing.coins.labels import leading_rows, scores_of
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.labels.label_features import Views
-from inlier.auditing.rough_fits import RoughFits
 from inlier.estimators.classifier import Classifier
 from inlier.estimators.discriminant import LDA, QDA
 from inlier.estimators.logistic import LogisticRegression
+from inlier.estimators.rough_fits import RoughFits
 from inlier.estimators.text import MultinomialNB
+from inlier.inference.label_noise.folds import FOLDS, deal_folds
+from inlier.inference.label_noise.posterior import leading_rows, scores_of
 from inlier.models.aliases import Array
 
 TREES = 150
@@ -123,14 +124,10 @@ def folds_of(labels: Array, group: Array | None) -> Array:
 
     A group stays together, unless its class would then be missing from the other folds.
     """
-    folds = np.empty(len(labels), dtype=int)
-    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % SETTINGS.folds
+    folds = deal_folds(labels)
     if group is None:
         return folds
-    _, firsts, codes = np.unique(
-        np.where(group < 0, -1 - np.arange(len(group)), group), return_index=True, return_inverse=True
-    )
-    together = folds_of(labels[firsts], None)[codes]
+    together = deal_folds(labels, np.where(group < 0, -1 - np.arange(len(group)), group))
     spread = np.array([len(np.unique(together[labels == label])) > 1 for label in range(labels.max() + 1)])
     return np.where(spread[labels], together, folds)
 
@@ -139,7 +136,7 @@ def _by_folds(
     estimator: Any, view: Callable[[Views], Any], views: Views, labels: Array, score: Callable[[Any, Any], Array]
 ) -> HeldOut:
     x, folds = view(views), folds_of(labels, views.group)
-    held_out = [rows for fold in range(SETTINGS.folds) if len(rows := np.flatnonzero(folds == fold))]
+    held_out = [rows for fold in range(FOLDS) if len(rows := np.flatnonzero(folds == fold))]
     fits = [clone(estimator).fit(x[kept], labels[kept]) for kept in (folds != folds[rows[0]] for rows in held_out)]
     scores = np.concatenate([score(fit, x[rows]) for fit, rows in zip(fits, held_out, strict=True)], axis=2)
     return HeldOut(scores[:, :, np.argsort(np.concatenate(held_out))], lambda others: score(fits[0], view(others)))

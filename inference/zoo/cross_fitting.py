@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from inlier.inference.label_noise.folds import FOLDS, LEAST_CLASS_ROWS, deal_folds
 from inlier.inference.threads import one_thread
 from inlier.inference.zoo.averaging import class_logs
 from inlier.inference.zoo.em import run_em
 from inlier.inference.zoo.held_out import (
-    LEAST_ROWS_TO_HOLD_OUT,
     CrossFit,
     fingerprints,
     first_noise,
@@ -29,7 +29,6 @@ from inlier.models.data import Data
 from inlier.models.families.calibration import Calibration, Recalibrated
 from inlier.models.story import Story
 
-FOLDS = 5
 ROUNDS = 3
 _MANY_PATTERNS = 40
 KNEES = (1.5, 30.0)
@@ -83,12 +82,9 @@ def _folds(x: Any, y: Array, class_sizes: Array) -> Array:
     _, first, pattern = np.unique(fingerprints(x, np.zeros_like(y)), return_index=True, return_inverse=True)
     if len(first) >= _MANY_PATTERNS:
         # A copy goes with its original, or neither is held out. Among few patterns, repeats are separate cases.
-        can_spare = np.bincount(y[first], minlength=len(class_sizes)) >= LEAST_ROWS_TO_HOLD_OUT
+        can_spare = np.bincount(y[first], minlength=len(class_sizes)) >= LEAST_CLASS_ROWS
         leader = np.where(can_spare[y], first[pattern], leader)
-    leaders, folds = np.unique(leader), np.empty(len(y), int)
-    folds[leaders[np.argsort(y[leaders], kind="stable")]] = np.arange(len(leaders)) % FOLDS
-    folds = folds[leader]
-    return np.where(class_sizes[y] < LEAST_ROWS_TO_HOLD_OUT, FOLDS, folds)
+    return np.where(class_sizes[y] < LEAST_CLASS_ROWS, FOLDS, deal_folds(y, leader))
 
 
 def _by_statistics(

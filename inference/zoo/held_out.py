@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.zoo.averaging import class_logs
 from inlier.models.aliases import Array, Params
 from inlier.models.families.calibration import Calibration, Recalibrated
@@ -14,8 +15,6 @@ from inlier.models.processes.base import LabelProcess, Labels
 from inlier.models.processes.held_out_labels import HeldOutLabels
 from inlier.models.story import Story
 
-LEAST_ROWS_TO_HOLD_OUT = 4
-"""A smaller class cannot be learned without one of its rows, so its labels are trusted."""
 _IGNORED_BITS = np.uint64(12)  # A filled-in cell may differ in its last digits from one call to the next.
 _CERTAIN = 30.0
 _SHARPNESS_SD = 0.7
@@ -117,7 +116,7 @@ def log_shares(class_sizes: Array) -> Array:
 
 
 def trusting_lone_classes(logits: Array, y: Array, class_sizes: Array) -> Array:
-    lone = np.flatnonzero(class_sizes[y] < LEAST_ROWS_TO_HOLD_OUT)
+    lone = np.flatnonzero(class_sizes[y] < LEAST_CLASS_ROWS)
     logits[lone] = -_CERTAIN
     logits[lone, y[lone]] = 0
     return logits

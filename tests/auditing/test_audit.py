@@ -11,7 +11,6 @@ from sklearn.metrics import average_precision_score
 import inlier
 from inlier.auditing.coins.exceptions import stand_in_proba
 from inlier.auditing.columns.request import LIMITS
-from inlier.auditing.core.settings import SETTINGS
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = np.array(["apple", "melon", "plum"], object)
@@ -107,7 +106,7 @@ def test_units_do_not_matter_and_a_seed_repeats():
 
 
 def test_any_number_of_workers_gives_the_same_result(monkeypatch):
-    monkeypatch.setattr(SETTINGS, "label_rows", 120)  # So that some rows are predicted from outside the sample.
+    monkeypatch.setattr("inlier.inference.label_noise.posterior.MOST_ROWS", 120)  # So that some lie outside the sample.
     table = fruit(150).assign(shop=np.random.default_rng(0).choice(["north", "south"], 150), crate=list("abcde") * 30)
     one, three = (inlier.audit(table, label="kind", random_state=0, n_jobs=n_jobs) for n_jobs in (None, 3))
     assert one.notes == three.notes

@@ -13,13 +13,14 @@ from sklearn.metrics import average_precision_score
 
 import inlier
 from inlier.auditing import held_out
-from inlier.auditing.coins import label_noise
-from inlier.auditing.coins.labels import posterior_from_proba
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.labels import label_models
 from inlier.auditing.labels.class_gaps import class_gaps
 from inlier.auditing.labels.label_features import Features, Predictors
 from inlier.auditing.labels.unfit_rows import rows_of_no_class
+from inlier.inference.label_noise import confusion, posterior
+from inlier.inference.label_noise.folds import FOLDS
+from inlier.inference.label_noise.posterior import posterior_from_proba
 
 
 def blobs(rng, rows, classes=3, apart=4.0):
@@ -63,7 +64,7 @@ def rng():
 
 
 def test_the_gradient_is_that_of_the_loss(rng):
-    density = label_noise._NoiseDensity(rng.normal(size=(2, 4, 60)), rng.integers(4, size=60))
+    density = confusion._NoiseDensity(rng.normal(size=(2, 4, 60)), rng.integers(4, size=60))
     point = rng.normal(size=len(density.unit))
     numeric = approx_fprime(point, lambda at: density._loss(at)[0], 1e-7)
     np.testing.assert_allclose(density._loss(point)[1], numeric, atol=1e-4)
@@ -71,8 +72,8 @@ def test_the_gradient_is_that_of_the_loss(rng):
 
 def test_probabilities_are_calibrated_and_the_interval_covers(rng):
     replicates, covered, widths, probas, wrongs = 60, 0, [], [], []
-    # Calibration is promised under the prior, and only while most labels are right: see `separation_ends`.
-    rates = rng.beta(*SETTINGS.label_rate_prior, 100 * replicates)
+    # Calibration is promised under the prior, and only while most labels are right: see `SEPARATION_ENDS`.
+    rates = rng.beta(*confusion.LABEL_RATE_PRIOR, 100 * replicates)
     for rate in np.quantile(rates[rates < 0.4], (np.arange(replicates) + 0.5) / replicates):
         _, true, exact = blobs(rng, 1000, apart=3.0)
         given = spoil(rng, true, rate)
@@ -113,6 +114,18 @@ def test_distorted_probabilities_are_recalibrated(rng, distort):
     as_given = average_precision_score(wrong, -distorted[np.arange(len(given)), given])
     assert average_precision_score(wrong, found.proba) > as_given - 0.01
     assert found.proba.mean() == pytest.approx(wrong.mean(), abs=0.025)
+
+
+def test_true_classes_and_the_rate_come_from_any_probabilities(rng):
+    _, true, exact = blobs(rng, 2000)
+    given = np.r_[3, -1, spoil(rng, true, 0.15)[2:]]  # A lone label, and a blank.
+    found = posterior_from_proba(given, np.column_stack([exact, np.zeros(2000)]), rng, by_class=True)
+    np.testing.assert_allclose(found.true_class.sum(1), 1)
+    assert found.true_class[0, 3] == 1
+    by_bayes = exact[2:] * np.where(np.eye(3)[given[2:]], 0.85, 0.075)
+    assert np.abs(found.true_class[2:, :3] - by_bayes / by_bayes.sum(1, keepdims=True)).mean() < 0.01
+    assert found.rate_interval[0] < found.rate < found.rate_interval[1]
+    assert found.rate == pytest.approx((given != true).mean(), abs=0.02)
 
 
 def test_wrong_labels_in_wine_are_found_and_corrected(rng):
@@ -248,7 +261,7 @@ def test_any_other_error_in_a_model_is_raised(rng, monkeypatch, error):
 
 
 def test_rows_beyond_the_training_sample_are_judged_too(rng, monkeypatch):
-    monkeypatch.setattr(SETTINGS, "label_rows", 600)
+    monkeypatch.setattr(posterior, "MOST_ROWS", 600)
     monkeypatch.setattr(SETTINGS, "zoo_rows", 300)
     monkeypatch.setattr(SETTINGS, "kernel_rows", 300)
     x, true, _ = blobs(rng, 4000)
@@ -326,7 +339,7 @@ def test_a_group_stays_in_one_fold(rng):
     folds = label_models.folds_of(rng.integers(3, size=400), group)
     spans = pd.Series(folds).groupby(group).nunique()
     assert (spans.drop(-1) == 1).all() and spans[-1] > 1
-    assert len(set(folds)) == SETTINGS.folds
+    assert len(set(folds)) == FOLDS
 
 
 @pytest.mark.parametrize("name", label_models.MODELS)

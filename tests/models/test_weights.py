@@ -54,8 +54,13 @@ def test_the_log_posterior_and_its_gradient_are_those_of_repeated_rows(name):
     story, expected = weighted.story, posterior_of(repeated.story, repeated.data)
     point = expected.point(plain_start(story, repeated.data)) + np.random.default_rng(1).normal(0, 0.2, expected.size)
     doubled = ChangedChunks(TwoChunks(replace(weighted.data, weights=weighted.data.weights / 2)), twice)
-    for form in posterior_of(story, weighted.data), ChunkedPosterior(story, doubled):
-        np.testing.assert_allclose(np.hstack(form(point)), np.hstack(expected(point)), 1e-9, 1e-9)
+    np.testing.assert_allclose(
+        np.hstack(posterior_of(story, weighted.data)(point)), np.hstack(expected(point)), 1e-9, 1e-9
+    )
+    for part in story.parts:
+        whole = posterior_of(part, repeated.data)
+        own = whole.point(expected.params(point))
+        np.testing.assert_allclose(np.hstack(ChunkedPosterior(part, doubled)(own)), np.hstack(whole(own)), 1e-9, 1e-9)
     if name != "correlated cells":  # It has no kernel.
         found, wanted = (np.hstack(kernel_of(story, problem.data)(point)) for problem in (weighted, repeated))
         np.testing.assert_allclose(found, wanted, 1e-8, 1e-8)

@@ -5,14 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inlier.auditing.coins.exceptions import lone_label_proba
-from inlier.auditing.coins.label_noise import NoisePosterior, fit_noise
-from inlier.auditing.core.settings import SETTINGS
+from inlier.inference.label_noise.confusion import LABEL_RATE_PRIOR, NoisePosterior, fit_noise
+from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.models.aliases import Array
 
+SHARED_ERROR = 0.5
+"""The sd of an error in the log odds that all rows share: real classes and mistakes follow no model exactly."""
+MOST_ROWS = 20_000
+"""Rows that the forest and the confusion process learn from, since rare confusions need many."""
 DRAWS = 4_000
 MOST_SCORES = 400_000
 """Rows times classes that are learned from, or judged, at once."""
+
+type LoneRule = Callable[[Array, int], Array]
+"""P(a lone label is wrong), from the row's fit to the likeliest other class, and the number of lone classes."""
+
+
+def trust_lone_labels(fit: Array, lone_classes: int) -> Array:
+    return np.zeros(len(fit))
 
 
 class LabelPosterior(NamedTuple):
@@ -27,6 +37,19 @@ class LabelPosterior(NamedTuple):
     lone: Array
     """Whether the row's class has too few rows to be learned."""
     summary: str
+    labelled: int
+    """How many labels are not blank."""
+    true_class: Array | None = None
+    """P(true class | row, label), as (row, class), if it was asked for."""
+
+    @property
+    def rate(self) -> float:
+        """The share of the labels that are wrong."""
+        return float(self.proba.sum()) / self.labelled
+
+    @property
+    def rate_interval(self) -> tuple[float, float]:
+        return self.wrong_interval[0] / self.labelled, self.wrong_interval[1] / self.labelled
 
 
 class LabelClasses(NamedTuple):
@@ -37,13 +60,14 @@ class LabelClasses(NamedTuple):
     learned: Array
     codes: Array
     """Each row's place in `learned`; -1 where the label is blank or lone."""
+    lone_rule: LoneRule
 
     @classmethod
-    def of(cls, labels: Array, count: int) -> "LabelClasses":
-        learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= SETTINGS.least_class_rows)
+    def of(cls, labels: Array, count: int, lone_rule: LoneRule = trust_lone_labels) -> "LabelClasses":
+        learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= LEAST_CLASS_ROWS)
         places = np.full(count + 1, -1)
         places[learned] = np.arange(len(learned))
-        return cls(labels, count, learned, places[labels])
+        return cls(labels, count, learned, places[labels], lone_rule)
 
     @property
     def lone(self) -> Array:
@@ -60,14 +84,14 @@ class LabelClasses(NamedTuple):
 
     @property
     def rows_at_once(self) -> int:
-        return min(SETTINGS.label_rows, MOST_SCORES // len(self.learned))
+        return min(MOST_ROWS, MOST_SCORES // len(self.learned))
 
 
 def leading_rows(labels: Array, count: int) -> Array:
     """A mask of the first `count` rows, and of the first few of every class, however rare."""
     kept = np.arange(len(labels)) < count
     for label in np.unique(labels):
-        kept[np.flatnonzero(labels == label)[: 3 * SETTINGS.least_class_rows]] = True
+        kept[np.flatnonzero(labels == label)[: 3 * LEAST_CLASS_ROWS]] = True
     return kept
 
 
@@ -80,11 +104,20 @@ def scores_of(probabilities: Array) -> Array:
     return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
 
 
-def posterior_from_proba(labels: Array, probabilities: Array, rng: np.random.Generator) -> LabelPosterior:
-    """Judge labels (-1 where blank) from anyone's held-out probabilities, as (row, class)."""
-    classes = LabelClasses.of(labels, probabilities.shape[1])
+def posterior_from_proba(
+    labels: Array,
+    probabilities: Array,
+    rng: np.random.Generator,
+    lone_rule: LoneRule = trust_lone_labels,
+    by_class: bool = False,
+) -> LabelPosterior:
+    """Judge labels (-1 where blank) from anyone's held-out probabilities, as (row, class).
+
+    `by_class` asks for `true_class`, which is as large as the probabilities.
+    """
+    classes = LabelClasses.of(labels, probabilities.shape[1], lone_rule)
     if len(classes.learned) < 2:
-        return posterior_without_models(classes, rng, "Too few classes have enough rows to compare.")
+        return posterior_without_models(classes, rng, "Too few classes have enough rows to compare.", by_class)
 
     def shares(rows: Array) -> Array:
         kept = probabilities[rows][:, classes.learned].astype(float) + 1e-30
@@ -101,7 +134,9 @@ def posterior_from_proba(labels: Array, probabilities: Array, rng: np.random.Gen
         return np.stack([np.log(given + 1e-3).T, tiny.T, above_floor.T])
 
     posterior = fit_noise(scores(sample), classes.codes[sample])
-    return posterior_from_scores(classes, scores, posterior, rng, "Recalibrated the probabilities that were given.")
+    return posterior_from_scores(
+        classes, scores, posterior, rng, "Recalibrated the probabilities that were given.", by_class
+    )
 
 
 def posterior_from_scores(
@@ -110,12 +145,14 @@ def posterior_from_scores(
     posterior: NoisePosterior,
     rng: np.random.Generator,
     summary: str,
+    by_class: bool = False,
 ) -> LabelPosterior:
     """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
     size, learned, lone = len(classes.given), classes.learned, classes.lone
     lone_classes = classes.lone_classes
     proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
     counts = np.zeros((classes.total, classes.total))
+    true_class = np.zeros((size, classes.total)) if by_class else None
     means, variances = np.zeros((2, len(posterior.mass)))
     for rows in np.array_split(np.arange(size), -(-size // classes.rows_at_once)):
         chunk, codes = scores(rows), classes.codes[rows]
@@ -129,27 +166,33 @@ def posterior_from_scores(
             variances[place] += wrong @ (1 - wrong)
         true[codes[judged], judged] = 0
         suggested[rows] = learned[true.argmax(0)]
-        doubt = lone_label_proba(true.max(0), lone_classes)
-        true *= np.where(lone[rows], doubt, classes.given[rows] >= 0)
+        doubt = classes.lone_rule(true.max(0), lone_classes)
+        true *= np.where(lone[rows], doubt, 1)
+        if true_class is not None:
+            true_class[np.ix_(rows, learned)] = true.T
+        true *= classes.given[rows] >= 0
         proba[rows] = np.where(lone[rows], doubt, np.minimum(true.sum(0), 1))
         np.add.at(counts, (learned[:, None], classes.given[rows]), true)
     draws = _wrong_draws(posterior.mass, means, variances, rng)
-    return _assemble(classes, proba, suggested, counts, draws, rng, summary)
+    return _assemble(classes, proba, suggested, counts, draws, rng, summary, true_class)
 
 
-def posterior_without_models(classes: LabelClasses, rng: np.random.Generator, summary: str) -> LabelPosterior:
+def posterior_without_models(
+    classes: LabelClasses, rng: np.random.Generator, summary: str, by_class: bool = False
+) -> LabelPosterior:
     """Nothing can be predicted, so no label is flagged, lone ones aside, and any number may be wrong."""
     given = classes.given
     first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.total), kind="stable")[:2]
-    proba = classes.lone * lone_label_proba(np.zeros(len(given)), classes.lone_classes)
+    proba = classes.lone * classes.lone_rule(np.zeros(len(given)), classes.lone_classes)
     suggested = np.where(given == first, second, first)
     counts = np.zeros((classes.total, classes.total))
     np.add.at(counts, (suggested, given), proba)
-    return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary)
+    true_class = np.eye(classes.total)[suggested] * np.where(given < 0, 1, proba)[:, None] if by_class else None
+    return _assemble(classes, proba, suggested, counts, _prior_draws(classes, rng), rng, summary, true_class)
 
 
 def _prior_draws(classes: LabelClasses, rng: np.random.Generator) -> Array:
-    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*SETTINGS.label_rate_prior, DRAWS))
+    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*LABEL_RATE_PRIOR, DRAWS))
 
 
 def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Generator) -> Array:
@@ -157,7 +200,7 @@ def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Gen
     shares, middles = (np.arange(DRAWS) + 0.5) / DRAWS, mass.cumsum() - mass / 2
     mean, variance = (np.interp(shares, middles, moment) for moment in (means, variances))
     # The coins' variance is also the slope of their sum in a shared shift of the log odds.
-    spread = np.sqrt(np.maximum(variance, 0) + (SETTINGS.shared_error * variance) ** 2)
+    spread = np.sqrt(np.maximum(variance, 0) + (SHARED_ERROR * variance) ** 2)
     return np.maximum(rng.normal(mean, spread).round(), 0)
 
 
@@ -169,12 +212,25 @@ def _assemble(
     draws: Array,
     rng: np.random.Generator,
     summary: str,
+    true_class: Array | None,
 ) -> LabelPosterior:
+    """`true_class` comes without the probability of the given label."""
     labelled, lone = classes.given >= 0, classes.lone
+    if true_class is not None:
+        true_class[labelled, classes.given[labelled]] = 1 - proba[labelled]
     stayed = np.bincount(classes.given[labelled], 1 - proba[labelled], classes.total)
     counts = moved + np.diag(stayed + 1e-9)
     draws = draws + (rng.random((DRAWS, lone.sum())) < proba[lone]).sum(1)
     low, high = np.minimum(np.quantile(draws, [0.05, 0.95]), labelled.sum())
     expected = float(proba.sum())  # Where nearly all the mass is at 0, the mean lies past the 95% point.
     interval = min(float(low), expected), max(float(high), expected)
-    return LabelPosterior(proba, suggested, counts / counts.sum(1, keepdims=True), interval, lone, summary)
+    return LabelPosterior(
+        proba,
+        suggested,
+        counts / counts.sum(1, keepdims=True),
+        interval,
+        lone,
+        summary,
+        int(labelled.sum()),
+        true_class,
+    )

@@ -14,9 +14,34 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import entr, expit, log_expit, logit, softmax
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 
+LABEL_RATE_PRIOR = (0.5, 4.0)
+"""Beta. Its mass near 0 lets a table be clean."""
+TOTAL_WEIGHT_SD = 2.2
+"""Of the sum of the pool's weights, so that pooling more models does not make the prior sharper or vaguer."""
+BIAS_SD = 1.0
+"""Of each class's offset in the pool. The models already know the classes' shares, so it is narrow."""
+OFFSET_SD = 0.6
+"""Of each class's log odds of a wrong label. Wide enough for mistakes that run one way only."""
+DESTINATION_SD = 1.5
+"""Of the log odds of where a wrong label goes. Wide, since people confuse particular pairs."""
+SEPARATION = 30.0
+"""Log prior for each nat that a row tells about its true class.
+
+A model that has learned the noise can pass it off as overlap, and then the likelihood cannot choose. This favours
+classes that are distinct.
+"""
+SEPARATION_ENDS = 0.55
+"""That favour fades to nothing at this rate: any classes look distinct once half their labels are disowned."""
+OCCAM_POWER = 4.0
+"""Half the number of the pool's parameters that rows in doubt pin down.
+
+To pass a few wrong labels off as overlap the weights must be finely tuned, while any large ones keep distinct
+classes apart. A mode's height misses that difference in volume, which goes as this power of the rows' entropy.
+"""
+CLASS_SHARE_PRIOR = 2.0
+"""Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
 LEVELS = (-14.0, 0.5)
 WIDEST_GAP = 0.2
 """The grid is refined until no gap holds this much of the posterior."""
@@ -60,15 +85,7 @@ class _NoiseDensity:
         self.present, self.firsts = np.unique(self.labels, return_index=True)
         self.cuts = np.cumsum([1, self.models, self.classes, self.classes])
         sizes = [1, self.models, self.classes, self.classes, self.classes**2]
-        sds = np.array(
-            [
-                np.inf,
-                SETTINGS.total_weight_sd / np.sqrt(self.models),
-                SETTINGS.bias_sd,
-                SETTINGS.offset_sd,
-                SETTINGS.destination_sd,
-            ]
-        )
+        sds = np.array([np.inf, TOTAL_WEIGHT_SD / np.sqrt(self.models), BIAS_SD, OFFSET_SD, DESTINATION_SD])
         self.precision = np.repeat(sds**-2, sizes)
         # L-BFGS takes far fewer steps when every parameter has about the same curvature.
         rows, spread = len(labels), self.scores.var(axis=1).mean(axis=1)
@@ -106,8 +123,8 @@ class _NoiseDensity:
         by_rate = moved.sum(1) - rates * counts.sum(1)
         shares = before.mean(1, keepdims=True) + 1e-300
         scarcity = before / shares
-        surprise = after - before + SETTINGS.class_share_prior / len(likelihood) * (scarcity - before * scarcity.sum(0))
-        a, b = SETTINGS.label_rate_prior
+        surprise = after - before + CLASS_SHARE_PRIOR / len(likelihood) * (scarcity - before * scarcity.sum(0))
+        a, b = LABEL_RATE_PRIOR
         gradient = np.concatenate(
             [
                 [by_rate.sum() + a - (a + b) * expit(theta[0])],
@@ -118,7 +135,7 @@ class _NoiseDensity:
             ]
         )
         prior = a * log_expit(theta[0]) + b * log_expit(-theta[0]) - self.precision @ theta**2 / 2
-        prior += SETTINGS.class_share_prior * np.log(shares).sum()
+        prior += CLASS_SHARE_PRIOR * np.log(shares).sum()
         return -(np.log(likelihood).sum() + prior), (self.precision * theta - gradient) * self.unit
 
     def mode(self, start: Array, level: float | None = None) -> "_GridPoint":
@@ -134,8 +151,8 @@ class _NoiseDensity:
         before = self.noise(theta).before_label(self.scores)
         doubt = entr(before).sum(0)
         information = entr(before.mean(1)).sum() - doubt.mean()
-        favour = SETTINGS.separation * information * max(0, 1 - expit(theta[0]) / SETTINGS.separation_ends)
-        return _GridPoint(theta[0], favour - SETTINGS.occam_power * np.log1p(doubt.sum()) - found.fun, theta)
+        favour = SEPARATION * information * max(0, 1 - expit(theta[0]) / SEPARATION_ENDS)
+        return _GridPoint(theta[0], favour - OCCAM_POWER * np.log1p(doubt.sum()) - found.fun, theta)
 
 
 class _GridPoint(NamedTuple):
