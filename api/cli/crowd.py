@@ -46,6 +46,8 @@ def fit_crowd(arguments: argparse.Namespace, parameters: dict[str, Any], paths: 
             f"{quoted(markers[0])} is read as an answer; if it means no vote, pass --na missing", stacklevel=2
         )
     warn_of_respellings(votes[names["label"]][votes[names["label"]].isin(crowd.classes_)])
+    warn_of_respellings(votes[item])
+    warn_of_respellings(votes[names["rater"]])
 
     if paths:
         with staged(paths) as (fit_path, labels_path, raters_path, picture_path):

@@ -18,6 +18,7 @@ _SYNONYMS = {
     "id": "identifier",
     "free text": "text",
 }
+_MODELS_WORDS = "normal, binary, categorical, count"
 # How a model takes each kind that it can use.
 AS_FEATURES = {"quantity": "normal", "category": "categorical", "code": "categorical", "count": "count"}
 AS_TERMS = AS_FEATURES | {"count": "normal"}
@@ -30,8 +31,9 @@ def _word(kind: Any) -> str:
 def known_kind(kind: Any, column: Any) -> str:
     """The one of `KINDS` that the user's word means."""
     if (name := _SYNONYMS.get(_word(kind), _word(kind))) not in KINDS:
-        words = ", ".join((*KINDS, "normal", "binary", "categorical"))
-        raise ValueError(f"The kind {kind!r} for {column!r} is none of {words}.")
+        raise ValueError(
+            f"The kind {kind!r} for {column!r} is none of {', '.join(KINDS)}. A model takes {_MODELS_WORDS}."
+        )
     return name
 
 
@@ -43,8 +45,8 @@ def modelled_kinds(kinds: Mapping[Any, str], columns: Container[Any], usable: Ma
             raise ValueError(f"{argument('kinds')} names the column {column!r}, which the table does not have.")
         if (kind := known_kind(word, column)) not in usable:
             raise ValueError(
-                f"This model cannot use the kind {word!r}, given for column {column!r}. Leave the column out, or its "
-                "kind must be one of normal, categorical, binary, count."
+                f"This model cannot use the kind {word!r}, given for column {column!r}. It takes {_MODELS_WORDS}. "
+                "Give one of those, or leave the column out."
             )
         modelled[column] = "binary" if _word(word) == "binary" else usable[kind]
     return modelled

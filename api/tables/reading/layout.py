@@ -33,7 +33,7 @@ def find_table(
         raise TableError(f"there are no rows of data under the header in row {header + 1}")
     if header >= 0:
         _require_aligned(grid, header, body)
-        body = _without_notes(grid, header, body)
+        body = _without_notes(grid, header, _without_dashes(grid, body))
     body = _without_totals(grid, body)
 
     titles = grid.row(header) if header >= 0 else [column_letter(at) for at in range(grid.filled.shape[1])]
@@ -89,6 +89,15 @@ def _warn_of_short_rows(grid: CellGrid, body: np.ndarray, width: int) -> None:
             f"fewer cells than the header in row {short[0] + 1}{others}: the last ones are read as missing",
             stacklevel=2,
         )
+
+
+def _without_dashes(grid: CellGrid, body: np.ndarray) -> np.ndarray:
+    """Drop a first row that holds only dashes: a line under the header, or the units of columns that have none."""
+    cells = grid.row(body[0])
+    if len(body) < 2 or len(cells) < 2 or "".join(cells).strip("-–—"):
+        return body
+    warnings.warn(f"left out row {body[0] + 1}: it holds only dashes", stacklevel=2)
+    return body[1:]
 
 
 def _without_notes(grid: CellGrid, header: int, body: np.ndarray) -> np.ndarray:

@@ -34,10 +34,17 @@ def test_a_cell_is_a_number_only_if_it_is_one_whatever_the_other_cells_are():
     assert np.isnan(cell_numbers(["1,200", "1,5", "3 kg", "", None])).all()
 
 
-@pytest.mark.parametrize("form", ["%d/%m/%y %H:%M", "%d-%b-%y %H:%M:%S", "%Y-%m-%d %H:%M:%S UTC", "%B %d, %Y %I:%M %p"])
+@pytest.mark.parametrize("form", ["%d/%m/%y %H:%M", "%d-%b-%y %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%B %d, %Y %I:%M %p"])
 def test_apply_reads_and_writes_a_date_as_the_audit_does(form):
     column = pd.Series(pd.date_range("2024-01-03 10:30", periods=14, freq="17D").strftime(form), dtype=object)
     moment = pd.Timestamp("2024-03-07 11:15")
     assert DistinctCells(column).dates.spell(moment.timestamp() / 86_400) == moment.strftime(form)
     for typed in str(moment), moment.strftime(form):
         assert Replacer(column, None).value(typed) == moment.strftime(form)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "GMT"])
+def test_a_new_date_keeps_the_name_of_its_zone(zone):
+    replacer = Replacer(pd.Series([f"2024-01-31 10:30:00 {zone}"] * 2), None)
+    for typed in "2024-03-07 11:15", "2024-03-07 12:15+01:00":
+        assert replacer.value(typed) == f"2024-03-07 11:15:00 {zone}"

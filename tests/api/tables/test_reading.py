@@ -67,6 +67,7 @@ def test_spellings_of_one_table(read, content):
 
 SAME_WITH_A_WARNING = {
     "title": ("Animals,,\n,,\n" + CLEAN, "row 3 as the header", [4, 5, 6, 7]),
+    "dashes": (CLEAN.replace("legs\n", "legs\n,-,-\n"), "row 2: it holds only dashes", [3, 4, 5, 6]),
     "comments": ("# exported\n# by me\n" + CLEAN, "row 3 as the header", [4, 5, 6, 7]),
     "totals": (CLEAN + "Total,1248.875,20\n", "left out row 6", [2, 3, 4, 5]),
     "totals without a label": (CLEAN + ",1248.875,20\n", "left out row 6", [2, 3, 4, 5]),
