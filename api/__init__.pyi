@@ -29,5 +29,6 @@ from .plots.outliers import plot_outliers as plot_outliers
 from .plots.rate import plot_rate as plot_rate
 from .plots.raters import plot_raters as plot_raters
 from .plots.regression import plot_changes as plot_changes
+from .predictive_checks import good_predictive as good_predictive
 
 __version__: str

@@ -44,7 +44,7 @@ def regression(task: Task) -> list[dict[str, Any]]:
         for row, (model, response) in enumerate(zip(models, (y, y, wild, wild), strict=True)):
             errors[row, test] = model.fit(x[train], response[train]).predict(x[test]) - y[test]
         flagged.append((ours.label_error_proba_ > 0.5).mean())
-        warned.append("nearer their median" in ours.idata_.attrs["verdict"])
+        warned.append("residuals are skewed" in ours.idata_.attrs["verdict"])
     absolute, root_mean_square = np.abs(errors).mean(1), np.sqrt((errors**2).mean(1))
     if root_mean_square[0] < 1e-6 * y.std():  # The target is a sum of other columns.
         return []

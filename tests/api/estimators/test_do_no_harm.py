@@ -275,21 +275,27 @@ def test_a_training_row_is_judged_without_itself_in_any_company():
 
 
 @seeds
-def test_the_verdict_names_a_tail(seed):
+def test_the_verdict_tells_skew_from_errors_on_one_side(seed):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(600, 1))
     skewed, spoiled = x[:, 0] + rng.lognormal(size=600), x[:, 0] + rng.normal(size=600) + 30 * (np.arange(600) < 60)
     said = [verdict(inlier.LinearRegression(strict=True).fit(x, y)) for y in (skewed, spoiled)]
-    assert "upper tail of the response" in said[0] and "tail" not in said[1]
+    assert "skewed to the right" in said[0] and "may be the model's fault" in said[0]
+    assert "skewed" not in said[1] and "fault" not in said[1]
 
 
-@seeds
-def test_the_verdict_says_when_predictions_miss_the_mean(seed):
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=(1000, 1))
-    errors = rng.lognormal(size=1000), rng.standard_t(4, 1000)
-    said = [verdict(inlier.LinearRegression().fit(x, x[:, 0] + own)) for own in errors]
-    assert "nearer their median" in said[0] and "too low" in said[0] and "median" not in said[1]
+def test_a_logarithm_is_advised_only_where_it_helps():
+    sizes = np.random.default_rng(0).lognormal(0, 0.8, (600, 1))
+    said = [verdict(inlier.Gaussian(strict=True).fit(x)) for x in (sizes, 100 - sizes)]
+    assert "upper tail" in said[0] and "logarithm" in said[0]
+    assert "lower tail" in said[1] and "logarithm" not in said[1]
+
+
+def test_the_verdict_names_a_factor_and_not_its_dummies():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"dose": rng.normal(size=400), "lab": rng.choice(list("abc"), 400)})
+    y = table["dose"] * (table["lab"] == "b") + rng.normal(0, 0.5, 400)
+    assert "dose and lab interact." in verdict(inlier.LinearRegression().fit(table, y))
 
 
 @seeds

@@ -241,24 +241,27 @@ def misfits():
     table = simulated()
     rng, x = np.random.default_rng(1), table["x"]
     return [
-        (rng.poisson(rng.gamma(1, np.exp(2 + x))), "poisson", "vary more than.*family='negativebinomial'"),
-        (rng.poisson(np.exp(2 + x)) * (rng.random(ROWS) > 0.2), "poisson", "are 0, where about.*zero-inflated"),
-        (x + 2 + rng.exponential(size=ROWS), "gaussian", "skewed to the right.*family='gamma'"),
-        (np.maximum(x + rng.normal(size=ROWS), -0.5), "gaussian", r"lie on a floor at -0.5.*censored\(y, status\)"),
+        (rng.poisson(rng.gamma(1, np.exp(2 + x))), "poisson", "times the variance.*family='negativebinomial'"),
+        (rng.poisson(np.exp(2 + x)) * (rng.random(ROWS) > 0.2), "poisson", "of the counts are 0, where the model expects"),
+        (x + 2 + rng.exponential(size=ROWS), "gaussian", "skewed to the right"),
+        (np.maximum(x + rng.normal(size=ROWS), -0.5), "gaussian", "lie on a floor at -0.5"),
     ]
 
 
-@pytest.mark.parametrize(("y", "family", "advice"), misfits(), ids=["overdispersed", "zeros", "skewed", "floor"])
-def test_a_family_that_does_not_suit_makes_the_flags_suspect(y, family, advice):
-    fit = inlier.Regression("y ~ x", family=family, method="map").fit(simulated().assign(y=y))
-    assert pd.Series(fit.idata_.attrs["verdict"]).str.contains(f"flags are suspect.*{advice}").item()
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(("y", "family", "lack"), misfits(), ids=["overdispersed", "zeros", "skewed", "floor"])
+def test_the_verdict_says_what_a_family_lacks(y, family, lack, strict):
+    fit = inlier.Regression("y ~ x", family=family, method="map", strict=strict).fit(simulated().assign(y=y))
+    verdict = fit.idata_.attrs["verdict"]
+    assert pd.Series(verdict).str.contains(lack).item()
+    assert ("may be the model's fault" in verdict) == (strict and (fit.label_error_proba_ > 0.5).any())
 
 
 def test_bad_leverage_points_are_resisted_or_named():
     stars, hbk = data("robustbase", "starsCYG"), data("robustbase", "hbk")
-    fit = inlier.Regression("log.light ~ log.Te", method="map").fit(stars)
+    fit = inlier.Regression("log.light ~ log.Te", method="map", strict=True).fit(stars)
     assert fit.summary().loc["log.Te", "estimate"] > 1 or "far out in the predictors" in fit.idata_.attrs["verdict"]
-    fit = inlier.Regression("Y ~ X1 + X2 + X3", method="map").fit(hbk)
+    fit = inlier.Regression("Y ~ X1 + X2 + X3", method="map", strict=True).fit(hbk)
     assert fit.label_error_proba_[:10].min() > 0.5 or "far out in the predictors" in fit.idata_.attrs["verdict"]
 
 
