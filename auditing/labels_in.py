@@ -125,6 +125,6 @@ def label_notes(labels: CodedLabels, judged: LabelPosterior, start: int = 0) -> 
     if blank := int((codes < 0).sum()):
         notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")
     if len(lone := np.unique(codes[judged.lone[start:]])):
-        names = ", ".join(shown(plain(labels.classes[code])) for code in lone[:5]) + ", ..." * (len(lone) > 5)
+        names = ", ".join(shown(plain(labels.classes[code])) for code in lone[:5]) + (", ..." if len(lone) > 5 else "")
         notes.append(f"Too few rows to learn the class, so its label is a likely typo or cannot be judged: {names}.")
     return notes

@@ -59,14 +59,18 @@ def _stand_in_note(column: Field, rows: list[int]) -> list[str]:
 
 
 def unfit_rows_note(rows: pd.Index) -> list[str]:
+    if rows.empty:
+        return []
     return [
         f"{len(rows):,} rows lie together, apart from every class, and have mixed labels. A class seems to be missing: "
         f"rows {_listed(rows)}."
-    ] * bool(len(rows))
+    ]
 
 
 def coverage_note(assessment: Assessment) -> list[str]:
+    if assessment.judged_share >= _LITTLE_JUDGED:
+        return []
     return [
         f"Only {assessment.judged_share:.0%} of the filled cells could be judged. The counts and their intervals say "
         "nothing of the columns set aside."
-    ] * (assessment.judged_share < _LITTLE_JUDGED)
+    ]

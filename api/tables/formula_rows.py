@@ -117,7 +117,7 @@ class FormulaReader:
         if len(new := labels[~labels.isin(levels)]) and name not in self.formula.only_groups:
             raise ValueError(
                 f"Column {name!r} has the level {shown(new.iloc[0])} in row {shown(new.index[0])}, which the fit has "
-                f"not seen. It knows {', '.join(map(shown, levels[:8]))}{', …' * (len(levels) > 8)}."
+                f"not seen. It knows {', '.join(map(shown, levels[:8]))}{', …' if len(levels) > 8 else ''}."
             )
         return self._categorical(name, labels)
 

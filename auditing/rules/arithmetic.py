@@ -43,7 +43,7 @@ def check_arithmetic(ledger: Ledger) -> None:
     identities: list[Identity] = []
     for formula in propose(probes, steps):
         if _is_new(formula, identities) and (found := _tested(_completed(formula, x, steps), x, steps, categories)):
-            identities += [found] * _is_new(found.formula, identities)
+            identities += [found] if _is_new(found.formula, identities) else []
     if identities:
         _enter(ledger, columns, identities)
 

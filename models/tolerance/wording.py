@@ -30,4 +30,6 @@ def in_words(tensor: Tensor) -> str:
     values = np.ravel(evaluated(tensor))
     if len(np.unique(values)) == 1:
         return f"{values[0]:.3g}"
-    return f"[{', '.join(f'{value:.3g}' for value in values[:_MOST_SHOWN])}{', …' * (len(values) > _MOST_SHOWN)}]"
+    return (
+        f"[{', '.join(f'{value:.3g}' for value in values[:_MOST_SHOWN])}{', …' if len(values) > _MOST_SHOWN else ''}]"
+    )
