@@ -30,7 +30,7 @@ class Context(NamedTuple):
     predictable: Array
     """The categorical columns that no rule has judged already."""
     as_written: Array
-    """The numbers before any change of scale, since 999 is a stand-in only so."""
+    """The numbers as written, since a code such as 999 cannot be recognised after a change of scale."""
     smooth: Array
     """The numeric columns in which a gap above 0 means something."""
 
@@ -74,7 +74,7 @@ def table_posterior(
     written = np.where(np.isnan(numbers), tidy, written)
     forests = predict_categories(codes, tidy, written, context.predictable, context.learned, rng, step)
     categories = category_posterior(codes, forests)
-    # Each category's lift counts again what the others' already have, so half of their sum is taken.
+    # The categorical columns' log ratios are not independent, so their sum is halved.
     scrambled, remote = -categories.log_lift.sum(1) / 2, np.full(rows, -np.inf)
     proba, expected, far = stand_in, numbers, np.zeros(rows, bool)
     split, predicted, variance = np.zeros(numbers.shape[1], bool), None, numbers
@@ -114,7 +114,7 @@ def _common_in(numbers: Array, trusted: Array) -> Array:
 
 
 def _beyond_its_group(log_ratio: Array, group: Array) -> Array:
-    """Where most of a group's rows are odd, the group is odd, and its rows are not each of them junk."""
+    """If most of a group's rows are unusual, put that down to the group, and do not call each row junk."""
     grouped = pd.Series(log_ratio).groupby(group)
     usual = grouped.transform("median").where((grouped.transform("size") > 2) & (group >= 0), 0)
     return log_ratio - usual.clip(lower=0).to_numpy()

@@ -37,7 +37,7 @@ class RowModel(NamedTuple):
 
 
 def check_spelling(ledger: Ledger) -> None:
-    """A rare spelling that a whole group shares, as a hospital's rows do its town's, is no slip."""
+    """Flag rare spellings, unless other rows of the same group share them, such as one hospital's town."""
     for column in ledger.of_kind("category", "code"):
         counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.levels))
         proba, meant = misspelling_proba(column.levels, counts)
@@ -97,7 +97,7 @@ def judge_rows(ledger: Ledger, labels: Array | None, rng: np.random.Generator, s
     reasons, sound_row = RowReasons(ledger, numeric, categorical, posterior), 1 - posterior.row_proba
     for place, column in enumerate(numeric):
         proba = _shared_by_groups(ledger, column, posterior.number_proba[:, place]) * sound_row
-        if column is ledger.time:  # When a row was taken is chosen, and does not follow from what was found then.
+        if column is ledger.time:  # The time of a measurement is set by design, so it is not predicted.
             low, high = np.nanquantile(column.x, [0.01, 0.99])
             high += (high - low) * (not learned.all())  # A batch follows its reference.
             proba *= (column.x < low) | (column.x > high)

@@ -60,7 +60,7 @@ def column_likelihoods(column: NumericColumn, x: Array, mean: Array) -> tuple[Ar
 
     anything = log_student((z / 4) ** 2, 1.0) - np.log(4)
     slipped = np.logaddexp(*(log_margin(x * factor) + np.log(factor / 2) for factor in (10, 0.1)))
-    slipped[x == 0] = -np.inf  # A zero has no point to slip, though its density would say that all zeros had.
+    slipped[x == 0] = -np.inf  # A misplaced decimal point cannot produce a zero.
     # A t on a log scale would excuse any value. Beyond both the column and the prediction, its tails are cut down.
     reach = np.maximum(SETTINGS.tails_cut_beyond, np.abs(mean) + 1)
     return -(np.maximum(np.abs(z) - reach, 0) ** 2) / 4, np.array([log_margin(x), slipped, anything])

@@ -32,7 +32,7 @@ def number_posterior(cells: PredictedNumbers, trained: Array) -> NumberPosterior
     if screened:
         hidden[:, joint] = screened.hidden
         proba[:, joint] = _shared_out(proba[:, joint], screened) * judged[:, joint]
-    # A good row explains its visible cells together, and pays a coin for each of its hidden ones.
+    # A good row's likelihood is its visible cells' joint density, times the error rate for each hidden cell.
     log_density = cells.log_density + (log_cell_density * (hidden & judged)).sum(1)
     scrambled = log_scrambled_density(z[:, joint], judged[:, joint]) - log_density
     rows, worst, partner = _swaps(cells, proba, variance)

@@ -13,7 +13,7 @@ def posterior_proba(prior: Array | float, log_ratio: Array | float) -> Array:
 
 
 def against_the_bulk(log_ratios: Array) -> Array:
-    """Good entries seldom have a large ratio. If the bulk's own tail would reach one, the model of them is at fault.
+    """Shift the log ratios down if ordinary entries would reach large ones, which shows a misfit and not errors.
 
     That happens where a covariance has too few rows. The ratios are then lowered until the tail stops short.
     """

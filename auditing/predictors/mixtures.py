@@ -31,7 +31,7 @@ class StudentComponent(NamedTuple):
 
 
 def _components(z: Array, fill_variance: Array, memberships: Array, floor: Array) -> list[StudentComponent]:
-    """Each covariance is shrunk towards the pooled one, by as many imaginary rows as half the columns."""
+    """Each covariance is shrunk towards the pooled one, by a prior worth one row for every two columns."""
     sizes = memberships.sum(1)
     means, scatters = zip(*(moments(z, fill_variance, weights) for weights in memberships), strict=True)
     pooled, borrowed = (

@@ -36,7 +36,7 @@ def far_group(logs: Array) -> Array:
 
 
 def log_remoteness(logs: Array, columns: int) -> Array:
-    """The log likelihood ratio of coming from elsewhere: good rows' log distances are Student-t, strangers' wider."""
+    """The log likelihood ratio of coming from elsewhere: good rows' log distances are Student-t, others' wider."""
     excess = logs / max(
         robust_sd(logs), np.quantile(logs, SETTINGS.population_share) / 2, np.sqrt(2 / (columns + 1)), 0.3
     )

@@ -77,7 +77,7 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
     for refit in range(_REFITS):
         mean, scatter = moments(filled, fill_variance, weights)
         precision = np.linalg.inv(regularised(scatter, weights.sum(), floor))
-        # At first the bad cells have blurred the covariance, so the net is cast wider.
+        # At first the bad cells inflate the covariance, so cells are hidden more readily.
         threshold = SETTINGS.hidden_beyond - 0.4 * (refit == 0)
         rows = trained if refit < _REFITS - 1 else np.arange(len(cells.z))
         pieces = [_hide(cells.take(chunk), mean, precision, threshold) for chunk in chunks(rows, len(mean))]

@@ -119,7 +119,7 @@ def _stacked(
 
 
 def variance_of_a_step(series: Series, z: Array, present: Array) -> float:
-    """A column that often stays as it was, as a stage or a price does, has its moves judged by its other moves."""
+    """In a column that seldom changes, such as a price, compare each change with the other nonzero changes."""
     before = _neighbours(series, present)[0]
     rows = np.flatnonzero(present & (before >= 0))
     moves = z[rows] - z[before[rows]]

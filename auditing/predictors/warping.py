@@ -12,7 +12,7 @@ _WORTH_BENDING = 0.5
 
 
 def _tail(values: Array) -> float:
-    """The share at each end that is not trusted, lest outliers bend a warp to excuse themselves."""
+    """The share trimmed from each end, so that outliers cannot influence the choice of warp."""
     return float(np.clip(4 / len(values), 0.03, 0.1))
 
 
