@@ -58,8 +58,6 @@ class Check(PickledAsRecord):
     def verdict(self) -> str:
         failed = self.table.loc[~self.table["passed"], "check"]
         count, subject = len(self.table), self._subject
-        if self._kind == "sbc" and subject != "Crowd":
-            subject += " with strict=True, the one joint model"
         if self.passed:
             verdict = f"Passed: all {count} claims hold for {subject}."
         else:
@@ -162,4 +160,5 @@ def check_sbc(
 
     kind = model if model is inlier.Crowd else _kind(model)
     outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs, method=method)
-    return Check(kind.__name__, outcome, "sbc")
+    subject = "Crowd" if kind is inlier.Crowd else f"{kind.__name__} with strict=True, the one joint model"
+    return Check(subject, outcome, "sbc")
