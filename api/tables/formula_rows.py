@@ -196,7 +196,7 @@ def _holds_labels(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
     kind = pd.api.types.infer_dtype(column, skipna=True)
-    return kind == "string" or (kind.startswith("mixed") and np.isnan(cell_numbers(column)).mean() > 0.5)
+    return kind == "string" or (kind.startswith("mixed") and float(np.isnan(cell_numbers(column)).mean()) > 0.5)
 
 
 def _labels(column: pd.Series) -> pd.Series:
