@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from inlier.estimators.options import Options
-from inlier.estimators.zoo import ONE_STAGE, ZooEstimator
+from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.cross_fitting import cross_fit
 from inlier.inference.zoo.held_out import CrossFit, with_held_out
@@ -24,7 +24,7 @@ from inlier.tables.schema import plain
 from inlier.tables.training import Training
 
 if TYPE_CHECKING:
-    import pymc as pm
+    pass
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,7 +35,7 @@ class Classifier(ClassifierMixin, ZooEstimator):
     def _calibrated(self, trained: Story, predictive: Story, training: Training) -> tuple[Story, Story]:
         sizes, defaults = training.class_sizes, training.defaults
         if defaults.held_out is None:
-            best, earlier = cross_fit(trained, predictive, training.sample.x, training.sample.y, sizes)
+            best, earlier = cross_fit(trained, predictive, training.sample, sizes)
             defaults.held_out, defaults.held_out_before = best.round, earlier.round if earlier else None
         classifier, before = replace(predictive, labels=None), defaults.held_out_before
         judge = CrossFit(classifier, sizes, *defaults.held_out)
@@ -122,14 +122,6 @@ class Classifier(ClassifierMixin, ZooEstimator):
         labels = targets.as_series(y, len(predicted), frames.index_of(X), type(self).__name__)
         right = [plain(label) == guess for label, guess in zip(labels, predicted.tolist(), strict=True)]
         return float(np.average(right, weights=sample_weight))
-
-    @property
-    def judge_model_(self) -> "pm.Model":
-        """The summed-out PyMC model that judges the labels, given their held-out predictions."""
-        self._need_rows("judge_model_", "Call build on a sample of the rows.", AttributeError)
-        if "judge" not in self._problem.stages:
-            raise AttributeError(f"There is no judge_model_. {ONE_STAGE}")
-        return self._problem.stages["judge"].model
 
     @property
     def suggested_labels_(self) -> Any:

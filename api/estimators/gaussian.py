@@ -41,7 +41,7 @@ def has_heavy_tails(options: Options) -> bool:
 
 def _clusters(training: Training, summary: ColumnSummary) -> list[Cluster]:
     if training.defaults.clusters is None:
-        training.defaults.clusters = find_clusters(training.sample.x, summary, np.random.default_rng(0))
+        training.defaults.clusters = list(find_clusters(training.sample.x, summary, np.random.default_rng(0)))
     return training.defaults.clusters
 
 

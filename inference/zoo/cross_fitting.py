@@ -44,8 +44,10 @@ class Rounds(NamedTuple):
 
 
 @one_thread()  # Its matrices are small, and SciPy's L-BFGS would wake every thread for them.
-def cross_fit(story: Story, predictive: Story, x: Any, y: Array, class_sizes: Array) -> Rounds:
+def cross_fit(story: Story, predictive: Story, data: Data, class_sizes: Array) -> Rounds:
     """`story` is trained and `predictive` predicts. Both are strict."""
+    x, y = data.x, data.y
+    assert y is not None
     family, noise, predictive = replace(story, labels=None), story.labels, replace(predictive, labels=None)
     folds, rng = _folds(x, y, class_sizes), np.random.default_rng(0)
     keys, first, twin = np.unique(fingerprints(x, y), return_index=True, return_inverse=True)

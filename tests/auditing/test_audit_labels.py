@@ -158,32 +158,24 @@ def test_a_few_obvious_mistakes_in_one_direction_are_not_taken_for_overlap(rows,
     np.testing.assert_array_equal(judge(x, true + wrong).proba > 0.5, wrong)
 
 
-@pytest.mark.parametrize(
-    ("shares", "seeds"),
-    [
-        ((0.93, 0.07), (0, 1, 2)),
-        ((0.45, 0.4, 0.15), (0, 1, 2)),
-        pytest.param(
-            (0.45, 0.4, 0.15),
-            [np.random.SeedSequence(7)],
-            marks=pytest.mark.xfail(
-                strict=True,
-                raises=AssertionError,
-                reason="A known fault: in about one such table in 16, most of the rare class is flagged, as here.",
-            ),
-        ),
-    ],
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="A known fault: weak columns leave the rate unidentified, and a high one condemns part of the rare class.",
 )
-def test_weak_columns_condemn_no_class(shares, seeds):
-    """In the median table. Every label is right, yet with three classes half of the tables have over 1% flagged."""
+@pytest.mark.parametrize("shares", [(0.93, 0.07), (0.45, 0.4, 0.15)])
+def test_weak_columns_condemn_no_class(shares):
+    """Every label is right, so in every table next to none of any class is flagged."""
     worst = []
-    for seed in seeds:
+    for seed in range(6):
         rng = np.random.default_rng(seed)
         labels = rng.choice(len(shares), 800, p=shares)
         x = rng.normal(size=(800, 2)) + 0.4 * labels[:, None]
         flagged = judge(x[:, :0], labels, np.digitize(x, [-0.5, 0.5, 1.5])).proba > 0.5
         worst.append((np.bincount(labels, flagged) / np.bincount(labels)).max())
-    assert np.median(worst) < 0.5
+    if np.median(worst) >= 0.5:
+        pytest.fail("The usual table loses most of a class, which is worse than the known fault.")
+    assert max(worst) <= 0.02
 
 
 def test_units_do_not_matter(rng):
