@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.assessment import Assessment, Cause, DuplicateAssessment, LabelAssessment
 from inlier.auditing.cells.row_model import RowModel, check_spelling, judge_rows
 from inlier.auditing.columns.reading import read_columns
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.records import MEASURES, Field, Records, named
+from inlier.auditing.core.ledger import MEASURES, Field, Ledger, named
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.evidence import Cause, DuplicateEvidence, Evidence, LabelEvidence
 from inlier.auditing.held_out import label_posterior
 from inlier.auditing.labels.label_features import Predictors
 from inlier.auditing.labels.unfit_rows import rows_of_no_class
-from inlier.auditing.labels_in import CodedLabels, label_causes, label_evidence, label_notes, read_labels
+from inlier.auditing.labels_in import CodedLabels, label_assessment, label_causes, label_notes, read_labels
 from inlier.auditing.notes import cell_and_row_notes, coverage_note, unfit_rows_note
 from inlier.auditing.rules.repeats import Repeats, distinct_rows, find_repeats
 from inlier.auditing.rules.rule_checks import check_rules
@@ -31,20 +31,20 @@ def judge_table(
     step: Callable[[str], None],
     learned: Array,
     index: pd.Index,
-) -> Evidence:
+) -> Assessment:
     """Learn from the rows `learned`, and judge those that `index` names. They come last, after any reference."""
     step("reading the columns")
     start = len(table) - len(index)
     labels = None if request.label is None else read_labels(table[request.label])
     read = read_columns(table, request, learned)
-    records, texts = read.records, [_texts(column) for column in read.records.of_kind("text") if labels]
-    if not (records.fields or read.key or start):
+    ledger, texts = read.ledger, [_texts(column) for column in read.ledger.of_kind("text") if labels]
+    if not (ledger.fields or read.key or start):
         raise _nothing_left(read.set_aside(table.columns))
-    repeats = find_repeats(records, read.key, start)
-    check_rules(records, distinct_rows(records, read.key) if start else ~repeats.same_cells, step)
-    check_spelling(records)
-    rows = judge_rows(records, labels and labels.codes, rng, step)
-    set_aside, judged = read.set_aside(table.columns), [one for one in records.fields if one in records.verdicts]
+    repeats = find_repeats(ledger, read.key, start)
+    check_rules(ledger, distinct_rows(ledger, read.key) if start else ~repeats.same_cells, step)
+    check_spelling(ledger)
+    rows = judge_rows(ledger, labels and labels.codes, rng, step)
+    set_aside, judged = read.set_aside(table.columns), [one for one in ledger.fields if one in ledger.cell_flags]
     judged = [column for column in judged if column.kind != "label"]
     if not (judged or texts or read.key or start):
         raise _nothing_left(set_aside)
@@ -53,24 +53,24 @@ def judge_table(
     causes = _row_causes(rows, row_proba, start) | _duplicate_causes(index, repeats, read.key)
     proba, expected = {}, {}
     for column in judged:
-        verdicts = records.verdicts[column].from_row(start)
-        proba[column.name], expected[column.name] = verdicts.proba, _expected(column.from_row(start), verdicts.flagged)
-        causes |= {("cell", column.name, row): Cause(*cause) for row, (_, *cause) in verdicts.flagged.items()}
-    notes, of_labels = records.notes + cell_and_row_notes(records, rows, index), None
+        flags = ledger.cell_flags[column].from_row(start)
+        proba[column.name], expected[column.name] = flags.proba, _expected(column.from_row(start), flags.flagged)
+        causes |= {("cell", column.name, row): Cause(*cause) for row, (_, *cause) in flags.flagged.items()}
+    notes, of_labels = ledger.notes + cell_and_row_notes(ledger, rows, index), None
     if labels:
-        of_labels, more = _judge_labels(table[request.label], labels, records, rows, texts, rng, step, index)
-        of_all = label_causes(of_labels, labels, _group_verdicts(records))
+        of_labels, more = _judge_labels(table[request.label], labels, ledger, rows, texts, rng, step, index)
+        of_all = label_causes(of_labels, labels, _flags_by_group(ledger))
         causes = {
             (kind, name, row - start): cause for (kind, name, row), cause in of_all.items() if row >= start
         } | causes
         of_labels, notes = of_labels.from_row(start), notes + more
         set_aside |= {
             column.name: "free text, used only to judge the labels"
-            for column in records.of_kind("text")
+            for column in ledger.of_kind("text")
             if column.name in set_aside
         }
-    duplicates = DuplicateEvidence(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
-    evidence = Evidence(
+    duplicates = DuplicateAssessment(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
+    assessment = Assessment(
         table.iloc[start:].set_axis(index),
         _frame(proba, index),
         _frame(expected, index),
@@ -80,11 +80,11 @@ def judge_table(
         notes,
         duplicates,
         causes,
-        records.rules,
+        ledger.rules,
         read.kinds,
         request.key,
     )
-    return replace(evidence, notes=notes + coverage_note(evidence))
+    return replace(assessment, notes=notes + coverage_note(assessment))
 
 
 def _nothing_left(set_aside: dict[Any, str]) -> ValueError:
@@ -119,7 +119,7 @@ def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> di
     for row in map(int, np.flatnonzero(repeats.proba > SETTINGS.flagged_above)):
         first, same_key = f"row {index[repeats.first[row]]}", repeats.same_key[row]
         if not same_key:
-            reason = f"it repeats {first} in every cell" + f" but {named(key) if key else ''}" * bool(key)
+            reason = f"it repeats {first} in every cell" + (f" but {named(key)}" if key else "")
         else:
             rest = "is the same in every cell" if repeats.same_cells[row] else "differs in other cells"
             reason = f"{first} has the same {named(key)}, and {rest}"
@@ -127,31 +127,29 @@ def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> di
     return causes  # type: ignore[return-value]
 
 
-def _group_verdicts(records: Records) -> dict[int, tuple[Any, str, str]]:
+def _flags_by_group(ledger: Ledger) -> dict[int, tuple[Any, str, str]]:
     """The labels that differ from their group's, where a group has one label."""
-    return {
-        row: verdict for column in records.of_kind("label") for row, verdict in records.judge(column).flagged.items()
-    }
+    return {row: flag for column in ledger.of_kind("label") for row, flag in ledger.judge(column).flagged.items()}
 
 
 def _judge_labels(
     given: pd.Series,
     labels: CodedLabels,
-    records: Records,
+    ledger: Ledger,
     rows: RowModel,
     texts: list[Array],
     rng: np.random.Generator,
     step: Callable[[str], None],
     index: pd.Index,
-) -> tuple[LabelEvidence, list[str]]:
-    predictors = Predictors(rows.numbers, rows.codes, texts, records.group.codes if records.group else None)
-    verdict = label_posterior(predictors, labels.codes, len(labels.classes), rng, step)
-    evidence = label_evidence(given, labels, verdict, 1 - rows.posterior.row_proba)
-    for column in records.of_kind("label"):
-        by_group = records.judge(column)
-        evidence.proba[:] = np.maximum(evidence.proba, by_group.proba)
+) -> tuple[LabelAssessment, list[str]]:
+    predictors = Predictors(rows.numbers, rows.codes, texts, ledger.group.codes if ledger.group else None)
+    posterior = label_posterior(predictors, labels.codes, len(labels.classes), rng, step)
+    assessment = label_assessment(given, labels, posterior, 1 - rows.posterior.row_proba)
+    for column in ledger.of_kind("label"):
+        by_group = ledger.judge(column)
+        assessment.proba[:] = np.maximum(assessment.proba, by_group.proba)
         for row, (suggested, *_) in by_group.flagged.items():
-            evidence.suggested[row] = suggested
+            assessment.suggested[row] = suggested
     start = len(given) - len(index)
     unfit = rows_of_no_class(rows.numbers, labels.codes)[start:]
-    return evidence, label_notes(labels, verdict, start) + unfit_rows_note(index[unfit])
+    return assessment, label_notes(labels, posterior, start) + unfit_rows_note(index[unfit])
