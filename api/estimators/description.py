@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from inlier.estimators.options import Options
+from inlier.inference.judge.findings import JUDGED
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.verdict import Remark
 from inlier.models.story import Story
@@ -19,7 +20,7 @@ def describe(options: Options, story: Story, training: Training) -> tuple[Remark
         implied = f", as {options.strict_because} implies" if options.strict_because else ""
         return Remark("model", f"This is the strict model{implied}."), *_on_predictors(training.schema)
     return (
-        _on_allowances(story),
+        JUDGED if training.defaults.judge else _on_allowances(story),
         _on_clusters(training),
         _on_ties(training),
         _on_lone_classes(story, training),

@@ -183,7 +183,11 @@ class FormulaFit:
             fit = replace(
                 fit, proba=fit.error_proba(self.rows) if self.judgement is None else self.judgement.wrong
             )._sharing(fit)
-            remarks += doubts(fit.draws, fit.proba > 0.5)
+            if judged := self.judgement:
+                best = np.where(judged.repaired_weight > judged.kept, judged.repaired, self.rows.y)
+                remarks += doubts(fit.draws, np.maximum(judged.kept, judged.repaired_weight), best)
+            else:
+                remarks += doubts(fit.draws, 1 - fit.proba, strict=True)
         Verdict.of(idata).followed_by(*remarks).record(fit.idata)
         return fit
 
@@ -197,7 +201,7 @@ class FormulaFit:
         shape = idata["posterior"].sizes["chain"], idata["posterior"].sizes["draw"]
         rates = self.judge.rates(shape, np.random.default_rng(settings.seed))
         idata["posterior"][self.rate_name] = xr.DataArray(rates, dims=("chain", "draw"))
-        idata["outliers"] = xr.Dataset({self.model.name: (ROWS, 1 - self.judgement.kept)})
+        idata["outliers"] = xr.Dataset({self.model.name: (ROWS, 1 - self.judgement.kept, {"rate": self.rate_name})})
         if settings.wants(settings.log_likelihood, rates.size * len(self.rows) <= MAX_AUTOMATIC_VALUES):
             idata["log_likelihood"] = self.log_likelihood(idata["posterior"].to_dataset())
         return idata

@@ -5,16 +5,25 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from inlier.estimators.options import Options, Supported, positive, probability
+from inlier.estimators.parameter_table import rows_of
 from inlier.estimators.predictors import OnPredictors
 from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.summaries import least_dof_for
+from inlier.inference.judge.findings import slips_table
+from inlier.inference.judge.learning import learn_judge
+from inlier.inference.zoo.chunks import Chunks
 from inlier.inference.zoo.intervals import response_interval
+from inlier.inference.zoo.judged_line import RATE, JudgedLine, responses_of, without_errors
 from inlier.inference.zoo.pilot_fit import survey_regression
+from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array
+from inlier.models.data import Data
 from inlier.models.families.base import Box
 from inlier.models.families.linear import Response
 from inlier.models.families.multivariate_normal import MultivariateNormal
@@ -39,24 +48,42 @@ def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
     defaults = training.defaults
     if defaults.summary is None or defaults.pilot is None:
         marks_a_gap = np.array([term.kind == "gap" for term in training.schema.kept_columns])
+        assert training.sample.y is not None
         defaults.summary, defaults.pilot = survey_regression(
             training.sample.x, training.sample.y, training.summary, marks_a_gap
         )
     return defaults.summary, defaults.pilot
 
 
+def _after_judge(options: Options, training: Training) -> Story:
+    """The plain line. Its priors are in units of the good responses' sd, which takes in a rare level or a long tail."""
+    defaults, summary = training.defaults, training.summary
+    if defaults.judge is None or defaults.summary is None:
+        defaults.judge = learn_judge("real", responses_of(training.sample))
+        good = without_errors(defaults.judge(responses_of(training.sample)), training.sample)
+        sd = np.sqrt(np.cov(responses_of(good).y, aweights=good.weights, ddof=0))
+        defaults.summary = replace(summary, scale=np.append(summary.scale[:-1], max(summary.scale[-1], sd)))
+    summary = defaults.summary
+    response = Response(summary, Box(summary.lower[-1], summary.upper[-1]), options.hyper, training.rows, None)
+    start = {"centred_intercept": summary.centre[-1], "noise_precision": summary.scale[-1] ** -2}
+    return Story((response,), start=start)
+
+
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class LinearRegression(RegressorMixin, OnPredictors):
-    """Least squares, for data with outliers. It starts from a high-breakdown fit.
+    """Least squares, as it would have come out had the errors not been there.
 
-        tails ~ Bernoulli(label_rate)
-        y     ~ uniform on the bounds if tails, else Normal(intercept + x · coef, scale)
+        true ~ Normal(intercept + x · coef, scale)
+        y    = true, or with probability label_rate a slip: a moved decimal point, an offset, a stand-in, any value
 
-    Unless it is strict, the normal is a Student-t with the same standard deviation and learned `noise_dof`.
+    A judge, which allows for curves, interactions, skew and a changing spread, decides which responses are slips. The
+    line is then fitted without them, or to their repaired values. The strict model is one joint model, in which every
+    slip is uniform on the bounds.
 
-    With `outliers="rows"` the predictors are modelled too, as x ~ MvNormal, and tails draws the whole row from the
-    bounds: that resists leverage points. With `process="one-inlier"` exactly one response is good.
+    With `outliers="rows"` the predictors are modelled too, as x ~ MvNormal, and an outlier's whole row is drawn from
+    the bounds. That is a joint model too, with Student-t errors unless it is strict. With `process="one-inlier"`
+    exactly one response is good.
 
     Parameters
     ----------
@@ -75,6 +102,11 @@ class LinearRegression(RegressorMixin, OnPredictors):
         The good response where every column is 0.
     scale_ : float
         The standard deviation of the good responses about the line.
+    slips_ : DataFrame
+        For each flagged row, its `value`, the `probability` that it is wrong, the `kind` of slip, and the `repaired`
+        value where that slip can be undone.
+    judge_model_ : pymc.Model
+        The judge's likeliest reading of the table.
     {predictor_attributes}
     {attributes}
 
@@ -95,7 +127,29 @@ class LinearRegression(RegressorMixin, OnPredictors):
     def _encoder(self) -> Encoder:
         return replace(super()._encoder(), target="number")
 
+    def _is_judged(self, options: Options, training: Training) -> bool:
+        """Bounds, and priors on the rate or the tails, belong to a joint model. So does a pilot fit."""
+        of_joint_model = isinstance(self.prior, Mapping) and self.prior.keys() & {"label_rate", "dof"}
+        is_joint = options.strict or self.bounds is not None or of_joint_model or training.defaults.pilot
+        return options.sites == ("labels",) and not is_joint
+
+    def _make_problem(self, training: Training) -> ZooProblem:
+        problem, judge = super()._make_problem(training), training.defaults.judge
+        if judge is None:
+            return problem
+        given = training.data
+        judgement = judge(responses_of(given)) if len(given) else None
+        data = without_errors(judgement, given) if judgement else given
+        return JudgedLine(**vars(problem) | {"data": data}, judge=judge, given=given, judgement=judgement)
+
+    def _on_chunks(self, problem: ZooProblem, chunks: Chunks, training: Training) -> ZooProblem:
+        if isinstance(problem, JudgedLine):
+            return problem.on_chunks(chunks)
+        return super()._on_chunks(problem, chunks, training)
+
     def _make_story(self, options: Options, training: Training) -> Story:
+        if self._is_judged(options, training):
+            return _after_judge(options, training)
         schema, summary, rows = training.schema, training.summary, training.rows
         pilot = None
         if not options.strict:
@@ -126,6 +180,30 @@ class LinearRegression(RegressorMixin, OnPredictors):
             predictors = StudentRows(*of_predictors, least_dof=least_dof_for(options, training, summary[:-1]))
         on_response = CellCoins("labels", (None, options.coin("labels"))) if "labels" in options.sites else None
         return Story((predictors, response), rows=options.on_rows("rows"), cells=on_response)
+
+    def _judged(self, data: Data, site: str) -> Any:
+        judge = self._training.defaults.judge
+        return judge(responses_of(data)).wrong if judge else super()._judged(data, site)
+
+    def _estimates(self, prob: float) -> pd.DataFrame:
+        estimates = super()._estimates(prob)
+        if not (judge := self._training.defaults.judge):
+            return estimates
+        rate = estimates.loc[[RATE]]
+        if self._arguments["method"] == "map":
+            rate = rows_of([RATE], judge.rate, judge.rates(4_000, np.random.default_rng(0)), prob, "approximate")
+        return pd.concat([rate, estimates.drop(RATE)])
+
+    @property
+    def rates_(self) -> dict[str, Any]:
+        """The outlier rate by site."""
+        check_is_fitted(self)
+        return {"labels": float(self._estimate(RATE))} if self._training.defaults.judge else super().rates_
+
+    @property
+    def slips_(self) -> pd.DataFrame:
+        proba, judgement = pd.Series(self.label_error_proba_), getattr(self._problem, "judgement", None)
+        return slips_table(self._training.y, proba.to_numpy(), proba.index, judgement)
 
     @property
     def coef_(self) -> Array:

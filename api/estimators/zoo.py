@@ -20,7 +20,7 @@ from inlier.inference import driver
 from inlier.inference.interface import Results
 from inlier.inference.settings import Settings
 from inlier.inference.zoo import averaging, optional_groups
-from inlier.inference.zoo.chunks import ChunkedProblem
+from inlier.inference.zoo.chunks import ChunkedProblem, Chunks
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.inference.zoo.rates import site_rates
 from inlier.models.aliases import Array, Params
@@ -38,7 +38,7 @@ from inlier.tables.training import Training
 if TYPE_CHECKING:
     import pymc as pm
 
-ONE_STAGE = "Only a default classifier with outliers on its labels has a judge; this is one joint model."
+ONE_STAGE = "Only a default fit with outliers on its labels has a judge; this is one joint model."
 _FIT_A_SAMPLE = "Fit a sample of the rows in memory."
 
 
@@ -104,7 +104,7 @@ class ZooEstimator(Estimator):
         explicit : bool, default False
             Whether the coins, the index and the true classes are named variables.
         stage : {"fit", "judge"}, default "fit"
-            A default classifier judges its labels with one model, and is then fitted as another.
+            A default classifier or regression judges its labels with one model, and is then fitted as another.
 
         Returns
         -------
@@ -142,9 +142,7 @@ class ZooEstimator(Estimator):
             options.refuse_unchunkable(settings.method)
             training, chunks = learn_partitions(encoder, X, y)
             problem = self._make_problem(replace(training, chunks=chunks))
-            results = driver.fit(
-                ChunkedProblem(**vars(problem), chunks=chunks, class_sizes=training.class_sizes), settings
-            )
+            results = driver.fit(self._on_chunks(problem, chunks, training), settings)
         else:
             training = encoder.learn(X, y)
             problem = self._make_problem(training)
@@ -154,6 +152,9 @@ class ZooEstimator(Estimator):
         self._keep(self, training, problem, posterior, results.responsibilities)
         self._publish(results.idata)
         return self
+
+    def _on_chunks(self, problem: ZooProblem, chunks: Chunks, training: Training) -> ZooProblem:
+        return ChunkedProblem(**vars(problem), chunks=chunks, class_sizes=training.class_sizes)
 
     def _run(self, problem: ZooProblem, settings: Settings) -> Results:
         return driver.fit(problem, settings)
@@ -252,6 +253,14 @@ class ZooEstimator(Estimator):
         return self._problem.stages["fit"].model
 
     @property
+    def judge_model_(self) -> "pm.Model":
+        """The summed-out PyMC model that judges the labels or responses."""
+        self._need_rows("judge_model_", "Call build on a sample of the rows.", AttributeError)
+        if "judge" not in self._problem.stages:
+            raise AttributeError(f"There is no judge_model_. {ONE_STAGE}")
+        return self._problem.stages["judge"].model
+
+    @property
     def set_aside_(self) -> dict[Any, str]:
         """The columns that the model leaves out, each with the reason."""
         named = zip(self._schema.columns, self._training.names, strict=True)
@@ -311,7 +320,7 @@ class ZooEstimator(Estimator):
         # The names are checked once, here. In the copy they are those that the partitions come with.
         columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
         light._training = self._training.without_rows(columns)
-        light._problem = replace(self._problem, data=light._training.data, coords={})
+        light._problem = self._problem.without_rows(light._training.data)
         light._responsibilities = {f"rate_{site}": np.array([e]) for site, e in self.rates_.items() if not np.ndim(e)}
         return light, partitions
 
@@ -325,11 +334,13 @@ class ZooEstimator(Estimator):
     def _training_proba(self, site: str) -> Any:
         self._need_site(site)
         self._need_rows("this attribute", f"Call outlier_proba(X, y, site={site!r}), which is lazy.", AttributeError)
-        problem, question = self._problem, self._question(site)
-        known = self._responsibilities
-        if question not in known:
-            known = averaging.average(problem.predictive, self._draws(), problem.data, [question])
-        return self._labelled(known[question].copy(), self._training.index)
+        known = self._responsibilities.get(self._question(site))
+        proba = self._judged(self._training.data, site) if known is None else known.copy()
+        return self._labelled(proba, self._training.index)
+
+    def _judged(self, data: Data, site: str) -> Any:
+        question = self._question(site)
+        return averaging.average(self._problem.predictive, self._draws(), data, [question])[question]
 
     def _labelled(self, values: Any, index: pd.Index | None) -> Any:
         return labelled(values, index, self._schema, self._training.names)
@@ -378,8 +389,7 @@ class ZooEstimator(Estimator):
         if y is None and (chosen == "labels" or (story.generates_target and not story.class_model)):
             raise ValueError(f"Judging the site {chosen!r} needs y.")
         target = None if y is None else self._fitted_encoder.encode_target(self._schema, y, table)
-        question = self._question(chosen)
-        proba = averaging.average(story, self._draws(), Data(table.x, target), [question])[question]
+        proba = self._judged(Data(table.x, target), chosen)
         if chosen == "cells" and table.unseen is not None:
             proba[table.unseen] = 1.0
         return self._labelled(proba, table.index)
@@ -393,7 +403,7 @@ class ZooEstimator(Estimator):
             `idata_` itself.
         """
         self._need_rows("compute_log_likelihood", _FIT_A_SAMPLE)
-        optional_groups.add_log_likelihood(self._problem, self.idata_)
+        self._problem.add_log_likelihood(self.idata_)
         self.idata_["log_likelihood"].load()
         return self.idata_
 

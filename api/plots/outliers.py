@@ -18,6 +18,7 @@ from inlier.plots.fits import draw_density, draw_ellipse, draw_line, fitted_valu
 from inlier.plots.points import draw_points, positions
 from inlier.plots.regression import plot_responses
 from inlier.plots.results import is_result, plot_result
+from inlier.plots.slips import draw_slips
 from inlier.plots.style import axes_or_new, legend_below
 from inlier.plots.subject import PlotData, need_site, subject_of
 
@@ -108,6 +109,8 @@ def plot_outliers(
     draw_points(ax, xs, ys, _by_row(subject, by_site, kept), shapes)
     if isinstance(fit, LinearRegression) and up is subject.target and across is not up:
         draw_line(ax, fit, places[0], xs)
+        if judgement := getattr(fit._problem, "judgement", None):
+            draw_slips(ax, xs, ys, judgement)
     legend_below(ax, 2 if shapes is None else 3)
     return ax
 

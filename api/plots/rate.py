@@ -58,6 +58,12 @@ def plot_rate(
     if is_result(fit):
         return _plot_learned(learned_rate(fit, var), ax)
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
+    if judge := fit._training.defaults.judge:
+        need_site(site or "labels", fit._sites)
+        ax, label = axes_or_new(ax, 7, 4), f"the judge's estimate, {_COVERAGE:.0%} interval"
+        draws = judge.rates(4_000, np.random.default_rng(0))
+        _draw_one(ax, fit._estimates(_COVERAGE).iloc[0], None, _histogram(draws), label)
+        return _finished(ax, "outlier rate of the labels")
     chosen = _learned_site(fit, site)
     summary, name = fit._estimates(_COVERAGE), RATE_NAMES[chosen]
     rates = summary[summary.index.str.startswith(name) & (summary["note"] != "fixed")]

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from inlier.estimators.regression import Regression
 from inlier.plots.points import draw_points, positions
+from inlier.plots.slips import draw_slips
 from inlier.plots.style import PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.tables.reading.numbers import cell_numbers
 
@@ -86,12 +87,14 @@ def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> A
         pd.Series(fit.proba, table.index, name="probability that the response is wrong") if fit.is_tolerant else None
     )
     draw_points(ax, xs, ys, proba)
+    if fit.judgement and y is None and not fit.reader.classes:
+        draw_slips(ax, xs, ys, fit.judgement, 1.0 if fit.rows.trials is None else np.maximum(fit.rows.trials, 1))
     if y is None and not fit.reader.classes and (x is None or predictors == [x]) and across.dtype != "category":
         order, label = np.argsort(xs), "tolerant fit" if fit.is_tolerant else "plain fit"
         ax.plot(
             xs[order], means.to_numpy()[order], label=label, zorder=5, **TOLERANT_FIT if fit.is_tolerant else PLAIN_FIT
         )
-        legend_below(ax)
+    legend_below(ax)
     return ax
 
 

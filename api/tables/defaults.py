@@ -9,6 +9,8 @@ from inlier.inference.zoo.held_out import Round
 from inlier.models.aliases import Array
 from inlier.models.families.junk_clusters import Cluster
 from inlier.models.families.pilot_lines import Pilot
+from inlier.models.judge.judge import Judge
+from inlier.models.judge.plain import as_plain, from_plain
 from inlier.models.priors.column_summary import ColumnSummary
 
 
@@ -21,6 +23,7 @@ class Defaults:
     """The columns' summary, allowing for ties and skew."""
     least_dof: Array | None = None
     clusters: list[Cluster] | None = None
+    judge: Judge | None = None
     pilot: Pilot | None = None
     held_out: Round | None = None
     """The round of cross-fitting that judges the labels."""
@@ -49,6 +52,8 @@ class Defaults:
             plain["stray_shares"] = None
         if self.summary is not None:
             plain["summary"] = asdict(self.summary)
+        if self.judge:
+            plain["judge"] = [as_plain(self.judge)]  # A dict here is taken to hold arrays alone.
         if self.pilot:
             plain["pilot"] = self.pilot._asdict()
         if self.clusters is not None:
@@ -63,6 +68,7 @@ class Defaults:
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         readers: dict[str, Any] = {
             "summary": lambda own: ColumnSummary(**own),
+            "judge": lambda own: from_plain(own[0]),
             "pilot": lambda own: Pilot(**own),
             "clusters": lambda own: list(map(Cluster, own["means"], own["covariances"])),
             "held_out": Round.from_arrays,

@@ -6,6 +6,7 @@ from scipy.special import ndtri, stdtrit
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array, Params
+from inlier.models.data import weighted
 from inlier.models.families.linear import Response
 
 _MOST_DRAWS = 100
@@ -36,7 +37,9 @@ def _around_mode(
     stretch = np.ones((len(x), 1))
     if len(bound.x):  # A Dask table is long enough to leave no doubt about the line.
         tails = averaging.average(bound.story, [params], bound.data, list(bound.story.processes)).values()
-        good = np.prod([np.ones(len(bound.x)), *(1 - np.ravel(own) for own in tails)], axis=0)
+        good = np.prod(
+            [weighted(np.ones(len(bound.x)), bound.data.weights), *(1 - np.ravel(own) for own in tails)], axis=0
+        )
         rows, centre = good.sum(), np.average(bound.x, axis=0, weights=good + 1e-12)
         unit, prior_sd = bound.x.std(0), response.priors["coef"].sd  # type: ignore[attr-defined]
         old, new = (bound.x - centre) / unit, (x - centre) / unit

@@ -21,6 +21,7 @@ from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.results import Shortcut
 from inlier.inference.zoo.rival_modes import on_higher_mode
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.wording import argument, setting
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class ZooProblem(BoundStory, Problem):
         return self.build(explicit=False)
 
     @cached_property
-    def stages(self) -> dict[str, "ZooProblem"]:
+    def stages(self) -> dict[str, Any]:
         """The user's model as "fit" and, if another judges the labels first, that one as "judge".
 
         They share no parameter, so this problem's posterior is the product of theirs.
@@ -65,6 +66,13 @@ class ZooProblem(BoundStory, Problem):
         )
         # The judge's columns are the held-out logits, one for each class.
         return {"judge": replace(judge, coords=self.coords | {"feature": self.coords["class"]}), "fit": fit}
+
+    def without_rows(self, data: Data) -> "ZooProblem":
+        """`data` is empty."""
+        return replace(self, data=data, coords={})
+
+    def add_log_likelihood(self, idata: xr.DataTree, shortcut: Shortcut | None = None) -> None:
+        optional_groups.add_log_likelihood(self, idata, shortcut)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("model", "stages")}
@@ -154,7 +162,7 @@ class ZooProblem(BoundStory, Problem):
         dependent = optional_groups.DEPENDENT_ROWS if story.rows_are_dependent else ""
         small = not dependent and optional_groups.log_likelihood_size(self, idata) <= optional_groups.SMALL
         if settings.wants(settings.log_likelihood, small):
-            optional_groups.add_log_likelihood(self, idata, shortcut)
+            self.add_log_likelihood(idata, shortcut)
         if settings.wants(settings.predictive, optional_groups.predictive_size(self, idata) <= optional_groups.SMALL):
             optional_groups.add_predictive(self, idata, rng.spawn(1)[0], settings.n_jobs)
         class_totals = None

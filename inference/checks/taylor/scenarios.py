@@ -145,7 +145,7 @@ class _Regression(Scenario):
 
 
 @dataclass(frozen=True)
-class Responses(_Regression):
+class ResponseScenario(_Regression):
     """A line with errors of scale 1."""
 
     @property
