@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from inlier.migrations.pickles import upgraded_zoo_values
+from inlier.migrations.pickles import upgraded_zoo_arrays, upgraded_zoo_values
 from inlier.persistence.json_forms import unpack
 from inlier.persistence.netcdf import SavedFit
 from inlier.persistence.record import Record
@@ -19,6 +19,7 @@ def record_in(saved: SavedFit) -> Record:
     if version < 3 and estimator != "Crowd":
         priors = {name: {key: unpack(v) for key, v in own.items()} for name, own in header["priors"].items()}
         values = upgraded_zoo_values(version, values | {"priors": priors})
+        return Record(values, upgraded_zoo_arrays(saved.arrays), saved.idata)
     return Record(values, saved.arrays, saved.idata)
 
 

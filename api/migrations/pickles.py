@@ -26,11 +26,12 @@ def take_old_record(state: State) -> Record | None:
 def upgraded_zoo_values(version: int, values: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had only strict fits, and until format 3 stray words were drawn by the class weights."""
     arguments = values["params"] | {"strict": True} if version == 1 else values["params"]
-    defaults = values["defaults"] | {"stray_shares": None}
-    if "pilot" in defaults:
-        renamed = {"imagined_share": "prior_rows_per_row"}
-        defaults["pilot"] = {renamed.get(key, key): value for key, value in defaults["pilot"].items()}
-    return values | {"params": arguments, "defaults": defaults}
+    return values | {"params": arguments, "defaults": values["defaults"] | {"stray_shares": None}}
+
+
+def upgraded_zoo_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 had another name for the weight of a regression's prior on its scale."""
+    return {key.replace("pilot.imagined_share", "pilot.prior_rows_per_row"): array for key, array in arrays.items()}
 
 
 def _zoo_of_0_1(state: State) -> Record:
@@ -55,7 +56,7 @@ def _zoo_of_0_1(state: State) -> Record:
 
 def _zoo_of_0_2(state: State) -> Record:
     version, values, arrays, posterior = state.pop("inlier_record")
-    return Record(upgraded_zoo_values(version, values), arrays, _as_tree(posterior))
+    return Record(upgraded_zoo_values(version, values), upgraded_zoo_arrays(arrays), _as_tree(posterior))
 
 
 def _as_tree(posterior: Any) -> Any:
