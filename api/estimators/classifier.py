@@ -1,7 +1,7 @@
 """What the zoo's classifiers share."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,6 @@ from inlier.tables import frames, targets
 from inlier.tables.encoder import Encoder
 from inlier.tables.schema import plain
 from inlier.tables.training import Training
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
