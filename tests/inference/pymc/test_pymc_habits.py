@@ -103,7 +103,7 @@ def test_a_zoo_model_does_not_leak_into_an_open_model():
 
 
 def test_a_copy_of_an_explicit_model_is_still_fitted_as_the_zoos():
-    model = inlier.LDA().build(Y[:, None], Y > 0, explicit=True)
+    model = inlier.LDA(strict=True).build(Y[:, None], Y > 0, explicit=True)
     copied, original = (inlier.fit(one, random_seed=0)["posterior"] for one in (model.copy(), model))
     np.testing.assert_allclose(copied["mean"], original["mean"])
     assert "true_class" in copied
