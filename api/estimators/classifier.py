@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from inlier.estimators.options import Options
+from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.cross_fitting import cross_fit
@@ -24,6 +25,7 @@ from inlier.tables.schema import plain
 from inlier.tables.training import Training
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, ZooEstimator):
     def _encoder(self) -> Encoder:
@@ -46,10 +48,7 @@ class Classifier(ClassifierMixin, ZooEstimator):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each true class, averaged over the posterior.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -64,10 +63,7 @@ class Classifier(ClassifierMixin, ZooEstimator):
     def predict_log_proba(self, X: Any) -> Array:
         """The log of `predict_proba`.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -81,10 +77,7 @@ class Classifier(ClassifierMixin, ZooEstimator):
     def predict(self, X: Any) -> Array:
         """The most probable true class.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -99,14 +92,8 @@ class Classifier(ClassifierMixin, ZooEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose label is the predicted class.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
-        y : array_like
-            Their labels or responses.
-        sample_weight : array_like, optional
-            The weight of each row.
+        {new_rows}
+        {targets_to_score}
 
         Returns
         -------

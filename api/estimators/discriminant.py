@@ -72,15 +72,7 @@ class LDA(Discriminant):
     {classifier_attributes}
     {attributes}
 
-    Examples
-    --------
-    >>> import inlier
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> y[7] = 2
-    >>> fit = inlier.LDA().fit(X, y)
-    >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
-    7 0
+    {wrong_label_example}
     """
 
     _shared = True
@@ -112,15 +104,7 @@ class QDA(Discriminant):
     {classifier_attributes}
     {attributes}
 
-    Examples
-    --------
-    >>> import inlier
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> y[7] = 2
-    >>> fit = inlier.QDA().fit(X, y)
-    >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
-    7 0
+    {wrong_label_example}
     """
 
     _shared = False

@@ -154,10 +154,7 @@ class Gaussian(OutlierMixin, ZooEstimator):
 
         With coins on the cells it is the log odds that the row holds no outlier at all, and `offset_` is 0.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -176,10 +173,7 @@ class Gaussian(OutlierMixin, ZooEstimator):
     def decision_function(self, X: Any) -> Array:
         """The log odds that each row is good.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -191,10 +185,7 @@ class Gaussian(OutlierMixin, ZooEstimator):
     def predict(self, X: Any) -> Array:
         """1 for a good row, −1 for one that is junk or holds a bad cell.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -208,10 +199,7 @@ class Gaussian(OutlierMixin, ZooEstimator):
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows, outliers allowed for.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
         y : None
             Not used.
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn import linear_model
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
@@ -25,7 +26,7 @@ from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array
 from inlier.models.data import Data
 from inlier.models.families.base import Box
-from inlier.models.families.linear import Response
+from inlier.models.families.linear import Response, widening_of
 from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.families.pilot_lines import Pilot
 from inlier.models.families.student_response import StudentResponse
@@ -44,13 +45,16 @@ _LEAST_DOF_UNDER_A_ROW_COIN = 15.0
 """A whole row's background is thin, and heavier tails would explain any response better."""
 
 
+def _marks_a_gap(training: Training) -> Array:
+    return np.array([term.kind == "gap" for term in training.schema.kept_columns], bool)
+
+
 def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
     defaults = training.defaults
     if defaults.summary is None or defaults.pilot is None:
-        marks_a_gap = np.array([term.kind == "gap" for term in training.schema.kept_columns])
         assert training.sample.y is not None
         defaults.summary, defaults.pilot = survey_regression(
-            training.sample.x, training.sample.y, training.summary, marks_a_gap
+            training.sample.x, training.sample.y, training.summary, _marks_a_gap(training)
         )
     return defaults.summary, defaults.pilot
 
@@ -63,8 +67,13 @@ def _after_judge(options: Options, training: Training) -> Story:
         good = without_errors(defaults.judge(responses_of(training.sample)), training.sample)
         sd = np.sqrt(np.cov(responses_of(good).y, aweights=good.weights, ddof=0))
         defaults.summary = replace(summary, scale=np.append(summary.scale[:-1], max(summary.scale[-1], sd)))
+        if (marks_a_gap := _marks_a_gap(training)).any():
+            good = good[good.weights > 0.5]  # type: ignore[operator]
+            residuals = good.y - linear_model.LinearRegression().fit(good.x, good.y).predict(good.x)
+            defaults.widening = widening_of(residuals, good.x, marks_a_gap)
     summary = defaults.summary
-    response = Response(summary, Box(summary.lower[-1], summary.upper[-1]), options.hyper, training.rows, None)
+    box = Box(summary.lower[-1], summary.upper[-1])
+    response = Response(summary, box, options.hyper, training.rows, None, widening=defaults.widening)
     start = {"centred_intercept": summary.centre[-1], "noise_precision": summary.scale[-1] ** -2}
     return Story((response,), start=start)
 
@@ -222,10 +231,7 @@ class LinearRegression(RegressorMixin, OnPredictors):
     def predict(self, X: Any) -> Array:
         """The expected good response.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------
@@ -239,10 +245,7 @@ class LinearRegression(RegressorMixin, OnPredictors):
     def predict_interval(self, X: Any, prob: float = 0.9) -> Array:
         """A central interval for a new good response. It allows for the noise, and for doubt about the line.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
         prob : float, default 0.9
             The probability within the interval.
 
@@ -261,14 +264,8 @@ class LinearRegression(RegressorMixin, OnPredictors):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over all the rows: outliers in `y` count against it.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
-        y : array_like
-            Their labels or responses.
-        sample_weight : array_like, optional
-            The weight of each row.
+        {new_rows}
+        {targets_to_score}
 
         Returns
         -------

@@ -50,15 +50,7 @@ class LogisticRegression(OnPredictors, Classifier):
     {classifier_attributes}
     {attributes}
 
-    Examples
-    --------
-    >>> import inlier
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> y[7] = 2
-    >>> fit = inlier.LogisticRegression().fit(X, y)
-    >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
-    7 0
+    {wrong_label_example}
     """
 
     outliers: Any = "labels"

@@ -140,10 +140,7 @@ class MeanShift(ClusterMixin, ZooEstimator):
     def predict(self, X: Any) -> Array:
         """The number of each row's nearest mode, measured in bandwidths.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
 
         Returns
         -------

@@ -1,6 +1,8 @@
-"""The parts of the estimators' docstrings that they share."""
+"""The paragraphs that the help of several estimators, methods or plots shares."""
 
 import re
+from collections.abc import Callable
+from inspect import isfunction
 from textwrap import dedent, indent
 
 _PARTS = {
@@ -86,26 +88,75 @@ _PARTS = {
         training : {"em", "counts"}, default "em"
             "counts" fits as if no cell were bad, and uses the coins only to predict.
     """,
-    "text_attributes": """
+    "new_rows": """
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            Rows with the columns of the fit.
+    """,
+    "targets_to_score": """
+        y : array_like
+            Their labels or responses.
+        sample_weight : array_like, optional
+            The weight of each row.
+    """,
+    "ax_and_returns": """
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, on a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+    """,
+    "wrong_label_example": """
+        Examples
+        --------
+        >>> import inlier
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> y[7] = 2
+        >>> fit = inlier.$name().fit(X, y)
+        >>> print(fit.label_error_proba_.idxmax(), fit.suggested_labels_[7])
+        7 0
+    """,
+    "text_sections": """
+        Parameters
+        ----------
+        {naive_bayes_parameters}
+        {parameters}
+
+        Attributes
+        ----------
         class_prior_, class_log_prior_ : array of shape (classes,)
             The probability of each true class, and its log.
         feature_log_prob_ : array of shape (classes, words)
             The log probability of each word in each class, outliers apart.
         vocabulary_ : list
             The word of each column, after a fit on raw text.
+        {classifier_attributes}
+        {attributes}
+
+        Examples
+        --------
+        >>> import inlier
+        >>> texts = ["win cash now", "cheap cash offer", "lunch at noon", "see you at lunch"]
+        >>> print(inlier.$name().fit(texts, ["spam", "spam", "ham", "ham"]).predict(["cash offer"]))
+        ['spam']
     """,
 }
 
 
-def with_shared_help[Class: type](estimator: Class) -> Class:
-    """Replace each line of the form `{part}` in the docstring."""
+def with_shared_help[Public: Callable[..., object]](public: Public) -> Public:
+    """Replace each line of the form `{part}` in the docstring of a function, or of a class and its methods."""
 
     def part(line: re.Match[str]) -> str:
-        return indent(filled(dedent(_PARTS[line[2]]).strip()), line[1])
+        return indent(filled(dedent(_PARTS[line[2]]).strip().replace("$name", public.__name__)), line[1])
 
     def filled(text: str) -> str:
         return re.sub(r"^( *)\{(\w+)\}$", part, text, flags=re.MULTILINE)
 
-    if estimator.__doc__:  # Python may have been told to drop docstrings.
-        estimator.__doc__ = filled(estimator.__doc__)
-    return estimator
+    for documented in public, *filter(isfunction, vars(public).values()):
+        if documented.__doc__:  # Python may have been told to drop docstrings.
+            documented.__doc__ = filled(documented.__doc__)
+    return public

@@ -111,23 +111,7 @@ class BernoulliNB(TextNaiveBayes):
     tails      ~ Bernoulli(rate), for each word of the vocabulary
     present    ~ Bernoulli(the word's share over all classes if tails, else presence[true class, word])
 
-    Parameters
-    ----------
-    {naive_bayes_parameters}
-    {parameters}
-
-    Attributes
-    ----------
-    {text_attributes}
-    {classifier_attributes}
-    {attributes}
-
-    Examples
-    --------
-    >>> import inlier
-    >>> texts = ["win cash now", "cheap cash offer", "lunch at noon", "see you at lunch"]
-    >>> print(inlier.BernoulliNB().fit(texts, ["spam", "spam", "ham", "ham"]).predict(["cash offer"]))
-    ['spam']
+    {text_sections}
     """
 
     _presence = True
@@ -141,23 +125,7 @@ class MultinomialNB(TextNaiveBayes):
     tails      ~ Bernoulli(rate), for each token
     token      ~ Categorical(the mixture of all classes if tails, else token_probs[true class])
 
-    Parameters
-    ----------
-    {naive_bayes_parameters}
-    {parameters}
-
-    Attributes
-    ----------
-    {text_attributes}
-    {classifier_attributes}
-    {attributes}
-
-    Examples
-    --------
-    >>> import inlier
-    >>> texts = ["win cash now", "cheap cash offer", "lunch at noon", "see you at lunch"]
-    >>> print(inlier.MultinomialNB().fit(texts, ["spam", "spam", "ham", "ham"]).predict(["cash offer"]))
-    ['spam']
+    {text_sections}
     """
 
     _presence = False

@@ -15,6 +15,7 @@ from inlier.estimators.base import Estimator
 from inlier.estimators.description import describe
 from inlier.estimators.options import Options, Supported, engine_settings, seed_from
 from inlier.estimators.parameter_table import LabelledDraws, parameter_draws, parameter_table
+from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.simulating import simulated_table
 from inlier.inference import driver
 from inlier.inference.interface import Results
@@ -42,6 +43,7 @@ ONE_STAGE = "Only a default fit with outliers on its labels has a judge; this is
 _FIT_A_SAMPLE = "Fit a sample of the rows in memory."
 
 
+@with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class ZooEstimator(Estimator):
     """A subclass makes its story. A fit's answers read no argument, so `set_params` cannot change them."""
@@ -363,10 +365,7 @@ class ZooEstimator(Estimator):
     def outlier_proba(self, X: Any, y: Any = None, site: Literal["labels", "rows", "cells"] | None = None) -> Any:
         """Judge any rows as the `*_proba_` attributes judge the training rows.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            Rows with the columns of the fit.
+        {new_rows}
         y : array_like, optional
             Their labels or responses, which the site "labels" needs.
         site : {"labels", "rows", "cells"}, optional

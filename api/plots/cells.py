@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from scipy import sparse
 
 from inlier.estimators.options import whole_number
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.plots.style import PROBABILITY_COLOURS, axes_or_new, literal
 from inlier.plots.subject import need_site, subject_of
@@ -14,6 +15,7 @@ from inlier.plots.subject import need_site, subject_of
 _MOST_COLUMNS, _MOST_NAMED_ROWS = 25, 100
 
 
+@with_shared_help
 def plot_cells(fit: Any, *, max_rows: int = 30, ax: Axes | None = None) -> Axes:
     """A map of the cells' outlier probabilities, for an estimator with `outliers="cells"` or an `Audit`.
 
@@ -25,13 +27,7 @@ def plot_cells(fit: Any, *, max_rows: int = 30, ax: Axes | None = None) -> Axes:
         A fitted estimator with "cells" among its `outliers`, or an audit of a table.
     max_rows : int, default 30
         The most rows to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new pyplot figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax_and_returns}
 
     Examples
     --------

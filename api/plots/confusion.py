@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from inlier.auditing.result import Audit
+from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.plots.style import PROBABILITY_COLOURS, axes_or_new, literal
 from inlier.plots.subject import fitted, need_site
@@ -14,6 +15,7 @@ from inlier.plots.subject import fitted, need_site
 _MOST_WITH_INTERVALS, _MOST_WITH_NUMBERS, _MOST_TICKS = 5, 12, 40
 
 
+@with_shared_help
 def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     """P(given label | true class), for a classifier with `outliers="labels"` or an `Audit` with labels.
 
@@ -24,13 +26,7 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     fit : estimator or Audit
         A fitted classifier with a coin flip on its labels, or an audit with labels.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new pyplot figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax_and_returns}
 
     Examples
     --------

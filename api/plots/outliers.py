@@ -11,6 +11,7 @@ from inlier.estimators.gaussian import Gaussian
 from inlier.estimators.linear import LinearRegression
 from inlier.estimators.mean_shift import MeanShift
 from inlier.estimators.regression import Regression
+from inlier.estimators.shared_help import with_shared_help
 from inlier.plots.by_row import plot_by_row
 from inlier.plots.clusters import draw_clusters
 from inlier.plots.default_columns import ranked_columns
@@ -31,6 +32,7 @@ MEANINGS = {
 }
 
 
+@with_shared_help
 def plot_outliers(
     fit: Any,
     x: Any = None,
@@ -50,13 +52,7 @@ def plot_outliers(
         own, `y` names the variable, and `x` is a value for each entry or the name of a `pm.Data`.
     site : {"labels", "rows", "cells"}, optional
         Whose probability to show. By default each row gets its highest at any site.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new pyplot figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax_and_returns}
 
     Examples
     --------

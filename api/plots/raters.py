@@ -5,9 +5,11 @@ from matplotlib.axes import Axes
 
 from inlier.estimators.crowd import Crowd
 from inlier.estimators.options import whole_number
+from inlier.estimators.shared_help import with_shared_help
 from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
 
 
+@with_shared_help
 def plot_raters(fit: Crowd, *, max_raters: int = 30, ax: Axes | None = None) -> Axes:
     """Each rater's error rate with its 90% interval, beside that of all the votes.
 
@@ -17,13 +19,7 @@ def plot_raters(fit: Crowd, *, max_raters: int = 30, ax: Axes | None = None) -> 
         Fitted.
     max_raters : int, default 30
         How many to show. They are those whose interval starts highest, so that a few unlucky votes do not count.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new pyplot figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax_and_returns}
 
     Examples
     --------

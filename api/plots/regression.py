@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from inlier.estimators.regression import Regression
+from inlier.estimators.shared_help import with_shared_help
 from inlier.plots.points import draw_points, positions
 from inlier.plots.slips import draw_slips
 from inlier.plots.style import PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below, literal
@@ -15,6 +16,7 @@ from inlier.tables.reading.numbers import cell_numbers
 _MOST_TERMS = 40
 
 
+@with_shared_help
 def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """What the outliers changed: each coefficient and scale of the plain fit, beside the tolerant fit's.
 
@@ -27,13 +29,7 @@ def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) 
         Fitted, with outliers. Its plain fit is made if it has none yet.
     prob : float, default 0.9
         The probability within each interval.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new pyplot figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax_and_returns}
 
     Examples
     --------
