@@ -300,31 +300,14 @@ class ZooEstimator(Estimator):
     def _lazily(self, method: str, X: Any, y: Any = None, **options: Any) -> Any:
         from inlier.tables.chunked.answers import lazily
 
-        light, partitions = self._for_partitions(X, y)
-        return lazily(light, method, partitions, **options)
+        return lazily(self, method, X, y, **options)
 
     def _score_partitions(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         from inlier.tables.chunked.answers import score
 
         if sample_weight is not None:
             raise ValueError("score takes no sample_weight with a Dask table.")
-        return score(*self._for_partitions(X, y))
-
-    def _for_partitions(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """A copy without the training rows, which is light to send and which a later `fit` cannot change."""
-        from inlier.tables.chunked.partitions import Partitions
-
-        check_is_fitted(self)
-        partitions, light = Partitions(X, y), object.__new__(type(self))
-        if not self._schema.from_text:
-            self._check_columns(partitions.columns, partitions.width)
-        light.__dict__.update({name: value for name, value in vars(self).items() if name not in ("_idata", "labels_")})
-        # The names are checked once, here. In the copy they are those that the partitions come with.
-        columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
-        light._training = self._training.without_rows(columns)
-        light._problem = self._problem.without_rows(light._training.data)
-        light._responsibilities = {f"rate_{site}": np.array([e]) for site, e in self.rates_.items() if not np.ndim(e)}
-        return light, partitions
+        return score(self, X, y)
 
     def _refuse_dependent_rows(self) -> None:
         if self._story.rows_are_dependent:

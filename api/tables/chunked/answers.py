@@ -15,8 +15,9 @@ from inlier.tables.chunked.partitions import Partitions
 from inlier.tables.encoding import Encoded
 
 
-def lazily(fit: Any, method: str, partitions: Partitions, **options: Any) -> Any:
+def lazily(fit: Any, method: str, X: Any, y: Any, **options: Any) -> Any:
     """What `method` gives, partitioned as X is: an array for an array, else a Series or DataFrame on its index."""
+    fit, partitions = _without_rows(fit, X, y)
     ask = partial(_ask, fit, method, options)
     # One made-up row tells the result's type, and has a wrong argument refused now rather than on a worker.
     schema, width = fit._schema, partitions.width
@@ -37,7 +38,8 @@ def lazily(fit: Any, method: str, partitions: Partitions, **options: Any) -> Any
     return partitions.as_frame(partial(_on_index, ask, meta), meta)
 
 
-def score(fit: Any, partitions: Partitions) -> float:
+def score(fit: Any, X: Any, y: Any) -> float:
+    fit, partitions = _without_rows(fit, X, y)
     parts = partitions.fold(partial(_score_parts, fit), operator.add)
     frames.refuse_empty((len(parts), 1))
     sizes, scores, means, variances = np.array(parts).T
@@ -46,6 +48,20 @@ def score(fit: Any, partitions: Partitions) -> float:
         return float(mean(scores))
     variance = mean(variances + (means - mean(means)) ** 2)
     return float(1 - mean(scores) / variance if variance else not mean(scores))
+
+
+def _without_rows(fit: Any, X: Any, y: Any) -> tuple[Any, Partitions]:
+    """A copy without the training rows, which is light to send and which a later `fit` cannot change."""
+    schema, partitions, light = fit._schema, Partitions(X, y), object.__new__(type(fit))
+    if not schema.from_text:
+        fit._check_columns(partitions.columns, partitions.width)
+    light.__dict__.update({name: value for name, value in vars(fit).items() if name not in ("_idata", "labels_")})
+    # The names are checked once, here. In the copy they are those that the partitions come with.
+    columns = pd.RangeIndex(partitions.width) if partitions.columns is None else partitions.columns
+    light._training = fit._training.without_rows(columns)
+    light._problem = fit._problem.without_rows(light._training.data)
+    light._responsibilities = {f"rate_{site}": np.array([e]) for site, e in fit.rates_.items() if not np.ndim(e)}
+    return light, partitions
 
 
 def _ask(fit: Any, method: str, options: dict[str, Any], frame: pd.DataFrame, y: Any) -> Any:
