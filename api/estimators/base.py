@@ -27,11 +27,6 @@ class Estimator(PickledAsRecord, BaseEstimator, ABC):
     random_state: Any = None
     n_jobs: int | None = None
 
-    @property
-    @abstractmethod
-    def _arguments(self) -> dict[str, Any]:
-        """As they were when it was fitted."""
-
     @abstractmethod
     def _estimates(self, prob: float) -> pd.DataFrame:
         """The columns of `summary` that every method has."""
@@ -39,6 +34,11 @@ class Estimator(PickledAsRecord, BaseEstimator, ABC):
     @abstractmethod
     def _summarised_draws(self) -> list[LabelledDraws]:
         """Under the labels that they have in `_estimates`."""
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        """As they were when it was fitted."""
+        return self._fitted_params
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name in vars(self) for name in self._private_state)

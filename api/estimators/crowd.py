@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -114,7 +114,7 @@ class Crowd(Estimator):
         Crowd
             Itself.
         """
-        settings = replace(engine_settings(self, seed_from(self.random_state)), tries_again=True)
+        settings = engine_settings(self, seed_from(self.random_state), tries_again=True)
         ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior)
         priors = CrowdPriors.default(ballots.votes)
         idata = driver.fit(
@@ -147,10 +147,6 @@ class Crowd(Estimator):
         self._fitted_params, self._posterior = values["params"], record.idata["posterior"].to_dataset().copy(deep=True)
         self._fitted_ballots = Ballots(**{name: values[name] for name in _BALLOT_NAMES}, **record.arrays)
         self._priors, self._discount = CrowdPriors(**values["priors"]), answers.VoteDiscount(**values["calibration"])
-
-    @property
-    def _arguments(self) -> dict[str, Any]:
-        return self._fitted_params
 
     def _proba(self, ballots: Ballots) -> pd.DataFrame:
         proba = answers.item_proba(ballots.votes, self._draws(), self._priors.misleading, self._discount)

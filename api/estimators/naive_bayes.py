@@ -166,11 +166,6 @@ class NaiveBayes(BaseNaiveBayes):
             family.suffix = "" if len(named) == 1 or name == "normal" else f"_{name}"
         return self._naive_story(options, training, list(named.values()), by_column=True)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        return tags
-
     @property
     def kinds_(self) -> dict[Any, str]:
         """The kind of each column that the model uses."""

@@ -69,6 +69,11 @@ def whole_number(name: str, value: Any) -> int:
     return int(value)
 
 
+def need_site(site: Any, sites: tuple[str, ...], error: type[Exception] = ValueError) -> None:
+    if not isinstance(site, str) or site not in sites:
+        raise error(f"This fit has no outliers at the site {shown(site)}. Its sites: {', '.join(sites) or 'none'}.")
+
+
 def given_kinds(kinds: Any) -> dict[Any, str]:
     if not isinstance(kinds, Mapping | None):
         raise ValueError(f"kinds must be a dict from column to kind, not {shown(kinds)}.")
@@ -98,11 +103,12 @@ def workers(n_jobs: Any) -> int | None:
     return None if n_jobs is None else int(n_jobs)
 
 
-def engine_settings(estimator: Any, seed: int | None) -> Settings:
+def engine_settings(estimator: Any, seed: int | None, tries_again: bool = False) -> Settings:
     n_jobs, extras = workers(estimator.n_jobs), estimator.sampler_kwargs
     if not isinstance(extras, Mapping | None):
         raise ValueError(f"sampler_kwargs must be a dict or None, not {shown(extras)}.")
-    return Settings(estimator.method, estimator.draws, estimator.chains, seed, n_jobs, dict(extras or {}))
+    method, draws, chains = estimator.method, estimator.draws, estimator.chains
+    return Settings(method, draws, chains, seed, n_jobs, dict(extras or {}), tries_again=tries_again)
 
 
 class Options:

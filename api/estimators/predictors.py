@@ -19,11 +19,6 @@ class OnPredictors(ZooEstimator):
     def _encoder(self) -> Encoder:
         return replace(super()._encoder(), kinds=given_kinds(self.kinds), as_terms=True, by_class=False)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        return tags
-
     def _of_terms(self, values: Array) -> Array:
         """From the kept terms, on the last axis, to those of `terms_`."""
         return self._schema.widen(values)[..., : len(self.terms_)]

@@ -1,7 +1,7 @@
 """`Regression`: a formula, any usual likelihood, random effects, and a coin on the response."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -134,7 +134,7 @@ class Regression(Estimator):
         from inlier.estimators.formula_fit import FormulaFit
 
         seed = seed_from(self.random_state)
-        settings = _settings(self, seed)
+        settings = engine_settings(self, seed, tries_again=True)
         given = {name: getattr(self, name) for name in Regression._get_param_names()} | {"random_state": seed}
         if y is not None and isinstance(table, pd.DataFrame):
             table = _with_response(table, y, self.formula)
@@ -211,7 +211,8 @@ class Regression(Estimator):
             return self
         if vars(self).get("_plain") is None:
             plain = Regression(**fit.arguments).set_params(outliers=None)
-            self._plain = plain._keep(fit.without_coin().fitted(_settings(plain, seed_from(plain.random_state))))
+            settings = engine_settings(plain, seed_from(plain.random_state), tries_again=True)
+            self._plain = plain._keep(fit.without_coin().fitted(settings))
         return self._plain
 
     def _tolerant(self, error: type[Exception]) -> "FormulaFit":
@@ -362,10 +363,6 @@ class Regression(Estimator):
         tree = xr.DataTree.from_dict({"log_likelihood": fit.log_likelihood(fit.posterior)})
         self.idata_["log_likelihood"] = fit.labelled(tree)["log_likelihood"]
         return self.idata_
-
-
-def _settings(regression: Regression, seed: Any) -> Any:
-    return replace(engine_settings(regression, seed), tries_again=True)
 
 
 def _with_response(table: pd.DataFrame, y: Any, formula: str) -> pd.DataFrame:

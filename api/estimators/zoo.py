@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inlier.estimators.base import Estimator
 from inlier.estimators.description import describe
-from inlier.estimators.options import Options, Supported, engine_settings, seed_from
+from inlier.estimators.options import Options, Supported, engine_settings, need_site, seed_from
 from inlier.estimators.parameter_table import LabelledDraws, parameter_draws, parameter_table
 from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.simulating import simulated_table
@@ -24,7 +24,7 @@ from inlier.inference.zoo import averaging, optional_groups
 from inlier.inference.zoo.chunks import ChunkedProblem, Chunks
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.inference.zoo.rates import site_rates
-from inlier.models.aliases import Array, Params
+from inlier.models.aliases import Params
 from inlier.models.data import Data
 from inlier.models.story import Story
 from inlier.persistence.record import Record
@@ -209,6 +209,7 @@ class ZooEstimator(Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.string = hasattr(self, "kinds")
         return tags
 
     def _encode(self, X: Any) -> Encoded:
@@ -224,10 +225,6 @@ class ZooEstimator(Estimator):
         else:
             header = pd.DataFrame(np.empty((0, width)), columns=frames.feature_names(columns))
             validate_data(self, header, reset=False, skip_check_array=True)
-
-    @property
-    def _arguments(self) -> dict[str, Any]:
-        return self._fitted_params
 
     @property
     def _story(self) -> Story:
@@ -279,18 +276,13 @@ class ZooEstimator(Estimator):
         check_is_fitted(self)
         rates = site_rates(self._problem, self._posterior, self._responsibilities)
         if np.ndim(rates.get("cells", 0)):
-            rates["cells"] = self._by_column(self._schema.widen(rates["cells"]))
+            by_column, training = self._schema.widen(rates["cells"]), self._training
+            rates["cells"] = by_column if training.index is None else pd.Series(by_column, training.names)
         return {site: rates[site] for site in self._sites}
 
-    def _by_column(self, values: Array) -> Any:
-        return values if self._training.index is None else pd.Series(values, self._training.names)
-
-    def _need_site(self, site: str, error: type[Exception] = AttributeError) -> None:
+    def _need_site(self, site: str) -> None:
         check_is_fitted(self)
-        if site not in self._sites:
-            raise error(
-                f"This fit has no outliers at the site {site!r}. Its sites: {', '.join(self._sites) or 'none'}."
-            )
+        need_site(site, self._sites, AttributeError)
 
     def _need_rows(self, what: str, advice: str, error: type[Exception] = ValueError) -> None:
         check_is_fitted(self)
@@ -363,7 +355,7 @@ class ZooEstimator(Estimator):
         if site is None and not self._sites:
             raise ValueError("This is a textbook fit (outliers=None), which has no outliers.")
         chosen = site or self._sites[0]
-        self._need_site(chosen, ValueError)
+        need_site(chosen, self._sites)
         if frames.is_dask(X):
             self._refuse_dependent_rows()
             return self._lazily("outlier_proba", X, y if self._story.generates_target else None, site=chosen)

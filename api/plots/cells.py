@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from inlier.estimators.options import whole_number
+from inlier.estimators.options import need_site, whole_number
 from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.plots.style import PROBABILITY_COLOURS, axes_or_new, literal
-from inlier.plots.subject import need_site, subject_of
+from inlier.plots.subject import subject_of
 
 _MOST_COLUMNS, _MOST_NAMED_ROWS = 25, 100
 

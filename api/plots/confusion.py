@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from inlier.auditing.result import Audit
+from inlier.estimators.options import need_site
 from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
 from inlier.plots.style import PROBABILITY_COLOURS, axes_or_new, literal
-from inlier.plots.subject import fitted, need_site
+from inlier.plots.subject import fitted
 
 _MOST_WITH_INTERVALS, _MOST_WITH_NUMBERS, _MOST_TICKS = 5, 12, 40
 

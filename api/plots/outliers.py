@@ -10,6 +10,7 @@ from scipy import sparse
 from inlier.estimators.gaussian import Gaussian
 from inlier.estimators.linear import LinearRegression
 from inlier.estimators.mean_shift import MeanShift
+from inlier.estimators.options import need_site
 from inlier.estimators.regression import Regression
 from inlier.estimators.shared_help import with_shared_help
 from inlier.plots.by_row import plot_by_row
@@ -21,7 +22,7 @@ from inlier.plots.regression import plot_responses
 from inlier.plots.results import is_result, plot_result
 from inlier.plots.slips import draw_slips
 from inlier.plots.style import axes_or_new, legend_below
-from inlier.plots.subject import PlotData, need_site, subject_of
+from inlier.plots.subject import PlotData, subject_of
 
 MEANINGS = {
     "labels": "probability that the label is wrong",

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
+from inlier.estimators.options import need_site
 from inlier.estimators.regression import Regression
 from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
@@ -14,7 +15,7 @@ from inlier.models.aliases import Array
 from inlier.models.processes.base import RATE_NAMES
 from inlier.plots.results import LearnedRate, is_result, learned_rate
 from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
-from inlier.plots.subject import fitted, need_site
+from inlier.plots.subject import fitted
 
 _COVERAGE = 0.9
 _MOST_COLUMNS = 30

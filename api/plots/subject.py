@@ -66,13 +66,6 @@ def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") 
     return fit
 
 
-def need_site(site: Any, sites: tuple[str, ...]) -> None:
-    if not isinstance(site, str) or site not in sites:
-        raise ValueError(
-            f"This fit has no outliers at the site {shown(site)}. Its sites: {', '.join(sites) or 'none'}."
-        )
-
-
 def subject_of(fit: Any) -> PlotData:
     return _of_audit(fit) if isinstance(fit, Audit) else _of_estimator(fitted(fit))
 
