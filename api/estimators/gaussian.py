@@ -15,8 +15,7 @@ from inlier.models.aliases import Array
 from inlier.models.families.base import Box
 from inlier.models.families.junk_clusters import find_clusters
 from inlier.models.families.multivariate_normal import MultivariateNormal, refuse_too_wide
-from inlier.models.families.student_rows import Cluster, StudentRows
-from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.families.student_rows import StudentRows
 from inlier.models.processes.correlated_cells import MAX_EXACT_COLUMNS, CorrelatedCellCoins
 from inlier.models.story import Story
 from inlier.tables import frames
@@ -39,18 +38,14 @@ def has_heavy_tails(options: Options) -> bool:
     return not options.strict and "rows" in options.sites and "cells" not in options.sites
 
 
-def _clusters(training: Training, summary: ColumnSummary) -> list[Cluster]:
-    if training.defaults.clusters is None:
-        training.defaults.clusters = list(find_clusters(training.sample.x, summary, np.random.default_rng(0)))
-    return training.defaults.clusters
-
-
 def gaussian_story(options: Options, training: Training, bounds: Any, scale: Array | None) -> Story:
     schema, summary = training.schema, summary_for(options, training)
     box = make_box(bounds, schema.names, schema.kept, summary)
     if has_heavy_tails(options):
         refuse_too_wide(len(schema.kept))
-        found = _clusters(training, summary)
+        if training.defaults.clusters is None:
+            training.defaults.clusters = list(find_clusters(training.sample.x, summary, np.random.default_rng(0)))
+        found = training.defaults.clusters
         rows = StudentRows(
             summary,
             box,

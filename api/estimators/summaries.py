@@ -17,34 +17,27 @@ _FEW_COLUMNS = 6
 
 
 def summary_for(options: Options, training: Training, wide_box: bool = False) -> ColumnSummary:
-    summary = training.summary
+    summary, defaults = training.summary, training.defaults
     if options.strict:
         return summary
-
-    def choose() -> ColumnSummary:
+    if defaults.summary is None:
         x = training.sample.x
         if options.sites == ("labels",):
             # A dummy is not a rounded measurement, and no value can be flagged here. A high floor would only blunt it.
             is_dummy = ((x == 0) | (np.abs(x) == summary.resolution) | np.isnan(x)).all(0)
-            return replace(summary, resolution=np.where(is_dummy, _RESOLUTION_KEPT, 1) * summary.resolution)
-        tied = allowing_for_ties(summary, x)
-        return with_wide_box(tied, x, range(x.shape[1])) if wide_box else tied
-
-    if training.defaults.summary is None:
-        training.defaults.summary = choose()
-    return training.defaults.summary
+            defaults.summary = replace(summary, resolution=np.where(is_dummy, _RESOLUTION_KEPT, 1) * summary.resolution)
+        else:
+            tied = allowing_for_ties(summary, x)
+            defaults.summary = with_wide_box(tied, x, range(x.shape[1])) if wide_box else tied
+    return defaults.summary
 
 
 def least_dof_for(options: Options, training: Training, summary: ColumnSummary, columns: Any = None) -> Array:
     """Of a full covariance, or else of each of these independent `columns`."""
-
-    def choose() -> Array:
+    if training.defaults.least_dof is None:
         x, y = training.sample.x, training.sample.y
         labels, full = y if training.schema.classes else None, columns is None
-        return least_dof(x if full else x[:, columns], labels, summary, options.hyper, full)
-
-    if training.defaults.least_dof is None:
-        training.defaults.least_dof = choose()
+        training.defaults.least_dof = least_dof(x if full else x[:, columns], labels, summary, options.hyper, full)
     return training.defaults.least_dof
 
 
@@ -53,13 +46,9 @@ def summary_for_slopes(training: Training) -> ColumnSummary:
 
     The scale grows with the number of columns, so that the prior on a row's whole logit does not.
     """
-
-    def choose() -> ColumnSummary:
-        x = training.sample.x
-        ordered, trimmed = np.sort(x, axis=0), min(1 + len(x) // 100, (len(x) - 1) // 2)
-        scale = np.maximum(training.summary.scale, np.clip(x, ordered[trimmed], ordered[-1 - trimmed]).std(0))
-        return replace(training.summary, scale=scale * np.sqrt(max(1, x.shape[1] / _FEW_COLUMNS)))
-
     if training.defaults.summary is None:
-        training.defaults.summary = choose()
+        x, summary = training.sample.x, training.summary
+        ordered, trimmed = np.sort(x, axis=0), min(1 + len(x) // 100, (len(x) - 1) // 2)
+        scale = np.maximum(summary.scale, np.clip(x, ordered[trimmed], ordered[-1 - trimmed]).std(0))
+        training.defaults.summary = replace(summary, scale=scale * np.sqrt(max(1, x.shape[1] / _FEW_COLUMNS)))
     return training.defaults.summary

@@ -34,7 +34,8 @@ class Encoder:
     words: Literal["presence", "counts"] | None = None
 
     def learn(self, X: Any, y: Any) -> Training:
-        schema, table = self._learn_words(X) if self.words else self._learn_columns(X)
+        schema, table = word_counts.learn_words(X) if self.words else self._learn_columns(X)
+        table = self.as_modelled(table)
         refuse_too_few(table.x.shape[0])
         if self.target == "class":
             schema = with_classes(schema, self._series(y, table))
@@ -42,10 +43,6 @@ class Encoder:
         if codes is not None:
             schema = replace(schema, target_name=targets.name_of(y))
         return Training(schema, self.summarise(table.x, codes), table.x, codes, table.index, table.columns)
-
-    def _learn_words(self, X: Any) -> tuple[Schema, Encoded]:
-        schema, table = word_counts.learn_words(X)
-        return schema, self.as_modelled(table)
 
     def _learn_columns(self, X: Any) -> tuple[Schema, Encoded]:
         frame, named = frames.as_frame(X)

@@ -156,8 +156,6 @@ class FormulaReader:
         return values if level is None else _labels(values) == level
 
     def _classes(self, table: pd.DataFrame) -> list[Any]:
-        if self.likelihood.values != "classes":
-            return []
         values, name = self._class_values(table), self.formula.response_text
         if self.likelihood.name == "cumulative" and _holds_labels(values) and not getattr(values.dtype, "ordered", 0):
             raise ValueError(
