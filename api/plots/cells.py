@@ -9,7 +9,7 @@ from scipy import sparse
 from inlier.estimators.options import need_site, whole_number
 from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
-from inlier.plots.style import PROBABILITY_COLOURS, axes_or_new, literal
+from inlier.plots.style import PROBABILITY_COLOURS, SLANTED, axes_or_new, literal
 from inlier.plots.subject import subject_of
 
 _MOST_COLUMNS, _MOST_NAMED_ROWS = 25, 100
@@ -58,7 +58,7 @@ def plot_cells(fit: Any, *, max_rows: int = 30, ax: Axes | None = None) -> Axes:
             ax.set_title("× missing", loc="right", fontsize=8, color="0.4")
 
     names = [literal(subject.names[place], 24) for place in columns]
-    ax.set_xticks(np.arange(len(columns)) + 0.5, names, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
+    ax.set_xticks(np.arange(len(columns)) + 0.5, names, fontsize=8, **SLANTED)
     ax.set_yticks(named + 0.5, [literal(row) for row in subject.index[rows[named]]], fontsize=7)
     ax.set(xlim=(0, len(columns)), ylim=(len(rows), 0), ylabel=_counted("row", len(rows), len(subject.index)))
     if len(columns) < len(subject.names):

@@ -10,7 +10,7 @@ from inlier.auditing.result import Audit
 from inlier.estimators.options import need_site
 from inlier.estimators.shared_help import with_shared_help
 from inlier.models.aliases import Array
-from inlier.plots.style import PROBABILITY_COLOURS, axes_or_new, literal
+from inlier.plots.style import PROBABILITY_COLOURS, SLANTED, axes_or_new, literal
 from inlier.plots.subject import fitted
 
 _MOST_WITH_INTERVALS, _MOST_WITH_NUMBERS, _MOST_TICKS = 5, 12, 40
@@ -52,7 +52,7 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     ticks = range(0, count, 1 + (count - 1) // _MOST_TICKS)
     names = [literal(classes[tick], 20) for tick in ticks]
     crowded = len(names) * max(map(len, names)) > 36
-    slant: dict = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant = SLANTED if crowded else {}
     ax.set_xticks(ticks, names, fontsize=9, **slant)
     ax.set_yticks(ticks, names, fontsize=9)
     ax.set(xlabel="given label", ylabel="true class")

@@ -13,14 +13,11 @@ from inlier.estimators.mean_shift import MeanShift
 from inlier.estimators.options import need_site
 from inlier.estimators.regression import Regression
 from inlier.estimators.shared_help import with_shared_help
-from inlier.plots.by_row import plot_by_row
-from inlier.plots.clusters import draw_clusters
 from inlier.plots.default_columns import ranked_columns
-from inlier.plots.fits import draw_density, draw_ellipse, draw_line, fitted_values
-from inlier.plots.points import draw_points, positions
+from inlier.plots.fits import draw_clusters, draw_density, draw_ellipse, draw_line, draw_slips, fitted_values
+from inlier.plots.points import draw_points, plot_by_row, positions
 from inlier.plots.regression import plot_responses
 from inlier.plots.results import is_result, plot_result
-from inlier.plots.slips import draw_slips
 from inlier.plots.style import axes_or_new, legend_below
 from inlier.plots.subject import PlotData, subject_of
 

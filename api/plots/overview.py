@@ -12,11 +12,13 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 
 import inlier
-from inlier.plots.by_row import plot_by_row
 from inlier.plots.cells import plot_cells
 from inlier.plots.outliers import MEANINGS, plot_outliers
-from inlier.plots.parameters import plot_parameters
+from inlier.plots.points import plot_by_row
+from inlier.plots.style import TOLERANT_FIT, axes_or_new, literal
 from inlier.plots.suspicion import Suspicion
+
+_MOST_PARAMETERS = 25
 
 type Panel = Callable[..., object]
 
@@ -50,7 +52,7 @@ def _panels(estimator: Any, X: pd.DataFrame, y: pd.Series | None, suspicion: Sus
     ]
     if suspicion.cells is not None:
         panels.append(partial(plot_cells, estimator))
-    return panels or [partial(plot_parameters, estimator.summary())]
+    return panels or [partial(_plot_parameters, estimator.summary())]
 
 
 def _plot_beside_plain_fit(estimator: Any, X: pd.DataFrame, y: pd.Series | None, ax: Axes) -> None:
@@ -60,3 +62,17 @@ def _plot_beside_plain_fit(estimator: Any, X: pd.DataFrame, y: pd.Series | None,
         )
         plot_outliers(plain.fit(X, y), ax=ax)
     plot_outliers(estimator, ax=ax)
+
+
+def _plot_parameters(summary: pd.DataFrame, ax: Axes) -> None:
+    """The first lines of an estimator's `summary()`."""
+    ax = axes_or_new(ax)
+    shown = summary.head(_MOST_PARAMETERS)
+    positions = range(len(shown))
+    ax.hlines(positions, shown["lower"], shown["upper"], color=TOLERANT_FIT["color"])
+    ax.scatter(shown["estimate"], positions, color=TOLERANT_FIT["color"])
+    ax.set_yticks(positions, [literal(name) for name in shown.index], fontsize=8)
+    ax.invert_yaxis()
+    ax.grid(axis="y", color="0.92")
+    ax.set_axisbelow(True)
+    ax.set_xlabel("estimate" if len(shown) == len(summary) else f"estimate (first {len(shown)} of {len(summary):,})")

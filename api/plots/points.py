@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
 
 from inlier.models.aliases import Array
-from inlier.plots.style import PROBABILITY_COLOURS, literal, marker_area
+from inlier.plots.style import PROBABILITY_COLOURS, SLANTED, TOLERANT_FIT, axes_or_new, literal, marker_area
 
 RIGHT, LEFT, ABOVE = (1, 0), (-1, 0), (0, 1)
 _CLASS_MARKERS = "o^sDvPX*<>"
@@ -23,7 +24,7 @@ def positions(ax: Axes, side: str, column: pd.Series) -> Array:
         return column.to_numpy(float)
     levels, codes = column.cat.categories, column.cat.codes.to_numpy()
     ticks = range(0, len(levels), 1 + len(levels) // _MOST_TICKS)
-    slant: dict = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if side == "x" and len(levels) > 5 else {}
+    slant = SLANTED if side == "x" and len(levels) > 5 else {}
     axis.set_ticks(ticks, [literal(levels[tick], 20) for tick in ticks], **slant)
     jitter = np.random.default_rng(ord(side)).uniform(-0.25, 0.25, len(codes))
     return np.where(codes < 0, np.nan, codes + jitter)
@@ -50,7 +51,7 @@ def draw_points(ax: Axes, x: Array, y: Array, probability: pd.Series | None, cla
     ax.margins(0.07)
     if probability is not None:
         ax.figure.colorbar(colours, ax=ax, label=str(probability.name))
-        name_worst(ax, x, y, probability, [RIGHT, LEFT, ABOVE])
+        _name_worst(ax, x, y, probability, [RIGHT, LEFT, ABOVE])
 
 
 def _shapes(ax: Axes, classes: pd.Series | None, rows: int) -> list[tuple[str, Array]]:
@@ -65,7 +66,7 @@ def _shapes(ax: Axes, classes: pd.Series | None, rows: int) -> list[tuple[str, A
     return [*shapes, ("p", codes < 0)] if (codes < 0).any() else shapes
 
 
-def name_worst(ax: Axes, x: Array, y: Array, probability: pd.Series, sides: list[tuple[int, int]]) -> None:
+def _name_worst(ax: Axes, x: Array, y: Array, probability: pd.Series, sides: list[tuple[int, int]]) -> None:
     """Write the row beside each of the most suspect points, on its emptiest side, unless other names are there."""
     values = np.where(np.isnan(x + y + probability), 0, probability)
     if (values > 0.5).mean() > 0.75:  # As under a one-inlier process, where being an outlier is no distinction.
@@ -92,3 +93,16 @@ def name_worst(ax: Axes, x: Array, y: Array, probability: pd.Series, sides: list
 
 def _count_near(spot: Array, others: Array, reach: Array) -> int:
     return int((np.abs(others - spot) < reach).all(axis=1).sum())
+
+
+def plot_by_row(probability: pd.Series, ax: Axes | None = None) -> Axes:
+    """In the order of the rows, which suits a table of any shape. `probability` is named for the axis."""
+    ax, index, values = axes_or_new(ax), probability.index, probability.to_numpy()
+    numbered = pd.api.types.is_integer_dtype(index) and not index.hasnans
+    rows = index.to_numpy(float) if numbered else np.arange(len(index), dtype=float)
+    ax.axhline(0.5, color="0.7", linewidth=0.8, linestyle=":")
+    ax.scatter(rows, values, s=marker_area(len(rows)) * 0.6, color=TOLERANT_FIT["color"], alpha=0.8, linewidths=0)
+    ax.set(xlabel="row" if numbered else "row's position", ylabel=probability.name, ylim=(-0.04, 1.08))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _name_worst(ax, rows, values, probability, [ABOVE])
+    return ax

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 
 from inlier.estimators.regression import Regression
 from inlier.estimators.shared_help import with_shared_help
+from inlier.plots.fits import draw_slips, fit_style
 from inlier.plots.points import draw_points, positions
-from inlier.plots.slips import draw_slips
 from inlier.plots.style import PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.tables.reading.numbers import cell_numbers
 
@@ -86,10 +86,8 @@ def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> A
     if fit.judgement and y is None and not fit.reader.classes:
         draw_slips(ax, xs, ys, fit.judgement, 1.0 if fit.rows.trials is None else np.maximum(fit.rows.trials, 1))
     if y is None and not fit.reader.classes and (x is None or predictors == [x]) and across.dtype != "category":
-        order, label = np.argsort(xs), "tolerant fit" if fit.is_tolerant else "plain fit"
-        ax.plot(
-            xs[order], means.to_numpy()[order], label=label, zorder=5, **TOLERANT_FIT if fit.is_tolerant else PLAIN_FIT
-        )
+        order = np.argsort(xs)
+        ax.plot(xs[order], means.to_numpy()[order], **fit_style(fit.is_tolerant))
     legend_below(ax)
     return ax
 

@@ -8,8 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from inlier.inference.pymc.rate_summary import RATE_LEVELS, quantiles_of
-from inlier.plots.by_row import plot_by_row
-from inlier.plots.points import draw_points, positions
+from inlier.plots.points import draw_points, plot_by_row, positions
 from inlier.plots.style import axes_or_new, literal
 
 type Result = xr.DataTree | xr.Dataset | xr.DataArray

@@ -12,6 +12,7 @@ from inlier.printable import printable
 PROBABILITY_COLOURS = "BuPu"
 PLAIN_FIT: dict = {"color": "#D55E00", "linestyle": "--", "linewidth": 1.8}
 TOLERANT_FIT: dict = {"color": "#0072B2", "linestyle": "-", "linewidth": 2.2}
+SLANTED: dict = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 GROUP_COLOURS: list[ColorType] = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"]
 
 
