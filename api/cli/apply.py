@@ -13,7 +13,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         description="Write a corrected copy of a table, and a log of the changes. In the findings, a decision is keep, "
         "blank, replace (with the value under 'expected') or drop (the row). Nothing else changes.",
         usage="%(prog)s TABLE FINDINGS --out FILE [options]",
-        allow_abbrev=False,
     )
     parser.set_defaults(run=run)
     add_table_flags(parser)

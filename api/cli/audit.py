@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import inlier
-from inlier.cli.statuses import CHECK_FAILED
+from inlier.cli import CHECK_FAILED
 from inlier.cli.table_flags import add_table_flags, column_and_kind, given_flags, given_options, whole_number
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         help="find the wrong labels, junk rows and bad cells of a table",
         description="Find the wrong labels, junk rows and bad cells of a table, each with a probability.",
         usage="%(prog)s TABLE [--label COL] [--out DIR] [options]",
-        allow_abbrev=False,
     )
     parser.set_defaults(run=run)
     parser.add_argument("--label", metavar="COL", help="the column of class labels, if there is one")
@@ -55,8 +54,9 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from inlier.auditing.report.pages import write_page
     from inlier.cli.audit_decisions import EarlierFiles, suggestion_codes
-    from inlier.cli.audit_output import finding_count, print_summary, write_findings, write_report, write_summary
+    from inlier.cli.audit_output import finding_count, print_summary, write_findings, write_summary
     from inlier.cli.writing import require_writable
     from inlier.whole_files import staged
 
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:
         with staged(paths) as (report_path, findings_path, summary_path):
-            write_report(audit, report_path, source=source.name, flags=given_flags(arguments), units=units)
+            write_page(audit._assessment, report_path, source.name, given_flags(arguments), units)
             write_findings(audit, findings_path)
             write_summary(audit, summary_path, source=source.name, suggested=suggestion_codes(fresh))
             copy = earlier.copy_if_any_is_lost()

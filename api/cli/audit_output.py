@@ -9,7 +9,6 @@ from inlier import __version__
 from inlier.auditing.assessment import FINDING_COLUMNS
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report.excerpts import varied_findings
-from inlier.auditing.report.pages import write_page
 from inlier.auditing.report.wording import counts, earlier_decisions, percent, scope, written
 from inlier.auditing.result import Audit
 from inlier.cli.terminal import print_columns
@@ -64,10 +63,6 @@ def _print_list(heading: str, lines: list[str]) -> None:
             print("  " + written(line, None))
         if rest := lines[_MOST_LISTED:]:
             print(f"  and {len(rest):,} more, which the report lists")
-
-
-def write_report(audit: Audit, path: Path, source: str, flags: list[tuple[str, str]], units: dict[str, str]) -> None:
-    write_page(audit._assessment, path, source, flags, units)
 
 
 def write_summary(audit: Audit, path: Path, source: str, suggested: str) -> None:

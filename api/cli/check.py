@@ -13,10 +13,10 @@ _CHECKS = {
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser("check", help="test a model by simulation", allow_abbrev=False)
+    parser = commands.add_parser("check", help="test a model by simulation")
     checks = parser.add_subparsers(title="checks", metavar="CHECK", required=True)
     for name, purpose in _CHECKS.items():
-        check = checks.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False)
+        check = checks.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
         check.set_defaults(run=run, check=name)
         models = [*ZOO, "crowd"] if name == "sbc" else list(ZOO)
         check.add_argument("model", metavar="MODEL", type=str.lower, choices=models, help=", ".join(models))

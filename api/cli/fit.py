@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import inlier
-from inlier.cli.statuses import CHECK_FAILED
+from inlier.cli import CHECK_FAILED
 from inlier.cli.table_flags import add_table_flags, read_given_table, whole_number
 from inlier.cli.zoo import ZOO
 from inlier.models.wording import argument
@@ -28,7 +28,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         usage="%(prog)s MODEL TABLE [--target COL] [--out DIR] [options]",
         epilog="models:\n" + "\n".join(f"  {name:16}{description}" for name, description in _MODELS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
     )
     parser.set_defaults(run=run)
     parser.add_argument("model", metavar="MODEL", choices=_MODELS, help="one of the models listed below")

@@ -19,7 +19,7 @@ COMMANDS = (audit, apply, fit, predict, check)
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(allow_abbrev=False, **options)
         self.set_defaults(parser=self)  # The innermost command's wins, and messages are worded with its flags.
 
     def error(self, message: str) -> NoReturn:
@@ -28,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _Parser(prog="inlier", description="Audit and model tables that are partly wrong.", allow_abbrev=False)
+    parser = _Parser(prog="inlier", description="Audit and model tables that are partly wrong.")
     parser.add_argument("--version", action="version", version=f"inlier {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:

@@ -16,7 +16,6 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         description="Write predictions, class probabilities and outlier probabilities as CSV. Columns are matched "
         "by name, and rows are numbered as a spreadsheet shows them.",
         usage="%(prog)s FIT TABLE [--out FILE] [options]",
-        allow_abbrev=False,
     )
     # The advice in an error is about fitting again.
     parser.set_defaults(run=run, parser=commands.choices["fit"])
