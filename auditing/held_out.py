@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from inlier.auditing.coins.exceptions import lone_label_proba
 from inlier.auditing.labels.class_gaps import class_gaps
 from inlier.auditing.labels.label_features import Features, Predictors, Views
 from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, HeldOut, groups_to_hold_out
+from inlier.auditing.labels_in import lone_label_proba
 from inlier.inference.label_noise.confusion import fit_noise
 from inlier.inference.label_noise.posterior import (
     LabelClasses,

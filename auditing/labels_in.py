@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Cause, LabelAssessment
-from inlier.auditing.coins.exceptions import misspelling_proba
 from inlier.auditing.columns.cells import without_blanks
+from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.ledger import said
 from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.posterior import LabelPosterior
 from inlier.models.aliases import Array
@@ -84,6 +85,16 @@ def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[CodedLabels,
         f"The labels have {len(distinct):,} classes but pred_probs has {proba.shape[1]:,} columns. "
         "Pass a DataFrame whose columns are the classes."
     )
+
+
+def lone_label_proba(fit: Array, lone_classes: int) -> Array:
+    """For rows whose class is too small to learn, from their probability under the likeliest other class."""
+    few, many = SETTINGS.lone_slip_priors
+    # `fit` is uniform for a truly rare class. For a share of wrong labels, its density rises from `good_fit` to 1.
+    width, share = 1 - SETTINGS.good_fit, SETTINGS.slips_that_fit
+    log_ratio = np.log(1 - share + share * 2 * np.clip(fit - SETTINGS.good_fit, 0, width) / width**2)
+    proba = posterior_proba(few if lone_classes <= SETTINGS.few_lone_classes else many, log_ratio)
+    return proba.round(12)  # Even odds must not be flagged for an error in the last digit.
 
 
 def label_assessment(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelAssessment:

@@ -13,12 +13,11 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
 from inlier.auditing.assessment import Assessment
-from inlier.auditing.coins.exceptions import lone_label_proba
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.ignoring import without_ignored
 from inlier.auditing.judging import judge_table
-from inlier.auditing.labels_in import label_assessment, label_causes, label_notes, match_probabilities
+from inlier.auditing.labels_in import label_assessment, label_causes, label_notes, lone_label_proba, match_probabilities
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import reviews_in

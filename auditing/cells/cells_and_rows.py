@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.coins.categories import category_posterior
-from inlier.auditing.coins.exceptions import stand_in_proba
 from inlier.auditing.coins.numbers import number_posterior
 from inlier.auditing.coins.rows import junk_proba
 from inlier.auditing.core.settings import SETTINGS
@@ -15,6 +14,7 @@ from inlier.auditing.predictors import row_distances
 from inlier.auditing.predictors.categories import predict_categories
 from inlier.auditing.predictors.numbers import NumberPredictor, PredictedNumbers
 from inlier.auditing.predictors.series import Series
+from inlier.auditing.rules.stand_ins import stand_in_proba
 from inlier.auditing.rules.structural_cells import find_structural_cells
 from inlier.models.aliases import Array
 

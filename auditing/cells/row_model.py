@@ -14,12 +14,12 @@ from inlier.auditing.cells.shared_patterns import (
     set_by_a_category,
     share_in_a_long_tail,
 )
-from inlier.auditing.coins.exceptions import misspelling_proba
 from inlier.auditing.core.ledger import MEASURES, Field, Ledger, put_codes
 from inlier.auditing.core.scales import from_scale, to_scale
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.labels.distant_classes import in_distant_classes
 from inlier.auditing.rules.rule_checks import series_of
+from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.models.aliases import Array
 
 MOST_CATEGORIES = 1_000

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaln
 
-from inlier.auditing.coins.exceptions import word_proba
 from inlier.auditing.columns.cells import DistinctCells
+from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.ledger import MEASURES, Field, Ledger, put_numbers, said
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
@@ -102,6 +103,15 @@ def _are_notation(cells: DistinctCells, among: Array) -> Array:
     common = counts >= max(_LEAST_WORDS, _LEAST_WORD_SHARE * cells.counts.sum())
     found[codes] = (several & (counts[several].sum() >= _LEAST_RANGES)) | (common & ~broken)
     return found
+
+
+def word_proba(is_word: Array, numbers: Array) -> Array:
+    """For the cells of one column. `numbers` are NaN at a word, as where a cell is missing."""
+    words = int(is_word.sum())
+    (a, b), others = SETTINGS.word_share_prior, int((~np.isnan(numbers)).sum())
+    # If the words are errors, their share is Beta(a, b), so mostly small. If the column admits words, it is uniform.
+    log_ratio = betaln(a + words, b + others) - betaln(a, b) - betaln(1 + words, 1 + others)
+    return is_word * posterior_proba(SETTINGS.numbers_only_prior, log_ratio)
 
 
 def _blame_words(ledger: Ledger, column: Field, numbers: Array, cells: DistinctCells) -> None:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
+from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 
@@ -19,14 +20,6 @@ _LONGEST = 60
 def _bare(text: str) -> str:
     """Without case, spaces or the marks that only join words. Signs such as + and < carry meaning, and stay."""
     return re.sub(r"(?<=[^\W\d])[-_.](?=[^\W\d])|\s|\.$", "", text.casefold())
-
-
-class Misspellings(NamedTuple):
-    """For each category."""
-
-    log_ratio: Array
-    """That it is a misspelling of `resembles`, over that it is a category of its own; −inf if it is like none."""
-    resembles: Array
 
 
 def _slips(rare: str, common: str) -> int | None:
@@ -63,13 +56,11 @@ def _log_ratio_of_the_count(rare: int, common: int, is_code: bool) -> float:
     return float(as_slip + np.log(rare * (np.log(common) + np.euler_gamma)))
 
 
-def find_misspellings(levels: Sequence[Any] | Array, counts: Array) -> Misspellings:
+def misspelling_proba(levels: Sequence[Any] | Array, counts: Array) -> tuple[Array, Array]:
+    """For each category, the probability that it is a misspelling, and the category that was meant."""
     log_ratio, resembles = np.full(len(levels), -np.inf), np.arange(len(levels))
-    texts = [
-        place
-        for place in np.argsort(-counts, kind="stable")[:_MOST_RARE]
-        if isinstance(levels[place], str) and counts[place]
-    ]
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_RARE]
+    texts = [place for place in commonest if isinstance(levels[place], str) and counts[place]]
     common = [place for place in texts[:_MOST_COMMON] if counts[place] >= _LEAST_COMMON]
     crowded = len(texts) > 30 and 2 * len(common) < len(texts)
     bare = [_bare(levels[place]) for place in texts] if common else []
@@ -91,4 +82,4 @@ def find_misspellings(levels: Sequence[Any] | Array, counts: Array) -> Misspelli
                 ratio -= crowded * np.log(SETTINGS.crowding)
             if ratio > log_ratio[rare]:
                 log_ratio[rare], resembles[rare] = ratio, resembles[other]
-    return Misspellings(log_ratio, resembles)
+    return posterior_proba(SETTINGS.misspelling_prior, log_ratio), resembles

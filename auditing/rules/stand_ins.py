@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binom
 
+from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
@@ -30,13 +31,6 @@ class Edge(NamedTuple):
     """Whether the column is still dense where it ends, as readings are above an instrument's threshold."""
     chance: float
     """How likely the column's own tail is to end so: after this gap, on this very value, with so many cells."""
-
-
-class StandIns(NamedTuple):
-    log_ratio: Array
-    """For each cell, that its value is a code for "unknown" over that it is true; −inf for most."""
-    by_convention: Array
-    """The columns whose zeros are suspect only because another column writes 0 for "unknown"."""
 
 
 def _edge(ordered: Array) -> Edge | None:
@@ -93,7 +87,8 @@ def _few_valued(numbers: Array) -> dict[int, Array]:
     return {place: values.searchsorted(numbers[:, place]) for place, values in distinct if len(values) <= _FEW_VALUES}
 
 
-def find_stand_ins(numbers: Array, codes: Array) -> StandIns:
+def stand_in_proba(numbers: Array, codes: Array) -> Array:
+    """For each numeric cell, the probability that its value is a code for "unknown"."""
     log_ratio, doubtful, zero_means_unknown = np.full(numbers.shape, -np.inf), {}, False
     as_categories = _few_valued(numbers)
     for place, column in enumerate(numbers.T):
@@ -115,7 +110,8 @@ def find_stand_ins(numbers: Array, codes: Array) -> StandIns:
                     zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
                 elif edge.spike:
                     doubtful[place] = _log_ratio(edge, SETTINGS.true_many_zeros)
-    by_convention = np.zeros(numbers.shape[1], bool)
+    prior = np.full(numbers.shape[1], SETTINGS.stand_in_prior)
+    # These zeros are suspect only because another column writes 0 for "unknown".
     for place in doubtful if zero_means_unknown else ():
-        log_ratio[numbers[:, place] == 0, place], by_convention[place] = doubtful[place], True
-    return StandIns(log_ratio, by_convention)
+        log_ratio[numbers[:, place] == 0, place], prior[place] = doubtful[place], SETTINGS.convention_prior
+    return posterior_proba(prior, log_ratio)

@@ -9,8 +9,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import average_precision_score
 
 import inlier
-from inlier.auditing.coins.exceptions import stand_in_proba
 from inlier.auditing.columns.request import LIMITS
+from inlier.auditing.rules.stand_ins import stand_in_proba
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = np.array(["apple", "melon", "plum"], object)

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
-from inlier.auditing.coins.exceptions import lone_label_proba, misspelling_proba, stand_in_proba, word_proba
+from inlier.auditing.columns.fields import word_proba
+from inlier.auditing.labels_in import lone_label_proba
+from inlier.auditing.rules.spelling import misspelling_proba
+from inlier.auditing.rules.stand_ins import stand_in_proba
 
 
 @pytest.mark.parametrize(
