@@ -1,7 +1,7 @@
 """What the coins hand to the result and the report: a probability and an expected value for every entry."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -116,6 +116,22 @@ class Assessment:
         typed = {name: kind(**values[name]) for name, kind in parts.items() if values.get(name)}
         typed |= {name: _each(kind._make, values[name]) for name, kind in _TUPLES_IN.items() if name in values}
         return cls(**values | typed)
+
+    def without_ignored(self, ignore: Sequence[Any]) -> "Assessment":
+        """Every output is made from the assessment, so none can then hold a cell of these columns."""
+        table = self.table
+        if not (is_ignored := table.columns.isin(list(ignore))).any():
+            return self
+        key_is_ignored = any(name in ignore for name in self.key)
+        return replace(
+            self,
+            table=table.loc[:, ~is_ignored].copy(),
+            key=() if key_is_ignored else self.key,
+            key_is_ignored=key_is_ignored,
+            kinds={name: kind for name, kind in (self.kinds or {}).items() if name not in ignore},
+            ignored=tuple(table.columns[is_ignored]),
+            ignored_cells=int(table.loc[:, is_ignored].count().sum()),
+        )
 
     @cached_property
     def judged_share(self) -> float:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Assessment, Earlier
+from inlier.auditing.core.ledger import WITHHELD, said
 from inlier.auditing.findings import finding_table, place_of
-from inlier.auditing.ignoring import hashes_ignored, without_quotes
 from inlier.auditing.recognising import Place, Recogniser, place_in_this_audit
 from inlier.auditing.review.carrying import Line, Review, joined
 from inlier.auditing.review.decisions import COLUMNS
-from inlier.auditing.review.fingerprints import fingerprints
-from inlier.auditing.review.locating import as_shown
+from inlier.auditing.review.fingerprints import fingerprints, name_codes, plain_name
+from inlier.auditing.review.locating import as_shown, plain_key
 from inlier.printable import printable
 
 
@@ -61,9 +61,9 @@ def with_reviews(
     absent = {
         identity: _merged(lines, None)
         for identity, lines in elsewhere.items()
-        if lines[0].decision == "keep" and not hashes_ignored(lines[0], assessment.ignored)
+        if lines[0].decision == "keep" and not _hashes_ignored(lines[0], assessment.ignored)
     }
-    carried = without_quotes([*_up_to_date(unraised, assessment), *absent.values()], ignored, bool(assessment.key))
+    carried = _without_quotes([*_up_to_date(unraised, assessment), *absent.values()], ignored, bool(assessment.key))
     passed_on = {place: line for place, line in merged.items() if place in findings or place in unraised} | absent
     lost = [
         line
@@ -159,3 +159,27 @@ def _without(assessment: Assessment, kept: pd.DataFrame) -> Assessment:
         duplicates=duplicates and duplicates._replace(proba=cleared(duplicates.proba, "duplicate")),
         columns=[one for at, one in enumerate(assessment.columns) if at not in kept.index],
     )
+
+
+def _hashes_ignored(line: Line, ignored: Sequence[Any]) -> bool:
+    """Whether the line's fingerprint, as it stands, would give away cells of these columns."""
+    if line.kind == "column":
+        return plain_name(as_shown(line.column)) in map(plain_name, ignored)
+    return not set(name_codes(ignored)) <= set(line.mark.ignored)
+
+
+def _without_quotes(lines: list[Line], ignored: pd.DataFrame, has_key: bool) -> list[Line]:
+    """Lines from an audit that did not ignore these columns may quote them."""
+    if ignored.columns.empty:
+        return lines
+    names, left = {plain_name(name) for name in ignored.columns}, []
+    cells = {plain_key(cell) for _, column in ignored.items() for cell in column} if has_key and lines else set()
+    for line in lines:
+        # A line does not say which column its key came from.
+        parts = map(plain_key, as_shown(line.key).split(" | "))
+        if line.key is not None and not (has_key and cells.isdisjoint(parts)):
+            line = line._replace(key=WITHHELD)
+        if any(said(name) in as_shown(line.reason) for name in names):
+            line = line._replace(reason=None)
+        left.append(line)
+    return left

@@ -15,7 +15,6 @@ from threadpoolctl import threadpool_limits
 from inlier.auditing.assessment import Assessment
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.earlier import with_reviews
-from inlier.auditing.ignoring import without_ignored
 from inlier.auditing.judging import judge_table
 from inlier.auditing.labels_in import label_assessment, label_causes, label_notes, lone_label_proba, match_probabilities
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
@@ -103,7 +102,7 @@ def audit(
             assessment = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
         else:
             assessment = judge_batch(frame, trusted, request, rng, step)
-    assessment = without_ignored(assessment, request.ignore)
+    assessment = assessment.without_ignored(request.ignore)
     return Audit(with_reviews(assessment, frame, reviews)[0] if reviews else assessment)
 
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from inlier.auditing.coins.categories import category_posterior
 from inlier.auditing.coins.numbers import number_posterior
-from inlier.auditing.coins.rows import junk_proba
+from inlier.auditing.core.bayes_rule import against_the_bulk, learn_rate
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors import row_distances
 from inlier.auditing.predictors.categories import predict_categories
@@ -96,7 +97,7 @@ def table_posterior(
         remote, far = row_distances.log_remoteness(distances, numbers.shape[1]), row_distances.far_group(distances)
     if context.series and np.ptp(context.series.group):
         scrambled, remote = (_beyond_its_group(ratio, context.series.group) for ratio in (scrambled, remote))
-    row_proba = junk_proba(scrambled, remote, numbers.shape[1] + codes.shape[1])
+    row_proba = _junk_proba(scrambled, remote, numbers.shape[1] + codes.shape[1])
     leading = {column.place: column.leading for column in forests}
     of_categories = categories.proba, categories.expected
     return TablePosterior(
@@ -118,3 +119,15 @@ def _beyond_its_group(log_ratio: Array, group: Array) -> Array:
     grouped = pd.Series(log_ratio).groupby(group)
     usual = grouped.transform("median").where((grouped.transform("size") > 2) & (group >= 0), 0)
     return log_ratio - usual.clip(lower=0).to_numpy()
+
+
+def _junk_proba(log_scrambled: Array, log_remote: Array, columns: int) -> Array:
+    """A junk row is scrambled, at a rate that is learned, or from elsewhere. Each has a log likelihood ratio."""
+    log_remote = log_remote + logit(min(SETTINGS.junk_rate, SETTINGS.most_remote_rows / len(log_remote)))
+    if columns < SETTINGS.least_columns_for_junk:
+        # The row is good, or junk, or has a bad cell that puts it just as far away.
+        either = 1 + SETTINGS.bad_cells_a_junk_row
+        return expit(log_remote + np.log(either)) / either
+    log_scrambled = against_the_bulk(log_scrambled)
+    rate = learn_rate(log_scrambled, SETTINGS.junk_rate, SETTINGS.junk_prior_rows, SETTINGS.most_junk)
+    return expit(np.logaddexp(logit(rate) + log_scrambled, log_remote))

@@ -1,1 +1,1 @@
-"""From what the rules and predictors expect, and a prior, to the probability that each entry is wrong."""
+"""From what the predictors expect, and a prior, to the probability that each entry is wrong."""

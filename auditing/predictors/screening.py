@@ -10,11 +10,11 @@ import numpy as np
 from scipy.special import softmax
 
 from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
-from inlier.auditing.core.densities import log_scrambled_density
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.conditionals import chunks, condition
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import find_gaps
+from inlier.models.log_space import normalise
 from inlier.models.student_t import log_student, student_weights
 
 _WILD = 5.0
@@ -22,6 +22,7 @@ _REFITS = 4
 _MOST_HIDDEN = 12
 _LOG_COIN = np.log(0.02)
 _TEMPER = 0.5
+_JUNK_WIDTHS = (0.9, 1.6, 4.0)
 
 
 class Screen(NamedTuple):
@@ -127,3 +128,9 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
 
 def _log_background(z: Array) -> Array:
     return np.logaddexp(-(z**2) / 2, -np.log(4 + z**2 / 2)) - np.log(7)
+
+
+def log_scrambled_density(z: Array, present: Array) -> Array:
+    """A scrambled row's cells are independent, and on the warped scale as wide as their columns or wider."""
+    widths = [((log_student((z / width) ** 2, 6.0) - np.log(width)) * present).sum(1) for width in _JUNK_WIDTHS]
+    return normalise(np.array(widths))[0] - np.log(len(widths))
