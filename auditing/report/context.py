@@ -89,13 +89,9 @@ class RelatedColumns:
         return pd.DataFrame(np.column_stack(codes), rows)
 
     @cached_property
-    def _judged(self) -> list[Any]:
-        return list(self._assessment.cell_proba.columns)
-
-    @cached_property
     def _levels(self) -> dict[Any, Array]:
         label = [self._assessment.labels.name] if self._assessment.labels else []
-        return {name: _coarse_levels(self._sample[name]) for name in [*label, *self._judged]}
+        return {name: _coarse_levels(self._sample[name]) for name in [*label, *self._assessment.cell_proba.columns]}
 
 
 def _coarse_levels(column: pd.Series) -> Array:
@@ -110,5 +106,4 @@ def _coarse_levels(column: pd.Series) -> Array:
 
 
 def _entropy(levels: Array) -> float:
-    shares = np.bincount(levels) / len(levels)
-    return float(special.entr(shares).sum())
+    return float(special.entr(np.bincount(levels) / len(levels)).sum())

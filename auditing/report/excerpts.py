@@ -76,6 +76,9 @@ def excerpts(assessment: Assessment, findings: pd.DataFrame) -> list[Excerpt]:
             for name, width in widths.items()
         )
 
+    def repeated(position: int, columns: list[Any]) -> str:
+        return f"Repeats row {written(index[position])} {names(position)}".rstrip() + f" — {beside(position, columns)}"
+
     def excerpt(finding: Any) -> Excerpt:
         at, first = int(finding.position), -1
         if finding.kind == "duplicate" and assessment.duplicates:
@@ -103,9 +106,7 @@ def excerpts(assessment: Assessment, findings: pd.DataFrame) -> list[Excerpt]:
             decision=written(finding.decision),
             beside=beside(at, columns),
             repeats=first,
-            repeated=f"Repeats row {written(index[first])} {names(first)}".rstrip() + f" — {beside(first, columns)}"
-            if first >= 0
-            else "",
+            repeated=repeated(first, columns) if first >= 0 else "",
         )
 
     return [excerpt(finding) for finding in findings.itertuples()]

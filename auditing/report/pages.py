@@ -12,21 +12,10 @@ import jinja2
 
 from inlier.auditing.assessment import Assessment
 from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.report import maps
+from inlier.auditing.display import written
+from inlier.auditing.report import maps, wording
 from inlier.auditing.report.excerpts import varied_findings
 from inlier.auditing.report.review import review_of
-from inlier.auditing.report.wording import (
-    DOWNLOAD_NAME,
-    KIND_NAMES,
-    apply_command,
-    columns_by_kind,
-    counted,
-    counts,
-    earlier_decisions,
-    percent,
-    scope,
-    written,
-)
 from inlier.whole_files import staged
 
 _FINDINGS_IN_A_NOTEBOOK = 10
@@ -39,7 +28,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(written=written, percent=percent, counted=counted, commas="{:,}".format)
+_TEMPLATES.filters.update(written=written, percent=wording.percent, counted=wording.counted, commas="{:,}".format)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":"), "allow_nan": False}
 
 
@@ -68,13 +57,13 @@ def write_page(
         review=review,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        next_command=apply_command(source, flags),
-        download_name=DOWNLOAD_NAME,
-        kind_names=KIND_NAMES,
+        next_command=wording.apply_command(source, flags),
+        download_name=wording.DOWNLOAD_NAME,
+        kind_names=wording.KIND_NAMES,
         has_cells=assessment.row_proba is not None,
         map=maps.cell_map(assessment),
         rules=assessment.rules,
-        kinds=columns_by_kind(assessment),
+        kinds=wording.columns_by_kind(assessment),
         has_key=bool(assessment.key),
         reference_rows=assessment.reference_rows,
         doubtful_above=SETTINGS.doubtful_above,
@@ -99,10 +88,10 @@ def _script() -> str:
 
 def _render(template: str, assessment: Assessment, **parts: Any) -> str:
     return _TEMPLATES.get_template(template).render(
-        scope=scope(assessment),
-        counts=counts(assessment),
+        scope=wording.scope(assessment),
+        counts=wording.counts(assessment),
         flagged=len(assessment.findings) + len(assessment.columns),
-        earlier=earlier_decisions(assessment),
+        earlier=wording.earlier_decisions(assessment),
         notes=assessment.notes,
         set_aside=assessment.set_aside,
         **parts,

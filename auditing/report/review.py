@@ -17,6 +17,7 @@ from inlier.auditing.report.excerpts import Excerpt, excerpts, in_turns
 from inlier.auditing.report.identity import finding_identity, record_identity, table_identity
 from inlier.auditing.report.validity import ColumnValidity
 from inlier.auditing.report.wording import KIND_NAMES
+from inlier.auditing.review.decisions import allowed_decisions
 from inlier.models.aliases import Array
 
 MOST_LISTED = 20_000
@@ -24,12 +25,6 @@ RECORD_CHARACTERS = 4_000_000
 _MOST_WITHOUT_SCRIPT = 200
 _LONGEST_CELL = 1_000
 _ROWS_AT_ONCE = 200
-_DECISIONS = {
-    "cell": ["keep", "blank", "replace", "drop"],
-    "label": ["keep", "blank", "replace", "drop"],
-    "row": ["keep", "drop"],
-    "duplicate": ["keep", "drop"],
-}
 
 
 class ListedFindings(NamedTuple):
@@ -63,7 +58,7 @@ def review_of(assessment: Assessment, source: str | None, units: Mapping[str, st
             [
                 *one,
                 causes.setdefault(_cause(one, finding.value), len(causes)),
-                "".join(decision[0] for decision in _allowed(one)),
+                "".join(decision[0] for decision in allowed_decisions(one.kind, one.source)),
                 -1 if finding.column is None else column_places.get(finding.column, -1),
                 finding_identity(finding),
                 record_identity(finding.fingerprint),
@@ -85,9 +80,8 @@ def review_of(assessment: Assessment, source: str | None, units: Mapping[str, st
         "otherLines": _other_lines(lines, {one.line for one in listed}),
     }
     without_record = sum(one.position >= 0 and one.position not in records for one in listed)
-    return ListedFindings(
-        [listed[at] for at in in_turns(chosen, _MOST_WITHOUT_SCRIPT)], len(listed), without_record, data
-    )
+    static = [listed[at] for at in in_turns(chosen, _MOST_WITHOUT_SCRIPT)]
+    return ListedFindings(static, len(listed), without_record, data)
 
 
 def _carried(assessment: Assessment) -> list[dict[str, str]]:
@@ -109,12 +103,6 @@ def _listed(findings: pd.DataFrame) -> Array:
     is_decided = findings["decision"].to_numpy() != ""
     undecided = np.flatnonzero(~is_decided)
     return np.union1d(np.flatnonzero(is_decided), undecided[in_turns(findings.iloc[undecided], MOST_LISTED)])
-
-
-def _allowed(finding: Excerpt) -> list[str]:
-    if finding.kind == "column":
-        return ["keep", "replace"] if finding.source in ("units", "new category") else ["keep"]
-    return _DECISIONS[finding.kind]
 
 
 def _cause(finding: Excerpt, value: Any) -> tuple[str, ...]:

@@ -32,17 +32,10 @@ _COLUMN_KINDS = {
 
 
 class WrittenCount(NamedTuple):
-    kind: str
     what: str
     flagged: int
     estimate: str
     interval: str
-
-
-class ColumnsOfKind(NamedTuple):
-    kind: str
-    meaning: str
-    names: list[str]
 
 
 def percent(probability: float) -> str:
@@ -56,23 +49,17 @@ def counted(number: int, noun: str) -> str:
 
 def counts(assessment: Assessment) -> list[WrittenCount]:
     return [
-        WrittenCount(
-            row.Index,
-            f"{KIND_NAMES[row.Index]}s",
-            row.flagged,
-            f"{row.estimate:,.0f}",
-            f"{row.lower:,} to {row.upper:,}",
-        )
-        for row in count_table(assessment).itertuples()
+        WrittenCount(f"{KIND_NAMES[kind]}s", flagged, f"{estimate:,.0f}", f"{lower:,} to {upper:,}")
+        for kind, flagged, estimate, lower, upper in count_table(assessment).itertuples()
     ]
 
 
-def columns_by_kind(assessment: Assessment) -> list[ColumnsOfKind]:
-    """What each column was taken for, in the words that `kinds=` takes."""
+def columns_by_kind(assessment: Assessment) -> list[tuple[str, str, list[str]]]:
+    """Each kind in the words that `kinds=` takes, with its meaning and the columns that were taken for it."""
     names: dict[str, list[str]] = {kind: [] for kind in _COLUMN_KINDS}
     for name, kind in (assessment.kinds or {}).items():
         names.setdefault(kind, []).append(written(name))
-    return [ColumnsOfKind(kind, _COLUMN_KINDS.get(kind, ""), some) for kind, some in names.items() if some]
+    return [(kind, _COLUMN_KINDS.get(kind, ""), some) for kind, some in names.items() if some]
 
 
 def scope(assessment: Assessment) -> str:
@@ -83,9 +70,8 @@ def scope(assessment: Assessment) -> str:
     label = f"; labels in '{written(assessment.labels.name)}'" if assessment.labels else ""
     aside = f", {len(assessment.set_aside):,} set aside" if assessment.set_aside else ""
     share = f" ({1 - assessment.judged_share:.0%} of the filled cells)" if assessment.judged_share < 0.995 else ""
-    against = (
-        f" against a reference of {counted(assessment.reference_rows, 'row')}" if assessment.reference_rows else ""
-    )
+    trusted = assessment.reference_rows
+    against = f" against a reference of {counted(trusted, 'row')}" if trusted else ""
     return f"{rows}; {counted(assessment.cell_proba.shape[1], 'column')} judged{against}{aside}{share}{label}."
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.review.categories import Categories
+from inlier.auditing.review.decisions import allowed_decisions
 from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes
 from inlier.auditing.review.locating import Locator, as_shown
 from inlier.auditing.review.refusals import cited, contradiction, line_of, refused
@@ -157,14 +158,12 @@ def _require_sense(decided: list[Any]) -> None:
     seen: dict[tuple[Any, ...], Any] = {}
     for finding in decided:
         kind, decision = finding.kind, finding.decision
-        if kind == "column" and decision != "keep":
-            if _source(finding) not in ("units", "new category"):
-                problem = "only keep applies to a whole column, unless the source is units or new category"
-                raise refused(finding, problem)
-            if decision != "replace":
+        if decision not in (allowed := allowed_decisions(kind, finding.source)):
+            if kind != "column":
+                raise refused(finding, f"{decision} needs a cell, and this is a whole row; write keep or drop")
+            if "replace" in allowed:
                 raise refused(finding, f"{decision} does not apply to a whole column; write keep or replace")
-        if kind in ("row", "duplicate") and decision not in ("keep", "drop"):
-            raise refused(finding, f"{decision} needs a cell, and this is a whole row; write keep or drop")
+            raise refused(finding, "only keep applies to a whole column, unless the source is units or new category")
         if decision == "replace" and finding.expected is None:
             raise refused(finding, "replace needs the new value, and 'expected' is empty")
         # A column's findings share one fingerprint.

@@ -79,6 +79,12 @@ def kind_of(kind: Any, column: Any, mark: Fingerprint) -> str:
     return _word(kind) or ("cell" if mark.cell else "row" if column is None else "column")
 
 
+def allowed_decisions(kind: str, source: Any) -> tuple[str, ...]:
+    if kind == "column":
+        return ("keep", "replace") if _word(source) in ("units", "new category") else ("keep",)
+    return DECISIONS if kind in ("cell", "label") else ("keep", "drop")
+
+
 def _cell(cell: Any) -> Any:
     if isinstance(cell, str):
         return _APOSTROPHE.sub("", cell) if cell.strip() else None
