@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ from inlier.auditing.review.refusals import cited, contradiction, line_of, refus
 from inlier.auditing.review.replacements import Replacer
 from inlier.models.aliases import Array
 
-LOG_COLUMNS = ["row", "key", "column", "old", "new", "reason"]
 _JUDGED_AFTER = re.compile(r"after ([^ -~]+[\d,.]*\d)(?: \(.*?\))?, ")  # As in "after ×1,000, the value is ...".
 
 
@@ -45,13 +44,10 @@ class Changes(NamedTuple):
 
     def log(self, index: pd.Index) -> pd.DataFrame:
         """In the table's order."""
-        places = [at for part in (*self.cells.values(), self.dropped) for at in part]
-        lines = [
-            (getattr(one.finding, "key", None), one.column, one.old, one.new, one.finding.reason)
-            for part in (*self.cells.values(), self.dropped)
-            for one in part.values()
-        ]
-        log = pd.DataFrame(lines, columns=LOG_COLUMNS[1:], dtype=object)
+        made = [pair for part in (*self.cells.values(), self.dropped) for pair in part.items()]
+        places = [at for at, _ in made]
+        lines = [(getattr(finding, "key", None), *cells, finding.reason) for _, (*cells, finding) in made]
+        log = pd.DataFrame(lines, columns=["key", "column", "old", "new", "reason"], dtype=object)
         log.insert(0, "row", index.to_flat_index()[places].array)
         return log.iloc[np.argsort(places, kind="stable")].reset_index(drop=True)
 
@@ -62,21 +58,19 @@ def plan_changes(
     """`table` is as the audit saw it. `stored` gives a column as it is kept, which in a CSV file is text."""
     decided = list(findings[findings["decision"] != ""].itertuples())
     _require_sense(decided)
-    acting = [finding for finding in decided if finding.decision != "keep"]
-    has_key = "key" in findings and bool(findings["key"].notna().any())
     stored = cache(stored)
     replacer = cache(lambda name: Replacer(stored(name), decimal))
     categories = cache(lambda name: Categories(stored(name)))
     changes = Changes({}, {})
-    locator = Locator(table)
-    located = list(_located(locator, acting, has_key))
+    locator = Locator(table, has_key="key" in findings and bool(findings["key"].notna().any()))
+    located = _located(locator, [finding for finding in decided if finding.decision != "keep"])
     converted = {name for finding, _, name in located if _is_units(finding)}
     factors = _factors_not_applied(findings, locator)
     for finding, position, name in located:
         if finding.decision == "drop":
             changes.dropped.setdefault(position, Change(None, None, None, finding))
             continue
-        with _naming(finding):
+        try:
             if finding.kind != "column":
                 places, olds = [position], [stored(name).iloc[position]]
                 news: list[Any] = [None]
@@ -90,12 +84,14 @@ def plan_changes(
                 if not _is_units(finding):
                     categories(name).require_known(news[0], finding)
                 places, olds = rows.tolist(), stored(name).iloc[rows].tolist()
+        except ValueError as error:
+            raise refused(finding, str(error)) from None
         changed = changes.cells.setdefault(name, {})
         for at, old, new in zip(places, olds, news, strict=True):
             change = Change(name, old, new, finding)
             if (other := changed.setdefault(at, change)) is not change:
                 changed[at] = _settled(other, change)
-    _spare_kept_cells(changes, decided, table, locator, has_key)
+    _spare_kept_cells(changes, decided, table, locator)
     return _finished(changes, map(stored, table.columns))
 
 
@@ -115,9 +111,7 @@ def _factors_not_applied(findings: pd.DataFrame, locator: Locator) -> dict[Any, 
     return factors
 
 
-def _spare_kept_cells(
-    changes: Changes, decided: list[Any], table: pd.DataFrame, locator: Locator, has_key: bool
-) -> None:
+def _spare_kept_cells(changes: Changes, decided: list[Any], table: pd.DataFrame, locator: Locator) -> None:
     """A decision on a whole column leaves out the cells that were kept."""
     kept = [(one, Fingerprint.parse(one.fingerprint)) for one in decided if one.decision == "keep"]
     kept = [(finding, mark) for finding, mark in kept if finding.kind in ("cell", "label")]
@@ -130,7 +124,7 @@ def _spare_kept_cells(
             if mark.cell not in at_risk or not (mark.cell or as_shown(finding.column) == as_shown(name)):
                 continue
             try:
-                at = locator.row(mark, finding.row, has_key, getattr(finding, "key", None))
+                at = locator.row(mark, finding)
             except LookupError as cause:
                 problem = f"it keeps a value that the decision on its column would change, but {cause}"
                 raise refused(finding, f"{problem}. Audit the table again, or clear this decision") from None
@@ -175,14 +169,14 @@ def _require_sense(decided: list[Any]) -> None:
             raise contradiction(first, finding, f"one says {first.decision} and the other {decision}, of one finding")
 
 
-def _located(locator: Locator, acting: list[Any], has_key: bool) -> Iterator[tuple[Any, int, Any]]:
+def _located(locator: Locator, acting: list[Any]) -> list[tuple[Any, int, Any]]:
     lost, found = [], []
     owners: dict[int, int] = {}
     for finding in acting:
         mark, position, name = Fingerprint.parse(finding.fingerprint), None, None
         try:
             if finding.kind != "column":
-                position = locator.row(mark, finding.row, has_key, getattr(finding, "key", None))
+                position = locator.row(mark, finding)
                 if owners.setdefault(position, mark.copy) != mark.copy:
                     raise LookupError("another finding's row now stands in its place")
             if finding.kind not in ("row", "duplicate"):
@@ -197,7 +191,7 @@ def _located(locator: Locator, acting: list[Any], has_key: bool) -> Iterator[tup
             f"{line_of(finding)} does not match the table{more}: {cause}. "
             "If the table has changed, or these decisions were applied already, audit it again"
         )
-    return iter(found)
+    return found
 
 
 def _settled(first: Change, second: Change) -> Change:
@@ -225,11 +219,3 @@ def _finished(changes: Changes, columns: Iterator[pd.Series]) -> Changes:
     rows = zip(*(column.iloc[places].tolist() for column in columns), strict=True) if places else ()
     dropped = zip(changes.dropped.items(), rows, strict=True)
     return Changes(cells, {at: one._replace(old=" | ".join(map(as_shown, row))) for (at, one), row in dropped})
-
-
-@contextmanager
-def _naming(finding: Any) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise refused(finding, str(error)) from None

@@ -177,9 +177,6 @@ def _read_numbers(cells: dict[str, list], lines: pd.Index, separator: str) -> No
 
 def _shown_mark(*columns: dict[str, np.ndarray]) -> str:
     """The decimal mark that some cells need, unless others need the other."""
-    needed = [
-        mark
-        for mark, other in (".,", ",.")
-        if any((~np.isnan(column[mark]) & np.isnan(column[other])).any() for column in columns)
-    ]
-    return needed[0] if len(needed) == 1 else ""
+    point, comma = (np.concatenate([~np.isnan(column[mark]) for column in columns]) for mark in ".,")
+    needs_point, needs_comma = (point & ~comma).any(), (comma & ~point).any()
+    return "" if needs_point == needs_comma else "." if needs_point else ","

@@ -16,7 +16,7 @@ import pandas as pd
 
 from inlier.auditing.review.changes import Changes, plan_changes
 from inlier.auditing.review.locating import as_shown
-from inlier.auditing.review.sources import OutputColumn, ParquetSource, TableSource, TextSource, WorkbookSource
+from inlier.auditing.review.sources import OutputColumn, ParquetSource, TextSource, WorkbookSource
 from inlier.auditing.review.workbooks import write_workbook
 from inlier.printable import inert
 from inlier.tables.reading.options import ReadOptions
@@ -39,7 +39,7 @@ def require_known_ending(source: Path, out: Path) -> None:
 def write_corrected(source: Path, options: ReadOptions, findings: pd.DataFrame, out: Path, log: Path) -> Changes:
     with warnings.catch_warnings(record=True, action="always") as told:
         file = read_file(source, replace(options, keep_codes=True), [])
-    table: TableSource
+    table: ParquetSource | TextSource | WorkbookSource
     if file.layout is None:
         table = ParquetSource(file)
     else:

@@ -86,14 +86,12 @@ def fingerprints(
     for name, column in table.items():
         rows += (hashes := cell_hashes(column))
         if name is not None and name in wanted:
-            cells[name], sums[name] = hashes[places], int(hashes.sum())
+            cells[name], sums[name] = hashes[places].tolist(), int(hashes.sum())
     alike = pd.Series(rows).groupby(rows, sort=False)
     before, after = alike.cumcount().to_numpy(), alike.cumcount(ascending=False).to_numpy()
     return [
-        Fingerprint(sums.get(name, 0), 0, 0, 0)
-        if at < 0
-        else Fingerprint(
-            int(rows[at]), int(cells[name][n]) if name in cells else 0, int(before[at]), at, int(after[at]), codes
-        )
+        Fingerprint(int(rows[at]), cells[name][n] if name in cells else 0, int(before[at]), at, int(after[at]), codes)
+        if at >= 0
+        else Fingerprint(sums.get(name, 0), 0, 0, 0)
         for n, (at, name) in enumerate(zip(places.tolist(), columns, strict=True))
     ]

@@ -33,8 +33,8 @@ def plain_key(key: Any) -> str:
 
 
 class Locator:
-    def __init__(self, table: pd.DataFrame) -> None:
-        self._table = table
+    def __init__(self, table: pd.DataFrame, has_key: bool = False) -> None:
+        self._table, self._rows_may_move = table, has_key
         self._names = {printable(plain_name(name)): name for name in table.columns}
         self._codes = dict(zip(table.columns, name_codes(table.columns), strict=True))
         self._cells = cache(lambda name, other_way: cell_hashes(table[name], other_way))
@@ -93,8 +93,8 @@ class Locator:
             return False
         return as_shown(label) in map(as_shown, self._table.index[copies])
 
-    def row(self, mark: Fingerprint, label: Any, has_key: bool, key: Any = None) -> int:
-        copies = self.copies(mark, key)
+    def row(self, mark: Fingerprint, finding: Any) -> int:
+        label, copies = finding.row, self.copies(mark, getattr(finding, "key", None))
         if not len(copies):
             raise LookupError("the table has no row with the cells that were audited")
         if len(copies) <= mark.copy + mark.later:
@@ -109,7 +109,7 @@ class Locator:
                     return at
         if self.differ_in_ignored(mark, copies):
             raise LookupError("the row has moved, and another differs from it only in ignored columns")
-        if not has_key:
+        if not self._rows_may_move:
             raise LookupError("the row has moved, and only the findings of an audit with a key follow their rows")
         return own
 

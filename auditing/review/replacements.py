@@ -26,7 +26,6 @@ from inlier.tables.reading.numbers import TextColumn, parse_numbers, without_mis
 
 _SAMPLE = 1000
 _CURRENCIES = "$€£¥"
-_TRUTH = {"true": True, "false": False, "1": True, "0": False}
 _FORMS = {"truth": "(?i)true|false", "clock": r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?"}
 _TYPES = (bool, np.bool_, str, Decimal, datetime.timedelta, Real, datetime.datetime, datetime.date, datetime.time)
 
@@ -76,9 +75,7 @@ class Replacer:
         if self._type is str:
             return self._text(expected, text)
         if self._type in (bool, np.bool_):
-            if text.lower() not in _TRUTH:
-                raise ValueError(f"{quoted(text)} is neither true nor false")
-            return _TRUTH[text.lower()]
+            return _truth(text)
         if self._type in (datetime.datetime, datetime.date):
             return self._moment(meant_date(expected))
         if self._type is datetime.timedelta:  # The command reads durations as seconds.
@@ -91,9 +88,7 @@ class Replacer:
         if self._dates:
             return self._dates.write(expected)
         if self._only == "truth" and text not in self._words:
-            if text.lower() not in _TRUTH:
-                raise ValueError(f"{quoted(text)} is neither true nor false")
-            text = str(_TRUTH[text.lower()])
+            text = str(_truth(text))
         if self._only == "clock" and not re.fullmatch(_FORMS["clock"], text) and text not in self._words:
             raise ValueError(f"{quoted(text)} is no time of day; write one such as 14:30")
         if text.lower() in ("true", "false"):  # A spreadsheet puts these in capitals.
@@ -193,3 +188,9 @@ def _parsed(digits: str) -> float:
         return float(digits)
     point, comma = (float(parse_numbers(pa.array([digits]), mark)[0]) for mark in ".,")
     return comma if np.isnan(point) else point
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in ("true", "false", "1", "0"):
+        raise ValueError(f"{quoted(text)} is neither true nor false")
+    return text.lower() in ("true", "1")

@@ -1,4 +1,8 @@
-"""A table's file in each format: its columns as they are stored, and the corrected table in that format or another."""
+"""A table's file in each format. Each source has the same three methods.
+
+`stored` gives a column as the file keeps it. `rewrite` writes the corrected file in the same format, with all that
+stands around the table. `corrected` gives the table alone, with its index, for the format `to`.
+"""
 
 import datetime
 import warnings
@@ -33,32 +37,16 @@ class OutputColumn(NamedTuple):
     cells: pd.Series
 
 
-class TableSource(ABC):
-    def __init__(self, file: TableFile) -> None:
-        self.file = file
-
-    @abstractmethod
-    def stored(self, name: str) -> pd.Series: ...
-
-    @abstractmethod
-    def rewrite(self, changes: Changes, out: BinaryIO) -> None:
-        """In the same format, with all that stands around the table."""
-
-    @abstractmethod
-    def corrected(self, changes: Changes, to: str) -> list[OutputColumn]:
-        """The table alone, with its index, for the format `to`."""
-
-
-class _GridSource(TableSource):
-    def __init__(self, file: TableFile, layout: FileLayout) -> None:
-        super().__init__(file)
-        self._layout, self._rows = layout, file.table.index.to_numpy() - 1
+class _GridSource(ABC):
+    def __init__(self, file: TableFile, layout: FileLayout, options: ReadOptions) -> None:
+        self._file, self._layout, self._encoding = file, layout, options.encoding
+        self._rows = file.table.index.to_numpy() - 1
 
     @abstractmethod
     def _written(self, place: int, rows: np.ndarray) -> pd.Series: ...
 
-    def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series:
-        return cells
+    @abstractmethod
+    def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series: ...
 
     def corrected(self, changes: Changes, to: str) -> list[OutputColumn]:
         names = {place: name for name, place in self._layout.places.items()}
@@ -75,19 +63,15 @@ class _GridSource(TableSource):
 
 
 class TextSource(_GridSource):
-    def __init__(self, file: TableFile, layout: FileLayout, options: ReadOptions) -> None:
-        super().__init__(file, layout)
-        self._encoding = options.encoding
-
     def stored(self, name: str) -> pd.Series:
         return as_series(self._layout.grid.column(self._layout.places[name], self._rows), name)
 
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:
-        out.write(spliced(self.file.content, self._encoding, self._layout, self.file.table.index, changes))
+        out.write(spliced(self._file.content, self._encoding, self._layout, self._file.table.index, changes))
 
     @cached_property
     def _grid(self) -> CellGrid:
-        return written_grid(self.file.content, self._encoding, self._layout)
+        return written_grid(self._file.content, self._encoding, self._layout)
 
     def _written(self, place: int, rows: np.ndarray) -> pd.Series:
         return as_series(self._grid.column(place, rows), "")
@@ -95,7 +79,7 @@ class TextSource(_GridSource):
     def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series:
         if to == "text":
             return cells
-        typed = typed_column(cells, self.file.decimal, decided)
+        typed = typed_column(cells, self._file.decimal, decided)
         if to == "parquet" and typed.dtype == object and (words := [one for one in typed if isinstance(one, str)]):
             warn_of_text(cells.name, words[0])
             return cells
@@ -104,7 +88,7 @@ class TextSource(_GridSource):
 
 class WorkbookSource(_GridSource):
     def __init__(self, file: TableFile, layout: FileLayout, options: ReadOptions) -> None:
-        super().__init__(file, layout)
+        super().__init__(file, layout, options)
         with warnings.catch_warnings(action="ignore"):  # The reader has chosen the sheet once already.
             self._title, self._cells = sheet_values(file.content, options, file.table.index)
 
@@ -143,17 +127,16 @@ class WorkbookSource(_GridSource):
         )
 
 
-class ParquetSource(TableSource):
+class ParquetSource:
     def __init__(self, file: TableFile) -> None:
-        super().__init__(file)
-        self._table = pq.ParquetFile(pa.BufferReader(file.content)).read()
+        self._file, self._table = file, pq.ParquetFile(pa.BufferReader(file.content)).read()
         with warnings.catch_warnings(action="ignore"):  # The reader has named the columns once already.
             self._names = column_names(self._table)
         self._places = {name: at for at, name in self._names.items()}
 
     def stored(self, name: str) -> pd.Series:
         if period_frequency(self._table.field(self._places[name])):
-            return self.file.table[name].astype(object).reset_index(drop=True)
+            return self._file.table[name].astype(object).reset_index(drop=True)
         return as_series(self._table.column(self._places[name]), name)
 
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:

@@ -44,21 +44,24 @@ def typed_column(column: pd.Series, decimal: str, decided: Array) -> pd.Series:
     padded = own.filter(_matches(own, r"\.\d+0$"))  # Such as 1.10, which a float would make 1.1.
     places = pc.utf8_length(pc.replace_substring_regex(own, r"^-?\d*\.?", ""))
     is_fixed = len(pc.unique(places)) == 1 and not _matches(own, "[eE]").any()
+    spoilt = None  # A cell whose spelling a number would lose.
     if (odd := read.is_number & ~is_plain).any():
-        return _as_text(column, cells[int(odd.argmax())])
-    if len(padded) and not is_fixed:
-        return _as_text(column, padded[0])
-    if len(pc.unique(own)) > len(np.unique(numbers[is_own].view(np.int64))):  # Such as 1 and 1.0.
-        return _as_text(column, own[int(pd.Series(numbers[is_own]).duplicated().argmax())])
+        spoilt = cells[int(odd.argmax())]
+    elif len(padded) and not is_fixed:
+        spoilt = padded[0]
+    elif len(pc.unique(own)) > len(np.unique(numbers[is_own].view(np.int64))):  # Such as 1 and 1.0.
+        spoilt = own[int(pd.Series(numbers[is_own]).duplicated().argmax())]
+    if spoilt is not None:
+        warn_of_text(column.name, spoilt.as_py())
+        return column
 
     is_word = ~is_plain & cells.is_valid().to_numpy(zero_copy_only=False)
     is_whole = not _matches(digits.filter(is_plain), "[.eE]").any()
     if not (len(padded) or is_word.any()):
         return pd.Series(numbers).astype("Int64" if is_whole else float)
     values = np.where(is_word, written.to_numpy(zero_copy_only=False), np.array(None))
-    values[is_plain] = list(
-        map(Decimal if len(padded) else int if is_whole else float, digits.filter(is_plain).tolist())
-    )
+    number = Decimal if len(padded) else int if is_whole else float
+    values[is_plain] = list(map(number, digits.filter(is_plain).tolist()))
     return pd.Series(values, dtype=object)
 
 
@@ -73,11 +76,6 @@ def _plain_digits(cells: pa.Array, decimal: str) -> pa.Array:
 
 def _matches(cells: pa.Array, pattern: str) -> Array:
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def _as_text(column: pd.Series, example: pa.Scalar) -> pd.Series:
-    warn_of_text(column.name, example.as_py())
-    return column
 
 
 def warn_of_text(name: object, example: str) -> None:
