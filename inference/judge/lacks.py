@@ -49,6 +49,8 @@ class Fitted:
     """For the binomial, whose `y`, `mean` and `variance` are of the successes."""
     dof: float | Array = np.inf
     """For the family "t"."""
+    effects_per_row: float = 0.0
+    """The parameters beyond the design's, such as effects of groups. They shrink the residuals."""
 
     def __getitem__(self, rows: Array) -> Self:
         arrays = {name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
@@ -112,6 +114,8 @@ class _Sign(NamedTuple):
 
 def lacks(fitted: Fitted, *, own_flags: int = 0) -> list[Remark]:
     """The worst few things that the model lacks. `own_flags` counts those of a strict fit, which may be its fault."""
+    if fitted.effects_per_row > 0.5:  # The residuals are then what the effects left over, and tell nothing.
+        return []
     with np.errstate(all="ignore"):
         fitted = fitted[sample_of(len(fitted.y))]
         fitted = fitted[np.isfinite(fitted.pearson) & np.isfinite(fitted.on_link()).all(axis=0)]
@@ -145,12 +149,12 @@ def _signs(good: Fitted) -> list[_Sign]:
     known = list(good.predictors.values()) if good.design is None else [good.design]
     columns = np.column_stack([eta, *known])
     columns = np.column_stack([np.ones(rows), columns - columns.mean(axis=0)])
-    mean = _Mean(_orthonormal(sensitivity[:, None] * columns), sensitivity, good.pearson)
+    mean = _Mean(_orthonormal(sensitivity[:, None] * columns), sensitivity, good.pearson, good.effects_per_row)
     if mean.basis.shape[1] > rows / 2 or _without(mean.basis, mean.pearson).std() < 1e-6:
         return []
     predictors = _strongest(good.predictors, eta)
     # Curves go first, since a curve in one of two correlated predictors looks like their interaction.
-    signs, mean = _missing_terms(mean, _curves(predictors, eta))
+    signs, mean = _missing_terms(mean, _curves(predictors) if predictors else _curve_of_mean(eta, good.effects_per_row))
     interactions, mean = _missing_terms(mean, _interactions(predictors))
     signs += interactions
     free = mean.room > 0.05  # A row that has a coefficient to itself says nothing of the spread.
@@ -172,6 +176,7 @@ class _Mean(NamedTuple):
     basis: Array
     sensitivity: Array
     pearson: Array
+    effects_per_row: float
 
     @property
     def room(self) -> Array:
@@ -207,11 +212,15 @@ def _strongest(predictors: Mapping[str, Array], eta: Array) -> dict[str, Array]:
     return {name: found[name] for name in strongest[:_MOST_PREDICTORS]}
 
 
-def _curves(predictors: Mapping[str, Array], eta: Array) -> Iterator[_Term]:
-    """They are tested on the ranks, so that a few far rows can neither make a curve nor hide one."""
-    if not predictors and len(np.unique(eta)) > 4:
+def _curve_of_mean(eta: Array, effects_per_row: float) -> Iterator[_Term]:
+    """Many effects make each fitted mean follow its own response, which bends the residuals by itself."""
+    if len(np.unique(eta)) > 4 and effects_per_row < 0.1:
         bends = _ranks(eta)[:, None] ** [1, 2, 3]
         yield _Term(bends, bends, "The responses follow a curve about the fitted mean.", "")
+
+
+def _curves(predictors: Mapping[str, Array]) -> Iterator[_Term]:
+    """They are tested on the ranks, so that a few far rows can neither make a curve nor hide one."""
     for name, x in predictors.items():
         if x.shape[1] == 1 and (distinct := len(np.unique(x))) > 2:
             spline = np.column_stack([x**2, x**3, np.maximum(x - np.median(x), 0) ** 3])
@@ -233,7 +242,7 @@ def _missing_terms(mean: _Mean, candidates: Iterator[_Term]) -> tuple[list[_Sign
     signs, terms = list[_Sign](), list(candidates)
     level, as_fitted = _BY_CHANCE / max(len(terms), 1), mean
     while terms and len(signs) < _MOST_SAID:
-        residuals, room = _without(mean.basis, mean.pearson), mean.room
+        residuals, room = _without(mean.basis, mean.pearson), mean.room * (1 - mean.effects_per_row)
         shares = [_share_explained(mean.beyond(term.tested), residuals, room, level) for term in terms]
         if (share := max(shares)) < _SHARE_EXPLAINED:
             break
@@ -265,7 +274,7 @@ def _spread_and_shape(good: Fitted, scores: Array, along: Mapping[str, Array]) -
     sign, spread = _changing_spread(scores, along)
     signs = [*filter(None, [sign, _shape(good.family, scores / spread)])]
     if signs and good.design is not None and good.family in ("gaussian", "t"):
-        advice = rival_families.for_numbers(good.y, good.mean, good.variance, good.dof, good.design)
+        advice = rival_families.for_numbers(good.y, good.mean, good.variance, np.mean(good.dof), good.design)
         # A t has one spread and no skew, so it mends only the tails.
         return [one._replace(advice=advice.for_tails if "tails" in one.sentence else advice.for_sizes) for one in signs]
     return signs
@@ -295,11 +304,18 @@ def _changing_spread(scores: Array, along: Mapping[str, Array]) -> tuple[_Sign |
     return sign, np.maximum(1 + change, 0.25)
 
 
+def clear_skew(values: Array) -> float:
+    """The skew, or 0 if it is small or may be chance. Clipping keeps long tails on both sides from passing for it."""
+    if not values.std() > 1e-12 * np.abs(values).max():
+        return 0.0
+    clipped = stats.zscore(stats.zscore(values).clip(-3, 3))
+    skew, noise = float(np.mean(clipped**3)), max(np.var(clipped**3 - 3 * clipped), 6)
+    return skew if abs(skew) > _SKEW and special.chdtrc(1, len(values) * skew**2 / noise) < _BY_CHANCE else 0.0
+
+
 def _shape(family: str, scores: Array) -> _Sign | None:
-    """Skew is measured on clipped residuals, so that long tails on both sides do not pass for it."""
-    rows, clipped = len(scores), stats.zscore(stats.zscore(scores).clip(-3, 3))
-    skew, noise = np.mean(clipped**3), max(np.var(clipped**3 - 3 * clipped), 6)
-    if abs(skew) > _SKEW and special.chdtrc(1, rows * skew**2 / noise) < _BY_CHANCE:
+    rows = len(scores)
+    if skew := clear_skew(scores):
         beyond = "" if family in ("gaussian", "t") else f", beyond what the {family} family allows"
         return _Sign(skew**2 / 12, f"The residuals are skewed to the {'right' if skew > 0 else 'left'}{beyond}.")
     if family == "gaussian" and rows >= 20:

@@ -15,7 +15,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 from inlier.inference.interface import Results
 from inlier.inference.judge.lacks import Fitted, lacks, sample_of
 from inlier.inference.pymc.flat_model import FlatModel
-from inlier.inference.pymc.good_values import by_observed_entry
+from inlier.inference.pymc.good_values import at_rate_zero, by_observed_entry
 from inlier.inference.pymc.problem import PyMCProblem
 from inlier.inference.pymc.results import at_each_draw
 from inlier.inference.settings import Settings
@@ -61,11 +61,10 @@ class CheckedProblem(PyMCProblem):
 def _lacking(flat: FlatModel, variable: ModelVariable, draws: Array, idata: xr.DataTree) -> list[Remark]:
     model = flat.model
     coin = next((one for one in contaminations_of(model) if one.name == variable.name), None)
-    good = variable.dist if coin is None else coin.parameters[0]
+    good = variable.dist if coin is None else at_rate_zero(coin)
     kind = next((kind for kind in _FAMILIES if isinstance(good.owner.op, kind)), None)
     y = evaluated(model.rvs_to_values[variable.rv]).astype(float)
-    # Beside a parameter for nearly every entry, the residuals say nothing plain.
-    if kind is None or y.size < 2 * draws.shape[-1] or (coin and (coin.limits or coin.is_one_inlier)):
+    if kind is None or (coin and (coin.limits or coin.is_one_inlier)):
         return []
     family, link, moments = _FAMILIES[kind]
     read = sample_of(y.size)
@@ -73,11 +72,17 @@ def _lacking(flat: FlatModel, variable: ModelVariable, draws: Array, idata: xr.D
     sampled = [pt.broadcast_to(one, y.shape).ravel()[read] for one in model.replace_rvs_by_values(parameters)]
     drawn = at_each_draw(flat, {str(place): one for place, one in enumerate(sampled)}, draws)
     estimates: dict[str, Any] = {name: np.median(one, axis=(0, 1)) for name, one in moments(*drawn.values()).items()}
-    wrong = np.zeros(y.shape) if coin is None else by_observed_entry(coin, idata["outliers"][coin.name].values, y.shape)
+    wrong = (
+        np.zeros(y.shape)
+        if coin is None
+        else by_observed_entry(coin, np.asarray(idata["outliers"][coin.name]), y.shape)
+    )
     predictors = {name: x[read] for name, x in _predictors(model, parameters, y.shape).items()}
     y = np.log(y) if kind is pm.LogNormal else y
     fitted = Fitted(y.ravel()[read], 1 - wrong.ravel()[read], family=family, link=link, **estimates)
-    found = lacks(replace(fitted, predictors=predictors), own_flags=int((wrong > 0.5).sum()))
+    fitted = replace(fitted, predictors=predictors, effects_per_row=draws.shape[-1] / y.size)
+    is_strict = coin is not None and good is coin.parameters[0]
+    found = lacks(fitted, own_flags=int((wrong > 0.5).sum()) if is_strict else 0)
     if kind is pm.LogNormal:
         return [
             replace(one, sentence=f"On the log scale: {one.sentence}") if one.code == "lacks" else one for one in found

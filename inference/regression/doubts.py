@@ -30,10 +30,8 @@ def doubts(draws: Draws, weight: Array, repaired: Array | None = None, *, strict
     possible = ~rows.stray
     exact = possible if rows.censoring is None else possible & (rows.censoring == 0)
     remarks = []
-    effects = sum(len(grouping.groups) for grouping in model.design.groupings)
-    # Censoring leaves the other responses a biased sample, which says nothing plain about the model. Nor do
-    # the residuals that are left beside an effect for nearly every row.
-    if exact[possible].all() and exact.sum() >= max(2 * effects, _FEWEST_ROWS):
+    # Censoring leaves the other responses a biased sample, which says nothing plain about the model.
+    if exact[possible].all() and exact.sum() >= _FEWEST_ROWS:
         read = np.flatnonzero(exact)[sample_of(exact.sum())]
         flags = int((weight[exact] <= 0.5).sum())
         remarks += lacks(_at_estimates(draws, rows[read], weight[read]), own_flags=flags if strict else 0)
@@ -46,6 +44,7 @@ def _at_estimates(draws: Draws, rows: UsableRows, weight: Array) -> Fitted:
     likelihood, slopes = draws.model.likelihood, draws.model.design.slopes
     mean = np.concatenate([np.median(draws.means(block), axis=0) for block in draws.blocks(rows)])
     others = {name: float(np.median(draws[name])) for name in likelihood.others}
+    effects = sum(len(one.groups) * term.width for one in draws.model.design.groupings for term in one.terms)
     trials = 1 if rows.trials is None else rows.trials
     match likelihood.name:
         case "gaussian" | "t":
@@ -69,6 +68,7 @@ def _at_estimates(draws: Draws, rows: UsableRows, weight: Array) -> Fitted:
         predictors={term.name: term.columns(rows.predictors) for term in slopes if ":" not in term.name},
         trials=rows.trials,
         dof=others.get("nu", np.inf),
+        effects_per_row=effects / len(draws.model.rows),
     )
 
 

@@ -9,7 +9,7 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import bdtrc
 
-from inlier.inference.judge.lacks import Fitted, lacks, sample_of
+from inlier.inference.judge.lacks import Fitted, clear_skew, lacks, sample_of
 from inlier.inference.judge.rival_families import logarithm_scores_better
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
@@ -49,7 +49,7 @@ def on_patterns(bound: BoundStory, idata: xr.DataTree, proba: Mapping[str, Any])
 def _lacking(bound: BoundStory, idata: xr.DataTree, wrong: Mapping[str, Array]) -> list[Remark]:
     """A row counts once at most, whatever its weight."""
     good = np.prod([np.ones(len(bound.data)), *(1 - chance for chance in wrong.values())], axis=0)
-    read, posterior = sample_of(len(good)), idata["posterior"]
+    read, posterior = sample_of(len(good)), idata["posterior"].to_dataset()
     data = bound.data[read]
     assert data.y is not None
     mean = data.x @ posterior["coef"].values.mean((0, 1)) + posterior["intercept"].values.mean()
@@ -101,7 +101,7 @@ def _patterns(bound: BoundStory, site: str, flags: Array, x: Any, y: Any) -> Ite
     if is_regression or flags.mean() < _NOTABLE_SHARE:
         return
     for name, values in measured:
-        if side := _one_tail(values - np.nanmedian(values), flags):
+        if side := _one_tail(values, flags):
             in_logs = side == "upper" and logarithm_scores_better(values[~flags & ~np.isnan(values)])
             yield (
                 f"Nearly all the flagged {noun} lie in the {side} tail of {name}.",
@@ -132,13 +132,12 @@ def _tied_value(values: Array, flags: Array) -> float | None:
     return None
 
 
-def _one_tail(deviations: Array, flags: Array) -> str:
+def _one_tail(values: Array, flags: Array) -> str:
     """The side, if the flagged rows lie there and the others lean that way too, as they would not beside errors."""
-    present = ~np.isnan(deviations)
+    present = ~np.isnan(values)
     for sign, side in (1, "upper"), (-1, "lower"):
-        bad, good = sign * deviations[flags & present], sign * deviations[~flags & present]
-        if len(bad) and len(good) >= 20:
-            low, middle, high = np.quantile(good, [0.02, 0.5, 0.98])
-            if (bad > high).mean() >= _NEARLY_ALL and high - middle > 1.3 * (middle - low):
-                return side
+        bad, good = sign * values[flags & present], sign * values[~flags & present]
+        is_beyond = len(bad) and len(good) >= 20 and (bad > np.quantile(good, 0.98)).mean() >= _NEARLY_ALL
+        if is_beyond and clear_skew(good) > 0:
+            return side
     return ""

@@ -40,6 +40,14 @@ def test_a_tolerant_model_draws_no_outliers_and_shows_none(options):
     assert high - low < 25
 
 
+def test_the_draws_are_the_users_own_and_so_show_what_the_model_lacks():
+    model = inlier.tolerant(line(X + np.random.default_rng(0).exponential(size=ROWS)))
+    idata = inlier.fit(model)
+    draws = inlier.good_predictive(model, idata, random_seed=0)["posterior_predictive"]["y"]
+    assert abs(stats.skew((draws - draws.mean("draw")).values.ravel())) < 0.1
+    assert "skewed to the right" in idata.attrs["verdict"] and "fault" not in idata.attrs["verdict"]
+
+
 @pytest.mark.filterwarnings("ignore:Data in y contains missing")
 def test_missing_entries_are_left_out_too():
     model = inlier.tolerant(line(np.where(np.arange(ROWS) == 1, np.nan, SPOILED)))

@@ -91,6 +91,19 @@ def test_a_changing_spread_is_not_taken_for_a_curve_an_interaction_or_tails():
     assert others <= 5
 
 
+def test_effects_of_groups_do_not_make_chance_look_like_a_fault():
+    rng, spoke = np.random.default_rng(0), 0
+    groups = np.repeat(np.eye(40), 2, axis=0)
+    for _ in range(100):
+        x = table(80, rng)
+        y, design = rng.normal(line(x) + groups @ rng.normal(0, 5, 40)), np.column_stack(list(x.values()))
+        whole = np.column_stack([design, groups])
+        mean = whole @ np.linalg.lstsq(whole, y)[0]
+        fit = Fitted(y, np.ones(80), mean, np.ones(80), "gaussian", design=design, predictors=x, effects_per_row=0.5)
+        spoke += bool(lacks(fit))
+    assert spoke <= 8
+
+
 FAULTS = {
     "The effect of dose is curved. A formula with bs(dose, df=4) scores better.": (
         "gaussian",
