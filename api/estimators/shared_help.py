@@ -88,6 +88,14 @@ _PARTS = {
         training : {"em", "counts"}, default "em"
             "counts" fits as if no cell were bad, and uses the coins only to predict.
     """,
+    "training_rows": """
+        Parameters
+        ----------
+        X : DataFrame or array_like
+            One row a sample. The text models also take a sparse matrix, or a list of texts.
+        y : array_like, optional
+            The label or response of each row, if the model has one.
+    """,
     "new_rows": """
         Parameters
         ----------

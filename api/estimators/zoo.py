@@ -97,12 +97,7 @@ class ZooEstimator(Estimator):
     ) -> "pm.Model":
         """The PyMC model for this table: summed out, or with its coins or index as named variables.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            One row a sample. The text models also take a sparse matrix, or a list of texts.
-        y : array_like, optional
-            The label or response of each row, if the model has one.
+        {training_rows}
         explicit : bool, default False
             Whether the coins, the index and the true classes are named variables.
         stage : {"fit", "judge"}, default "fit"
@@ -124,12 +119,7 @@ class ZooEstimator(Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit by `method`. If it fails, an earlier fit is left as it was.
 
-        Parameters
-        ----------
-        X : DataFrame or array_like
-            One row a sample. The text models also take a sparse matrix, or a list of texts.
-        y : array_like, optional
-            The label or response of each row, if the model has one.
+        {training_rows}
 
         Returns
         -------
