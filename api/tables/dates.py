@@ -138,7 +138,7 @@ def _from_text(distinct: Array, counts: Array) -> ReadTimes:
     if not len(read):
         return ReadTimes(days, str, step)
     sample = read[:: len(read) // 200 + 1]
-    forms = Counter(_plain_form(str(distinct[at]).strip(), by_day) for at in sample)
+    forms = Counter(form for at in sample for form in _plain_forms(str(distinct[at]).strip(), by_day))
     form = forms.most_common(1)[0][0]
     padded = form.startswith("%Y") or any(token[:1] == "0" for token in tokens.iloc[sample, :2].to_numpy().ravel())
 
@@ -153,9 +153,15 @@ def _spread(days: Array) -> float:
     return float(np.std(days[~np.isnan(days)])) if (~np.isnan(days)).any() else np.inf
 
 
-def _day_form(found: re.Match[str], day_first: bool) -> str:
+def _month_names(found: re.Match[str]) -> tuple[str, ...]:
+    """May is both, and the likelier comes first: "3 May 2024" is mostly written in full, and "03-May-24" cut short."""
+    if "may" in (found["a"].lower(), found["b"].lower()):
+        return ("%B", "%b") if " " in found["first"] else ("%b", "%B")
+    return ("%B",) if any(len(found[part]) > 3 and not found[part].isdigit() for part in "ab") else ("%b",)
+
+
+def _day_form(found: re.Match[str], day_first: bool, name: str) -> str:
     a, b, c = (found[part] or "" for part in "abc")
-    name = "%B" if any(len(part) > 3 and not part.isdigit() for part in (a, b)) else "%b"
     year = "%Y" if len(c) == 4 else "%y"
     if a.isdigit() and len(a) == 4:
         fields = "%Y", "%m" if b.isdigit() else name, "%d"
@@ -172,16 +178,22 @@ def _time_form(found: re.Match[str]) -> str:
     return found["gap"] + ("%I" if found["half"] else "%H") + (":%M:%S" if found["second"] else ":%M")
 
 
-def _plain_form(text: str, day_first: bool) -> str:
-    """The `strftime` form for an estimate, which has no weekday and no fraction of a second."""
+def _zone(found: re.Match[str]) -> str:
+    """With any space before it, which the pattern of the time may have taken."""
+    zone = (found["zone"] or "").strip()
+    return " " + zone if zone and found[0].endswith(" " + zone) else zone
+
+
+def _plain_forms(text: str, day_first: bool) -> list[str]:
+    """The `strftime` forms for an estimate, which has no weekday and no fraction of a second."""
     if not (found := DATE.fullmatch(text[:60])):
-        return "%Y-%m-%d"
-    time = _time_form(found) + (" %p" if found["half"] else "") + (found["zone"] or "") if found["hour"] else ""
-    return _day_form(found, day_first) + time
+        return ["%Y-%m-%d"]
+    time = _time_form(found) + (" %p" if found["half"] else "") + _zone(found) if found["hour"] else ""
+    return [_day_form(found, day_first, name) + time for name in _month_names(found)]
 
 
 def exact_forms(text: str) -> list[str]:
-    """The `strptime` forms that a whole date may have: two, if it may have the month or the day first."""
+    """The `strptime` forms that a whole date may have: two, if the month or the day may come first, or is in May."""
     before = after = ""
     if weekday := _WEEKDAY.match(text):
         before, text = ("%a" if len(weekday[1]) == 3 else "%A") + weekday[2], text[weekday.end() :]
@@ -193,10 +205,10 @@ def exact_forms(text: str) -> list[str]:
         after += ".%f" if "." in (found["second"] or "") else ""
         if found["half"]:
             after += " %p" if text[found.start("half") - 1] == " " else "%p"
-        if zone := found["zone"]:
-            after += " " if text.endswith(" " + zone.strip()) else ""
-            after += "%Z" if "UTC" in zone.upper() else "%z"
-    return list(dict.fromkeys(before + _day_form(found, day_first) + after for day_first in (False, True)))
+        if zone := _zone(found):
+            after += zone.replace(zone.strip(), "%Z" if "UTC" in zone.upper() else "%z")
+    days = (_day_form(found, day_first, name) for name in _month_names(found) for day_first in (False, True))
+    return [before + day + after for day in dict.fromkeys(days)]
 
 
 def written_date(moment: datetime.datetime, form: str, padded: bool) -> str:

@@ -37,7 +37,7 @@ def meant_date(expected: Any) -> pd.Timestamp:
 @dataclass(frozen=True)
 class DateStyle:
     forms: list[str]
-    """Two, if the column does not show whether the day or the month comes first."""
+    """Two, if the column does not show whether the day or the month comes first, or has only May."""
     padded: bool
     example: str
 
@@ -60,10 +60,7 @@ class DateStyle:
         if isinstance(expected, str) and (own := _parsed(expected.strip(), self.forms[0])):
             return self._spelled(own, self.forms[0])
         moment = meant_date(expected)
-        spellings = {self._spelled(moment, form) for form in self.forms}
-        if len(spellings) > 1 and {form.replace("%B", "%b") for form in self.forms} != {
-            self.forms[0].replace("%B", "%b")
-        }:
+        if len({self._spelled(moment, form.replace("%B", "%b")) for form in self.forms}) > 1:
             raise ValueError(f"it does not show if the day or the month is first; write the date like {self.example!r}")
         return self._spelled(moment, self.forms[0])
 

@@ -48,3 +48,25 @@ def test_a_new_date_keeps_the_name_of_its_zone(zone):
     replacer = Replacer(pd.Series([f"2024-01-31 10:30:00 {zone}"] * 2), None)
     for typed in "2024-03-07 11:15", "2024-03-07 12:15+01:00":
         assert replacer.value(typed) == f"2024-03-07 11:15:00 {zone}"
+
+
+@pytest.mark.parametrize(
+    ("cells", "new"),
+    [
+        (["3 May 2024", "19 May 2024"], "7 March 2024"),
+        (["May 3, 2024", "May 19, 2024"], "March 7, 2024"),
+        (["03-May-24", "19-May-24"], "07-Mar-24"),
+        ([f"{day} May 2024" for day in range(1, 31)] + ["9 Jun 2024"], "7 Mar 2024"),
+        ([f"{day:02}-May-2024" for day in range(1, 31)] + ["09-June-2024"], "07-March-2024"),
+    ],
+)
+def test_may_does_not_say_that_a_column_cuts_its_months_short(cells, new):
+    column = pd.Series(cells, dtype=object)
+    assert Replacer(column, None).value("2024-03-07") == new
+    assert DistinctCells(column).dates.spell(pd.Timestamp("2024-03-07").timestamp() / 86_400) == new
+
+
+@pytest.mark.parametrize("zone", [" UTC", "UTC", " +01:00", "+0100", "Z"])
+def test_an_expected_date_has_a_space_before_its_zone_if_the_column_has(zone):
+    dates = DistinctCells(pd.Series([f"2024-01-{day} 10:30:00{zone}" for day in (30, 31)], dtype=object)).dates
+    assert dates.spell(pd.Timestamp("2024-03-07 11:15").timestamp() / 86_400) == f"2024-03-07 11:15:00{zone}"
