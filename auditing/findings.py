@@ -11,14 +11,12 @@ from inlier.auditing.review.carrying import joined
 from inlier.auditing.review.fingerprints import fingerprints
 from inlier.printable import as_text, inert
 
-_UNKNOWN = Cause("", "")
-
 
 def finding_table(assessment: Assessment) -> pd.DataFrame:
     """The public columns, and then `position`: the row's place in the table, or −1 for a whole column."""
     found, table = assessment.findings, assessment.table
     places = list(zip(found["kind"], found["column"], found["position"], strict=True))
-    causes = [(assessment.causes or {}).get(place, _UNKNOWN) for place in places]
+    causes = [(assessment.causes or {}).get(place, Cause("", "")) for place in places]
     found = found.assign(
         row=table.index.to_flat_index()[found["position"]].array,
         reason=pd.Series([cause.reason for cause in causes], dtype=object),

@@ -44,13 +44,15 @@ def judge_table(
     check_rules(ledger, distinct_rows(ledger, read.key) if start else ~repeats.same_cells, step)
     check_spelling(ledger)
     rows = judge_rows(ledger, labels and labels.codes, rng, step)
-    set_aside, judged = read.set_aside(table.columns), [one for one in ledger.fields if one in ledger.cell_flags]
-    judged = [column for column in judged if column.kind != "label"]
+    set_aside = read.set_aside(table.columns)
+    judged = [column for column in ledger.fields if column in ledger.cell_flags and column.kind != "label"]
     if not (judged or texts or read.key or start):
         raise _nothing_left(set_aside)
     # The copy of a junk row is one finding, and stays among the suspect rows.
     row_proba = rows.posterior.row_proba[start:].clip(max=np.where(repeats.proba > SETTINGS.flagged_above, 0.5, 1))
-    causes = _row_causes(rows, row_proba, start) | _duplicate_causes(index, repeats, read.key)
+    causes = _duplicate_causes(index, repeats, read.key)
+    for row in map(int, np.flatnonzero(row_proba > SETTINGS.flagged_above)):
+        causes["row", None, row] = Cause("row", rows.reasons.of_row(start + row))
     proba, expected = {}, {}
     for column in judged:
         flags = ledger.cell_flags[column].from_row(start)
@@ -59,16 +61,12 @@ def judge_table(
     notes, of_labels = ledger.notes + cell_and_row_notes(ledger, rows, index), None
     if labels:
         of_labels, more = _judge_labels(table[request.label], labels, ledger, rows, texts, rng, step, index)
-        of_all = label_causes(of_labels, labels, _flags_by_group(ledger))
-        causes = {
-            (kind, name, row - start): cause for (kind, name, row), cause in of_all.items() if row >= start
-        } | causes
+        by_group = {row: flag for one in ledger.of_kind("label") for row, flag in ledger.judge(one).flagged.items()}
+        of_all = label_causes(of_labels, labels, by_group)
+        causes |= {(kind, name, row - start): cause for (kind, name, row), cause in of_all.items() if row >= start}
         of_labels, notes = of_labels.from_row(start), notes + more
-        set_aside |= {
-            column.name: "free text, used only to judge the labels"
-            for column in ledger.of_kind("text")
-            if column.name in set_aside
-        }
+        unjudged_texts = [column.name for column in ledger.of_kind("text") if column.name in set_aside]
+        set_aside |= dict.fromkeys(unjudged_texts, "free text, used only to judge the labels")
     duplicates = DuplicateAssessment(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
     assessment = Assessment(
         table.iloc[start:].set_axis(index),
@@ -109,11 +107,6 @@ def _expected(column: Field, flagged: dict[int, tuple[Any, str, str]]) -> pd.Ser
     return pd.Series(values, dtype=values.dtype)
 
 
-def _row_causes(rows: RowModel, proba: Array, start: int) -> dict[tuple[str, Any, int], Cause]:
-    flagged = map(int, np.flatnonzero(proba > SETTINGS.flagged_above))
-    return {("row", None, row): Cause("row", rows.reasons.of_row(start + row)) for row in flagged}
-
-
 def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> dict[tuple[str, Any, int], Cause]:
     causes = {}
     for row in map(int, np.flatnonzero(repeats.proba > SETTINGS.flagged_above)):
@@ -125,11 +118,6 @@ def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> di
             reason = f"{first} has the same {named(key)}, and {rest}"
         causes["duplicate", None, row] = Cause("key" if same_key else "repeat", reason)
     return causes  # type: ignore[return-value]
-
-
-def _flags_by_group(ledger: Ledger) -> dict[int, tuple[Any, str, str]]:
-    """The labels that differ from their group's, where a group has one label."""
-    return {row: flag for column in ledger.of_kind("label") for row, flag in ledger.judge(column).flagged.items()}
 
 
 def _judge_labels(

@@ -14,7 +14,7 @@ from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.posterior import LabelPosterior
 from inlier.models.aliases import Array
-from inlier.tables.schema import plain, shown
+from inlier.tables.schema import first_few, plain, shown
 
 MAX_CLASSES = 100
 
@@ -39,9 +39,8 @@ def read_labels(given: pd.Series) -> CodedLabels:
         raise ValueError(_too_many(name, distinct))
     written, spellings = pd.factorize(cells)
     proba, meant = misspelling_proba(list(spellings), np.bincount(written[written >= 0], minlength=len(spellings)))
-    kept, corrected = np.unique(
-        np.where(proba > SETTINGS.flagged_above, meant, np.arange(len(proba))), return_inverse=True
-    )
+    meant = np.where(proba > SETTINGS.flagged_above, meant, np.arange(len(proba)))
+    kept, corrected = np.unique(meant, return_inverse=True)
     levels = [spellings[place] for place in kept]
     if len(levels) > MAX_CLASSES:
         raise ValueError(_too_many(name, len(levels)))
@@ -73,14 +72,11 @@ def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[CodedLabels,
         raise ValueError(f"Row {row} of pred_probs is not a set of probabilities: none negative, and summing to 1.")
     codes, distinct = pd.factorize(without_blanks(given))
     named = list(pred_probs.columns) if isinstance(pred_probs, pd.DataFrame) else []
-    readings = named, sorted(distinct, key=_sort_key), list(range(proba.shape[1]))
-    for classes in (
-        classes for classes in readings if len(classes) == proba.shape[1] and set(distinct) <= set(classes)
-    ):
-        places = np.array([*(classes.index(label) for label in distinct), -1])
-        return CodedLabels(given.name, places[codes], classes, np.zeros(len(codes))), proba / proba.sum(
-            1, keepdims=True
-        )
+    for classes in named, sorted(distinct, key=_sort_key), list(range(proba.shape[1])):
+        if len(classes) == proba.shape[1] and set(distinct) <= set(classes):
+            places = np.array([*(classes.index(label) for label in distinct), -1])
+            coded = CodedLabels(given.name, places[codes], classes, np.zeros(len(codes)))
+            return coded, proba / proba.sum(1, keepdims=True)
     raise ValueError(
         f"The labels have {len(distinct):,} classes but pred_probs has {proba.shape[1]:,} columns. "
         "Pass a DataFrame whose columns are the classes."
@@ -107,9 +103,8 @@ def label_assessment(given: pd.Series, labels: CodedLabels, judged: LabelPosteri
     shift = proba.sum() - judged.proba.sum()
     interval = judged.wrong_interval[0] + shift, judged.wrong_interval[1] + shift
     confusion = pd.DataFrame(judged.confusion, *(pd.Index(list(classes), name=side) for side in ("true", "given")))
-    return LabelAssessment(
-        labels.name, without_blanks(given).to_numpy(), classes[suggested], proba, confusion, interval
-    )
+    written = without_blanks(given).to_numpy()
+    return LabelAssessment(labels.name, written, classes[suggested], proba, confusion, interval)
 
 
 def label_causes(
@@ -136,6 +131,6 @@ def label_notes(labels: CodedLabels, judged: LabelPosterior, start: int = 0) -> 
     if blank := int((codes < 0).sum()):
         notes.append(f"{blank:,} {'row has' if blank == 1 else 'rows have'} no label, and count as unlabelled.")
     if len(lone := np.unique(codes[judged.lone[start:]])):
-        names = ", ".join(shown(plain(labels.classes[code])) for code in lone[:5]) + (", ..." if len(lone) > 5 else "")
+        names = first_few([labels.classes[code] for code in lone])
         notes.append(f"Too few rows to learn the class, so its label is a likely typo or cannot be judged: {names}.")
     return notes

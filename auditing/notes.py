@@ -7,9 +7,9 @@ import pandas as pd
 
 from inlier.auditing.assessment import Assessment
 from inlier.auditing.cells.row_model import RowModel
-from inlier.auditing.core.ledger import Field, Ledger, said
+from inlier.auditing.core.ledger import Ledger, said
 from inlier.auditing.core.settings import SETTINGS
-from inlier.tables.schema import plain, shown
+from inlier.tables.schema import first_few, plain, shown
 
 _LEAST_GROUP = 3
 _FLOOD_SHARE, _FLOOD_CELLS = 0.05, 20
@@ -20,12 +20,14 @@ def cell_and_row_notes(ledger: Ledger, rows: RowModel, index: pd.Index) -> list[
     """Of the last rows, which `index` names."""
     start = len(ledger.learned) - len(index)
     notes, flooded, has_flag = [], [], rows.posterior.row_proba[start:] > SETTINGS.flagged_above
-    for column, flags in ((column, of_all.from_row(start)) for column, of_all in ledger.cell_flags.items()):
+    for column, of_all in ledger.cell_flags.items():
+        flags = of_all.from_row(start)
         has_flag = has_flag | (flags.proba > SETTINGS.flagged_above)
         sources = Counter(source for _, source, _ in flags.flagged.values())
-        notes += _stand_in_note(
-            column, [start + row for row, (_, source, _) in flags.flagged.items() if source == "stand-in"]
-        )
+        if len(unknown := [start + row for row, (_, source, _) in flags.flagged.items() if source == "stand-in"]) > 1:
+            values = " or ".join(said(value).replace(",", "") for value in np.unique(column.x[unknown])[:3])
+            name = shown(plain(column.name))
+            notes.append(f"In {name}, {values} seems to stand for unknown ({len(unknown):,} cells).")
         if sources["row"] + sources["series"] >= max(_FLOOD_SHARE * len(index), _FLOOD_CELLS):
             flooded.append(column.name)
     notes += [
@@ -36,26 +38,15 @@ def cell_and_row_notes(ledger: Ledger, rows: RowModel, index: pd.Index) -> list[
     ]
     if flooded:
         notes.append(
-            f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {_listed(flooded)}. "
+            f"Over {_FLOOD_SHARE:.0%} of the cells are flagged in {first_few(flooded)}. "
             "That may be a real pattern: check a few."
         )
     if len(far := index[rows.posterior.far[start:] & ~has_flag]) >= _LEAST_GROUP:
         notes.append(
             f"{len(far):,} rows lie far from the rest. They may be a real group, and are not flagged: "
-            f"rows {_listed(far)}."
+            f"rows {first_few(far)}."
         )
     return notes
-
-
-def _listed(names: pd.Index | list[object]) -> str:
-    return ", ".join(shown(plain(name)) for name in names[:5]) + (", ..." if len(names) > 5 else "")
-
-
-def _stand_in_note(column: Field, rows: list[int]) -> list[str]:
-    if len(rows) < 2:
-        return []
-    values = " or ".join(said(value).replace(",", "") for value in np.unique(column.x[rows])[:3])
-    return [f"In {shown(plain(column.name))}, {values} seems to stand for unknown ({len(rows):,} cells)."]
 
 
 def unfit_rows_note(rows: pd.Index) -> list[str]:
@@ -63,7 +54,7 @@ def unfit_rows_note(rows: pd.Index) -> list[str]:
         return []
     return [
         f"{len(rows):,} rows lie together, apart from every class, and have mixed labels. A class seems to be missing: "
-        f"rows {_listed(rows)}."
+        f"rows {first_few(rows)}."
     ]
 
 

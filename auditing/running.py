@@ -97,7 +97,9 @@ def audit(
     refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None else 1)
     reviews = [] if decisions is None else reviews_in(decisions)
     frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
-    with _workers(n_jobs), _progress() as step:
+    # Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC.
+    # The matrices are small, so BLAS's own threads would only compete with these.
+    with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"), _progress() as step:
         if trusted is None:
             assessment = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
         else:
@@ -140,9 +142,8 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
     elif isinstance(pred_probs, pd.DataFrame) and _reordered(given.index, pred_probs.index):
         raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
     coded, proba = match_probabilities(given, pred_probs)
-    posterior = posterior_from_proba(
-        coded.codes, proba, np.random.default_rng(seed_from(random_state)), lone_label_proba
-    )
+    rng = np.random.default_rng(seed_from(random_state))
+    posterior = posterior_from_proba(coded.codes, proba, rng, lone_label_proba)
     no_cells, of_labels = pd.DataFrame(index=given.index), label_assessment(given, coded, posterior, 1.0)
     notes, causes = label_notes(coded, posterior), label_causes(of_labels, coded, {})
     return Audit(Assessment(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))
@@ -153,20 +154,10 @@ def _reordered(first: pd.Index, second: pd.Index) -> bool:
 
 
 @contextmanager
-def _workers(n_jobs: int | None) -> Iterator[None]:
-    """Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC."""
-    # The matrices are small, so BLAS's own threads would only compete with these.
-    with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"):
-        yield
-
-
-@contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
     """Shows the current step, at a terminal only."""
-    console, parts = (
-        Console(stderr=True),
-        (SpinnerColumn(), TextColumn("Auditing: {task.description}"), TimeElapsedColumn()),
-    )
+    console = Console(stderr=True)
+    parts = SpinnerColumn(), TextColumn("Auditing: {task.description}"), TimeElapsedColumn()
     with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("")
         yield lambda doing: progress.update(task, description=doing)

@@ -14,7 +14,7 @@ from inlier.auditing.result import Audit
 from inlier.estimators.crowd import Crowd
 from inlier.estimators.regression import Regression
 from inlier.estimators.zoo import ZooEstimator
-from inlier.tables.schema import plain, shown
+from inlier.tables.schema import first_few, plain, shown
 
 _PROBABILITIES = {"labels": "label_error_proba", "rows": "row_outlier_proba", "cells": "cell_outlier_proba"}
 
@@ -49,7 +49,7 @@ class PlotData:
                 return column
         if name in self.set_aside:
             raise ValueError(f"{argument} names {shown(plain(name))}, which was set aside: {self.set_aside[name]}.")
-        listed = ", ".join(shown(plain(column.name)) for column in known[:8]) + (", ..." if known[8:] else "")
+        listed = first_few([column.name for column in known], 8)
         raise ValueError(f"{argument} names the column {shown(plain(name))}, which the table lacks. It has {listed}.")
 
 

@@ -27,6 +27,11 @@ def shown(value: Any) -> str:
     return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 1] + "…"
 
 
+def first_few(names: Any, most: int = 5) -> str:
+    """Names or labels for a message, with dots for any more."""
+    return ", ".join(shown(plain(name)) for name in names[:most]) + (", ..." if len(names) > most else "")
+
+
 @dataclass
 class Column:
     name: Scalar

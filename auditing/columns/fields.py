@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import betaln
 
 from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.ledger import MEASURES, Field, Ledger, put_numbers, said
 from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.rules.repeats import first_equal
 from inlier.models.aliases import Array
 from inlier.printable import as_text
 from inlier.tables.schema import plain, shown
@@ -58,24 +58,16 @@ def _with_numbers(cells: DistinctCells, kind: str, numbers: Array, spell: Callab
     """Cells that mean one number share a code, and each word has its own."""
     read = ~np.isnan(numbers)
     if kind not in ("category", "code") and not read.any():
-        example = shown(plain(cells.distinct[0]))
-        what = _WHAT.get(kind, "number")
-        raise ValueError(
-            f"The column {shown(plain(cells.name))} is to be a {kind}, but holds no {what}, only such as {example}."
-        )
+        name, example, what = shown(plain(cells.name)), shown(plain(cells.distinct[0])), _WHAT.get(kind, "number")
+        raise ValueError(f"The column {name} is to be a {kind}, but holds no {what}, only such as {example}.")
     codes, levels = np.arange(len(numbers)), cells.distinct
     if levels.dtype == object:
-        codes[read] = np.flatnonzero(read)[_first_equal(numbers[read])]
+        codes[read] = np.flatnonzero(read)[first_equal(numbers[read])]
         codes[cells.unknown | cells.limits] = -1
         if kind in MEASURES:
             levels = np.where(read, numbers, levels)
     by_row = np.append(codes, -1).astype(np.int32)[cells.codes]
     return Field(cells.name, kind, by_row, levels, np.append(numbers, np.nan)[cells.codes], spell, step)
-
-
-def _first_equal(values: Array) -> Array:
-    codes = pd.factorize(values)[0]
-    return np.unique(codes, return_index=True)[1][codes]
 
 
 def enter_plain_faults(ledger: Ledger, column: Field, cells: DistinctCells) -> None:

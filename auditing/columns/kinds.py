@@ -15,6 +15,7 @@ _LEAST_ROWS_FOR_AN_ID = 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode|phone)$|^id[\W_]|^unnamed: \d+$)|[a-z]I[dD]$")
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|sku|fips|isbn|ean|upc|icd\d*)$)|[a-z]Code$")
 _COUNTER_NAME = re.compile(r"(?i:(^|[\W_])(index|key|no|nr|num|number|serial)\.?$)|^[a-z]{1,3}ID$|[a-z](No|Number)$")
+_LETTERED = re.compile(r"[A-Za-z]*\d+[A-Za-z]?|[A-Z\d]+\d[A-Z\d]*")
 _TIME_NAME = re.compile(r"(?i)year|month|week|day|age|time")
 _ANGLE_NAME = re.compile(r"(?i)dir(ection)?($|[\W_])|bearing|heading|azimuth|aspect|angle|deg(rees)?$")
 
@@ -46,10 +47,7 @@ def _has_codes(cells: DistinctCells, words: Array) -> bool:
     padded = np.mean([bool(re.fullmatch(r"0\d+", text)) for text in cells.sample]) > 0.02
     if padded and len(cells.distinct) > 31:  # Fewer are days or months.
         return not _are_clock_times(cells, str(cells.name))
-    lettered = [
-        bool(re.fullmatch(r"[A-Za-z]*\d+[A-Za-z]?|[A-Z\d]+\d[A-Z\d]*", str(text)))
-        for text in cells.distinct[words][:200]
-    ]
+    lettered = [bool(_LETTERED.fullmatch(str(text))) for text in cells.distinct[words][:200]]
     numbers = np.isfinite(cells.numbers)
     if not lettered or np.mean(lettered) <= 0.8 or (cells.numbers[numbers] % 1).any():
         return False

@@ -15,11 +15,7 @@ from inlier.models.aliases import Array
 from inlier.models.wording import argument
 from inlier.tables.schema import plain, shown
 
-_NO_RULE = {
-    "identifier": "an ID or a name, and no rule was found for it",
-    "text": "free text",
-    "label": "",
-}
+_NO_RULE = {"identifier": "an ID or a name, and no rule was found for it", "text": "free text", "label": ""}
 
 
 class ReadColumns(NamedTuple):
@@ -49,7 +45,7 @@ def kind_of(cells: DistinctCells, request: AuditRequest) -> str:
     if request.label is not None and cells.name == request.label:
         return "label"
     kind = infer_kind(cells)
-    names_rows = cells.name in (*request.key[: len(request.key) == 1], *[request.group][: request.group is not None])
+    names_rows = request.key == [cells.name] or (request.group is not None and cells.name == request.group)
     is_time = request.time is not None and cells.name == request.time
     if is_time and kind not in ("date", "clock") and np.isfinite(cells.numbers).mean() > 0.5:
         return kind if kind in ("count", "quantity") else "quantity"
@@ -78,14 +74,9 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         reason = _reason_to_leave_out(cells)
         if reason == "empty" and has_role:
             raise ValueError(f"The column {shown(plain(name))} is empty, so it cannot be the key, group or time.")
-        content = hash(
-            (
-                cells.codes.tobytes(),
-                cells.distinct.astype(complex).tobytes()
-                if cells.distinct.dtype != object
-                else tuple(map(str, cells.distinct)),
-            )
-        )
+        distinct = cells.distinct
+        values = tuple(map(str, distinct)) if distinct.dtype == object else distinct.astype(complex).tobytes()
+        content = hash((cells.codes.tobytes(), values))
         if not reason and name != request.label and first_with.setdefault(content, name) != name:
             reason = f"repeats {first_with[content]}"
         if reason and not has_role:

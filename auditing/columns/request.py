@@ -8,7 +8,7 @@ import pandas as pd
 
 from inlier.models.wording import argument
 from inlier.tables.kinds import known_kind
-from inlier.tables.schema import plain, shown
+from inlier.tables.schema import first_few, plain, shown
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
 LEAST_ROWS = 5
@@ -54,12 +54,8 @@ class AuditRequest:
 
 
 def _listed(names: Any, columns: pd.Index) -> list[Any]:
-    if (
-        isinstance(names, tuple)
-        and isinstance(columns, pd.MultiIndex)
-        and len(names) == columns.nlevels
-        and names in columns
-    ):
+    is_one_tuple = isinstance(names, tuple) and isinstance(columns, pd.MultiIndex) and len(names) == columns.nlevels
+    if is_one_tuple and names in columns:
         return [names]
     return list(names) if pd.api.types.is_list_like(names) else [] if names is None else [names]
 
@@ -68,10 +64,8 @@ def _require_column(role: str, name: Any, columns: pd.Index) -> None:
     if not pd.api.types.is_hashable(name):
         raise ValueError(f"{role} must be the name of a column of the table, not a {type(name).__name__}.")
     if name not in columns:
-        known = ", ".join(shown(plain(column)) for column in columns[:8]) + (", ..." if len(columns) > 8 else "")
-        raise ValueError(
-            f"{argument(role)} names the column {shown(plain(name))}, which the table lacks. It has {known}."
-        )
+        missing, known = shown(plain(name)), first_few(columns, 8)
+        raise ValueError(f"{argument(role)} names the column {missing}, which the table lacks. It has {known}.")
 
 
 def refuse_size(rows: int, columns: int, what: str = "table", least_rows: int = LEAST_ROWS) -> None:

@@ -145,7 +145,6 @@ def put_codes(column: Field, rows: Array, codes: Array | int) -> None:
 
 def named(columns: Sequence[Any], most: int = 4) -> str:
     """As in "a, b and c"."""
-    names = [said(column) for column in columns[:most]] + (
-        [f"{len(columns) - most} more"] if len(columns) > most else []
-    )
+    more = [f"{len(columns) - most} more"] if len(columns) > most else []
+    names = [said(column) for column in columns[:most]] + more
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -44,14 +44,23 @@ def judge_batch(
     _require_a_match(batch, reference, request)
     step("comparing the columns")
     compared = compare_columns(batch, reference, request)
-    assessment = _judged(compared, reference, request, batch.index, rng, step)
-    if assessment and _take_floods_for_columns(assessment, compared, request):
-        assessment = _judged(compared, reference, request, batch.index, rng, step)
-    if assessment is None:
-        no_cells = pd.DataFrame(index=batch.index)
-        assessment = Assessment(
-            batch, no_cells, no_cells, np.zeros(len(batch)), None, {}, [], kinds={}, key=request.key
-        )
+
+    def judge() -> Assessment:
+        names = [name for name in compared.batch if name not in (*compared.left_out, *request.ignore)]
+        if compared.findings and all(name == request.label for name in names):  # Nothing is left to judge.
+            empty = pd.DataFrame(index=batch.index)
+            return Assessment(batch, empty, empty, np.zeros(len(batch)), None, {}, [], kinds={}, key=request.key)
+        names += [name for name in request.roles if name not in names]
+        columns = [_stacked(reference[name], compared.batch[name]) for name in names]
+        table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(reference) + len(batch)))
+        unfamiliar = compared.unfamiliar & (compared.unfamiliar.sum() >= _LEAST_TO_LEARN_FROM)
+        learned = np.append(np.ones(len(reference), bool), unfamiliar)
+        asked = replace(request, moved=list(compared.moved))
+        return judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index)
+
+    assessment = judge()
+    if _flag_changed_columns(assessment, compared, request):
+        assessment = judge()
     unjudged = {name: reason for name, reason in compared.moved.items() if name not in assessment.cell_proba}
     reasons = dict.fromkeys(request.ignore, "ignored, as asked") | assessment.set_aside | unjudged | compared.left_out
     causes = dict(assessment.causes or {})
@@ -84,27 +93,6 @@ def _require_a_match(batch: pd.DataFrame, reference: pd.DataFrame, request: Audi
                 raise ValueError(f"The {what} lacks {shown(plain(name))}, which is the label, key, group or time.")
 
 
-def _judged(
-    compared: Comparison,
-    reference: pd.DataFrame,
-    request: AuditRequest,
-    index: pd.Index,
-    rng: np.random.Generator,
-    step: Callable[[str], None],
-) -> Assessment | None:
-    """None if the findings about whole columns leave nothing to judge."""
-    names = [name for name in compared.batch if name not in (*compared.left_out, *request.ignore)]
-    if not any(name != request.label for name in names) and compared.findings:
-        return None
-    names += [name for name in request.roles if name not in names]
-    columns = [_stacked(reference[name], compared.batch[name]) for name in names]
-    table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(reference) + len(index)))
-    unfamiliar = compared.unfamiliar & (compared.unfamiliar.sum() >= _LEAST_TO_LEARN_FROM)
-    learned = np.append(np.ones(len(reference), bool), unfamiliar)
-    request = replace(request, moved=list(compared.moved))
-    return judge_table(table.set_axis(pd.Index(names), axis=1), request, rng, step, learned, index)
-
-
 def _stacked(usual: pd.Series, own: pd.Series) -> pd.Series:
     if usual.dtype != own.dtype and not (usual.dtype.kind in "iuf" and own.dtype.kind in "iuf"):
         are_moments = usual.dtype.kind == own.dtype.kind == "M"
@@ -121,7 +109,7 @@ def _as_objects(column: pd.Series, other: pd.Series) -> pd.Series:
     return (column.astype(str).where(column.notna()) if is_parsed else column).astype(object)
 
 
-def _take_floods_for_columns(assessment: Assessment, compared: Comparison, request: AuditRequest) -> bool:
+def _flag_changed_columns(assessment: Assessment, compared: Comparison, request: AuditRequest) -> bool:
     """Where most of a column is flagged, the column has changed. Returns whether any has."""
     flagged: dict[Any, dict[int, Cause]] = {}
     for (kind, name, row), cause in (assessment.causes or {}).items():

@@ -35,15 +35,16 @@ def _row_hashes(columns: list[Field], rows: int) -> Array:
     return sum((_hashes(column, place) for place, column in enumerate(columns)), np.zeros(rows, np.uint64))
 
 
-def _firsts(hashes: Array) -> Array:
-    codes = pd.factorize(hashes)[0]
+def first_equal(values: Array) -> Array:
+    """For each value, the place at which it first occurs."""
+    codes = pd.factorize(values)[0]
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
 
 
 def distinct_rows(ledger: Ledger, key: list[Field]) -> Array:
     """A mask of the rows that repeat no earlier one, but for their key."""
     rows = len(ledger.learned)
-    return _firsts(_row_hashes([column for column in ledger.fields if column not in key], rows)) == np.arange(rows)
+    return first_equal(_row_hashes([column for column in ledger.fields if column not in key], rows)) == np.arange(rows)
 
 
 def find_repeats(ledger: Ledger, key: list[Field], start: int = 0) -> Repeats:
@@ -55,11 +56,11 @@ def find_repeats(ledger: Ledger, key: list[Field], start: int = 0) -> Repeats:
     content = [column.from_row(start) for column in ledger.fields if column not in key]
     key = [column.from_row(start) for column in key]
     hashes = _row_hashes(content, len(rows))
-    first = _firsts(hashes)
+    first = first_equal(hashes)
     proba, same_key = _copy_proba(ledger, content, hashes, first != rows), np.zeros(len(rows), bool)
     if key:
         keyed = np.all([column.codes >= 0 for column in key], axis=0)
-        by_key = np.where(keyed, _firsts(_row_hashes(key, len(rows))), rows)
+        by_key = np.where(keyed, first_equal(_row_hashes(key, len(rows))), rows)
         same_key = by_key != rows
         proba, first = np.where(same_key, _SURE, proba), np.where(same_key, by_key, first)
         ledger.rules.append(
