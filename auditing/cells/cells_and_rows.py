@@ -60,9 +60,8 @@ def table_posterior(
 ) -> TablePosterior:
     """`numbers` are NaN where missing and `codes` are −1. Either may have no columns; each column has a value."""
     rows = len(numbers)
-    trained = np.sort(
-        rng.permutation(np.flatnonzero(context.learned))[: max(SETTINGS.number_rows, 20 * numbers.shape[1])]
-    )
+    most = max(SETTINGS.number_rows, 20 * numbers.shape[1])
+    trained = np.sort(rng.permutation(np.flatnonzero(context.learned))[:most])
     step("screening the numbers")
     stand_in = stand_in_proba(context.as_written, codes) * (context.smooth | (context.as_written != 0))
     if not context.learned.all():
@@ -86,9 +85,8 @@ def table_posterior(
         if context.series:
             predicted = predicted.along(context.series, context.varies, context.learned)
         proba, expected, variance, of_numbers = number_posterior(predicted, trained)
-        split = (proba > SETTINGS.flagged_above).sum(0) > np.maximum(
-            SETTINGS.most_flagged_share * (~np.isnan(numbers)).sum(0), 10
-        )
+        too_many = np.maximum(SETTINGS.most_flagged_share * (~np.isnan(numbers)).sum(0), 10)
+        split = (proba > SETTINGS.flagged_above).sum(0) > too_many
         proba, scrambled = np.maximum(proba * ~split, stand_in), scrambled + of_numbers
         # A row is not remote for a cell or two that are already flagged.
         flagged = (proba > SETTINGS.flagged_above) & (proba >= np.sort(proba, axis=1)[:, -min(2, proba.shape[1]), None])

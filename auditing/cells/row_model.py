@@ -28,7 +28,6 @@ _LEAST_NOTED = 10
 
 class RowModel(NamedTuple):
     numeric: list[Field]
-    categorical: list[Field]
     posterior: TablePosterior
     reasons: RowReasons
     numbers: Array
@@ -42,17 +41,11 @@ def check_spelling(ledger: Ledger) -> None:
         counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.levels))
         proba, meant = misspelling_proba(column.levels, counts)
         rows = np.flatnonzero((np.append(proba, 0)[column.codes] > 0.01) & ~_agrees_with_group(ledger, column))
-        codes = column.codes[rows]
-        reasons = {
-            code: (
-                column.levels[meant[code]],
-                f"{counts[meant[code]]:,} rows spell it {column.level(int(meant[code]))}",
-            )
-            for code in np.unique(codes)
-        }
         if len(rows):
-            new = ledger.blame(column, rows, proba[codes], "spelling", [reasons[code] for code in codes].__getitem__)
-            put_codes(column, rows[new], meant[codes[new]])
+            proba, meant = proba[column.codes[rows]], meant[column.codes[rows]]
+            reasons = [(column.levels[code], f"{counts[code]:,} rows spell it {column.level(code)}") for code in meant]
+            new = ledger.blame(column, rows, proba, "spelling", reasons.__getitem__)
+            put_codes(column, rows[new], meant[new])
 
 
 def _agrees_with_group(ledger: Ledger, column: Field) -> Array:
@@ -103,9 +96,8 @@ def judge_rows(ledger: Ledger, labels: Array | None, rng: np.random.Generator, s
             proba *= (column.x < low) | (column.x > high)
         if proba.max() > SETTINGS.doubtful_above and posterior.predicted:
             unexplained = proba * ~posterior.is_stand_in[:, place]
-            pattern = among_odd_neighbours(
-                posterior.predicted, codes, place, unexplained, ledger.sample(SETTINGS.number_rows)
-            )
+            sample = ledger.sample(SETTINGS.number_rows)
+            pattern = among_odd_neighbours(posterior.predicted, codes, place, unexplained, sample)
             pattern = np.maximum(pattern, filling_a_category(unexplained, categorical))
             alone = (1 - pattern) * ~set_by_a_category(column, proba, categorical) * share_in_a_long_tail(column, proba)
             proba = np.where(posterior.is_stand_in[:, place], proba, proba * alone)
@@ -126,7 +118,7 @@ def judge_rows(ledger: Ledger, labels: Array | None, rng: np.random.Generator, s
     suspect = np.isnan(numbers) | (posterior.number_proba > SETTINGS.repaired_above)
     numbers = np.where(suspect, posterior.expected_numbers, numbers)
     codes = np.where(posterior.category_proba > SETTINGS.flagged_above, posterior.expected_codes, codes)
-    return RowModel(numeric, categorical, posterior, reasons, numbers, codes)
+    return RowModel(numeric, posterior, reasons, numbers, codes)
 
 
 def _shared_by_groups(ledger: Ledger, column: Field, proba: Array) -> Array:
@@ -144,13 +136,11 @@ def _enter_numbers(
     sources = np.where(posterior.is_stand_in[:, place], 0, np.where(reasons.by_series(place), 1, 2))
     for at, source in enumerate(("stand-in", "series", "row")):
         rows = np.flatnonzero(sources == at)
-        ledger.blame(
-            column,
-            rows,
-            proba[rows],
-            source,
-            lambda which, rows=rows: (column.spell(expected[rows[which]]), reasons.of_number(place, rows[which])),  # type: ignore[misc]
-        )
+
+        def explain(which: int, rows: Array = rows) -> tuple[object, str]:
+            return column.spell(expected[rows[which]]), reasons.of_number(place, rows[which])
+
+        ledger.blame(column, rows, proba[rows], source, explain)
     # A cell that could not be read has a flag already, and now gets its expected value.
     flagged = ledger.judge(column).flagged
     for row, (value, source, reason) in flagged.items():

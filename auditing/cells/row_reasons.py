@@ -19,17 +19,14 @@ _LEAST_WEIGHT = 0.15
 
 class RowReasons:
     def __init__(self, ledger: Ledger, numeric: list[Field], categorical: list[Field], found: TablePosterior) -> None:
-        self._records, self._numeric, self._categorical, self._found = ledger, numeric, categorical, found
+        self._ledger, self._numeric, self._categorical, self._found = ledger, numeric, categorical, found
+        self._predicted: Any = found.predicted
         self._leading, self._range = cache(self._leading_for), cache(self._range_of)
         self._sizes = cache(lambda column: np.bincount(column.codes[column.codes >= 0]))
 
     def by_series(self, place: int) -> Array:
         found = self._predicted.in_series.get(place)
-        return np.zeros(len(self._records.learned), bool) if found is None else found.by_series
-
-    @property
-    def _predicted(self) -> Any:
-        return self._found.predicted
+        return np.zeros(len(self._ledger.learned), bool) if found is None else found.by_series
 
     def _cell(self, column: Field, row: int) -> str | None:
         """Nothing for a cell that is missing or suspect, which the prediction did not use."""
@@ -45,7 +42,7 @@ class RowReasons:
 
     def _leading_for(self, place: int) -> list[Field]:
         """The columns that this one's predictions follow most closely."""
-        rows = self._records.sample(_ROWS)
+        rows = self._ledger.sample(_ROWS)
         mean, weights = self._predicted.mean[rows, place], dict[Field, float]()
         size = np.sqrt(len(rows)) * np.linalg.norm(mean := mean - mean.mean())
         if not size:
@@ -70,20 +67,19 @@ class RowReasons:
         column = self._numeric[place]
         if self._found.is_stand_in[row, place]:
             return f"{said(column.x[row])} lies apart from the other values of {column}, and seems to stand for unknown"
-        if self.by_series(place)[row]:
-            return self._of_series(place, row)
         usual = " to ".join(dict.fromkeys(column.number(side[row]) for side in self._range(place)))
+        if self.by_series(place)[row]:
+            return self._of_series(place, row, usual)
         like = self._like(self._leading(place), row)
         return f"rows with {like} have {column} of about {usual}" if like else f"most rows have {column} of {usual}"
 
-    def _of_series(self, place: int, row: int) -> str:
-        column, group, time = self._numeric[place], self._records.group, self._records.time
+    def _of_series(self, place: int, row: int, usual: str) -> str:
+        column, group, time = self._numeric[place], self._ledger.group, self._ledger.time
         whose = f"{group} {group.level(group.codes[row])}" if group else "the series"
         near = [at for at in self._predicted.in_series[place].neighbours[:, row] if at >= 0]
         if time and near:
             values = " and ".join(f"{said(column.x[at])} at {time} {time.number(time.x[at])}" for at in near)
             return f"{whose} has {column} of {values}"
-        usual = " to ".join(dict.fromkeys(column.number(side[row]) for side in self._range(place)))
         return f"the other rows of {whose} suggest {column} of {usual}"
 
     def of_category(self, place: int, expected: Array) -> Callable[[int], tuple[Any, str]]:

@@ -50,6 +50,6 @@ def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Arra
     coef = axes @ (rotated.T @ target / (spectrum + penalty)[:, None])
     offsets = design @ coef - centre @ coef
     offsets[trained] = target - residuals
-    doubt = 1 + design @ (axes**2 @ ((spectrum > 1e-6) / (spectrum + penalty)))[:, None]
-    doubt[trained] = 1 / (1 - leverage(penalty))
-    return offsets, doubt / np.median(doubt[trained])
+    inflation = 1 + design @ (axes**2 @ ((spectrum > 1e-6) / (spectrum + penalty)))[:, None]
+    inflation[trained] = 1 / (1 - leverage(penalty))
+    return offsets, inflation / np.median(inflation[trained])

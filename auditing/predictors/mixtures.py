@@ -34,21 +34,15 @@ def _components(z: Array, fill_variance: Array, memberships: Array, floor: Array
     """Each covariance is shrunk towards the pooled one, by a prior worth one row for every two columns."""
     sizes = memberships.sum(1)
     means, scatters = zip(*(moments(z, fill_variance, weights) for weights in memberships), strict=True)
-    pooled, borrowed = (
-        regularised(np.sum(scatters, axis=0), max(sizes.sum() - len(sizes), 1), floor),
-        z.shape[1] / 2 + 2,
-    )
+    pooled = regularised(np.sum(scatters, axis=0), max(sizes.sum() - len(sizes), 1), floor)
     if len(sizes) == 1:
         return [StudentComponent(0.0, means[0], np.linalg.inv(pooled))]
-    return [
-        StudentComponent(
-            np.log(size / sizes.sum()),
-            mean,
-            np.linalg.inv((scatter + borrowed * pooled) / (size + borrowed) + np.diag(floor)),
-        )
-        for size, mean, scatter in zip(sizes, means, scatters, strict=True)
-        if size >= min(2, sizes.max())
-    ]
+    prior_rows, parts = z.shape[1] / 2 + 2, []
+    for size, mean, scatter in zip(sizes, means, scatters, strict=True):
+        if size >= min(2, sizes.max()):
+            covariance = (scatter + prior_rows * pooled) / (size + prior_rows) + np.diag(floor)
+            parts.append(StudentComponent(np.log(size / sizes.sum()), mean, np.linalg.inv(covariance)))
+    return parts
 
 
 def _cluster(

@@ -60,7 +60,7 @@ class NumberPredictor:
         self._spike_codes = self._each(NumericColumn.spike_codes, numbers)
         self._judged = ~np.isnan(numbers) & (self._spike_codes < 0) & ~structural
         step = self._each(lambda column, x: column.resolution * np.exp(column.warp.log_slope(x)), self._x)
-        self._rounding, self._doubt = step**2 / 24, np.ones(1)
+        self._rounding = step**2 / 24
         self._joint = joint = np.flatnonzero(self._judged.mean(0) >= SETTINGS.least_smooth_share)
         self._floor = np.median(self._rounding[:, joint], axis=0) + 1e-5
         self._cells = Warped(self._z[:, joint], np.zeros((len(numbers), len(joint))), ~self._judged[:, joint])
@@ -79,23 +79,16 @@ class NumberPredictor:
 
     def predict(self, codes: Array, rng: np.random.Generator) -> PredictedNumbers:
         """`codes` are the rows' categories, which are trusted here."""
-        joint, z = self._joint, self._z
+        joint, z, cells, screened, inflation = self._joint, self._z, self._cells, self._screened, np.ones(1)
+        codes = np.column_stack([codes, self._spike_codes[:, self._spike_codes.max(0) >= 0]])
+        if screened and codes.shape[1] and (found := category_offsets(codes, screened, self._floor, self._trained)):
+            cells, inflation = cells._replace(offset=found[0]), found[1]
+            screened = screen(cells, self._floor, self._trained)
         mean, variance, log_density = np.zeros(z.shape), np.ones(z.shape), np.zeros(len(z))
-        if screened := self._screen_given(codes):
-            prediction = predict_cells(self._cells.z - self._cells.offset, screened, self._floor, self._trained, rng)
-            mean[:, joint], variance[:, joint] = prediction.mean + self._cells.offset, prediction.variance * self._doubt
+        if screened:
+            prediction = predict_cells(cells.z - cells.offset, screened, self._floor, self._trained, rng)
+            mean[:, joint], variance[:, joint] = prediction.mean + cells.offset, prediction.variance * inflation
             log_density = prediction.log_density
         return PredictedNumbers(
             self._columns, self._x, z, mean, variance, self._rounding, self._judged, joint, screened, log_density, {}
         )
-
-    def _screen_given(self, codes: Array) -> Screen | None:
-        codes = np.column_stack([codes, self._spike_codes[:, self._spike_codes.max(0) >= 0]])
-        found = None
-        if self._screened and codes.shape[1]:
-            found = category_offsets(codes, self._screened, self._floor, self._trained)
-        if found is None:
-            return self._screened
-        offset, self._doubt = found
-        self._cells = self._cells._replace(offset=offset)
-        return screen(self._cells, self._floor, self._trained)

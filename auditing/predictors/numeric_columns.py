@@ -26,9 +26,8 @@ class NumericColumn:
         distinct, counts = np.unique(values, return_counts=True)
         gaps = np.diff(distinct)
         beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-        is_spike = (counts >= max(SETTINGS.spike_share * len(values), _LEAST_SPIKE)) & (
-            counts >= SETTINGS.spike_over_neighbours * beside
-        )
+        is_common = counts >= max(SETTINGS.spike_share * len(values), _LEAST_SPIKE)
+        is_spike = is_common & (counts >= SETTINGS.spike_over_neighbours * beside)
         smooth = values[~np.isin(values, distinct[is_spike])]
         if len(smooth) < _LEAST_SMOOTH:  # Too few to have a shape, so they can be measured only against the spikes.
             smooth = np.append(smooth, distinct[is_spike])

@@ -37,7 +37,6 @@ def far_group(logs: Array) -> Array:
 
 def log_remoteness(logs: Array, columns: int) -> Array:
     """The log likelihood ratio of coming from elsewhere: good rows' log distances are Student-t, others' wider."""
-    excess = logs / max(
-        robust_sd(logs), np.quantile(logs, SETTINGS.population_share) / 2, np.sqrt(2 / (columns + 1)), 0.3
-    )
+    scale = max(robust_sd(logs), np.quantile(logs, SETTINGS.population_share) / 2, np.sqrt(2 / (columns + 1)), 0.3)
+    excess = logs / scale
     return np.minimum(excess, 0) - log_student(np.maximum(excess, 0) ** 2, 12.0) - np.log(20)

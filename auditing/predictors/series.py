@@ -101,14 +101,14 @@ def _stacked(
     stacked, spread, by_series = mean.copy(), variance.copy(), np.zeros(len(z), bool)
     for place in 1, 2, 3:
         rows = np.flatnonzero(places == place)
-        taught = rows[visible[rows] & learned[rows]]
+        trained = rows[visible[rows] & learned[rows]]
         # The last rows of a reference are not the last once a batch follows them.
-        taught = (taught if len(taught) >= _LEAST_ROWS else rows[visible[rows]])[:: len(taught) // _MOST_ROWS + 1]
-        if len(taught) < _LEAST_ROWS:  # As the two ends of a single series, which borrow from its middle.
+        trained = (trained if len(trained) >= _LEAST_ROWS else rows[visible[rows]])[:: len(trained) // _MOST_ROWS + 1]
+        if len(trained) < _LEAST_ROWS:  # As the two ends of a single series, which borrow from its middle.
             continue
-        coef, scale = _student_regression(np.column_stack([one[taught] for one in columns]), z[taught])
+        coef, scale = _student_regression(np.column_stack([one[trained] for one in columns]), z[trained])
         prediction = sum(weight * one[rows] for weight, one in zip(coef, columns, strict=True))
-        by_row = _student_regression(np.column_stack([mean[taught], np.ones(len(taught))]), z[taught])[1]
+        by_row = _student_regression(np.column_stack([mean[trained], np.ones(len(trained))]), z[trained])[1]
         if scale < 0.8 * by_row:
             stacked[rows], spread[rows], by_series[rows] = prediction, scale, True
     # Some groups are steadier than others, and so are some stretches of time.

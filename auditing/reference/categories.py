@@ -51,10 +51,10 @@ def find_new_categories(
     meant = np.where(twins >= 0, usual.distinct[~pd.Index(known).duplicated()].astype(object)[twins], np.array(None))
     new = np.flatnonzero(twins < 0)
     counts = cells.counts
-    if groups is not None:  # All the visits of one patient are one sighting.
+    if groups is not None:  # Count each group once, since its rows are not independent.
         pairs = np.unique(np.column_stack([cells.codes, pd.factorize(groups)[0]]), axis=0)
         counts = np.bincount(pairs[:, 0] + 1)[1:]
-    elif len(known) > _MOST_CHOICES and (np.diff(usual.codes) == 0).mean() > 0.5:  # So are one artist's works.
+    elif len(known) > _MOST_CHOICES and (np.diff(usual.codes) == 0).mean() > 0.5:  # And each run of equal cells.
         counts = np.bincount(cells.codes[np.diff(cells.codes, prepend=-2) != 0] + 1)[1:]
     flagged: dict[int, float] = {}
     for code, proba in zip(new.tolist(), new_category_proba(counts[new], len(index), usual.counts), strict=True):

@@ -164,12 +164,9 @@ def _blame(ledger: Ledger, columns: list[Field], identity: Identity, x: Array, r
     """One cell for each broken row: the result, unless the numbers point to a term."""
     formula = identity.formula
     implied = _implied(formula, x[rows])
-    scores = np.column_stack(
-        [
-            _log_plausibility(columns[place], x[rows, place], implied[:, at]) + 8.0 * standing[:, place]
-            for at, place in enumerate(formula.columns)
-        ]
-    )
+    scores = 8.0 * standing[:, formula.columns]
+    for at, place in enumerate(formula.columns):
+        scores[:, at] += _log_plausibility(columns[place], x[rows, place], implied[:, at])
     scores[:, 0] += SETTINGS.log_odds_of_the_result
     sums, result, right = implied[:, 0], columns[formula.target], _text(formula, columns)
     for at, place in enumerate(formula.columns):

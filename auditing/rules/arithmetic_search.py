@@ -38,12 +38,8 @@ class Equation(NamedTuple):
         """How far apart rounding alone can put the two sides."""
         halves = steps[list(self.terms)] / 2
         spread = halves.sum() if self.factor is None else self.factor * np.abs(x[:, self.terms[::-1]]) @ halves
-        return (
-            steps[self.target] / 2
-            + spread
-            + 2e-7 * (np.abs(x[:, self.target]) + self.whole) * (steps[self.target] == 0)
-            + 1e-12 * np.abs(x[:, self.columns]).sum(1)
-        )
+        float32_error = 2e-7 * (np.abs(x[:, self.target]) + self.whole) * (steps[self.target] == 0)
+        return steps[self.target] / 2 + spread + float32_error + 1e-12 * np.abs(x[:, self.columns]).sum(1)
 
 
 def propose(probes: Array, steps: Array) -> list[Equation]:

@@ -83,9 +83,8 @@ def _check_sequence(ledger: Ledger, column: Field) -> None:
     inside = [(sides[0] - tolerance <= date) & (date <= sides[1] + tolerance) for date in (x, mended)]
     at = np.flatnonzero(~inside[0] & inside[1] & (sides[1] - sides[0] < np.abs(mended - x) / 2))
     # An honest date that is out of place would seldom fit when swapped.
-    proba = posterior_proba(
-        SETTINGS.stray_date_prior, np.log(365 / (sides[1] - sides[0] + 2 * tolerance)[at]) + np.log(3)
-    )
+    log_ratio = np.log(365 / (sides[1] - sides[0] + 2 * tolerance)[at]) + np.log(3)
+    proba = posterior_proba(SETTINGS.stray_date_prior, log_ratio)
 
     def explain(which: int) -> tuple[object, str]:
         near = column.number(sides[0, at[which]])
@@ -99,11 +98,8 @@ def check_parts(ledger: Ledger) -> None:
     """A column that holds a date's year, quarter, month or day."""
     sample, others = ledger.sample(300), ledger.of_kind("count", "levels", "quantity", "category", "code")
     others = [column for column in others if column.numbers is not None]
-    candidates = [
-        (date, part, values)
-        for date in ledger.of_kind("date")[:20]
-        for part, values in _named_parts(date.x[sample]).items()
-    ]
+    dates = ledger.of_kind("date")[:20]
+    candidates = [(date, part, values) for date in dates for part, values in _named_parts(date.x[sample]).items()]
     for column in others:
         fits = {}
         for date, part, values in candidates:
@@ -148,12 +144,7 @@ def _check_part(ledger: Ledger, date: Field, part: str, column: Field) -> None:
     reasons = [f"{column} is {column.number(x)}; it fits with {_SWAP}" for x in column.x[swaps]]
     ledger.blame(date, swaps, proba, "date", lambda at: (date.spell(mended[at]), reasons[at]))
     put_numbers(date, swaps, mended)
-    ledger.blame(
-        column,
-        rows,
-        proba,
-        "date",
-        lambda at: (column.spell(values[rows[at]]), f"{date} is {date.number(date.x[rows[at]])}"),
-    )
+    reasons = [f"{date} is {date.number(x)}" for x in date.x[rows]]
+    ledger.blame(column, rows, proba, "date", lambda at: (column.spell(values[rows[at]]), reasons[at]))
     put_numbers(column, rows, np.nan)
     ledger.derived.add(column)

@@ -108,18 +108,15 @@ def _culprits(ledger: Ledger, row: int, breaches: list[Breach]) -> list[tuple[Fi
         caused = [breach for breach in breaches if breach.rule.determinant is column and not breach.is_typo]
         if own:
             breach = max(own, key=lambda one: one.proba)
-            culprits.append((column, breach.proba, breach.usual, _reason(row, breach)))
+            usual = column.level(breach.usual)
+            reason = what_others_say(breach.rule.determinant, row, breach.agreeing, breach.others, usual)
+            culprits.append((column, breach.proba, breach.usual, reason))
         elif column.kind not in MEASURES:  # Two things can have one size.
             columns = named([breach.rule.dependent for breach in caused])
             reason = f"the other rows with {column} {column.level(column.codes[row])} differ from this one in {columns}"
             culprits.append((column, max(breach.proba for breach in caused), -1, reason))
         breaches = [breach for breach in breaches if all(breach is not one for one in own + caused)]
     return culprits
-
-
-def _reason(row: int, breach: Breach) -> str:
-    determinant, dependent = breach.rule.determinant, breach.rule.dependent
-    return what_others_say(determinant, row, breach.agreeing, breach.others, dependent.level(breach.usual))
 
 
 def what_others_say(determinant: Field, row: int, agreeing: int, others: int, value: str) -> str:

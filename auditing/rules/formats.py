@@ -11,6 +11,7 @@ from inlier.auditing.core.ledger import Field, Ledger, Rule, put_codes, said
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.rules.exception_rate import log_ratio_of_a_rule
 from inlier.models.aliases import Array
+from inlier.printable import as_text
 
 _LEAST_CODES, _MOST_FORMATS, _LONGEST = 20, 3, 40
 _WORD = "□"
@@ -52,9 +53,7 @@ def check_formats(ledger: Ledger) -> None:
         counts = np.bincount(column.codes[ledger.learned & (column.codes >= 0)], minlength=len(column.levels))
         if (counts > 0).sum() < _LEAST_CODES:
             continue
-        texts = pd.Series(
-            [f"{v:.15g}" if isinstance(v, float) else str(v) for v in column.levels], dtype="string[pyarrow]"
-        )
+        texts = pd.Series(list(map(as_text, column.levels)), dtype="string[pyarrow]")
         sample = texts[counts > 0].iloc[:: len(texts) // 500 + 1]
         is_code = sample.str.fullmatch(r"[A-Z]{2,4}|.*\d.*") & (sample.str.len() <= _LONGEST)
         if is_code.mean() >= 0.9:

@@ -43,7 +43,9 @@ def check_reports(ledger: Ledger, codes: Array) -> list[Field]:
         worded = all(not str(level)[-1:].isdigit() for level in ledger.fields[source].levels[:_MOST_SOURCES])
         if source in names and once and worded and _LEAST_REPORTS <= distinct[source] <= _MOST_SOURCES:
             columns = [ledger.fields[at] for at in facts]
-            _judge(ledger, ledger.fields[thing], ledger.fields[source], columns)
+            weight = _independence(ledger.fields[thing], ledger.fields[source], columns)
+            for column in columns:
+                _judge_fact(ledger, ledger.fields[thing], ledger.fields[source], column, weight)
             return columns
     return []
 
@@ -63,12 +65,6 @@ def _independence(thing: Field, source: Field, facts: list[Field]) -> Array:
         both += present.sum(2)
     copies = (same >= SETTINGS.most_copied * both) & (both >= 20)
     return 1 / np.maximum(copies.sum(1), 1)
-
-
-def _judge(ledger: Ledger, thing: Field, source: Field, facts: list[Field]) -> None:
-    weight = _independence(thing, source, facts)
-    for column in facts:
-        _judge_fact(ledger, thing, source, column, weight)
 
 
 def _judge_fact(ledger: Ledger, thing: Field, source: Field, column: Field, weight: Array) -> None:

@@ -139,7 +139,7 @@ def _em(design: Array, logs: Array, higher: Array) -> TwoLevels | None:
 
 
 def _sets_few_groups_apart(fit: TwoLevels, design: Array, x: Array, groups: Array) -> bool:
-    """All the visits of two light patients are two odd weights, and not sixteen."""
+    """Count each group once, since its rows are not independent: a few light patients are no slip of units."""
     minority = (fit.higher(design, np.log(x)) > 0.5) == (fit.share < 0.5)
     apart = np.unique(groups[minority])
     return bool(len(apart) < 2 * _LEAST_SLIPS and minority[np.isin(groups, apart)].mean() > 0.9)
