@@ -39,9 +39,8 @@ def hessian_and_steps(objective: Objective, point: Array) -> tuple[Array, Array]
     """The Hessian, and for each coordinate a step across which the objective is all but quadratic."""
     point = np.asarray(point, dtype=float)
     value, gradient = evaluate(objective, point)
-    columns, steps = zip(
-        *(_hessian_column(objective, point, value, gradient, axis) for axis in range(point.size)), strict=True
-    )
+    found = [_hessian_column(objective, point, value, gradient, axis) for axis in range(point.size)]
+    columns, steps = zip(*found, strict=True)
     matrix = np.array(columns)
     return (matrix + matrix.T) / 2, np.array(steps)
 

@@ -11,15 +11,12 @@ from inlier.inference.optimize.curvature import (
     SMALLEST_EIGENVALUE,
     coordinate_scales,
     evaluate,
-    hessian,
     hessian_and_steps,
     rounding_error,
 )
 from inlier.inference.optimize.lbfgs import Ascent, Position, negligible_gradient
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array, Objective
-
-__all__ = ["RUNS_AWAY", "Mode", "distinct_maxima", "find_maxima", "hessian", "maximise", "rescaling"]
 
 MAX_NEWTON_SIZE = 300
 _MAX_ROUNDS = 12
@@ -106,13 +103,11 @@ def rescaling(objective: Objective, point: Array) -> Array:
 def find_maxima(
     objective: Objective, starts: Iterable[Array], *, tolerance: float = 1e-9, **options: Any
 ) -> list[Mode]:
-    """Maximise from every start, and return the distinct endings, highest first. Check each one's `converged`."""
+    """Maximise from every start, and return the distinct endings, highest first. Check each one's `converged`.
+
+    Impossible starts are dropped, unless there is nothing else.
+    """
     modes = [maximise(objective, start, tolerance=tolerance, **options) for start in starts]
-    return distinct_maxima(objective, modes, tolerance=tolerance)
-
-
-def distinct_maxima(objective: Objective, modes: Iterable[Mode], *, tolerance: float = 1e-9) -> list[Mode]:
-    """One of each mode, highest first. Impossible starts are dropped, unless there is nothing else."""
     kept: list[Mode] = []
     for mode in sorted(modes, key=lambda mode: -mode.value):
         if kept and not np.isfinite(mode.value):

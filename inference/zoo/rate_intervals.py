@@ -6,7 +6,8 @@ from operator import or_
 
 import numpy as np
 
-from inlier.inference.optimize.maximise import hessian, maximise
+from inlier.inference.optimize.curvature import hessian
+from inlier.inference.optimize.maximise import maximise
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.modes import posterior_of
 from inlier.models.aliases import Array, Params

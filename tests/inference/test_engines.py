@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from inlier.inference.optimize.maximise import RUNS_AWAY, find_maxima, hessian, maximise
+from inlier.inference.optimize.curvature import hessian
+from inlier.inference.optimize.maximise import RUNS_AWAY, find_maxima, maximise
 from inlier.inference.sampling.diagnostics import _moving_entries, diagnose
 from inlier.inference.sampling.laplace import MAX_SIZE, laplace
 from inlier.inference.sampling.nuts import nuts
