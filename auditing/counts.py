@@ -36,10 +36,8 @@ def _count(proba: Array, interval: tuple[float, float] | None = None) -> dict[st
     estimate = float(proba.sum())
     if interval is None:
         # How many errors hide among the plausible values is an assumption, so the lower end counts none of them.
-        interval = (
-            _count_quantile(proba[proba > SETTINGS.doubtful_above], _INTERVAL[0]),
-            _count_quantile(proba, _INTERVAL[1]),
-        )
+        doubtful = proba[proba > SETTINGS.doubtful_above]
+        interval = _count_quantile(doubtful, _INTERVAL[0]), _count_quantile(proba, _INTERVAL[1])
     lower, upper = max(0, min(round(interval[0]), round(estimate))), max(round(interval[1]), round(estimate))
     flagged = int((proba > SETTINGS.flagged_above).sum())
     # Findings such as one column's stand-ins are right or wrong together, so all of them may be right.

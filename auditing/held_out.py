@@ -1,13 +1,14 @@
 """Judge a table's labels by pooling the held-out predictions of several classifiers."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
 from inlier.auditing.labels.class_gaps import class_gaps
-from inlier.auditing.labels.label_features import Features, Predictors, Views
-from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, HeldOut, groups_to_hold_out
+from inlier.auditing.labels.label_features import Features, Predictors
+from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, groups_to_hold_out
 from inlier.auditing.labels_in import lone_label_proba
 from inlier.inference.label_noise.confusion import fit_noise
 from inlier.inference.label_noise.posterior import (
@@ -41,7 +42,14 @@ def _pooled(
     views, labels = features.views(table.take(sample)), known.codes[sample]
     if views.group is not None:
         views = views._replace(group=groups_to_hold_out(labels, views.group))
-    models = _fit_models(wanted, views, labels, rng, step)
+    models = {}
+    for name, fit in wanted.items():
+        step(f"fitting {name}")
+        # Odd columns can break one model's arithmetic, and the others can still judge. Any other error is a bug.
+        with suppress(np.linalg.LinAlgError, FloatingPointError):
+            model = fit(views, labels, int(rng.integers(2**31)))
+            if np.isfinite(model.inside).all():
+                models[name] = model
     if not models:
         return posterior_without_models(known, rng, "No model could be fitted to these columns.")
     step("pooling the predictions")
@@ -62,26 +70,5 @@ def _pooled(
     names = f"{', '.join(others)} and {last}" if others else last
     left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
     posterior = fit_noise(inside, labels, trusted=int(gaps is not None))
-    return posterior_from_scores(
-        known, scores, posterior, rng, f"Pooled the held-out predictions of {names}.{left_out}"
-    )
-
-
-def _fit_models(
-    wanted: Mapping[str, Callable[[Views, Array, int], HeldOut]],
-    views: Views,
-    labels: Array,
-    rng: np.random.Generator,
-    step: Callable[[str], None],
-) -> dict[str, HeldOut]:
-    """Those that could be fitted. Where the arithmetic of one breaks down, the others can still judge."""
-    models = {}
-    for name, fit in wanted.items():
-        step(f"fitting {name}")
-        try:
-            model = fit(views, labels, int(rng.integers(2**31)))
-        except (np.linalg.LinAlgError, FloatingPointError):  # Odd columns can do that. Anything else is a bug.
-            continue
-        if np.isfinite(model.inside).all():
-            models[name] = model
-    return models
+    summary = f"Pooled the held-out predictions of {names}.{left_out}"
+    return posterior_from_scores(known, scores, posterior, rng, summary)

@@ -1,7 +1,6 @@
 """The steps of an audit: repeats, then rules, then cells and rows, then labels on the repaired table."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,13 @@ from inlier.auditing.held_out import label_posterior
 from inlier.auditing.labels.label_features import Predictors
 from inlier.auditing.labels.unfit_rows import rows_of_no_class
 from inlier.auditing.labels_in import CodedLabels, label_assessment, label_causes, label_notes, read_labels
-from inlier.auditing.notes import cell_and_row_notes, coverage_note, unfit_rows_note
+from inlier.auditing.notes import cell_and_row_notes
 from inlier.auditing.rules.repeats import Repeats, distinct_rows, find_repeats
 from inlier.auditing.rules.rule_checks import check_rules
 from inlier.models.aliases import Array
-from inlier.tables.schema import plain, shown
+from inlier.tables.schema import first_few, plain, shown
+
+_LITTLE_JUDGED = 0.75
 
 
 def judge_table(
@@ -82,7 +83,12 @@ def judge_table(
         read.kinds,
         request.key,
     )
-    return replace(assessment, notes=notes + coverage_note(assessment))
+    if assessment.judged_share < _LITTLE_JUDGED:
+        assessment.notes.append(
+            f"Only {assessment.judged_share:.0%} of the filled cells could be judged. The counts and their intervals "
+            "say nothing of the columns set aside."
+        )
+    return assessment
 
 
 def _nothing_left(set_aside: dict[Any, str]) -> ValueError:
@@ -139,5 +145,10 @@ def _judge_labels(
         for row, (suggested, *_) in by_group.flagged.items():
             assessment.suggested[row] = suggested
     start = len(given) - len(index)
-    unfit = rows_of_no_class(rows.numbers, labels.codes)[start:]
-    return assessment, label_notes(labels, posterior, start) + unfit_rows_note(index[unfit])
+    notes = label_notes(labels, posterior, start)
+    if len(unfit := index[rows_of_no_class(rows.numbers, labels.codes)[start:]]):
+        notes.append(
+            f"{len(unfit):,} rows lie together, apart from every class, and have mixed labels. A class seems to be "
+            f"missing: rows {first_few(unfit)}."
+        )
+    return assessment, notes

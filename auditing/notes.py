@@ -1,11 +1,10 @@
-"""What a reader should know beside the findings. Each note is made from them, so as not to contradict them."""
+"""Notes on the cells and rows. Each is made from the findings, so as not to contradict them."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.assessment import Assessment
 from inlier.auditing.cells.row_model import RowModel
 from inlier.auditing.core.ledger import Ledger, said
 from inlier.auditing.core.settings import SETTINGS
@@ -13,7 +12,6 @@ from inlier.tables.schema import first_few, plain, shown
 
 _LEAST_GROUP = 3
 _FLOOD_SHARE, _FLOOD_CELLS = 0.05, 20
-_LITTLE_JUDGED = 0.75
 
 
 def cell_and_row_notes(ledger: Ledger, rows: RowModel, index: pd.Index) -> list[str]:
@@ -47,21 +45,3 @@ def cell_and_row_notes(ledger: Ledger, rows: RowModel, index: pd.Index) -> list[
             f"rows {first_few(far)}."
         )
     return notes
-
-
-def unfit_rows_note(rows: pd.Index) -> list[str]:
-    if rows.empty:
-        return []
-    return [
-        f"{len(rows):,} rows lie together, apart from every class, and have mixed labels. A class seems to be missing: "
-        f"rows {first_few(rows)}."
-    ]
-
-
-def coverage_note(assessment: Assessment) -> list[str]:
-    if assessment.judged_share >= _LITTLE_JUDGED:
-        return []
-    return [
-        f"Only {assessment.judged_share:.0%} of the filled cells could be judged. The counts and their intervals say "
-        "nothing of the columns set aside."
-    ]

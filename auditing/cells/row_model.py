@@ -18,7 +18,7 @@ from inlier.auditing.core.ledger import MEASURES, Field, Ledger, put_codes
 from inlier.auditing.core.scales import from_scale, to_scale
 from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.labels.distant_classes import in_distant_classes
-from inlier.auditing.rules.rule_checks import series_of
+from inlier.auditing.predictors.series import Series
 from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.models.aliases import Array
 
@@ -73,7 +73,7 @@ def judge_rows(ledger: Ledger, labels: Array | None, rng: np.random.Generator, s
     agreeing = [_agrees_with_group(ledger, column) for column in categorical]
     context = Context(
         learned,
-        series_of(ledger),
+        Series.of(ledger),
         np.array([column not in ledger.determined and column is not ledger.time for column in numeric], bool),
         np.array([mask.mean() < 0.5 for mask in agreeing], bool),
         np.array([column.x for column in numeric]).reshape(-1, rows).T,

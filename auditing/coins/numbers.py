@@ -45,14 +45,6 @@ class NumberCoins(NamedTuple):
     kinds: Array
 
 
-class NumberResponsibilities(NamedTuple):
-    proba: Array
-    log_density: Array
-    variance: Array
-    kinds: Array
-    """The share of each kind of error, if the cell is bad."""
-
-
 def _column_likelihoods(column: NumericColumn, x: Array, mean: Array) -> tuple[Array, Array]:
     """The `log_taper` and `log_bad` of one column, whose warped values are predicted to be `mean`."""
     warp = column.warp
@@ -69,14 +61,15 @@ def _column_likelihoods(column: NumericColumn, x: Array, mean: Array) -> tuple[A
     return -(np.maximum(np.abs(z) - reach, 0) ** 2) / 4, np.array([log_margin(x), slipped, anything])
 
 
-def _e_step(cells: NumberLikelihoods, coins: NumberCoins) -> NumberResponsibilities:
+def _e_step(cells: NumberLikelihoods, coins: NumberCoins) -> tuple[Array, Array, Array, Array]:
+    """Each cell's probability of being bad, its log density, its variance if good, and its kinds' shares if bad."""
     variance = cells.variance * coins.inflation + cells.rounding
     squares = cells.squares / variance
     log_good = log_student(squares, coins.dof) - np.log(variance) / 2 + cells.log_taper
     log_bad, kinds = normalise(cells.log_bad + np.log(coins.kinds)[:, None, None])
     heads, tails = coin_sides(coins.rate, log_good, log_bad)
     log_density, proba = add_pair(tails, heads)
-    return NumberResponsibilities(proba * cells.judged, log_density, variance, kinds)
+    return proba * cells.judged, log_density, variance, kinds
 
 
 def _learn_coins(cells: NumberLikelihoods) -> NumberCoins:
@@ -101,17 +94,8 @@ def _learn_coins(cells: NumberLikelihoods) -> NumberCoins:
     return coins
 
 
-class NumberPosterior(NamedTuple):
-    proba: Array
-    expected: Array
-    variance: Array
-    """Of a good cell, on the warped scale."""
-    log_scrambled: Array
-    """For each row, the log likelihood ratio that its cells have nothing to do with each other."""
-
-
-def number_posterior(cells: PredictedNumbers, trained: Array) -> NumberPosterior:
-    """The coins are learned from the rows `trained`."""
+def number_posterior(cells: PredictedNumbers, trained: Array) -> tuple[Array, Array, Array, Array]:
+    """Each cell's probability, expected value and warped variance; and each row's log ratio of being scrambled."""
     z, joint, judged, screened = cells.z, cells.joint, cells.judged, cells.screened
     tapers, log_bad = zip(*map(_column_likelihoods, cells.columns, cells.x.T, cells.mean.T), strict=True)
     densities = np.stack(tapers, -1), np.stack(log_bad, -1)
@@ -127,7 +111,7 @@ def number_posterior(cells: PredictedNumbers, trained: Array) -> NumberPosterior
     rows, worst, partner = _swaps(cells, proba, variance)
     proba[rows, partner] = proba[rows, worst]
     scrambled[rows] -= SETTINGS.log_ratio_of_a_swap
-    return NumberPosterior(proba, cells.unwarped(cells.mean), variance, scrambled)
+    return proba, cells.unwarped(cells.mean), variance, scrambled
 
 
 def _shared_out(proba: Array, screened: Screen) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from inlier.auditing.core.ledger import Ledger
 from inlier.models.aliases import Array
 from inlier.models.student_t import student_weights
 
@@ -21,15 +22,14 @@ class Series(NamedTuple):
     time: Array | None
 
     @classmethod
-    def of(cls, group: Array | None, time: Array | None, rows: int) -> "Series":
-        group = np.zeros(rows, int) if group is None else group
-        order = np.lexsort((np.zeros(rows) if time is None else time, group))
+    def of(cls, ledger: Ledger) -> "Series | None":
+        if not (ledger.group or ledger.time):
+            return None
+        constant, time = np.zeros(len(ledger.learned), int), ledger.time.x if ledger.time else None
+        group = ledger.group.codes if ledger.group else constant
+        order = np.lexsort((constant if time is None else time, group))
         known = (group >= 0) & (True if time is None else ~np.isnan(time))
         return cls(order[known[order]], group, time)
-
-    def rows_with(self, mask: Array) -> tuple[Array, Array]:
-        rows = self.order[mask[self.order]]
-        return rows, self.group[rows]
 
 
 class SeriesPrediction(NamedTuple):

@@ -14,22 +14,16 @@ from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, name_c
 _SKETCH_SIZE = 64
 
 
-def _table_sketch(table: pd.DataFrame) -> tuple[str, list[int]]:
-    """A digest that changes with any cell, and a MinHash: two agree in about the share of rows that they share."""
-    rows = row_hashes(table)
-    distinct = mixed(rows + pd.Series(rows).groupby(rows, sort=False).cumcount().to_numpy(np.uint64))
-    least = (int(mixed(distinct + np.uint64(salt)).min()) for salt in range(_SKETCH_SIZE))
-    return hashlib.sha256(rows.tobytes()).hexdigest()[:32], [bits % 2**16 for bits in least]
-
-
 def table_identity(assessment: Assessment, source: str | None) -> dict[str, Any]:
-    digest, sketch = _table_sketch(assessment.table)
+    """`id` changes with any cell. `sketch` is a MinHash: two agree in about the share of rows that they share."""
+    rows = row_hashes(assessment.table)
+    distinct = mixed(rows + pd.Series(rows).groupby(rows, sort=False).cumcount().to_numpy(np.uint64))
     name = hashlib.sha256(ascii(source).encode()).hexdigest()[:16]
     digests = (hashlib.sha256(cell_hashes(cells).tobytes()).hexdigest()[:12] for _, cells in assessment.table.items())
     return {
         "name": name,
-        "id": name + digest,
-        "sketch": sketch,
+        "id": name + hashlib.sha256(rows.tobytes()).hexdigest()[:32],
+        "sketch": [int(mixed(distinct + np.uint64(salt)).min()) % 2**16 for salt in range(_SKETCH_SIZE)],
         "columns": dict(zip(name_codes(assessment.table.columns), digests, strict=True)),
         "hasKey": bool(assessment.key) or assessment.key_is_ignored,
     }

@@ -32,18 +32,16 @@ def portable(field: pa.Field, column: pa.ChunkedArray) -> pd.Series:
         column = period_texts(column, frequency)
     elif pa.types.is_floating(column.type):  # By way of text, or a 32-bit 0.1 would gain digits.
         column = column.cast(pa.string()).cast(pa.float64())
-    elif _is_binary(column.type) or _has_nanoseconds(column):
+    elif _needs_text(column):
         column = column.cast(pa.large_string())
     return as_series(column, field.name)
 
 
-def _is_binary(stored: pa.DataType) -> bool:
+def _needs_text(column: pa.ChunkedArray) -> bool:
+    """Bytes; and times of day with nanoseconds, which Python's lack."""
+    if (stored := column.type) == pa.time64("ns"):
+        return bool((column.cast(pa.int64()).drop_null().to_numpy() % 1000).any())
     return stored in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(stored)
-
-
-def _has_nanoseconds(column: pa.ChunkedArray) -> bool:
-    """Python's times of day have none."""
-    return column.type == pa.time64("ns") and bool((column.cast(pa.int64()).drop_null().to_numpy() % 1000).any())
 
 
 def with_stored_index(table: pa.Table) -> pa.Table:

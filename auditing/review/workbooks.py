@@ -47,7 +47,8 @@ def write_workbook(rows: Sequence[Sequence[Any]], title: str, file: BinaryIO, he
         raise ValueError(f"a sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns; write CSV or Parquet")
     for number, row in enumerate(rows):
         for place, cell in enumerate(row):
-            if isinstance(cell, str) and (problem := _unstorable(cell)):
+            if isinstance(cell, str) and ((found := _NOT_IN_XML.search(cell)) or len(cell) > _MOST_CHARACTERS):
+                problem = f"the character U+{ord(found[0]):04X}" if found else f"over {_MOST_CHARACTERS:,} characters"
                 name = rows[header][place] if header >= 0 else None
                 column = "" if name is None else f" (column {quoted(str(name))})"
                 raise ValueError(
@@ -68,12 +69,6 @@ def write_workbook(rows: Sequence[Sequence[Any]], title: str, file: BinaryIO, he
         raise
     workbook.save(content)
     file.write(content.getvalue())
-
-
-def _unstorable(text: str) -> str:
-    if found := _NOT_IN_XML.search(text):
-        return f"the character U+{ord(found[0]):04X}"
-    return f"over {_MOST_CHARACTERS:,} characters" if len(text) > _MOST_CHARACTERS else ""
 
 
 def _storable(value: Any) -> Any:

@@ -90,8 +90,8 @@ def check_rising(ledger: Ledger, series: Series) -> None:
     """A fall is blamed on the one cell without which the series would rise. A reset is no one cell's fault."""
     columns = [column for column in ledger.of_kind(*MEASURES, "date") if column not in ledger.determined]
     for column in (column for column in columns if column not in (ledger.time, ledger.group)):
-        rows, group = series.rows_with(~np.isnan(column.x))
-        x, linked = column.x[rows], group[1:] == group[:-1]
+        rows = series.order[~np.isnan(column.x[series.order])]
+        x, linked = column.x[rows], np.diff(series.group[rows]) == 0
         steps = np.where(linked, np.diff(x), np.nan)
         learned = steps[linked & ledger.learned[rows[1:]]]
         # Steps that are 0 obey any order.

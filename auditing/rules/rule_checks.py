@@ -20,13 +20,6 @@ from inlier.auditing.rules.usual_value import check_usual_values
 from inlier.models.aliases import Array
 
 
-def series_of(ledger: Ledger) -> Series | None:
-    group, time = ledger.group, ledger.time
-    if not (group or time):
-        return None
-    return Series.of(group.codes if group else None, time.x if time else None, len(ledger.learned))
-
-
 def check_rules(ledger: Ledger, distinct: Array, step: Callable[[str], None]) -> None:
     """`distinct` marks the rows that repeat no earlier one."""
     step("learning the rules")
@@ -43,7 +36,7 @@ def check_rules(ledger: Ledger, distinct: Array, step: Callable[[str], None]) ->
     check_arithmetic(ledger)
     find_transforms(ledger)
     check_order(ledger)
-    if ledger.time and (series := series_of(ledger)):
+    if ledger.time and (series := Series.of(ledger)):
         check_rising(ledger, series)
     if not (ledger.group or ledger.time or reported):
         suggest_grouping(ledger, determinants)
