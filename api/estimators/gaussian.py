@@ -92,6 +92,8 @@ class Gaussian(OutlierMixin, ZooEstimator):
         Their covariance.
     offset_ : float
         The value of `score_samples` at which a row is as likely junk as good.
+    judge_model_ : pymc.Model
+        Not available here: only a model with labels or responses has a judge.
     {attributes}
 
     Examples

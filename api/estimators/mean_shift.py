@@ -71,6 +71,8 @@ class MeanShift(ClusterMixin, ZooEstimator):
         The cluster of each training row.
     bandwidth_ : array of shape (columns,)
         The bandwidth that was used.
+    judge_model_ : pymc.Model
+        Not available here: only a model with labels or responses has a judge.
     {attributes}
 
     Examples
