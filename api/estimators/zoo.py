@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
+from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inlier.estimators.base import Estimator
@@ -99,7 +100,8 @@ class ZooEstimator(Estimator):
 
         {training_rows}
         explicit : bool, default False
-            Whether the coins, the index and the true classes are named variables.
+            Whether the coins, the index and the true classes are named variables. A regression's judge has its slips
+            summed out, so the explicit form of a default regression is its strict model.
         stage : {"fit", "judge"}, default "fit"
             A default classifier or regression judges its labels with one model, and is then fitted as another.
 
@@ -112,6 +114,8 @@ class ZooEstimator(Estimator):
         if stage not in ("fit", "judge"):
             raise ValueError(f"stage must be 'fit' or 'judge', not {stage!r}.")
         stages = self._make_problem(self._encoder().learn(X, y)).stages
+        if explicit and is_regressor(self) and "judge" in stages and stage == "fit":
+            return clone(self).set_params(strict=True).build(X, y, explicit=True)
         if stage not in stages:
             raise ValueError(f"There is no stage {stage!r}. {ONE_STAGE}")
         return stages[stage].build(explicit)

@@ -24,6 +24,8 @@ class Defaults:
     least_dof: Array | None = None
     clusters: list[Cluster] | None = None
     judge: Judge | None = None
+    widening: Array | None = None
+    """Of a judged line's errors, in rows with a filled-in predictor."""
     pilot: Pilot | None = None
     held_out: Round | None = None
     """The round of cross-fitting that judges the labels."""

@@ -43,7 +43,8 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
     linear = terms.design(rows)
     starts = [_robust_line(own, rows, linear) for own in (scale, *_logarithms(scale, rows))]
     terms = terms.made_flexible(rows, starts[0][1], for_classes=values == "classes")
-    table = JudgedTable(rows, terms.design(rows), terms.blocks, _wild_values(scale, rows))
+    has_floor = bool(((ties[:, 0] < rows.y.min()) & (ties[:, 2] < 0.5)).any())
+    table = JudgedTable(rows, terms.design(rows), terms.blocks, _wild_values(scale, rows), has_floor)
 
     searches = [_Search(_as_reading(*start, table), table, start[0].values != values) for start in starts]
     hopeless = searches[0].plain_score - _HOPELESS
@@ -218,11 +219,13 @@ class _Search:
         if scale.values == "count":  # More zeros than expected are nearly always real.
             yield from (Slip(SlipKind.DIGIT), *(slip for slip in shared if slip.size > 0))
             return
-        yield from (Slip(SlipKind.NOISE, _NOISE_WIDENING), *shared)
-        # Where values cross zero, one that is too small looks like any other.
-        has_one_sign = abs(np.sign(rows.y).mean()) > 0.8
-        yield from (Slip(SlipKind.DECIMAL, factor) for factor in DECIMAL_FACTORS if factor > 1 or has_one_sign)
-        if has_one_sign and scale.values == "real":
+        yield Slip(SlipKind.NOISE, _NOISE_WIDENING)
+        # Where values cross zero or run down to a floor, one that is too small looks like any other.
+        has_floor = self._table.has_floor
+        yield from (slip for slip in shared if slip.size > 0 or not (has_floor and scale.is_logarithmic))
+        avoids_zero = abs(np.sign(rows.y).mean()) > 0.8 and not has_floor
+        yield from (Slip(SlipKind.DECIMAL, factor) for factor in DECIMAL_FACTORS if factor > 1 or avoids_zero)
+        if avoids_zero and scale.values == "real":
             with np.errstate(all="ignore"):
                 ratios = rows.y / scale.response(location)
             for ratio in np.nanquantile(ratios, _TAILS, method="nearest"):

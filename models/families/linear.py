@@ -12,7 +12,7 @@ from inlier.models.families.base import Block, Box, Cells, Derived, Family, Stat
 from inlier.models.families.layouts import Whole
 from inlier.models.families.robust_starts import trimmed_lines
 from inlier.models.log_space import LOG_2PI
-from inlier.models.priors.column_summary import ColumnSummary, summarise, summarise_column
+from inlier.models.priors.column_summary import ColumnSummary, robust_sd, summarise, summarise_column
 from inlier.models.priors.hyperparameters import Hyperparameters
 
 PRIOR_SDS = 10.0
@@ -40,8 +40,22 @@ def with_noise(summary: ColumnSummary, y: Array, noise: float) -> ColumnSummary:
     return replace(summary, **{name: np.append(getattr(summary, name)[:-1], v) for name, v in changed.items()})
 
 
+def widening_of(residuals: Array, x: Array, marks_a_gap: Array) -> Array:
+    """For each column that marks a filled-in cell, what it adds to the errors' variance, as a share of it."""
+    filled, widening = (x > 0) & marks_a_gap, np.zeros(x.shape[1])
+    gaps = filled.sum(1)
+    usual = robust_sd(residuals[gaps <= np.quantile(gaps, 0.1)]) or np.inf
+    for column in np.flatnonzero(filled.any(0)):
+        own = filled[:, column]  # A row's excess is shared among its gaps.
+        widening[column] = max(((robust_sd(residuals[own]) / usual) ** 2 - 1) / gaps[own].mean(), 0)
+    return widening
+
+
 class Response(Family):
-    """y ~ Normal(centred_intercept + (x − centre) · coef, scale). The last column of `summary` is the response."""
+    """y ~ Normal(centred_intercept + (x − centre) · coef, scale · width). The last column of `summary` is the response.
+
+    The width is 1, except in a row with a filled-in predictor, whose column adds its `widening` to the variance.
+    """
 
     hidden: tuple[str, ...] = ("centred_intercept", "noise_precision")
     observed_name = "y"
@@ -55,8 +69,9 @@ class Response(Family):
         rows: int,
         scale: float | None,
         prior_sds: float = PRIOR_SDS,
+        widening: Array | None = None,
     ) -> None:
-        self._summary, self._box, self.scale = summary, box, scale
+        self._summary, self._box, self.scale, self._widening = summary, box, scale, widening
         predictors, self._response = summary[:-1], summary[-1]
         self._centre, self.width = predictors.centre, len(predictors.centre)
         self.columns = np.arange(0)
@@ -80,21 +95,25 @@ class Response(Family):
         """The weights that turn a row of (x, 1, y), all centred, into its residual."""
         return np.concatenate([-params["coef"], [self._response.centre - params["centred_intercept"], 1.0]])
 
+    def _width(self, x: Any) -> Any:
+        return 1.0 if self._widening is None or not self._widening.any() else (1 + (x**2).dot(self._widening)) ** 0.5
+
     def prepare(self, x: Any, y: Array | None) -> Block:
         values = np.vstack([(x - self._centre).T, np.ones(len(x)), y - self._response.centre])
-        return Block(values, Whole(), np.full((1, len(x)), self._box.log_density))
+        width = self._width(x)
+        return Block((values / width, np.log(width)), Whole(), np.full((1, len(x)), self._box.log_density))
 
     def table(self, params: Params, values: Any, classes: slice) -> Table:
-        precision = self._precision(params)
-        table = 0.5 * (np.log(precision) - LOG_2PI - precision * (self._combination(params) @ values) ** 2)
-        return table[None], lambda weights: (((weights * values) @ values.T)[None],)
+        (values, log_width), precision = values, self._precision(params)
+        table = 0.5 * (np.log(precision) - LOG_2PI - precision * (self._combination(params) @ values) ** 2) - log_width
+        return table[None], lambda weights: (((weights * values) @ values.T)[None], weights.sum(-1, keepdims=True))
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         moments, combination, precision = statistics[0][0], self._combination(params), self._precision(params)
-        with_residual, count = moments @ combination, moments[-2, -2]
+        with_residual, count = moments @ combination, statistics[1][0, 0]
         return {
             "coef": (precision * with_residual[:-2], precision * moments[:-2, :-2]),
-            "centred_intercept": (precision * with_residual[-2], precision * count),
+            "centred_intercept": (precision * with_residual[-2], precision * moments[-2, -2]),
             "noise_precision": (count / 2, max(combination @ with_residual, 0) / 2),
         }
 
@@ -126,7 +145,7 @@ class Response(Family):
 
     def sd(self, params: Params, x: Any) -> Any:
         """Of each row's good response."""
-        return self._precision(params) ** -0.5
+        return self._precision(params) ** -0.5 * self._width(x)
 
     def derived(self, params: Params, xp: ModuleType) -> Derived:
         intercept = params["centred_intercept"] - (params["coef"] * self._centre).sum(-1)
@@ -145,7 +164,7 @@ class Response(Family):
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
         import pymc as pm
 
-        return pm.Normal.dist(self.mean(params, cells.x), self._precision(params) ** -0.5)
+        return pm.Normal.dist(self.mean(params, cells.x), self.sd(params, cells.x))
 
     def background(self, cells: Cells) -> Tensor:
         from inlier.models.distributions.components import uniform_background
@@ -153,7 +172,7 @@ class Response(Family):
         return uniform_background(self._box.lower, self._box.upper)
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
-        return rng.normal(self.mean(params, cells.x), self._precision(params) ** -0.5)
+        return rng.normal(self.mean(params, cells.x), self.sd(params, cells.x))
 
     def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
         return rng.uniform(self._box.lower, self._box.upper, len(cells.row))

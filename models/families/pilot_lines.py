@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier.models.aliases import Array
-from inlier.models.families.linear import standard_lines
+from inlier.models.families.linear import standard_lines, widening_of
 from inlier.models.priors.column_summary import ColumnSummary, robust_sd
 from inlier.models.priors.ties import find_spike
 
@@ -42,9 +42,7 @@ def learn_pilot(x: Array, y: Array, summary: ColumnSummary, marks_a_gap: Array) 
             _restoring_levels(x, y, summary, standard_lines(x[rows], y[rows], summary, rng)[:_STARTS]),
             0.0,
         )
-    widening = np.zeros(x.shape[1])
-    if marks_a_gap.any():
-        widening[marks_a_gap] = _widening(response - design @ lines[0][0], x[:, marks_a_gap] > 0)
+    widening = widening_of(response - design @ lines[0][0], x, marks_a_gap)
     return Pilot(
         np.array([np.append(*line) for line in lines]), prior_rows, spike.share if spike else 0.0, stretch, widening
     )
@@ -68,14 +66,6 @@ def _through_ties(design: Array, y: Array, untied: Array) -> tuple[Array, float,
         spread = robust_sd(residuals[untied])
         kept = ~untied | (np.abs(residuals) <= _WILD_SDS * spread)
     return line, spread, float(residuals[kept].std())
-
-
-def _widening(residuals: Array, filled: Array) -> Array:
-    gaps = filled.sum(1)
-    usual = robust_sd(residuals[gaps <= np.quantile(gaps, 0.1)]) or np.inf
-    # A row's excess is shared among its gaps.
-    excess = [((robust_sd(residuals[own]) / usual) ** 2 - 1) / gaps[own].mean() if own.any() else 0 for own in filled.T]
-    return np.maximum(excess, 0)
 
 
 def _restoring_levels(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from inlier.models.aliases import Array, Params, Tensor
-from inlier.models.families.base import Block, Box, Cells, Derived, Statistics, Table
+from inlier.models.families.base import Box, Cells, Derived, Statistics, Table
 from inlier.models.families.heavy_tails import Tails
 from inlier.models.families.linear import PRIOR_SDS, Response
 from inlier.models.families.pilot_lines import Pilot
@@ -37,20 +37,14 @@ class StudentResponse(Response):
         least_dof: float = LEAST_DOF,
     ) -> None:
         # A rare level may lie any number of the response's robust spreads from the rest.
-        super().__init__(summary, box, hyper, rows, None, max(PRIOR_SDS, 3 * np.abs(pilot.lines[0, :-1]).max()))
+        prior_sds = max(PRIOR_SDS, 3 * np.abs(pilot.lines[0, :-1]).max())
+        super().__init__(summary, box, hyper, rows, None, prior_sds, pilot.widening)
         # Heavy tails pull the line towards the median, which is the tied value itself once half the rows share it.
         against_tails = 2 * rows * max(float(pilot.tied_share) - _TIED_SHARE_THAT_PULLS, 0)
         self._pilot, self._tails = pilot, Tails("noise_dof", hyper, least_dof, prior_rows=against_tails)
         prior_rows = float(pilot.prior_rows_per_row) * rows
         self.priors["noise_precision"] = hyper.precision({}, self._response, np.array(rows), "noise", prior_rows)
         self.priors |= self._tails.priors
-
-    def _width(self, x: Any) -> Any:
-        return (1 + (x**2).dot(self._pilot.widening)) ** 0.5 if self._pilot.widening.any() else 1.0
-
-    def prepare(self, x: Any, y: Array | None) -> Block:
-        block, width = super().prepare(x, y), self._width(x)
-        return block._replace(values=(block.values / width, np.log(width)))
 
     def table(self, params: Params, values: Any, classes: slice) -> Table:
         values, log_width = values
@@ -63,9 +57,7 @@ class StudentResponse(Response):
         return weighed.log_density + (0.5 * np.log(precision) - log_width), statistics
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
-        evidence, sums = super().evidence(params, statistics), statistics[1][0]
-        evidence["noise_precision"] = sums[0] / 2, evidence["noise_precision"][1]
-        return evidence | self._tails.evidence(params, sums)
+        return super().evidence(params, statistics) | self._tails.evidence(params, statistics[1][0])
 
     def _lines(self, x: Array, y: Array, rng: np.random.Generator) -> list[tuple[Array, float]]:
         return [(line[:-1], line[-1]) for line in self._pilot.lines]
@@ -77,10 +69,7 @@ class StudentResponse(Response):
         return stdtr(self._tails.dof(params), errors / self._tails.core_share(params) ** 0.5)
 
     def sd(self, params: Params, x: Any) -> Any:
-        return self._modelled_sd(params, x) / self._pilot.stretch
-
-    def _modelled_sd(self, params: Params, x: Any) -> Any:
-        return super().sd(params, x) * self._width(x)
+        return super().sd(params, x) / self._pilot.stretch
 
     def derived(self, params: Params, xp: ModuleType) -> Derived:
         scale = {"scale": ((), params["noise_precision"] ** -0.5 / self._pilot.stretch)}
@@ -89,9 +78,9 @@ class StudentResponse(Response):
     def distribution(self, params: Params, label: Tensor, cells: Cells) -> Tensor:
         import pymc as pm
 
-        core = self._modelled_sd(params, cells.x) * self._tails.core_share(params) ** 0.5
+        core = super().sd(params, cells.x) * self._tails.core_share(params) ** 0.5
         return pm.StudentT.dist(self._tails.dof(params), mu=self.mean(params, cells.x), sigma=core)
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
         mean = self.mean(params, cells.x)
-        return mean + self._modelled_sd(params, cells.x) * self._tails.draw(params, mean.shape, rng)
+        return mean + super().sd(params, cells.x) * self._tails.draw(params, mean.shape, rng)

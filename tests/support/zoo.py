@@ -179,7 +179,7 @@ ZOO = [
     Case("MultinomialNB", ONE, dense_words_with_an_empty_text),
     Case("LogisticRegression", DEFAULT, wrong_labels, 8),
     Case("LogisticRegression", DEFAULT | CONFUSION, wrong_labels, 8),
-    Case("LinearRegression", DEFAULT, line_with_a_factor_and_gaps, 8),
+    Case("LinearRegression", DEFAULT | {"prior": {"label_rate": (1, 9)}}, line_with_a_factor_and_gaps, 8),
     Case("LinearRegression", DEFAULT | {"outliers": ("labels", "rows")}, line),
     Case("Gaussian", DEFAULT, junk_together, 12),
     Case("QDA", DEFAULT | {"outliers": ("labels", "rows")}, with_gaps, 3),

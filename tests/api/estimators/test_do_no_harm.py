@@ -82,13 +82,21 @@ def test_skewed_computer_speeds_are_not_errors():
         ("robustbase", "starsCYG", {10, 19, 29, 33}),
         ("robustbase", "telef", set(range(14, 20))),
         ("robustbase", "hbk", set(range(10))),
-        ("datasets", "stackloss", {0, 2, 3, 20}),
     ],
 )
 def test_the_known_outliers_of_the_classic_regressions(package, item, known):
     table = data(package, item).drop(columns="rownames")
     found = flagged(inlier.LinearRegression().fit(table.iloc[:, :-1], table.iloc[:, -1]).label_error_proba_)
     assert known <= found and len(found - known) <= 2
+
+
+def test_the_stack_loss_outliers_are_a_matter_of_the_model():
+    """Least trimmed squares flags four rows. Logs or a growing spread explain them, so only a strict fit agrees."""
+    table = data("datasets", "stackloss").drop(columns="rownames")
+    strict, default = (
+        inlier.LinearRegression(strict=one).fit(table.iloc[:, :3], table["stack.loss"]) for one in (True, False)
+    )
+    assert flagged(strict.label_error_proba_) == {0, 2, 3, 20} and not flagged(default.label_error_proba_)
 
 
 @pytest.mark.parametrize(
@@ -103,10 +111,10 @@ def test_the_known_groups_of_the_classic_tables(item, columns, known):
 @pytest.mark.filterwarnings("ignore:Not converged")
 @pytest.mark.parametrize("strict", [False, True])
 @pytest.mark.parametrize("method", ["map", "laplace", "nuts"])
-def test_every_engine_tells_of_the_two_readings_of_hbk(method, strict):
+def test_every_engine_finds_the_bad_leverage_of_hbk_or_tells_of_two_readings(method, strict):
     table = data("robustbase", "hbk").drop(columns="rownames")
     fit = inlier.LinearRegression(method=method, strict=strict, draws=100, chains=2, random_state=0)
-    assert "two readings" in verdict(fit.fit(table.iloc[:, :3], table["Y"]))
+    assert ("two readings" if strict else "10 values look about") in verdict(fit.fit(table.iloc[:, :3], table["Y"]))
     assert strict or flagged(fit.label_error_proba_) == set(range(10))
 
 
@@ -191,8 +199,8 @@ def test_a_floor_is_not_taken_for_the_only_good_value(zeros, seed):
     latent = x @ [1.0, 0.5] + rng.normal(size=500)
     y = np.maximum(latent - np.quantile(latent, zeros), 0)
     fit, plain = inlier.LinearRegression().fit(x, y), linear_model.LinearRegression().fit(x, y)
-    assert fit.scale_ == pytest.approx((y - plain.predict(x)).std(), rel=0.2) and "share one value" in verdict(fit)
-    assert fit.coef_[0] > 0.6 * plain.coef_[0] and len(flagged(fit.label_error_proba_)) <= 10
+    assert fit.scale_ == pytest.approx((y - plain.predict(x)).std(), rel=0.2) and "on a floor" in verdict(fit)
+    assert fit.coef_[0] > 0.9 * plain.coef_[0] and len(flagged(fit.label_error_proba_)) <= 10
     assert len(flagged(inlier.Gaussian().fit(np.column_stack([x[:, 1], y])).row_outlier_proba_)) <= 10
 
 
@@ -303,7 +311,8 @@ def test_the_verdict_names_a_level(seed):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame({"dose": rng.normal(size=300), "lab": np.where(np.arange(300) < 40, "b", "a")})
     y = table["dose"] + rng.normal(size=300) * np.where(table["lab"] == "b", 60, 1)
-    assert "at one level of 'lab[b]' are flagged" in verdict(inlier.LinearRegression().fit(table, y))
+    assert "at one level of 'lab[b]' are flagged" in verdict(inlier.LinearRegression(strict=True).fit(table, y))
+    assert "The spread differs between the levels of lab." in verdict(inlier.LinearRegression().fit(table, y))
 
 
 def test_the_verdict_names_a_class():

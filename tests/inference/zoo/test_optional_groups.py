@@ -17,11 +17,11 @@ GROUPS = "log_likelihood", "posterior_predictive"
 pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
 
 
-def fitted(method="nuts", rows=40):
+def fitted(method="nuts", rows=40, **options):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 2))
     y = x.sum(1) + rng.standard_t(4, rows)
-    return inlier.LinearRegression(method=method, draws=50, random_state=0).fit(x, y), x, y
+    return inlier.LinearRegression(method=method, draws=50, random_state=0, **options).fit(x, y), x, y
 
 
 def test_nothing_is_computed_before_it_is_read_or_twice():
@@ -95,7 +95,7 @@ def test_an_estimators_pickle_holds_them_as_plain_arrays():
 
 
 def test_good_responses_are_drawn_from_a_t():
-    fit, x, _ = fitted(rows=400)
+    fit, x, _ = fitted(rows=400, bounds=(-50, 50))  # With bounds it is one joint model.
     draws = fit.idata_["posterior"].to_dataset().mean(("chain", "draw")).assign(label_rate=0.0, excess_noise_dof=1.0)
     fit.idata_["posterior"] = draws.expand_dims(chain=[0], draw=range(100))
     errors = fit.sample_posterior_predictive(0)["posterior_predictive"]["y"].values - x @ draws["coef"].values
