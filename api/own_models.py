@@ -27,15 +27,18 @@ def tolerant(
     rate: Any = None,
     groups: Any = None,
     rate_by: Any = None,
+    strict: bool = False,
 ) -> pm.Model:
     """A copy of a PyMC model in which each entry of `var` may be an outlier.
 
         <var>_rate ~ Beta(1.5, 8.5)
         tails_i ~ Bernoulli(<var>_rate)
-        var_i ~ a wide background if tails_i, else the model's own distribution
+        var_i ~ on tails, a wide background, or a true value after a slip such as a moved decimal point
+                on heads, the model's own distribution, with an allowance for skew and tails that keeps its mean
 
-    The coins are summed out, so any sampler takes the copy. The background is chosen from the variable's support
-    and the data's robust spread. What was chosen is logged, and `str_repr()` of the copy shows it.
+    The coins and the kinds of slip are summed out, so any sampler takes the copy. The background and the slips are
+    chosen from the variable's support and the data's quantiles, and what was chosen is logged. At a rate of 0 the
+    allowance is off, and `var` has the model's own distribution.
 
     Parameters
     ----------
@@ -45,19 +48,23 @@ def tolerant(
         Observed or latent variables. By default, every observed one. With several, each argument below may be a dict
         by name.
     outlier : unnamed distribution, optional
-        The background, made with `.dist()`. It may use the model's variables.
+        The background, made with `.dist()`. It may use the model's variables. Every outlier then follows it, and
+        there are no slips.
     rate : float or unnamed distribution, optional
         A fixed rate, or its prior. By default it is learned, or fixed at 0.05 where classes cannot tell it.
     groups : array-like or pm.Data, optional
         A label for each row, or an index from 0. The entries of a group share one coin.
     rate_by : array-like or pm.Data, optional
         Likewise for each row's source, such as a lab. Each source gets its own rate, pooled towards `rate`.
+    strict : bool, default False
+        Leave out the allowance and the slips. Whatever the model cannot describe is then taken for an error.
 
     Returns
     -------
     pymc.Model
-        It has the model's variables, dims and data, and `<var>_rate`. Labels given as `groups` or `rate_by` become
-        the data `<var>_group_index` or `<var>_source_index`.
+        It has the model's variables, dims and data, `<var>_rate`, and those of the allowance and the slips, whose
+        names also begin with `<var>_`. Labels given as `groups` or `rate_by` become the data
+        `<var>_group_index` or `<var>_source_index`.
 
     Examples
     --------
@@ -85,7 +92,9 @@ def tolerant(
         if isinstance(given, Mapping) and (unknown := [name for name in given if name not in names]):
             raise ValueError(f"{argument} names {unknown[0]!r}, but the variables that get a coin are {names}.")
     requests = {
-        name: Request(**{key: one.get(name) if isinstance(one, Mapping) else one for key, one in arguments.items()})
+        name: Request(
+            **{key: one.get(name) if isinstance(one, Mapping) else one for key, one in arguments.items()}, strict=strict
+        )
         for name in names
     }
     copy, sentences = with_coins(model, requests)

@@ -1,7 +1,7 @@
-"""One line of `tolerant` on ten models with spoiled data, beside the plain model on the same data.
+"""One line of `tolerant` on ten models with spoiled data, beside the plain model and a Student-t.
 
-Each figure is the furthest that a compared parameter's mean lies from the plain fit's on the clean data, in that
-fit's posterior sds. Name some models to run only those.
+A shift is the furthest that a compared parameter's mean lies from the same method's fit to the clean data, in that
+fit's posterior sds. "clean" is the tolerant fit's shift from the plain one. Name some models to run only those.
 """
 
 import logging
@@ -9,9 +9,11 @@ import sys
 import warnings
 
 import pandas as pd
-from ten_models import COMPARED
+from ten_models import COMPARED, NORMAL, WITH_RANDOM_EFFECTS
 
 import inlier
+
+LEAN = {"predictive": False, "log_likelihood": False, "log_prior": False, "n_jobs": 1}
 
 
 def shift(idata, reference, names):
@@ -20,32 +22,32 @@ def shift(idata, reference, names):
     return max(float(gap.max()) for gap in (abs(draws.mean(over) - wanted.mean(over)) / wanted.std(over)).values())
 
 
-def sample(model):
-    return inlier.fit(model, "nuts", random_seed=0, predictive=False, log_likelihood=False, log_prior=False)
+def measure(case, names):
+    def sample(model):
+        method = "nuts" if case in WITH_RANDOM_EFFECTS else "laplace"
+        return inlier.fit(model, method, draws=500, chains=2, random_seed=0, **LEAN)
+
+    plain, clean, spoiled = map(sample, (case(False), inlier.tolerant(case(False)), inlier.tolerant(case(True))))
+    try:
+        row = {"plain": shift(sample(case(True)), plain, names)}
+    except ValueError:  # A negative time has no density.
+        row = {"plain": float("inf")}
+    row |= {"tolerant": shift(spoiled, clean, names), "clean": shift(clean, plain, names)}
+    fits = {"clean": clean, "spoiled": spoiled}
+    if case in NORMAL:
+        student = sample(case(False, student=True))
+        fits["moderate"] = sample(inlier.tolerant(case(True, moderately=True)))
+        row["t"] = shift(sample(case(True, student=True)), student, names)
+        row["tolerant, moderate"] = shift(fits["moderate"], clean, names)
+        row["t, moderate"] = shift(sample(case(True, moderately=True, student=True)), student, names)
+    row |= {f"flags, {data}": int((fit["outliers"]["y"] > 0.5).sum()) for data, fit in fits.items()}
+    print(case.__name__, row, *(fit.attrs["verdict"] for fit in fits.values()), sep="\n  ", file=sys.stderr)
+    return row
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
-    rows = {}
-    for case, names in COMPARED.items():
-        if sys.argv[1:] and case.__name__ not in sys.argv[1:]:
-            continue
-        reference, clean, spoiled = map(
-            sample, (case(False), inlier.tolerant(case(False)), inlier.tolerant(case(True)))
-        )
-        try:
-            plain = shift(sample(case(True)), reference, names)
-        except ValueError:  # A negative time has no density.
-            plain = float("inf")
-        rows[case.__name__] = {
-            "plain, spoiled": plain,
-            "tolerant, spoiled": shift(spoiled, reference, names),
-            "tolerant, clean": shift(clean, reference, names),
-            "flags, spoiled": int((spoiled["outliers"]["y"] > 0.5).sum()),
-            "flags, clean": int((clean["outliers"]["y"] > 0.5).sum()),
-            "rows": spoiled["outliers"]["y"].size,
-            "converged": sum(fit.attrs["converged"] for fit in (clean, spoiled)),
-        }
-        print(case.__name__, rows[case.__name__], clean.attrs["verdict"], spoiled.attrs["verdict"], file=sys.stderr)
+    cases = [case for case in COMPARED if case.__name__ in sys.argv[1:] or not sys.argv[1:]]
+    rows = {case.__name__: measure(case, COMPARED[case]) for case in cases}
     print(pd.DataFrame.from_dict(rows, orient="index").round(2).to_string())

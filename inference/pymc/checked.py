@@ -15,7 +15,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 from inlier.inference.interface import Results
 from inlier.inference.judge.lacks import Fitted, lacks, sample_of
 from inlier.inference.pymc.flat_model import FlatModel
-from inlier.inference.pymc.good_values import at_rate_zero, by_observed_entry
+from inlier.inference.pymc.good_values import by_observed_entry
 from inlier.inference.pymc.problem import PyMCProblem
 from inlier.inference.pymc.results import at_each_draw
 from inlier.inference.settings import Settings
@@ -61,7 +61,7 @@ class CheckedProblem(PyMCProblem):
 def _lacking(flat: FlatModel, variable: ModelVariable, draws: Array, idata: xr.DataTree) -> list[Remark]:
     model = flat.model
     coin = next((one for one in contaminations_of(model) if one.name == variable.name), None)
-    good = variable.dist if coin is None else at_rate_zero(coin)
+    good = variable.dist if coin is None else coin.good
     kind = next((kind for kind in _FAMILIES if isinstance(good.owner.op, kind)), None)
     y = evaluated(model.rvs_to_values[variable.rv]).astype(float)
     if kind is None or (coin and (coin.limits or coin.is_one_inlier)):

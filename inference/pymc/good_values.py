@@ -6,17 +6,10 @@ import pytensor.tensor as pt
 import xarray as xr
 from pymc.pytensorf import replace_vars_in_graphs
 
-from inlier.models.aliases import Array, Tensor
+from inlier.models.aliases import Array
 from inlier.models.distributions.graph import quick_function
-from inlier.models.distributions.variables import CoinFlipRV
 from inlier.models.tolerance.coins import Contamination, contaminations_of, variables_of
 from inlier.models.tolerance.graphs import evaluated
-
-
-def at_rate_zero(coin: Contamination) -> Tensor:
-    """The user's own distribution. `tolerant` puts its allowance for skew beside that, behind a second coin."""
-    good = coin.good
-    return good.owner.inputs[1] if isinstance(good.owner.op, CoinFlipRV) else good
 
 
 def by_observed_entry(coin: Contamination, by_coin: Array, shape: tuple[int, ...]) -> Array:
@@ -36,7 +29,7 @@ def draws_at_rate_zero(model: pm.Model, posterior: xr.Dataset, count: int, seed:
     for variable in (one for one in variables_of(model) if not one.latent):
         good = variable.dist
         if coin := coins.get(variable.name):
-            good = pm.Censored.dist(at_rate_zero(coin), *coin.limits) if coin.limits else at_rate_zero(coin)
+            good = pm.Censored.dist(coin.good, *coin.limits) if coin.limits else coin.good
         goods[variable.rv.name] = good if variable.present is None or variable.is_split else good[variable.present]
     inputs = {rv: rv.type() for rv in model.free_RVs}
     given = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs if rv not in goods.values()} | inputs

@@ -1,6 +1,8 @@
 """Outlier probabilities from any sampler's draws, on the model's present data."""
 
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +17,16 @@ from pytensor.xtensor.type import XTensorVariable, as_xtensor
 from inlier.inference.pymc.labels import labelled
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import batch_function
-from inlier.models.tolerance.coins import Contamination, contaminations_of
-from inlier.models.tolerance.graphs import evaluated
+from inlier.models.distributions.slipped import SlippedRV
+from inlier.models.slips import Slip
+from inlier.models.tolerance.coins import Contamination, Substitute, contaminations_of
+from inlier.models.tolerance.graphs import evaluated, with_constants_folded
 
 CHUNK_VALUES = 100_000
 # Beyond this many draws times entries, evenly spaced draws stand for all.
 _MOST_VALUES = 2_000_000
 _FEWEST_DRAWS = 200
+_DRAWS_FOR_SLIPS = 100
 
 
 def outlier_probabilities(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
@@ -34,20 +39,50 @@ def outlier_probabilities(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
     return dataset
 
 
-def _mean_over_draws(model: pm.Model, found: Contamination, posterior: xr.Dataset) -> Array:
-    """A running mean, so that no array of all draws by all entries is ever held."""
+def likeliest_slips(model: pm.Model, found: Contamination, posterior: xr.Dataset) -> Counter[Slip]:
+    """How many entries are likelier than not to have each slip. A size that is learned is its posterior mean."""
+    slipped = found.parameters[1].owner
+    if not isinstance(slipped.op, SlippedRV):
+        return Counter()
+    inputs, draws, substitute = _inputs_and_draws(model, found, posterior)
+    value, *parameters = with_constants_folded(substitute([found.variable.value, *slipped.inputs[1:]]))
+    parameters = [slipped.inputs[0], *parameters]
+    logps = slipped.op.logp_by_kind(pt.atleast_Nd(value, n=parameters[1].ndim), parameters)
+    proba = found.sides(substitute).outlier_proba * pt.special.softmax(logps, axis=0)[1:]
+    function = batch_function(
+        inputs, [proba, pt.stack([size.mean() for size in parameters[4:][: len(slipped.op.kinds)]])]
+    )
+    n_draws, total, sizes = len(draws[0]), np.zeros(()), []
+    for at in (kept := np.linspace(0, n_draws - 1, min(n_draws, _DRAWS_FOR_SLIPS)).round().astype(int)):
+        [chances], [size] = _explained(found, partial(function, *(values[[at]] for values in draws)))
+        total, sizes = total + np.nan_to_num(chances), [*sizes, size]
+    counts = (total > len(kept) / 2).reshape(len(total), -1).sum(axis=1)
+    slips = map(Slip, slipped.op.kinds, np.mean(sizes, axis=0).tolist())
+    return +Counter(dict(zip(slips, counts.tolist(), strict=True)))
+
+
+def _inputs_and_draws(
+    model: pm.Model, found: Contamination, posterior: xr.Dataset
+) -> tuple[list[Tensor], list[Array], Substitute]:
+    """An input for each variable that the coin depends on, its draws, and what puts those inputs in a graph."""
     sources = _sources(model, found, posterior)
     inputs = [pt.tensor(dtype=part.dtype, shape=part.type.shape) for part in sources]
     values = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs} | {
         part: as_xtensor(new, part.dims) if isinstance(part, XTensorVariable) else new
         for part, new in zip(sources, inputs, strict=True)
     }
-    sides = found.sides(lambda graphs: replace_vars_in_graphs(graphs, values))
+    draws = [_draws_of(part, posterior) for part in sources]
+    return inputs, draws, lambda graphs: replace_vars_in_graphs(graphs, values)
+
+
+def _mean_over_draws(model: pm.Model, found: Contamination, posterior: xr.Dataset) -> Array:
+    """A running mean, so that no array of all draws by all entries is ever held."""
+    inputs, draws, substitute = _inputs_and_draws(model, found, posterior)
+    sides = found.sides(substitute)
     proba = sides.outlier_proba
     if found.variable.imputed is not None and sides.rate is not None and found.groups is None:
         proba = pt.where(pt.eq(sides.rate, 0) & _all_missing(found), np.nan, proba)
     function = batch_function(inputs, [proba])
-    draws = [_draws_of(part, posterior) for part in sources]
     n_draws = len(draws[0]) if draws else 1
 
     def at(chosen: Any) -> Array:
@@ -89,7 +124,7 @@ def _draws_of(variable: Tensor, posterior: xr.Dataset) -> Array:
     return values.reshape(-1, *values.shape[len(sample_dims) :])
 
 
-def _explained(found: Contamination, compute: Callable[[], Array]) -> Array:
+def _explained[T](found: Contamination, compute: Callable[[], T]) -> T:
     try:
         with np.errstate(all="ignore"):
             return compute()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pymc as pm
 import xarray as xr
 
+from inlier.inference.pymc.probabilities import likeliest_slips
 from inlier.inference.verdict import Remark
 from inlier.models.tolerance.coins import contaminations_of
 from inlier.models.tolerance.graphs import evaluated
@@ -21,6 +22,9 @@ def remarks_on_coins(model: pm.Model, idata: xr.DataTree) -> Iterator[Remark]:
             yield Remark("model", f"{rate.name} is fixed at {evaluated(rate):g}, and is no finding.")
         proba = idata["outliers"][found.name]
         flagged, judged = int((proba > 0.5).sum()), int(proba.count())
+        if flagged and (slips := likeliest_slips(model, found, idata["posterior"].to_dataset())):
+            looks = ", and ".join(slip.in_words(count) for slip, count in slips.most_common())
+            yield Remark("slips", f"In {found.name}, {looks}.")
         if flagged >= max(_SUSPECT_SHARE * judged, _FEWEST_SUSPECT):
             yield Remark(
                 "high_rate",

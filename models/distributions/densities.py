@@ -32,6 +32,7 @@ from inlier.models.distributions.variables import (
     ContaminatedRV,
     GroupedCoinRV,
     OneInlierRV,
+    SwitchRV,
     checked_index,
     count_groups,
 )
@@ -107,6 +108,12 @@ def _mix(log_p: Tensor, log_q: Tensor, rate: Tensor) -> Tensor:
 @_logprob.register(ContaminatedRV)
 def _contaminated_logprob(op: Any, values: list[Tensor], rng: Tensor, *parameters: Tensor, **kwargs: Any) -> Tensor:
     return Sides.of(op, values[0], *parameters).logp
+
+
+@_logprob.register(SwitchRV)
+def _switch_logprob(op: Any, values: list[Tensor], rng: Tensor, *parameters: Tensor, **kwargs: Any) -> Tensor:
+    off, on = (logp_within(side, values[0], natural_range(side)) for side in parameters[:2])
+    return pt.where(parameters[2], on, off)
 
 
 @_logcdf.register(CoinFlipRV)

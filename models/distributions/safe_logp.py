@@ -41,7 +41,7 @@ def _logp(dist: Tensor, value: Tensor) -> Tensor:
     elif split := split_weights(dist, value):
         return split[1]
     elif (censoring := censoring_of(dist)) and _has_support_point(censoring.base):
-        return _censored_logp(*censoring, value)
+        return censored_logp(*censoring, value)
     return pm.logp(dist, value, warn_rvs=False)
 
 
@@ -49,7 +49,7 @@ def _has_support_point(dist: Tensor) -> bool:
     return _support_point.dispatch(type(dist.owner.op)) is not _support_point.dispatch(object)
 
 
-def _censored_logp(base: Tensor, lower: Tensor | None, upper: Tensor | None, value: Tensor) -> Tensor:
+def censored_logp(base: Tensor, lower: Tensor | None, upper: Tensor | None, value: Tensor) -> Tensor:
     given = value.astype(base.dtype) if isinstance(base.owner.op, pm.Categorical) else value  # There it is an index.
     logp = uncensored = logp_within(base, given, natural_range(base))
     if upper is not None:

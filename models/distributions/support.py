@@ -20,12 +20,13 @@ from pytensor.scalar.basic import Cast, Clip
 from pytensor.tensor.basic import get_underlying_scalar_constant_value
 
 from inlier.models.aliases import Tensor
+from inlier.models.distributions import looser
 from inlier.models.distributions.graph import quick_function
 from inlier.models.distributions.variables import ContaminatedRV
 
 type Limits = tuple[Tensor | None, Tensor | None]
 
-_COUNTS = (pm.Poisson, pm.NegativeBinomial, pm.Geometric, pm.DiscreteWeibull, pm.HyperGeometric)
+_COUNTS = (pm.Poisson, pm.NegativeBinomial, pm.Geometric, pm.DiscreteWeibull, pm.HyperGeometric, *looser.COUNTS)
 _BOUNDED_COUNTS = (pm.Binomial, pm.BetaBinomial, pm.Bernoulli, pm.Categorical)
 _FINITE_AT_ZERO = (pm.Exponential, pm.HalfNormal, pm.HalfCauchy, pm.HalfStudentT, pm.HalfFlat)
 # Near an end of its range, the density of these is a power of the distance: finite only where that shape is 1.
@@ -65,13 +66,14 @@ def censoring_of(dist: Tensor) -> Censoring | None:
     if not isinstance(dist.owner.op, CensoredRV) and not isinstance(scalar_op, Clip):
         return None
     base, *limits = dist.owner.inputs
-    lower, upper = (
-        None if limit is base or (isinstance(limit, Constant) and np.isinf(limit.data).all()) else limit
-        for limit in limits
-    )
+    lower, upper = (None if limit is base or is_no_limit(limit) else limit for limit in limits)
     if (inner := censoring_of(base)) is None:
         return Censoring(base, lower, upper)
     return Censoring(inner.base, _tighter(pt.maximum, lower, inner.lower), _tighter(pt.minimum, upper, inner.upper))
+
+
+def is_no_limit(limit: Tensor) -> bool:
+    return isinstance(limit, Constant) and bool(np.isinf(limit.data).all())
 
 
 def _tighter(choose: Callable[..., Tensor], one: Tensor | None, other: Tensor | None) -> Tensor | None:

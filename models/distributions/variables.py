@@ -57,6 +57,12 @@ class CoinFlipRV(ContaminatedRV):
         return cls(inputs=inner, outputs=[next_rng, draw], extended_signature=signature)(*inputs)
 
 
+class SwitchRV(CoinFlipRV):
+    """A coin whose rate is 0 or 1, so that its density needs no sum."""
+
+    _print_name = ("Switch", "\\operatorname{Switch}")
+
+
 class GroupedCoinRV(ContaminatedRV):
     """The inputs go on (rate, groups). Entries share coins, so the whole array is one event."""
 

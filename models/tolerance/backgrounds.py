@@ -35,19 +35,21 @@ _LEAST_LOG_SD = 3.0
 # How many times wider than the data. Skewed data have long tails of their own, which a near background would take.
 _REAL_WIDENING, _LOG_WIDENING, _COUNT_WIDENING = 2, 5, 20
 _FEWEST_ROWS_FOR_COLUMNS = 10
+_ROWS_THAT_SHOW_A_SPREAD = 20
 _MOST_REPEATED = 100_000
 # Of the outliers, those that lie outside the support. Only the prior predictive and the log-likelihood feel these two.
 _STRAY_SHARE = 0.1
 _UNSEEN_STRAY_SHARE = 1e-9
 
 
-def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change: bool) -> Tensor:
+def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change: bool, strict: bool) -> Tensor:
     """`values` are NaN where they are missing. It covers all the others, whether or not `dist` can produce them."""
     weights, dist = weights_of(dist), without_weights(dist)
     allowed = natural_range(dist)
     possible = np.where(evaluated(allowed.holds(pt.constant(values))), values, np.nan)
     known = weights is not None and _if_known(weights, model) is not None
-    main = _of_same_kind(dist, _repeated(possible, evaluated(weights)) if known else possible, model)
+    rows = _repeated(possible, evaluated(weights)) if known else possible
+    main = _of_same_kind(dist, rows, model, 1.0 if strict else _widening_for_few(rows))
     seen = pt.constant(np.where(np.isnan(values), np.nan_to_num(_quantile(possible, 0.5)), values).astype(dist.dtype))
     logp = logp_within(with_shape(main, values.shape), seen, natural_range(main).closed)
     covered = np.isfinite(evaluated(logp)).all()
@@ -55,6 +57,11 @@ def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change:
         return main
     wide = wide_counts(_count_scale(values), signed=True) if is_discrete(dist) else _on_real_line(values)
     return CoinFlip.dist(main, wide, _UNSEEN_STRAY_SHARE if covered else _STRAY_SHARE)
+
+
+def _widening_for_few(values: Array) -> float:
+    """A background fitted to a few values is about as likely for them as the model, which has to pay for its priors."""
+    return max(_ROWS_THAT_SHOW_A_SPREAD / max(np.isfinite(values).sum(), 1), 1.0) ** 2
 
 
 def _repeated(values: Array, weights: Array) -> Array:
@@ -95,17 +102,17 @@ def count_classes(dist: Tensor, model: pm.Model) -> int | None:
     return 2 if isinstance(op, pm.Bernoulli) or (trials is not None and (evaluated(trials) == 1).all()) else None
 
 
-def _of_same_kind(dist: Tensor, values: Array, model: pm.Model, *, needs_cdf: bool = False) -> Tensor:
+def _of_same_kind(dist: Tensor, values: Array, model: pm.Model, widening: float, *, needs_cdf: bool = False) -> Tensor:
     op = dist.owner.op
     if isinstance(op, CensoredRV):
         base, lower, upper = dist.owner.inputs
         if parameters_of(lower + upper, model):
             raise ValueError("it is censored at a limit that is itself a parameter")
-        return pm.Censored.dist(_of_same_kind(base, values, model, needs_cdf=True), lower, upper)
+        return pm.Censored.dist(_of_same_kind(base, values, model, widening, needs_cdf=True), lower, upper)
     if op.ndim_supp:
-        return _for_vectors(dist, values)
+        return _for_vectors(dist, values, widening)
     if isinstance(op, TruncatedRV):
-        wide = _of_same_kind(parts_of(dist)[0], values, model, needs_cdf=True)
+        wide = _of_same_kind(parts_of(dist)[0], values, model, widening, needs_cdf=True)
         return _between(wide, dist.owner.inputs[-2], dist.owner.inputs[-1], model)
     if is_discrete(dist):
         return _discrete(dist, values, model)
@@ -120,7 +127,7 @@ def _of_same_kind(dist: Tensor, values: Array, model: pm.Model, *, needs_cdf: bo
     if natural_range(dist).lower == 0 or isinstance(op, pm.Pareto):
         return pm.LogNormal.dist(*_of_logs(values))
     unbounded = lower is None and upper is None
-    return _between(_on_real_line(values, needs_cdf=needs_cdf or not unbounded), lower, upper, model)
+    return _between(_on_real_line(values, widening, needs_cdf=needs_cdf or not unbounded), lower, upper, model)
 
 
 def _discrete(dist: Tensor, values: Array, model: pm.Model) -> Tensor:
@@ -132,7 +139,7 @@ def _discrete(dist: Tensor, values: Array, model: pm.Model) -> Tensor:
     return wide_counts(_count_scale(values), signed=bool((values < 0).any()))
 
 
-def _for_vectors(dist: Tensor, values: Array) -> Tensor:
+def _for_vectors(dist: Tensor, values: Array, widening: float) -> Tensor:
     op, flat = dist.owner.op, np.ones(values.shape[-1])
     if isinstance(op, pm.Multinomial | pm.DirichletMultinomial):
         return pm.DirichletMultinomial.dist(op.dist_params(dist.owner)[0], flat)
@@ -144,13 +151,13 @@ def _for_vectors(dist: Tensor, values: Array) -> Tensor:
         return pm.Dirichlet.dist(flat)
     if transform is not None or not dist.dtype.startswith("float"):
         raise ValueError("its entries are tied by a constraint, which no default background keeps. Pass outlier=")
-    return _on_real_line(values)
+    return _on_real_line(values, widening)
 
 
-def _on_real_line(values: Array, *, needs_cdf: bool = False) -> Tensor:
+def _on_real_line(values: Array, widening: float = 1.0, *, needs_cdf: bool = False) -> Tensor:
     """A Cauchy distribution's cdf is exact at infinite limits and quick to evaluate, and a t's is neither."""
     centre = np.nan_to_num(_quantile(values, 0.5))
-    scale = _REAL_WIDENING * _first_positive(_spread(values, 0.1), np.abs(centre), _spread(values, 0.0), 1.0)
+    scale = widening * _REAL_WIDENING * _first_positive(_spread(values, 0.1), np.abs(centre), _spread(values, 0.0), 1.0)
     return pm.Cauchy.dist(centre, scale) if needs_cdf else pm.StudentT.dist(2, mu=centre, sigma=scale)
 
 

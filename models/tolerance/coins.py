@@ -13,7 +13,7 @@ from pymc.variational.minibatch_rv import MinibatchRandomVariable, get_scaling
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.densities import Sides
-from inlier.models.distributions.variables import CoinFlipRV, ContaminatedRV, GroupedCoinRV, OneInlierRV
+from inlier.models.distributions.variables import CoinFlipRV, ContaminatedRV, GroupedCoinRV, OneInlierRV, SwitchRV
 from inlier.models.tolerance.graphs import evaluated, with_constants_folded
 
 type Substitute = Callable[[list[Tensor]], list[Tensor]]
@@ -80,6 +80,12 @@ class Contamination:
     @property
     def is_one_inlier(self) -> bool:
         return isinstance(self.op, OneInlierRV)
+
+    @property
+    def good(self) -> Tensor:
+        """The distribution of an entry at a rate of 0, which has no allowance."""
+        inlier = self.parameters[0]
+        return inlier.owner.inputs[1] if isinstance(inlier.owner.op, SwitchRV) else inlier
 
     @property
     def groups(self) -> Tensor | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,15 @@ from inlier.models.distributions.contaminated import CoinFlip
 from inlier.models.distributions.groups import as_index, check_rows, dim_indexed_by, group_dim
 from inlier.models.distributions.pitfalls import PER_STEP_FORM, TIME_SERIES
 from inlier.models.distributions.support import censoring_of
-from inlier.models.distributions.variables import checked_index, count_groups, with_shape
+from inlier.models.distributions.variables import SwitchRV, checked_index, count_groups, with_shape
 from inlier.models.distributions.weights import without_weights
+from inlier.models.tolerance.allowance import declare_allowance
 from inlier.models.tolerance.backgrounds import background
 from inlier.models.tolerance.coins import ModelVariable, contaminations_of, variables_of
 from inlier.models.tolerance.graphs import can_change, evaluated, in_copy, transformed
 from inlier.models.tolerance.latent_backgrounds import latent_background
 from inlier.models.tolerance.rates import declare_rate, declare_rates_by_source, default_rate
+from inlier.models.tolerance.slips import with_slips
 from inlier.models.tolerance.transforms import transform_for
 from inlier.models.tolerance.wording import in_words
 
@@ -43,6 +46,8 @@ class Request:
     rate: Any = None
     groups: Any = None
     rate_by: Any = None
+    strict: bool = True
+    """A coin and a background alone, with no allowance and no slips."""
 
 
 def with_coins(model: pm.Model, requests: Mapping[str, Request]) -> tuple[pm.Model, list[str]]:
@@ -82,7 +87,8 @@ class _Wrapper:
         if chosen is None:
             chosen = default_rate(without_weights(self.inlier), self.model, grouped=grouped)
         rate = self._rate(chosen, groups)
-        coin = CoinFlip.dist(self.inlier, outlier, rate, groups=groups, shape=self.shape)
+        good, bad, additions = self._sides(outlier)
+        coin = CoinFlip.dist(good, bad, rate, groups=groups, shape=self.shape)
         # Resizing a CustomDist brings back the parameters that it was first made with, which are the user's model's.
         pm.Deterministic(_WAITING + self.variable.rv.name, in_copy(coin, self.model))
         if isinstance(chosen, Variable):
@@ -92,7 +98,29 @@ class _Wrapper:
         else:
             rate_words = f"is fixed at {chosen:g}"
         subject = f"{self.name}_rate" if self.request.rate_by is None else f"{self.name}_rate_typical"
-        return f"Outliers of {self.name} follow {in_words(outlier)}. {subject} {rate_words}."
+        return " ".join(
+            [f"Outliers of {self.name} follow {in_words(outlier)}.", *additions, f"{subject} {rate_words}."]
+        )
+
+    def _sides(self, outlier: Tensor) -> tuple[Tensor, Tensor, list[str]]:
+        """The distributions on heads and on tails, and a sentence on each thing that was added to them."""
+        good, request, sentences = self.inlier, self.request, list[str]()
+        if request.strict or self.variable.latent or (isinstance(request.rate, Real) and request.rate == 0):
+            return good, outlier, sentences
+        values, rate = self._observed(self.model.rvs_to_values[self.variable.rv]), self.model[f"{self.name}_rate"]
+        if not np.isfinite(values).any():
+            return good, outlier, sentences
+        allowance = declare_allowance(self.name, self.inlier, values[np.isfinite(values)])
+        if request.outlier is None and request.groups is None:
+            typical = rate if request.rate_by is None else self.model[f"{self.name}_rate_typical"]
+            outlier, slips = with_slips(self.name, self.inlier, outlier, values, typical, allowance)
+            if slips:
+                sentences.append(f"Or they are slips: {', '.join(slips)}.")
+        if allowance:
+            # At a rate of 0 the model is the user's own.
+            good = SwitchRV.rv_op(good, allowance.dist, (rate > 0).any(), size=self.shape)
+            sentences.append(f"Good values may have {allowance.words}.")
+        return good, outlier, sentences
 
     def _refuse_unwrappable(self) -> None:
         dist, rv = self.variable.dist, self.variable.rv
@@ -121,7 +149,8 @@ class _Wrapper:
             return latent_background(dist)
         if given is None:
             value = self.model.rvs_to_values[self.variable.rv]
-            return background(dist, self._observed(value), self.model, data_can_change=can_change(value))
+            values, strict = self._observed(value), self.request.strict
+            return background(dist, values, self.model, data_can_change=can_change(value), strict=strict)
         if not isinstance(given, Variable) or given.owner is None or given.name in self.model.named_vars:
             raise ValueError(f"outlier must be a distribution made with .dist(), not {given!r}")
         if isinstance(dist.owner.op, CensoredRV) and not censoring_of(given):

@@ -28,7 +28,7 @@ def log_likelihood(model):
 def test_a_table_of_frequencies_has_the_likelihood_of_its_rows(family, groups):
     def of(response, table):
         bambi = bmb.Model(f"{response} ~ x", table, family=family, center_predictors=False)
-        return log_likelihood(inlier.tolerant(bambi, rate=0.2, groups=groups and table[groups] > 12))
+        return log_likelihood(inlier.tolerant(bambi, rate=0.2, groups=groups and table[groups] > 12, strict=True))
 
     assert of("weighted(y, n)", TABLE) == pytest.approx(of("y", ROWS))
 

@@ -32,7 +32,7 @@ def least_p_value(argument, told, seed=0):
     rng = np.random.default_rng(seed)
     with pm.Model() as plain:
         pm.Normal("y", pm.Normal("mu"), 1, observed=pm.Data("values", np.zeros(ROWS)))
-    model = inlier.tolerant(plain, outlier=pm.Normal.dist(0, 4), **{argument: told})
+    model = inlier.tolerant(plain, outlier=pm.Normal.dist(0, 4), strict=True, **{argument: told})
     flat = FlatModel(model)
     sides = flat.observations[0].sides(model.replace_rvs_by_values)
     judge = flat.batch_function([model.logp(model["y"]), sides.outlier_proba])

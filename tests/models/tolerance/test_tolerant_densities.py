@@ -142,7 +142,7 @@ def plain_model(declare, data):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_support_equals_enumeration(kind):
     declare, data, p, q = KINDS[kind]
-    model = inlier.tolerant(plain_model(declare, data), rate=RATE)
+    model = inlier.tolerant(plain_model(declare, data), strict=True, rate=RATE)
     likelihood, tails = enumerate_coins(p, q)
     assert "y ~ CoinFlip(" in model.str_repr()
 
@@ -155,7 +155,7 @@ def test_each_kind_of_support_equals_enumeration(kind):
 @pytest.mark.parametrize("kind", ["real", "counts", "multivariate", "censored"])
 def test_a_grouped_coin_equals_enumeration(kind):
     declare, data, p, q = KINDS[kind]
-    model = inlier.tolerant(plain_model(declare, data), rate=RATE, groups=["b", "a", "b", "c", "c"])
+    model = inlier.tolerant(plain_model(declare, data), strict=True, rate=RATE, groups=["b", "a", "b", "c", "c"])
     likelihood, tails = enumerate_coins(p, q, [1, 0, 1, 2, 2])
 
     by_group = quick_function(model.value_vars, model.logp(model["y"], sum=False))(THETA)[0]
@@ -167,7 +167,7 @@ def test_a_grouped_coin_equals_enumeration(kind):
 @pytest.mark.parametrize("groups", [None, [0, 0, 1, 2, 2]])
 def test_rates_by_source_equal_enumeration(groups):
     declare, data, p, q = KINDS["real"]
-    model = inlier.tolerant(plain_model(declare, data), rate=RATE, rate_by=list("vvuuu"), groups=groups)
+    model = inlier.tolerant(plain_model(declare, data), strict=True, rate=RATE, rate_by=list("vvuuu"), groups=groups)
     rates = special.expit(special.logit(RATE) + 1.5 * np.array([-1, 0.5]))
     _, tails = enumerate_coins(p, q, groups, rates[[1, 1, 0, 0, 0] if groups is None else [1, 0, 0]])
     proba = inlier.outlier_proba(model, one_draw(a=THETA, y_rate_spread=1.5, y_rate_z=[-1, 0.5]))
@@ -200,7 +200,7 @@ def test_no_probability_depends_on_units(kind):
     def proba(unit):
         with pm.Model() as plain:
             SCALED[kind](np.append(REAL, -1) * unit, unit)
-        return inlier.outlier_proba(inlier.tolerant(plain), one_draw(y_rate=RATE))["y"].values
+        return inlier.outlier_proba(inlier.tolerant(plain, strict=True), one_draw(y_rate=RATE))["y"].values
 
     usual = proba(1.0)
     assert ((usual > 0.001) & (usual < 0.999)).any() and usual[-1] > 0.05
@@ -212,7 +212,7 @@ def test_a_wild_censored_time_leaves_the_gradient_finite():
     plain = plain_model(
         lambda a, y: pm.Censored("y", pm.Weibull.dist(2, a), upper=[9, 2, 9, 4000, np.inf], observed=y), times
     )
-    model = inlier.tolerant(plain, rate=RATE)
+    model = inlier.tolerant(plain, rate=RATE, strict=True)
     logp = model.logp()
     function = quick_function(model.value_vars, [logp, pt.grad(logp, model.value_vars[0])])
     assert function(THETA)[1] == pytest.approx((function(THETA + 1e-6)[0] - function(THETA - 1e-6)[0]) / 2e-6, rel=1e-5)

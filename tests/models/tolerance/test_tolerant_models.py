@@ -58,13 +58,13 @@ def test_the_users_model_is_unchanged():
 
 def test_what_was_chosen_is_shown(caplog):
     with caplog.at_level(logging.INFO, "pymc"):
-        model = inlier.tolerant(labs_model())
+        model = inlier.tolerant(labs_model(), strict=True)
     assert "StudentT(2, 3, 3.6)" in caplog.text and "Beta(1.5, 8.5)" in caplog.text
     assert "StudentT(2, 3, 3.6)" in model.str_repr()
 
 
 def test_new_rows_are_judged_against_the_old_background_and_good_ones_predicted():
-    model = inlier.tolerant(labs_model())
+    model = inlier.tolerant(labs_model(), strict=True)
     before = inlier.outlier_proba(model, draws())["y"]
     pm.set_data({"of_lab": [2, 0], "values": [1e6, Y[0]]}, coords={"row": ["wild", "usual"]}, model=model)
     after = inlier.outlier_proba(model, draws())["y"]
@@ -83,7 +83,7 @@ def test_new_rows_are_judged_against_the_old_background_and_good_ones_predicted(
 def test_a_new_value_outside_the_support_is_an_outlier_with_a_density():
     with pm.Model() as plain:
         pm.Gamma("y", 3, pm.Exponential("speed", 1), observed=pm.Data("times", Y))
-    model = inlier.tolerant(plain)
+    model = inlier.tolerant(plain, strict=True)
     pm.set_data({"times": [3.0, -2.0, 0.0]}, model=model)
     assert inlier.outlier_proba(model, draws(speed=1))["y"].values.round().tolist() == [0, 1, 1]
     assert np.isfinite(quick_function(model.value_vars, model.logp())(0.0, 0.0))
@@ -91,7 +91,7 @@ def test_a_new_value_outside_the_support_is_an_outlier_with_a_density():
 
 def test_new_rows_bring_their_own_groups_and_sources():
     plain = labs_model()
-    model = inlier.tolerant(plain, groups=plain["of_lab"])
+    model = inlier.tolerant(plain, groups=plain["of_lab"], strict=True)
     assert inlier.outlier_proba(model, draws())["y"].round().to_series().to_dict() == {
         "north": 0,
         "south": 0,
@@ -100,7 +100,7 @@ def test_new_rows_bring_their_own_groups_and_sources():
     pm.set_data({"of_lab": [2, 0, 2], "values": [3, 50, 3]}, coords={"row": range(3)}, model=model)
     np.testing.assert_array_equal(inlier.outlier_proba(model, draws())["y"].round(), [1, np.nan, 0])
 
-    model = inlier.tolerant(plain, rate_by=pd.Series(LAB).map({0: "x", 1: "y", 2: "z"}))
+    model = inlier.tolerant(plain, rate_by=pd.Series(LAB).map({0: "x", 1: "y", 2: "z"}), strict=True)
     trace = draws(y_rate_typical=0.1, y_rate_spread=2).assign(
         y_rate_z=draws()["mean"] * xr.DataArray([-1, 0, 1], dims="lab")
     )
@@ -148,7 +148,9 @@ def test_a_rate_that_classes_cannot_tell_is_fixed_and_said_to_be(predictor, lear
 
 def test_overrides_may_use_the_models_variables():
     plain = labs_model()
-    model = inlier.tolerant(plain, outlier=pm.Normal.dist(plain["mean"].mean(), 20), rate=pm.Beta.dist(1, 19))
+    model = inlier.tolerant(
+        plain, outlier=pm.Normal.dist(plain["mean"].mean(), 20), rate=pm.Beta.dist(1, 19), strict=True
+    )
     assert {rv.name for rv in model.free_RVs} == {"mean", "y_rate"} and "Beta(1, 19)" in model.str_repr()
     proba = inlier.outlier_proba(model, draws())["y"]
     assert proba.sel(row="k") == pytest.approx(0.1 / 20 / (0.1 / 20 + 0.9 / 0.6))
