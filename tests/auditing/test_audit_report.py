@@ -32,7 +32,8 @@ def test_a_finding_in_a_wide_table_is_shown_with_its_name_and_the_related_column
     table = noise(300, 60).assign(who=[f"person {row}" for row in range(300)]).rename(index="r{}".format)
     table["x55"] = (table["x41"] + 100).round(1)
     table.loc["r7", ["x41", "x55"]] = 5000, 151.5
-    page = page_of(planted(table, [(7, "x41", 51.5, 0.97)], set_aside={"who": "an ID or a name: most values differ"}))
+    audit = planted(table, [(7, "x41", 51.5, 0.97)], set_aside={"who": "an ID or a name: most values differ"})
+    page = page_of(amended(audit, kinds={"who": "identifier"}))
     assert page.rows[1].startswith("r7 person 7 x41 5000 → 51.5 x55: 151.5 ") and page.rows[1].endswith(" 97%")
     assert page.marked == ["5000"]
     assert "named by the table's index" in page.text and "spreadsheet" not in page.text
