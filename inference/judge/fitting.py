@@ -28,8 +28,8 @@ class JudgedTable(NamedTuple):
     design: JudgeDesign
     blocks: Array
     wild: WildValues
-    has_floor: bool = False
-    """Many good values, which are not among the rows, rest on the least that they can be."""
+    ties: Array
+    """As `Judge` has them. They are not among the rows."""
 
 
 class FittedReading(NamedTuple):

@@ -43,8 +43,7 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
     linear = terms.design(rows)
     starts = [_robust_line(own, rows, linear) for own in (scale, *_logarithms(scale, rows))]
     terms = terms.made_flexible(rows, starts[0][1], for_classes=values == "classes")
-    has_floor = bool(((ties[:, 0] < rows.y.min()) & (ties[:, 2] < 0.5)).any())
-    table = JudgedTable(rows, terms.design(rows), terms.blocks, _wild_values(scale, rows), has_floor)
+    table = JudgedTable(rows, terms.design(rows), terms.blocks, _wild_values(scale, rows), ties)
 
     searches = [_Search(_as_reading(*start, table), table, start[0].values != values) for start in starts]
     hopeless = searches[0].plain_score - _HOPELESS
@@ -221,7 +220,8 @@ class _Search:
             return
         yield Slip(SlipKind.NOISE, _NOISE_WIDENING)
         # Where values cross zero or run down to a floor, one that is too small looks like any other.
-        has_floor = self._table.has_floor
+        tied, _, stands_in = self._table.ties.T
+        has_floor = ((tied < rows.y.min()) & (stands_in < 0.5)).any()
         yield from (slip for slip in shared if slip.size > 0 or not (has_floor and scale.is_logarithmic))
         avoids_zero = abs(np.sign(rows.y).mean()) > 0.8 and not has_floor
         yield from (Slip(SlipKind.DECIMAL, factor) for factor in DECIMAL_FACTORS if factor > 1 or avoids_zero)

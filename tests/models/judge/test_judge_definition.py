@@ -110,7 +110,7 @@ def test_draws_follow_the_chances(values):
 
 
 def posterior_of(judge, reading, rows):
-    posterior = ReadingPosterior(reading, JudgedTable(rows, judge.terms.design(rows), judge.terms.blocks, judge.wild))
+    posterior = ReadingPosterior(reading, JudgedTable(rows, judge.terms.design(rows), judge.terms.blocks, judge.wild, judge.ties))
     posterior.begin_round(reading)
     return posterior
 
