@@ -21,7 +21,7 @@ from inlier.models.distributions.looser import (
 )
 from inlier.models.distributions.support import natural_range, parts_of
 from inlier.models.tolerance.backgrounds import count_classes, trials_of
-from inlier.models.tolerance.graphs import evaluated
+from inlier.models.tolerance.graphs import evaluated, on_present_data
 
 _FEWEST_FOR_A_SHAPE = 11
 _LARGE_COUNT = 100
@@ -53,7 +53,7 @@ def declare_allowance(name: str, dist: Tensor, values: Array) -> Allowance | Non
     if values.size < _FEWEST_FOR_A_SHAPE:
         return None
     if isinstance(op, pm.Normal):
-        return _normal(name, *op.dist_params(dist.owner), values)
+        return _normal(name, *op.dist_params(dist.owner))
     if isinstance(op, pm.NegativeBinomial):
         return Allowance(_negative_binomial(name, *op.dist_params(dist.owner), values), "a longer tail")
     if isinstance(op, pm.Gamma) and not natural_range(dist).has_lower:
@@ -62,17 +62,36 @@ def declare_allowance(name: str, dist: Tensor, values: Array) -> Allowance | Non
     return None
 
 
-def _normal(name: str, mean: Tensor, sd: Tensor, values: Array) -> Allowance:
+def _normal(name: str, mean: Tensor, sd: Tensor) -> Allowance:
     skew, tail, words = pm.Normal(f"{name}_skew", 0, 0.3), _declare_tail(name, 0.7), "skew and longer tails"
-    lower, middle, upper = np.quantile(values, [0.25, 0.5, 0.75])
-    if all(sd.broadcastable) and not all(mean.broadcastable) and upper > lower:
-        # Skewed data mostly spread as they grow. Without this, the slopes would follow their lower edge.
-        centre = values[np.abs(values - middle) <= 3 * (upper - lower)].mean()
-        line = 1 + pm.Normal(f"{name}_spread_slope", 0, 0.8) * (mean - centre) / (upper - lower)
-        # The variance is that line, bent to stay above 0. So sd² is still about the mean variance.
-        sd = sd * pt.sqrt((line + pt.sqrt(line**2 + 0.21)) / 2.1)
-        words = "skew, longer tails and a spread that follows the mean"
+    follows_rows = all(sd.broadcastable) and not all(mean.broadcastable)
+    if follows_rows and (fitted := on_present_data(mean, pm.modelcontext(None))) is not None:
+        mean, sd = _bent_and_spread(name, mean, fitted, sd.squeeze())
+        words = "skew, longer tails, and a curve and a spread that follow the mean"
     return Allowance(JohnsonSU.rv_op(mean, sd, skew, tail), words, skew**2 + tail**2)
+
+
+def _bent_and_spread(name: str, mean: Tensor, fitted: Tensor, sd: Tensor) -> tuple[Tensor, Tensor]:
+    """A curve about the user's mean, and a spread that changes along it.
+
+    Skewed data mostly have both, and without them the slopes would follow the data's lower edge. Over the rows that
+    are `fitted` the curve has no level and no slope, and with the noise it has the variance sd². So the user's mean
+    and sd are those of least squares.
+    """
+    bend, growth = pm.Normal(f"{name}_curve", 0, 1), pm.Normal(f"{name}_spread_slope", 0, 0.5)
+    centre = fitted.mean()
+    unit = pt.sqrt(((fitted - centre) ** 2).mean() + sd**2 / 10)
+
+    def along(means: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        line = (means - centre) / unit
+        hyperbola = pt.sqrt(1 + line**2)
+        return line, hyperbola, pt.exp(growth * line / hyperbola)
+
+    line, hyperbola, spread = along(fitted)
+    level, slope = hyperbola.mean(), (line * hyperbola).mean() / ((line**2).mean() + _TINY)
+    noise = sd / pt.sqrt((spread**2 + (bend * (hyperbola - level - slope * line)) ** 2).mean())
+    line, hyperbola, spread = along(mean)
+    return mean + noise * bend * (hyperbola - level - slope * line), noise * spread
 
 
 def _poisson(name: str, mean: Tensor, values: Array) -> Tensor:

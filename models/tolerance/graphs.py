@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ import pytensor.tensor as pt
 from pymc.data import MinibatchOp
 from pymc.logprob.abstract import MeasurableOp
 from pymc.model.transform.basic import remove_minibatched_nodes
+from pymc.pytensorf import resolve_shapes
 from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import clone_replace, graph_replace
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, toposort
 from pytensor.tensor.rewriting.basic import topo_constant_folding
 
 from inlier.models.aliases import Array, Tensor
@@ -65,6 +67,25 @@ def evaluated(tensor: Any) -> Array:
     if isinstance(tensor, Constant | SharedVariable):
         return np.asarray(tensor.data if isinstance(tensor, Constant) else tensor.get_value())
     return np.asarray(quick_function([], clone_replace(tensor, _minibatches([tensor]), rebuild_strict=False))())
+
+
+def on_present_data(tensor: Tensor, model: pm.Model) -> Tensor | None:
+    """The same expression in the model's variables, which `pm.set_data` does not change. None for a minibatch."""
+    parts = list(ancestors([tensor], blockers=model.basic_RVs))
+    shared = [part for part in parts if isinstance(part, SharedVariable)]
+    if not all(isinstance(part.type, pt.TensorType) for part in shared):
+        return None
+    new: dict[Any, Any] = {part: pt.constant(part.get_value()) for part in shared}
+    for rv in model.basic_RVs:
+        if shared and rv in parts and rv.ndim and isinstance(rv.type, pt.TensorType):
+            # New rows may bring fewer groups than the old index points to, so the effects are repeated to fit it.
+            shape = [int(evaluated(length)) for length in resolve_shapes(tuple(rv.shape))]
+            new[rv] = rv.ravel()[pt.arange(prod(shape)) % rv.size].reshape(shape)
+    for node in toposort([tensor], blockers=model.basic_RVs):
+        if any(old in new for old in node.inputs):
+            rebuilt = node.clone_with_new_inputs([new.get(old, old) for old in node.inputs], strict=False)
+            new.update(zip(node.outputs, rebuilt.outputs, strict=True))
+    return new.get(tensor, tensor)
 
 
 def parameters_of(tensor: Tensor, model: pm.Model) -> list[Tensor]:
