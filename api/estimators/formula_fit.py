@@ -212,6 +212,7 @@ class FormulaFit:
             return log_likelihood_of(self.model_and_choices[0], posterior)
         name, rate = self.model.name, posterior[self.rate_name]
         as_good = log_likelihood_of(self.model.in_pymc(None)[0], posterior)[name] + np.log1p(-rate)
+        as_good = as_good.where(~xr.DataArray(self.rows.stray, dims=ROWS), -np.inf)  # PyMC reads a count of 2.5 as 2.
         as_slip = xr.DataArray(self.judgement.log_slip_density, dims=ROWS) + np.log(rate / rate.mean())
         return xr.Dataset({name: np.logaddexp(as_good, as_slip)})
 
@@ -226,11 +227,13 @@ class FormulaFit:
         return [Remark("model", f"This is the strict model{implied}.")] if self.is_tolerant else []
 
     def error_proba(self, rows: UsableRows) -> Array:
+        if not len(rows):
+            return np.zeros(0)
         if self.judges:
             return self.judge(rows).wrong
         dim = f"{self.model.name}_source"
         sources = list(self.posterior[dim].values) if dim in self.posterior.dims else []
-        return error_proba(self.draws, rows, sources) if len(rows) else np.zeros(0)
+        return error_proba(self.draws, rows, sources)
 
     def labelled(self, idata: xr.DataTree) -> xr.DataTree:
         """With the table's own labels on the rows, where netCDF can hold them."""

@@ -46,12 +46,17 @@ class FormulaJudge:
 
     def __call__(self, rows: UsableRows) -> Judgement:
         """A response that the family cannot produce is wrong for certain."""
-        count, possible = len(rows), self.model.rows.y[~self.model.rows.stray].min()
-        unknown = np.full(count, -np.log(len(self.model.rows))), np.fromiter([ANY_VALUE] * count, object)
+        count, fitted = len(rows), self.model.rows
+        # A stray has no weight. In its place goes a value that has a density, whatever the row's trials.
+        possible = np.where(rows.stray, fitted.y[~fitted.stray].min() if rows.trials is None else 0, rows.y)
         whole = Judgement(
-            np.ones(count), np.zeros(count), np.where(rows.stray, possible, rows.y), np.zeros(count), *unknown
+            wrong=np.ones(count),
+            kept=np.zeros(count),
+            repaired=possible.astype(float),
+            repaired_weight=np.zeros(count),
+            log_slip_density=np.full(count, -np.log(len(fitted))),
+            slip=np.fromiter([ANY_VALUE] * count, object),
         )
-        whole = whole._replace(repaired=np.minimum(whole.repaired, np.inf if rows.trials is None else rows.trials))
         for judge, places, view in self._shares(rows):
             for name, part in judge(view)._asdict().items():
                 if name != "repaired" or len(self.judges) == 1:

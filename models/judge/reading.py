@@ -95,15 +95,16 @@ class Reading:
     def locate(self, design: JudgeDesign) -> Array:
         location = design.location @ self.location
         for effects, (index, columns) in zip(self.effects, design.by_group, strict=True):
-            location += np.where(index < 0, 0, np.vecdot(effects[index], columns))
+            location += np.where(_is_new(index, effects), 0, np.vecdot(effects.take(index, 0, mode="clip"), columns))
         return location
 
     def extra_variance(self, location: Array, design: JudgeDesign, rows: Responses) -> Array:
         """What is added to the square of the spread: for counting, for extrapolating, and for a new group."""
         variance = self.scale.least_variance(location, rows) + (self.bend * design.beyond) ** 2
         end = len(self.prior_sds)
-        for index, columns in reversed(design.by_group):
-            variance = variance + (index < 0) * (columns**2 @ self.prior_sds[end - columns.shape[1] : end] ** 2)
+        for effects, (index, columns) in zip(self.effects[::-1], design.by_group[::-1], strict=True):
+            of_effects = columns**2 @ self.prior_sds[end - columns.shape[1] : end] ** 2
+            variance = variance + _is_new(index, effects) * of_effects
             end -= columns.shape[1]
         return variance
 
@@ -129,6 +130,11 @@ class Reading:
             return slip
         size = slip.size * self.scale.unit
         return Slip(SlipKind.UNIT, float(np.exp(size))) if self.scale.is_logarithmic else slip._replace(size=size)
+
+
+def _is_new(index: Array, effects: Array) -> Array:
+    """The last groups have no effects if all their responses were ties or strays, which no reading sees."""
+    return (index < 0) | (index >= len(effects))
 
 
 class SlipChances:
