@@ -21,7 +21,7 @@ from inlier.models.distributions.looser import (
 )
 from inlier.models.distributions.support import natural_range, parts_of
 from inlier.models.tolerance.backgrounds import count_classes, trials_of
-from inlier.models.tolerance.graphs import evaluated, on_present_data
+from inlier.models.tolerance.graphs import evaluated, on_present_data, parameters_of
 
 _FEWEST_FOR_A_SHAPE = 11
 _LARGE_COUNT = 100
@@ -52,7 +52,8 @@ def declare_allowance(name: str, dist: Tensor, values: Array) -> Allowance | Non
         return Allowance(BetaBinomial.rv_op(trials, inside, weight), "extra variation")
     if values.size < _FEWEST_FOR_A_SHAPE:
         return None
-    if isinstance(op, pm.Normal):
+    # Where the sd is known, skew would only serve to make the peak narrower than the user said.
+    if isinstance(op, pm.Normal) and parameters_of(op.dist_params(dist.owner)[1], model):
         return _normal(name, *op.dist_params(dist.owner))
     if isinstance(op, pm.NegativeBinomial):
         return Allowance(_negative_binomial(name, *op.dist_params(dist.owner), values), "a longer tail")

@@ -197,7 +197,7 @@ def test_draws_that_do_not_suit_the_model_are_named():
     with pytest.raises(ValueError, match="has no coins"):
         inlier.outlier_proba(labs_model(), draws())
     with pytest.raises(ValueError, match="no draws of y_rate"):
-        inlier.outlier_proba(inlier.tolerant(labs_model()), draws().drop_vars("y_rate"))
+        inlier.outlier_proba(inlier.tolerant(labs_model(), strict=True), draws().drop_vars("y_rate"))
 
 
 @pytest.mark.parametrize(
@@ -222,10 +222,10 @@ def test_minibatches_scale_the_density_and_are_fitted_whole():
     y = np.tile(Y, 5)
     with pm.Model() as plain:
         pm.Normal("y", pm.Normal("mu", 0, 10), observed=pm.Minibatch(y, batch_size=10), total_size=60)
-    model = inlier.tolerant(plain, rate=0.1)
+    model = inlier.tolerant(plain, rate=0.1, strict=True)
     with pm.Model() as whole:
         pm.Normal("y", pm.Normal("mu", 0, 10), observed=y)
-    whole = inlier.tolerant(whole, rate=0.1)
+    whole = inlier.tolerant(whole, rate=0.1, strict=True)
     estimate = quick_function(model.value_vars, model.logp(), random_seed=0)
     estimates = np.array([estimate(3.0) for _ in range(400)])
     exact = quick_function(whole.value_vars, whole.logp())(3.0)
@@ -271,7 +271,7 @@ def test_a_custom_distribution_is_fitted_as_the_one_that_it_is_made_of():
     def fitted(declare):
         with pm.Model() as plain:
             declare("y", pm.Normal("mu", 0, 10), observed=Y)
-        return inlier.fit(inlier.tolerant(plain))["posterior"]["mu"].item()
+        return inlier.fit(inlier.tolerant(plain, strict=True))["posterior"]["mu"].item()
 
     custom = partial(pm.CustomDist, dist=lambda mu, size: pm.Normal.dist(mu, size=size))
     assert fitted(custom) == pytest.approx(fitted(pm.Normal)) == pytest.approx(Y[:-1].mean(), abs=0.05)
@@ -295,7 +295,7 @@ def test_vectors_with_a_zero_share_or_with_gaps():
 
 
 def test_a_new_group_does_not_take_an_old_ones_label():
-    model = inlier.tolerant(labs_model(), groups=LAB + 1)
+    model = inlier.tolerant(labs_model(), groups=LAB + 1, strict=True)
     pm.set_data({"of_lab": [0, 0], "values": [3, 50], "y_group_index": [0, 3]}, coords={"row": [0, 1]}, model=model)
     assert inlier.outlier_proba(model, draws())["y"].to_series().dropna().round().to_dict() == {
         "1": 0,
