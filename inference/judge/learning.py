@@ -8,11 +8,11 @@ from scipy import linalg
 from scipy.special import softmax
 
 from inlier.inference.judge.fitting import FittedReading, JudgedTable, fit_reading
-from inlier.inference.judge.real_groups import chance_of_slips, find_ties
+from inlier.inference.judge.real_groups import chance_of_misfit, chance_of_slips, find_ties
 from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array
 from inlier.models.judge import priors
-from inlier.models.judge.judge import Judge, WeighedReading
+from inlier.models.judge.judge import Judge, WeighedReading, is_ordinary
 from inlier.models.judge.reading import ANY_VALUE, OtherRows, Reading, SlipChances, WildValues
 from inlier.models.judge.scale import FAR, LatentScale, Responses, Values
 from inlier.models.judge.terms import LINE, SPREAD_BY_COLUMNS, SPREAD_BY_FIT, JudgeDesign, JudgeTerms
@@ -62,9 +62,9 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
 
 def _weighed(fit: FittedReading, chance: float, table: JudgedTable) -> WeighedReading:
     wild = fit.proba[1:][[slip.kind == SlipKind.ANY_VALUE for slip in fit.reading.slips]].sum(0)
-    return WeighedReading(
-        fit.reading, chance, fit.proba.sum(1), wild[table.design.beyond > 0].sum() / (wild.sum() + 1e-9)
-    )
+    remote_share = wild[table.design.beyond > 0].sum() / (wild.sum() + 1e-9)
+    misfit = chance_of_misfit(wild * is_ordinary(fit.reading.scale.middle(table.rows)), table)
+    return WeighedReading(fit.reading, chance, fit.proba.sum(1), remote_share, misfit)
 
 
 def _logarithms(scale: LatentScale, rows: Responses) -> Iterator[LatentScale]:

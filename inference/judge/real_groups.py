@@ -48,6 +48,12 @@ def chance_of_slips(fit: FittedReading, table: JudgedTable, *, is_transformed: b
     return float(expit(-_LOG_ODDS_OF_REAL - sum(signs.values())))
 
 
+def chance_of_misfit(wild: Array, table: JudgedTable) -> float:
+    """That the rows which a reading takes for `wild` are a part of the table that it cannot follow."""
+    follow = _dependence(table.rows.x, wild, np.ones(len(wild)))
+    return float(expit(_LOG_ODDS_OF_REAL + follow + _too_many(wild.mean())))
+
+
 def find_ties(rows: Responses, scale: LatentScale) -> Array:
     """Values that far more rows share than their neighbours, as `Judge.ties` has them."""
     is_exact = np.ones(len(rows.y), bool) if rows.censoring is None else rows.censoring == 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from inlier.models.aliases import Array
 from inlier.models.judge.reading import GOOD_PRIOR_COUNT, Reading, SlipChances, WildValues
@@ -16,6 +17,7 @@ from inlier.models.slips import STAND_INS, Slip, SlipKind
 _LEAST_COUNT = 0.25
 """Of a slip that no other row shows."""
 _LOST_SDS = 3.0
+_ORDINARY_SDS = 3.5
 
 
 class WeighedReading(NamedTuple):
@@ -25,6 +27,8 @@ class WeighedReading(NamedTuple):
     """How many rows it takes to be good, and to show each slip."""
     remote_share: float
     """Of its wild values, those that lie past the end of its curves. Real slips would fall elsewhere too."""
+    misfit: float
+    """The chance that its wild values of an ordinary size are good ones that it cannot follow."""
 
 
 class Explanation(NamedTuple):
@@ -156,6 +160,7 @@ class Judge:
         doubt = (reading.bend * design.beyond / _LOST_SDS) ** 2 / np.exp(2 * (design.spread @ reading.spread))
         latent = reading.scale.middle(rows)
         passes = weighed.remote_share**2 * doubt / (1 + doubt) * (latent * (location - latent) > 0)
+        passes = np.maximum(passes, weighed.misfit * is_ordinary(latent))
         is_wild = [False, *(slip.kind == SlipKind.ANY_VALUE for slip in reading.slips)]
         proba[0] += passes * proba[is_wild].sum(0)
         proba[is_wild] *= 1 - passes
@@ -169,6 +174,11 @@ class Judge:
             explanations.append(Explanation(Slip(SlipKind.STAND_IN, value), stands_in * is_tied, None))
             logs = np.vstack([logs, safe_log(is_tied * stands_in * tied / (tied + counts.sum()))])
         return explanations, logs
+
+
+def is_ordinary(latent: Array) -> Array:
+    """From 0 to 1: whether a standardised response would pass if nothing else were known of its row."""
+    return expit(2 * (_ORDINARY_SDS - abs(latent)))
 
 
 def _named(slips: list[Slip], likeliest: Array, y: Array) -> Array:

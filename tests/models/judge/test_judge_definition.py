@@ -39,7 +39,7 @@ def with_every_slip(values):
     others = OtherRows(np.array([-1.0, 0.2, 1.0]), np.log([0.4, 0.5, 0.7]), shape)
     log_shares = np.log([0.6, *[0.4 / len(slips)] * len(slips)])
     reading = replace(own_scale[0], slips=slips, shape=shape, others=others, log_shares=log_shares)
-    return replace(judge, readings=(WeighedReading(reading, 1.0, 100 * np.exp(log_shares), 0.0),)), reading, rows
+    return replace(judge, readings=(WeighedReading(reading, 1.0, 100 * np.exp(log_shares), 0.0, 0.0),)), reading, rows
 
 
 def log_chances(judge, reading, rows):
@@ -110,7 +110,9 @@ def test_draws_follow_the_chances(values):
 
 
 def posterior_of(judge, reading, rows):
-    posterior = ReadingPosterior(reading, JudgedTable(rows, judge.terms.design(rows), judge.terms.blocks, judge.wild, judge.ties))
+    posterior = ReadingPosterior(
+        reading, JudgedTable(rows, judge.terms.design(rows), judge.terms.blocks, judge.wild, judge.ties)
+    )
     posterior.begin_round(reading)
     return posterior
 
