@@ -138,7 +138,7 @@ class LinearRegression(RegressorMixin, OnPredictors):
 
     def _is_judged(self, options: Options, training: Training) -> bool:
         """Bounds, and priors on the rate or the tails, belong to a joint model. So does a pilot fit."""
-        of_joint_model = isinstance(self.prior, Mapping) and self.prior.keys() & {"label_rate", "dof"}
+        of_joint_model = isinstance(self.prior, Mapping) and self.prior.keys() & {"rate", "label_rate", "dof"}
         is_joint = options.strict or self.bounds is not None or of_joint_model or training.defaults.pilot
         return options.sites == ("labels",) and not is_joint
 
