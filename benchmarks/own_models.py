@@ -9,7 +9,7 @@ import sys
 import warnings
 
 import pandas as pd
-from ten_models import COMPARED, NORMAL, WITH_RANDOM_EFFECTS
+from ten_models import COMPARED, NEED_NUTS, NORMAL
 
 import inlier
 
@@ -24,7 +24,7 @@ def shift(idata, reference, names):
 
 def measure(case, names):
     def sample(model):
-        method = "nuts" if case in WITH_RANDOM_EFFECTS else "laplace"
+        method = "nuts" if case in NEED_NUTS else "laplace"
         return inlier.fit(model, method, draws=500, chains=2, random_seed=0, **LEAN)
 
     plain, clean, spoiled = map(sample, (case(False), inlier.tolerant(case(False)), inlier.tolerant(case(True))))

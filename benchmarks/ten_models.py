@@ -150,4 +150,5 @@ COMPARED = {
     correlated_rows: ["mean", "packed"],
 }
 NORMAL = {varying_slopes, meta_analysis, spline, gaussian_process, autoregression, correlated_rows}
-WITH_RANDOM_EFFECTS = {varying_slopes, gaussian_process, herds}
+NEED_NUTS = {varying_slopes, spline, gaussian_process, herds}
+"""They have random effects, or several modes. Laplace serves the others."""

@@ -61,6 +61,19 @@ def wide_counts(scale: Any, *, signed: bool = False) -> Tensor:
     return pm.CustomDist.dist(scale, dist=dist, logp=logp, logcdf=logcdf, support_point=support_point, class_name=name)
 
 
+def far_counts(least: float) -> Tensor:
+    """Counts from `least` on, with P(K ≥ k) = least / k."""
+
+    def dist(least: Tensor, size: Tensor) -> Tensor:
+        return pt.floor(least / pm.Uniform.dist(size=size)).astype("int64")
+
+    def logp(value: Tensor, least: Tensor) -> Tensor:
+        at = pt.maximum(value, least)
+        return pt.where(value < least, -np.inf, pt.log(least / (at * (at + 1))))
+
+    return pm.CustomDist.dist(np.float64(np.ceil(least)), dist=dist, logp=logp, class_name="FarCounts")
+
+
 def box_background(lower: Array, upper: Array, present: Array) -> Tensor:
     """One draw a row. Its density is over the cells that are present."""
     log_density = present @ -np.log(upper - lower)

@@ -10,6 +10,8 @@ import pytensor.tensor as pt
 from pymc.distributions.censored import CensoredRV
 
 from inlier.models.aliases import Array, Tensor
+from inlier.models.distributions.components import far_counts
+from inlier.models.distributions.contaminated import CoinFlip
 from inlier.models.distributions.slipped import SlippedRV
 from inlier.models.distributions.support import is_discrete
 from inlier.models.slips import DECIMAL_FACTORS, Slip, SlipKind
@@ -20,6 +22,8 @@ from inlier.models.tolerance.graphs import evaluated
 _REAL = (pm.Normal, pm.StudentT, pm.Laplace, pm.Logistic, pm.Gumbel, pm.SkewNormal)
 _POSITIVE = (pm.LogNormal, pm.Gamma, pm.InverseGamma, pm.Weibull, pm.Exponential, pm.HalfNormal)
 _LEAST_LOG_SPREAD = 0.1
+_FAR = 4
+"""Times the 90th percentile."""
 _FEWEST_FOR_OFFSETS = 30
 _LEAST_OFFSET = 3
 """In sds."""
@@ -34,6 +38,8 @@ def with_slips(
 ) -> tuple[Tensor, list[str]]:
     """The distribution of an outlier and the names of its slips, whose variables are declared in the open model."""
     true, *limits = dist.owner.inputs if isinstance(dist.owner.op, CensoredRV) else [dist]
+    if allowance and is_discrete(dist) and trials_of(dist, pm.modelcontext(None)) is None:
+        background = _with_far_counts(name, background, values)
     slips = {} if limits and is_discrete(true) else _suggested(true, values)
     handicaps: list[Tensor | float] = [0.0] * len(slips)
     if allowance and (offsets := _declare_offsets(name, dist, values)):
@@ -50,6 +56,14 @@ def with_slips(
     shares = odds / (1 + odds.sum()) * (1 - 0.99 * rate.max() ** 2)
     shares = pt.concatenate([1 - shares.sum(keepdims=True), shares])
     return SlippedRV.rv_op(true, background, shares, list(slips.values()), limits, dist.shape), list(slips)
+
+
+def _with_far_counts(name: str, background: Tensor, values: Array) -> Tensor:
+    """Counts beyond a gap get a background of their own. Else they raise the rate, and the coin takes the true tail."""
+    fence = _FAR * (1 + np.nanquantile(np.abs(values), 0.9, method="nearest"))
+    if (values >= fence).sum() <= ((values >= fence / 2) & (values < fence)).sum():
+        return background
+    return CoinFlip.dist(background, far_counts(fence), pt.sigmoid(pm.Normal(f"{name}_far_log_odds", 0, 2)))
 
 
 def _suggested(true: Tensor, values: Array) -> dict[str, Slip]:

@@ -13,6 +13,7 @@ from scipy import integrate, special, stats
 
 import inlier
 from inlier.models.distributions import looser
+from inlier.models.distributions.components import far_counts
 from inlier.models.distributions.graph import QUICK_MODE, quick_function, without_compiler
 from inlier.models.distributions.slipped import SlippedRV
 from inlier.models.slips import DECIMAL_FACTORS, Slip, SlipKind
@@ -91,6 +92,12 @@ def test_the_counts_are_scipys(size):
     ]
     for ours, theirs in pairs:
         np.testing.assert_allclose(density(ours, values), theirs.pmf(values), rtol=1e-7)
+
+
+def test_far_counts_are_drawn_as_their_density_says():
+    beyond = 1 - density(far_counts(20), COUNTS).cumsum()
+    np.testing.assert_allclose(beyond, 20 / np.maximum(COUNTS + 1, 20))
+    assert stats.binomtest((draws(far_counts(20), 5000) >= 25).sum(), 5000, 0.8).pvalue > 1e-4
 
 
 def one_draw(**values):
