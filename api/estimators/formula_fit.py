@@ -118,7 +118,7 @@ class FormulaFit:
 
     @cached_property
     def judgement(self) -> Judgement | None:
-        return self.judge(self.rows) if self.judges else None
+        return self.judge.for_the_fit() if self.judges else None
 
     @cached_property
     def reader(self) -> FormulaReader:
@@ -201,7 +201,9 @@ class FormulaFit:
         shape = idata["posterior"].sizes["chain"], idata["posterior"].sizes["draw"]
         rates = self.judge.rates(shape, np.random.default_rng(settings.seed))
         idata["posterior"][self.rate_name] = xr.DataArray(rates, dims=("chain", "draw"))
-        idata["outliers"] = xr.Dataset({self.model.name: (ROWS, 1 - self.judgement.kept, {"rate": self.rate_name})})
+        # A class that slipped may still be the right one.
+        slipped = 1 - self.judgement.kept if self.model.classes else self.judgement.wrong
+        idata["outliers"] = xr.Dataset({self.model.name: (ROWS, slipped, {"rate": self.rate_name})})
         if settings.wants(settings.log_likelihood, rates.size * len(self.rows) <= MAX_AUTOMATIC_VALUES):
             idata["log_likelihood"] = self.log_likelihood(idata["posterior"].to_dataset())
         return idata

@@ -243,7 +243,7 @@ class Regression(Estimator):
         return coefficient_changes(self.plain_._fitted, self._tolerant(ValueError), probability("prob", prob))
 
     def describe_priors(self) -> str:
-        """The fitted model's priors, one a line, and the background of its outliers."""
+        """The fitted model's priors, one a line, and for a strict model the background of its outliers."""
         return described_priors(self._fitted)
 
     def predict(self, table: pd.DataFrame) -> pd.Series:

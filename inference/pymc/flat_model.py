@@ -80,6 +80,13 @@ class FlatModel:
         outputs, point = self._of_one_point([logp, *rows])
         return with_gradient(self.model, outputs, point, settings, native=native)
 
+    def likelihood(self, observed: Tensor, data: Sequence[Any]) -> GraphObjective:
+        """One variable's log-likelihood and its gradient. Its settings are the values of these `pm.Data`."""
+        inputs = {own: own.type() for own in data}
+        outputs, point = self._of_one_point(clone_replace([self.model.logp([observed])], inputs))
+        settings = {inputs[own]: own.get_value() for own in data}
+        return with_gradient(self.model, outputs, point, settings, native=False)
+
     def function(self, outputs: Sequence[Tensor]) -> Callable[[Array], list[Array]]:
         """Expressions of the value variables, as one function of the point."""
         outputs, point = self._of_one_point(outputs)

@@ -1,13 +1,11 @@
 """Judge, then fit, for a formula: the judge's view of its rows, and the fit that carries the judge's doubt."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 
 from inlier.inference.interface import Results, Target
 from inlier.inference.judge.doubt import IMPUTATIONS, with_doubt
@@ -63,6 +61,23 @@ class FormulaJudge:
                     getattr(whole, name)[places] = part
         return whole
 
+    def for_the_fit(self) -> Judgement:
+        """Of the training rows. A value that is probably wrong gets no weight if it would outweigh all the others.
+
+        One chance in a million that 1e9 is good would otherwise decide the fit of values near 1.
+        """
+        rows = self.model.rows
+        judgement = self(rows)
+        if self.model.classes:
+            return judgement
+        centre = np.median(rows.y[~rows.stray])
+        squares = np.sum((rows.y[judgement.kept >= 0.5] - centre) ** 2)
+        kept, repaired_weight = (
+            np.where((weight < 0.5) & (weight * (values - centre) ** 2 > squares), 0, weight)
+            for weight, values in ((judgement.kept, rows.y), (judgement.repaired_weight, judgement.repaired))
+        )
+        return judgement._replace(kept=kept, repaired_weight=repaired_weight)
+
     def imputations(self, judgement: Judgement, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """Draws of the training rows' `kept`, `repaired` and `repaired_weight`, with each weight 0 or 1."""
         shares = list(self._shares(self.model.rows))
@@ -76,7 +91,7 @@ class FormulaJudge:
                 is_changed = values != view.y
                 kept[places], weight[places] = present * ~is_changed, present * is_changed
                 repaired[places[is_changed]] = values[is_changed]
-            yield kept, repaired, weight
+            yield kept * (judgement.kept > 0), repaired, weight * (judgement.repaired_weight > 0)
 
     def rates(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         """Draws of the share of slips, or for one draw its mean."""
@@ -108,13 +123,10 @@ class JudgedProblem(PyMCProblem):
 
     def _gradients(self, point: Array, rng: np.random.Generator) -> Iterator[Array]:
         model, name = self._flat.model, self._judge.model.name
-        gradients = pt.grad(model.logp([model[name]]), model.value_vars, disconnected_inputs="ignore")
-        gradient = self._flat.function([pt.concatenate([own.ravel() for own in gradients])])
-        data = [model.named_vars.get(f"{name}_{part}") for part in ("kept", "repaired", "repaired_weight")]
-        before = [None if own is None else own.get_value() for own in data]
-        for imputation in chain(self._judge.imputations(self._judgement, rng), [before]):
-            for own, values in zip(data, imputation, strict=True):
-                if own is not None:
-                    own.set_value(values)
-            if imputation is not before:
-                yield gradient(point)[0]
+        # Where nothing is repaired, the model has no weights for repairs.
+        names = [f"{name}_{part}" for part in ("kept", "repaired", "repaired_weight")]
+        data = [model[own] for own in names if own in model.named_vars]
+        likelihood = self._flat.likelihood(model[name], data)
+        for imputation in self._judge.imputations(self._judgement, rng):
+            settings = tuple(values.astype(own.dtype) for own, values in zip(data, imputation, strict=False))
+            yield replace(likelihood, settings=settings)(point)[1]

@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from bambi.backend.utils import get_distribution_from_prior
 
 from inlier.models.aliases import Tensor
+from inlier.models.distributions.safe_logp import censored_logp
 from inlier.models.judge.judge import Judgement
 from inlier.models.regression.basis import Basis, standardised
 from inlier.models.regression.design import INTERCEPT, FormulaDesign, Grouping, Term, columns_of, ones, spans
@@ -77,22 +78,20 @@ class FormulaModel:
             y = y.astype(dist.dtype)
             if rows.censoring is None:
                 return pm.logp(dist, y)
-            at_least = pm.logccdf(dist, y if dist.dtype.startswith("float") else y - 1)
-            return pt.where(
-                rows.censoring == 0, pm.logp(dist, y), pt.where(rows.censoring < 0, pm.logcdf(dist, y), at_least)
-            )
+            lower, upper = pt.where(rows.censoring < 0, y, -np.inf), pt.where(rows.censoring > 0, y, np.inf)
+            return censored_logp(dist, lower, upper, y)
 
         def logp(y: Tensor, *values: Tensor) -> Tensor:
             # A response that is left out may be one that the family cannot produce.
             total = kept * log_good(pt.where(kept > 0, y, repaired), values)
             return total + weight[0] * log_good(repaired, values) if weight else total
 
+        def drawn(*values: Tensor) -> Tensor:
+            dist = good(*values[:-1], size=values[-1])
+            return dist if rows.censoring is None else pt.clip(dist, *rows.limits)
+
         cores = ",".join("()" if self.likelihood.has_a_mean else "(class)" for _ in parameters)
-        options = {
-            "dist": lambda *values: good(*values[:-1], size=values[-1]),
-            "logp": logp,
-            "signature": f"{cores}->()",
-        }
+        options = {"dist": drawn, "logp": logp, "signature": f"{cores}->()"}
         pm.CustomDist(self.name, *parameters.values(), **options, observed=rows.y, dims=ROWS)
 
     @property

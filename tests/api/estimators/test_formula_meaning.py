@@ -271,17 +271,23 @@ def test_a_pipeline_passes_the_response_apart():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("outliers", ["labels", None])
-@pytest.mark.parametrize("family", ["poisson", "negativebinomial"])
-def test_censored_counts_fit(family, outliers):
+@pytest.mark.parametrize(
+    ("family", "outliers", "strict"),
+    [
+        *((family, outliers, False) for family in ("poisson", "negativebinomial") for outliers in ("labels", None)),
+        ("poisson", "labels", True),  # It shares its censored density with the default.
+    ],
+)
+def test_censored_counts_fit(family, outliers, strict):
     table, rng = trial(), np.random.default_rng(1)
     counts = rng.poisson(np.exp(1.2 + 0.6 * table["x"]) * (1 if family == "poisson" else rng.gamma(8, 1 / 8, ROWS)))
     table = table.assign(y=counts.clip(1, 6), s=np.select([counts >= 6, counts <= 1], ["right", "left"], "none"))
     options = {"family": family, "outliers": outliers, "method": "laplace", "draws": 100, "random_state": 0}
-    fit = inlier.Regression("censored(y, s) ~ x", **options).fit(table)
+    fit = inlier.Regression("censored(y, s) ~ x", strict=strict, **options).fit(table)
     posterior, y = fit.idata_["posterior"], table["y"].to_numpy()
     assert posterior["x"].mean() == pytest.approx(0.6, abs=4 * posterior["x"].std().item())
     assert fit.converged_ and "posterior_predictive" in fit.idata_.children
+    assert fit.idata_["posterior_predictive"]["y"][..., y == 6].max() == 6
     if outliers:
         np.testing.assert_allclose(fit.label_error_proba_, fit.idata_["outliers"]["y"], atol=1e-6)
         return

@@ -66,12 +66,14 @@ SLIPS = {
 LAPLACE = {"method": "laplace", "draws": 200, "chains": 2, "random_state": 0}
 
 
+@pytest.mark.parametrize("strict", [False, True])
 @pytest.mark.parametrize("family", SLIPS)
-def test_each_family_recovers_its_slope_under_slips(family, seed=0):
+def test_each_family_recovers_its_slope_under_slips(family, strict, seed=0):
     table, (formula, slip) = simulated(seed), SLIPS[family]
     hit = (table["x"].abs() > 1.2) & (np.arange(ROWS) % 4 == 0)
     table[family] = table[family].mask(hit, slip(table))
-    fit = inlier.Regression(formula, family=family, link="log" if family == "gamma" else None, **LAPLACE).fit(table)
+    link = "log" if family == "gamma" else None
+    fit = inlier.Regression(formula, family=family, link=link, strict=strict, **LAPLACE).fit(table)
 
     slope, has_classes = fit.idata_["posterior"]["x"].values.reshape(400, -1)[:, 0], hasattr(fit, "classes_")
     assert slope.mean() == pytest.approx(4 if has_classes else 1, abs=4 * slope.std())
@@ -80,7 +82,8 @@ def test_each_family_recovers_its_slope_under_slips(family, seed=0):
     assert flagged[hit].mean() > (0.6 if has_classes else 0.99)
     assert flagged[~hit].mean() < (0.06 if has_classes else 0.02)
     assert fit.converged_ and "suspect" not in fit.idata_.attrs["verdict"]
-    if not has_classes:  # The PyMC model's own probabilities, which are computed another way.
+    assert ("StudentT(2," in fit.describe_priors()) == strict or family != "gaussian"
+    if not has_classes:  # A strict PyMC model has its own probabilities, which are computed another way.
         np.testing.assert_allclose(fit.label_error_proba_, fit.idata_["outliers"][family], atol=1e-6)
 
 
@@ -132,7 +135,23 @@ def test_results_stay_on_the_tables_index(clinics):
     pd.testing.assert_series_equal(fit.outlier_proba(table.iloc[::-1]), proba.iloc[::-1])
     assert (fit.predict(table) - table["body mass"]).drop(["r3", "r7"]).abs().max() < 1
     assert fit.idata_["log_likelihood"]["body mass"].row.values.tolist() == table.index.drop("r3").tolist()
-    assert 0 < fit.rates_["labels"] < 0.15 and "StudentT(2," in fit.describe_priors()
+    assert 0 < fit.rates_["labels"] < 0.15 and "a flexible judge" in fit.describe_priors()
+
+
+def test_rows_with_nothing_to_judge_get_no_probability(clinics):
+    table, fit = clinics
+    assert fit.outlier_proba(table[:0]).empty and fit.outlier_proba(table.loc[["r3"]]).isna().all()
+
+
+def test_a_last_group_of_tied_values_is_judged():
+    from inlier.estimators.formula_fit import FormulaFit
+
+    table = simulated().head(80).assign(g=np.arange(80) % 8, y=lambda t: (5 + t["gaussian"]).mask(t["g"] == 7, 0))
+    last, first = (
+        FormulaFit.prepare(inlier.Regression("y ~ x + (1|g)").get_params(), table.assign(g=g)).judgement.wrong
+        for g in (table["g"], 7 - table["g"])
+    )
+    np.testing.assert_allclose(last, first, atol=0.02)
 
 
 def test_an_ordinary_row_of_a_new_group_is_no_outlier(clinics):
@@ -166,6 +185,8 @@ def test_a_fit_survives_a_file_a_new_process_and_a_pickle(clinics, tmp_path):
     np.testing.assert_allclose(json.loads(printed), [fit.predict(table), *[fit.label_error_proba_] * 2], atol=1e-12)
     for copy in inlier.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit)):
         pd.testing.assert_frame_equal(copy.summary(), fit.summary())
+        pd.testing.assert_frame_equal(copy.slips_, fit.slips_)
+        assert copy.idata_.attrs["verdict"] == fit.idata_.attrs["verdict"]
         assert copy.get_params() == fit.get_params() and copy.describe_priors() == fit.describe_priors()
 
 
@@ -202,10 +223,11 @@ def test_groups_share_a_coin_and_both_fits_are_compared_by_group():
     np.testing.assert_allclose(fit.compute_log_likelihood()["log_likelihood"]["gaussian"], by_group[0])
 
 
-def test_censored_responses_are_fitted_as_a_tobit_model():
+@pytest.mark.parametrize("strict", [False, True])
+def test_censored_responses_are_fitted_as_a_tobit_model(strict):
     table = simulated().assign(status=lambda t: np.where(t["gaussian"] < 0, "Left", "none"))
     table["gaussian"] = table["gaussian"].clip(lower=0).mask(np.arange(ROWS) == table["x"].idxmax(), 40)
-    fit = inlier.Regression("censored(gaussian, status) ~ x", method="map").fit(table)
+    fit = inlier.Regression("censored(gaussian, status) ~ x", method="map", strict=strict).fit(table)
     assert fit.summary().loc["x", "estimate"] == pytest.approx(1, abs=0.2)
     assert fit.label_error_proba_.round().sum() == 1
     np.testing.assert_allclose(fit.label_error_proba_, fit.idata_["outliers"]["gaussian"], atol=1e-6)
@@ -230,6 +252,8 @@ def test_a_stray_response_is_an_outlier_and_many_are_an_error(family, stray):
         SLIPS[family][0], family=family, link="log" if family == "gamma" else None, method="map"
     )
     assert regression.fit(table).label_error_proba_[9] == 1
+    # It has no chance as a good value, and that of one row in the table as a slip.
+    assert regression.compute_log_likelihood()["log_likelihood"][family][0, 0, 9] == pytest.approx(-np.log(50))
     with pytest.raises(ValueError, match=r"such as .* in row 9\. With outliers='labels'"):
         clone(regression).set_params(outliers=None).fit(table)
     table.loc[:9, family] = stray
@@ -237,12 +261,28 @@ def test_a_stray_response_is_an_outlier_and_many_are_an_error(family, stray):
         regression.fit(table)
 
 
+@pytest.mark.parametrize("spread", [1, 2])
+def test_a_flagged_giant_among_skewed_values_leaves_the_fit_alone(spread):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=200)}).assign(y=lambda t: np.exp(t["x"] + spread * rng.normal(size=200)))
+    table.loc[3, "y"] = 1e9
+    fit = inlier.Regression("y ~ x", **LAPLACE).fit(table)
+    others, weights = table.drop(3), 1 - fit.label_error_proba_.drop(3)
+    sigma = np.sqrt(np.average((others["y"] - fit.predict(others)) ** 2, weights=weights))
+    assert fit.slips_.index[0] == 3 and fit.idata_["posterior"]["sigma"].max() < 2 * others["y"].std()
+    assert fit.summary().loc["sigma", "estimate"] == pytest.approx(sigma, abs=fit.summary().loc["sigma", "sd"])
+
+
 def misfits():
     table = simulated()
     rng, x = np.random.default_rng(1), table["x"]
     return [
         (rng.poisson(rng.gamma(1, np.exp(2 + x))), "poisson", "times the variance.*family='negativebinomial'"),
-        (rng.poisson(np.exp(2 + x)) * (rng.random(ROWS) > 0.2), "poisson", "of the counts are 0, where the model expects"),
+        (
+            rng.poisson(np.exp(2 + x)) * (rng.random(ROWS) > 0.2),
+            "poisson",
+            "of the counts are 0, where the model expects",
+        ),
         (x + 2 + rng.exponential(size=ROWS), "gaussian", "skewed to the right"),
         (np.maximum(x + rng.normal(size=ROWS), -0.5), "gaussian", "lie on a floor at -0.5"),
     ]
