@@ -52,7 +52,7 @@ def likeliest_slips(model: pm.Model, found: Contamination, posterior: xr.Dataset
     function = batch_function(
         inputs, [proba, pt.stack([size.mean() for size in parameters[4:][: len(slipped.op.kinds)]])]
     )
-    n_draws, total, sizes = len(draws[0]), np.zeros(()), []
+    n_draws, total, sizes = len(draws[0]), np.zeros(()), list[Array]()
     for at in (kept := np.linspace(0, n_draws - 1, min(n_draws, _DRAWS_FOR_SLIPS)).round().astype(int)):
         [chances], [size] = _explained(found, partial(function, *(values[[at]] for values in draws)))
         total, sizes = total + np.nan_to_num(chances), [*sizes, size]

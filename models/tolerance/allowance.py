@@ -44,7 +44,8 @@ def declare_allowance(name: str, dist: Tensor, values: Array) -> Allowance | Non
     if isinstance(op, MixtureRV) and isinstance(parts_of(dist)[0].owner.op, pm.DiracDelta):
         return _zero_inflated(name, dist, values)
     if isinstance(op, pm.Poisson):
-        return Allowance(_poisson(name, *op.dist_params(dist.owner), values), "extra variation")
+        [mean] = op.dist_params(dist.owner)
+        return Allowance(_poisson(name, mean, values), "extra variation")
     if isinstance(op, pm.Binomial) and not count_classes(dist, model) and trials_of(dist, model) is not None:
         trials, chance = op.dist_params(dist.owner)
         weight = max(np.median(evaluated(trials)), 1) / _declare_overdispersion(name)
@@ -56,7 +57,8 @@ def declare_allowance(name: str, dist: Tensor, values: Array) -> Allowance | Non
     if isinstance(op, pm.Normal) and parameters_of(op.dist_params(dist.owner)[1], model):
         return _normal(name, *op.dist_params(dist.owner))
     if isinstance(op, pm.NegativeBinomial):
-        return Allowance(_negative_binomial(name, *op.dist_params(dist.owner), values), "a longer tail")
+        shape, chance = op.dist_params(dist.owner)
+        return Allowance(_negative_binomial(name, shape, chance, values), "a longer tail")
     if isinstance(op, pm.Gamma) and not natural_range(dist).has_lower:
         shape, scale = op.dist_params(dist.owner)
         return Allowance(BetaPrime.rv_op(shape * scale, shape, _declare_tail(name)), "a longer tail")
