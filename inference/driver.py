@@ -121,6 +121,8 @@ def run_chains(target: Target, settings: Settings, rng: np.random.Generator) -> 
     elif not target.start_at_all:
         modes = _high_enough(modes)
     defaults = _FOR_RANDOM_EFFECTS if target.random_effects and "sampler" not in settings.sampler_kwargs else {}
+    if target.target_accept:
+        defaults = defaults | {"target_accept": target.target_accept}
     points, statistics = nuts(
         target.density,
         [mode.point for mode in modes],

@@ -29,6 +29,8 @@ class Target(NamedTuple):
     """What the search for modes has to tell the user."""
     random_effects: bool = False
     """If so, the mode lies far from the mass, and its curvature would mislead the sampler."""
+    target_accept: float | None = None
+    """For NUTS, where its usual steps would now and then diverge."""
 
 
 class Results(NamedTuple):

@@ -75,7 +75,9 @@ class PyMCProblem(Problem):
     def target(self, settings: Settings, rng: np.random.Generator) -> Target:
         density, starts = self._search(self._free, settings, rng)
         with stage("Finding the mode", settings.shows_progress):
-            return self._target(density, starts, settings)._replace(random_effects=bool(self._scales))
+            target = self._target(density, starts, settings)
+        has_allowance = any(found.good is not found.parameters[0] for found in self._flat.observations)
+        return target._replace(random_effects=bool(self._scales), target_accept=0.95 if has_allowance else None)
 
     def _target(self, density: GraphObjective, starts: Starts, settings: Settings) -> Target:
         flat = self._flat
