@@ -118,7 +118,7 @@ class FormulaFit:
 
     @cached_property
     def judgement(self) -> Judgement | None:
-        return self.judge.for_the_fit() if self.judges else None
+        return self.judge(self.judge.model.rows) if self.judges else None
 
     @cached_property
     def reader(self) -> FormulaReader:

@@ -68,7 +68,7 @@ def _after_judge(options: Options, training: Training) -> Story:
         sd = np.sqrt(np.cov(responses_of(good).y, aweights=good.weights, ddof=0))
         defaults.summary = replace(summary, scale=np.append(summary.scale[:-1], max(summary.scale[-1], sd)))
         if (marks_a_gap := _marks_a_gap(training)).any():
-            good = good[good.weights > 0.5]  # type: ignore[operator]
+            good = good[np.asarray(good.weights) > 0.5]
             residuals = good.y - linear_model.LinearRegression().fit(good.x, good.y).predict(good.x)
             defaults.widening = widening_of(residuals, good.x, marks_a_gap)
     summary = defaults.summary
@@ -149,7 +149,7 @@ class LinearRegression(RegressorMixin, OnPredictors):
         given = training.data
         judgement = judge(responses_of(given)) if len(given) else None
         data = without_errors(judgement, given) if judgement else given
-        return JudgedLine(**vars(problem) | {"data": data}, judge=judge, given=given, judgement=judgement)
+        return JudgedLine(**vars(replace(problem, data=data)), judge=judge, given=given, judgement=judgement)
 
     def _on_chunks(self, problem: ZooProblem, chunks: Chunks, training: Training) -> ZooProblem:
         if isinstance(problem, JudgedLine):

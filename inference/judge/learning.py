@@ -57,7 +57,11 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
         for fit, chance in zip(fits, chances, strict=True)
     )
     variances, axes = linalg.eigh(linear.location.T * informs @ linear.location)
-    return Judge(terms, table.wild, readings, axes / np.sqrt(np.maximum(variances, 0) + 1e-6), ties)
+    leverage_root = axes / np.sqrt(np.maximum(variances, 0) + 1e-6)
+    kept = chances @ [fit.proba[0] for fit in fits]
+    good = rows.y[kept >= min(0.5, kept.max())].astype(float)
+    median = float(np.median(good))
+    return Judge(terms, table.wild, readings, leverage_root, ties, median, float(linalg.norm(good - median)))
 
 
 def _weighed(fit: FittedReading, chance: float, table: JudgedTable) -> WeighedReading:
@@ -121,12 +125,13 @@ def _log_shares(odds: list[float]) -> Array:
 
 
 def _is_plausible(fit: FittedReading) -> bool:
-    """Any one or two values fit a size that is learned from them. And a factor near ten is a decimal point."""
+    """Any one or two values fit a size that is learned from them. A factor near ten is a decimal point or a digit."""
     slip = fit.reading.as_written(fit.reading.slips[-1])
     if slip.kind not in (SlipKind.OFFSET, SlipKind.UNIT, SlipKind.ANY_VALUE):
         return True
-    is_decimal = slip.rescales and any(0.8 < slip.size / factor < 1.25 for factor in DECIMAL_FACTORS)
-    return fit.proba[-1].sum() > 2.5 and (fit.reading.scale.is_discrete or not is_decimal)
+    factors = (10.0,) if fit.reading.scale.is_discrete else DECIMAL_FACTORS
+    is_decimal = slip.rescales and any(0.8 < slip.size / factor < 1.25 for factor in factors)
+    return fit.proba[-1].sum() > 2.5 and not is_decimal
 
 
 class _Search:

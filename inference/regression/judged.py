@@ -61,23 +61,6 @@ class FormulaJudge:
                     getattr(whole, name)[places] = part
         return whole
 
-    def for_the_fit(self) -> Judgement:
-        """Of the training rows. A value that is probably wrong gets no weight if it would outweigh all the others.
-
-        One chance in a million that 1e9 is good would otherwise decide the fit of values near 1.
-        """
-        rows = self.model.rows
-        judgement = self(rows)
-        if self.model.classes:
-            return judgement
-        centre = np.median(rows.y[~rows.stray])
-        squares = np.sum((rows.y[judgement.kept >= 0.5] - centre) ** 2)
-        kept, repaired_weight = (
-            np.where((weight < 0.5) & (weight * (values - centre) ** 2 > squares), 0, weight)
-            for weight, values in ((judgement.kept, rows.y), (judgement.repaired_weight, judgement.repaired))
-        )
-        return judgement._replace(kept=kept, repaired_weight=repaired_weight)
-
     def imputations(self, judgement: Judgement, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """Draws of the training rows' `kept`, `repaired` and `repaired_weight`, with each weight 0 or 1."""
         shares = list(self._shares(self.model.rows))

@@ -112,7 +112,7 @@ class JudgedLine(ZooProblem):
     def add_log_likelihood(self, idata: xr.DataTree, shortcut: Any = None) -> None:
         """Of each response as it was given: as a good value of this line, or as one of the judge's slips."""
         optional_groups.add_log_likelihood(self._as_given, idata)
-        as_good, rates = idata["log_likelihood"]["y"], idata["posterior"][RATE].values[..., None].copy()
+        as_good, rates = idata["log_likelihood"]["y"], np.array(idata["posterior"][RATE])[..., None]
         assert self.judgement
         as_slip = partial(np.add, self.judgement.log_slip_density, np.log(rates / rates.mean()))
         values = deferred(lambda: np.logaddexp(as_good.values + np.log1p(-rates), as_slip()), as_good.shape)

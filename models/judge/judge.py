@@ -65,6 +65,9 @@ class Judge:
     """Its product with a row's linear terms has that row's leverage as its square."""
     ties: Array
     """In each row: a value, its count, and the probability that it stands for an unknown. No reading sees these."""
+    good_median: float
+    good_norm: float
+    """The root of the good responses' sum of squares about their median."""
 
     def __call__(self, rows: Responses) -> Judgement:
         design, count = self.terms.design(rows), len(rows.y)
@@ -94,6 +97,8 @@ class Judge:
         repaired = np.where(weight > 1e-9, sums[best, positions] / np.maximum(weight, 1e-9), rows.y)
         # A class that was drawn at random may still be the right one.
         wrong = (1 - kept).clip(0, 1) * (1 - as_good.clip(0, 1) if scale.values == "classes" else 1)
+        if scale.values != "classes":
+            kept, weight = self._without_giants(kept, rows.y), self._without_giants(weight, repaired)
         is_rounded = not scale.is_discrete and (rows.censoring is None or rows.censoring == 0)
         return Judgement(
             wrong,
@@ -106,7 +111,7 @@ class Judge:
 
     def imputations(self, rows: Responses, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
         """Draws of the table without its errors: whether each row is in it, and its true value."""
-        design = self.terms.design(rows)
+        design, judgement = self.terms.design(rows), self(rows)
         times = rng.multinomial(count, [weighed.chance for weighed in self.readings])
         for weighed, draws in zip(self.readings, times, strict=True):
             explanations = self._explain(weighed, rows, design)[0] if draws else []
@@ -117,7 +122,7 @@ class Judge:
                 for number, (_, _, true_value) in enumerate(explanations):
                     if true_value is not None:
                         present[chosen == number], values[chosen == number] = 1, true_value[chosen == number]
-                yield present, values
+                yield present * (np.where(chosen == 0, judgement.kept, judgement.repaired_weight) > 0), values
 
     def rates(self, count: int, rng: np.random.Generator) -> Array:
         """Draws of the share of slips."""
@@ -133,6 +138,14 @@ class Judge:
     def is_tied(self, rows: Responses) -> Array:
         """By tied value and row."""
         return (rows.y == self.ties[:, :1]) & (rows.censoring is None or rows.censoring == 0)
+
+    def _without_giants(self, weights: Array, values: Array) -> Array:
+        """A value that is probably wrong gets no weight if it would outweigh all the good ones.
+
+        One chance in a million that 1e9 is good would otherwise decide the fit of values near 1.
+        """
+        is_giant = np.sqrt(weights) * abs(values - self.good_median) > self.good_norm
+        return np.where(is_giant & (weights < 0.5), 0, weights)
 
     def _counts(self) -> tuple[Array, float]:
         """With the prior's: the slips under each reading, and the rows."""

@@ -34,7 +34,7 @@ def from_plain(form: Any) -> Any:
         case {"part": "Slip", "kind": kind, "size": size}:
             return Slip(SlipKind(kind), size)
         case {"part": name, **values}:
-            return _PARTS[name](**{field: from_plain(value) for field, value in values.items()})
+            return _PARTS[name](**{str(field): from_plain(value) for field, value in values.items()})
         case {"shape": shape, "numbers": numbers}:
             return np.reshape(numbers, shape)
         case list():

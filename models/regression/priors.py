@@ -15,6 +15,8 @@ from inlier.models.regression.rows import UsableRows
 
 WIDTH = 2.5
 """Of an effect's prior, in spreads of the response for one sd of its standardised column."""
+_SKEW_ALLOWANCE = 4.0
+"""Where no link tames a long tail, the mean can lie many spreads from the median."""
 _WITH_UNITS = ("identity", "inverse", "inverse_squared")
 # Groups whose differences are this many times the noise, and this surely so, are sampled in the centred form.
 _CENTRED_F, _CENTRED_LOG_EVIDENCE = 6.0, 10.0
@@ -39,6 +41,8 @@ def chosen_priors(
         x = columns_of([term for term in design.common if term.name in on_basis], rows.predictors)
         if not np.isclose(np.linalg.norm(standardised(x, rows.predictors).constant), 1):
             reach = float(np.hypot(spread, centre))  # Columns that cannot add up to a constant start from zero.
+    if likelihood.link_function.name == "identity":
+        reach *= _SKEW_ALLOWANCE
     for name in on_basis:
         mean = centre if name == INTERCEPT or not has_level else 0
         priors[name] = bmb.Prior("Normal", mu=mean, sigma=WIDTH * reach)

@@ -15,7 +15,13 @@ from inlier.inference.checks.taylor.findings import Findings
 from inlier.inference.checks.taylor.forward import check_forward
 from inlier.inference.checks.taylor.maximiser import check_maximiser, check_one_inlier_maximiser, check_ranking
 from inlier.inference.checks.taylor.posteriors import check_mixture, check_nuts
-from inlier.inference.checks.taylor.scenarios import DiscriminantLabels, LogisticLabels, ResponseScenario, Rows, Scenario
+from inlier.inference.checks.taylor.scenarios import (
+    DiscriminantLabels,
+    LogisticLabels,
+    ResponseScenario,
+    Rows,
+    Scenario,
+)
 from inlier.inference.checks.taylor.subject import Subject
 from inlier.inference.checks.taylor.value import check_value
 

@@ -150,3 +150,15 @@ def test_counts_and_shares_have_slips_of_their_own(family):
     assert set(slips["kind"]) == {kind} and slips["repaired"].tolist() == true[:15].tolist()
     clean = inlier.Regression(formula, family=family, method="map", outliers=None).fit(table.assign(y=true))
     np.testing.assert_allclose(fit.predict(table), clean.predict(table), rtol=0.01)
+
+
+@pytest.mark.parametrize("noise", [1, 2])
+def test_a_huge_value_among_skewed_ones_does_not_reach_the_line(noise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 1))
+    y = np.exp(x[:, 0] + noise * rng.normal(size=200))
+    without = inlier.LinearRegression(outliers=None).fit(x[1:], y[1:])
+    y[0] = 1e9
+    fit = inlier.LinearRegression(method="laplace", random_state=0).fit(x, y)
+    assert fit.label_error_proba_[0] > 0.5 and fit.scale_ == pytest.approx(without.scale_, rel=0.2)
+    assert fit.summary().loc["scale", "upper"] < 2 * without.scale_
