@@ -108,7 +108,7 @@ class _Wrapper:
         if request.strict or self.variable.latent or (isinstance(request.rate, Real) and request.rate == 0):
             return good, outlier, sentences
         values, rate = self._observed(self.model.rvs_to_values[self.variable.rv]), self.model[f"{self.name}_rate"]
-        if not np.isfinite(values).any():
+        if not np.isfinite(values).any() or isinstance(self.variable.rv.owner.op, MinibatchRandomVariable):
             return good, outlier, sentences
         allowance = declare_allowance(self.name, self.inlier, values[np.isfinite(values)])
         if request.outlier is None and request.groups is None:

@@ -222,7 +222,7 @@ def test_minibatches_scale_the_density_and_are_fitted_whole():
     y = np.tile(Y, 5)
     with pm.Model() as plain:
         pm.Normal("y", pm.Normal("mu", 0, 10), observed=pm.Minibatch(y, batch_size=10), total_size=60)
-    model = inlier.tolerant(plain, rate=0.1, strict=True)
+    model = inlier.tolerant(plain, rate=0.1)
     with pm.Model() as whole:
         pm.Normal("y", pm.Normal("mu", 0, 10), observed=y)
     whole = inlier.tolerant(whole, rate=0.1, strict=True)
