@@ -173,6 +173,18 @@ class _Search:
                 yield fit, score + np.log(wrong)
                 plain_scores.append(score + np.log1p(-wrong))
         yield self._plain, float(np.logaddexp.reduce(plain_scores))
+        if self._plain.proba[1:].sum() > 0.5 and (fit := self._with_every_row()).proba[1:].sum() < 0.5:
+            yield fit, self._score(fit)
+
+    def _with_every_row(self) -> FittedReading:
+        """From least squares. In a small table a robust start can fit some rows closely by chance, and miss this."""
+        start, location = self._straight, self._table.design.location
+        is_linear = self._table.blocks[: location.shape[1]] == LINE
+        latent = start.scale.middle(self._table.rows).clip(-1e6, 1e6)
+        line = np.linalg.lstsq(location * is_linear, latent, rcond=1e-6)[0]
+        noise = max(float((latent - location @ line).std()), start.scale.noise)
+        reading = _as_reading(replace(start.scale, noise=noise), line, self._table)
+        return fit_reading(replace(reading, log_shares=_log_shares([1e-3])), self._table, 1, most_sds=self._most_sds)
 
     def _with_slips(self) -> Iterator[FittedReading]:
         best: dict[object, tuple[float, Slip, Reading]] = {}

@@ -162,3 +162,11 @@ def test_a_huge_value_among_skewed_ones_does_not_reach_the_line(noise):
     fit = inlier.LinearRegression(method="laplace", random_state=0).fit(x, y)
     assert fit.label_error_proba_[0] > 0.5 and fit.scale_ == pytest.approx(without.scale_, rel=0.2)
     assert fit.summary().loc["scale", "upper"] < 2 * without.scale_
+
+
+def test_small_clean_tables_are_seldom_sure_of_an_error():
+    """Six of eight rows often lie close to a line by chance."""
+    rng = np.random.default_rng(0)
+    tables = [(x := rng.normal(size=(8, 3)), x[:, 0] + rng.normal(size=8)) for _ in range(60)]
+    sure = [inlier.LinearRegression().fit(x, y).label_error_proba_.max() > 0.9 for x, y in tables]
+    assert sum(sure) <= 3
