@@ -122,7 +122,7 @@ def lacks(fitted: Fitted, *, own_flags: int = 0) -> list[Remark]:
         good = fitted[fitted.weight > 0.5]
         # A strict model flags a pile of equal values that it cannot describe, so there all the rows are counted.
         signs = list(_piles(fitted if own_flags else good, good))
-        if len(good.y) >= _FEWEST_ROWS:
+        if len(good.y) >= _FEWEST_ROWS and not _is_nearly_constant(good):
             signs += _signs(good)
     worst = sorted(signs, reverse=True)[:_MOST_SAID]
     advice = [sign.advice for sign in worst]
@@ -139,6 +139,14 @@ def lacks(fitted: Fitted, *, own_flags: int = 0) -> list[Remark]:
 def sample_of(rows: int) -> Array:
     """The rows that are read. A caller may take them first, to spare itself the others."""
     return np.sort(np.random.default_rng(0).choice(rows, min(rows, MOST_ROWS), replace=False))
+
+
+def _is_nearly_constant(good: Fitted) -> bool:
+    """The residuals of such a response mirror the fit's own tilt or rounding, which would pass for a pattern."""
+    if good.family not in _CONTINUOUS:
+        return False
+    differ = ~np.isclose(good.y, np.median(good.y), rtol=1e-12, atol=0)
+    return bool(differ.sum() < min(_FEWEST_ROWS, len(good.y) / 4))
 
 
 def _signs(good: Fitted) -> list[_Sign]:

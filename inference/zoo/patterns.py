@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from inlier.inference.judge.rival_families import logarithm_scores_better
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.models.aliases import Array
-from inlier.models.wording import setting
+from inlier.models.wording import phrase, setting
 
 _MOST_ROWS = 20_000
 _LEAST_FLAGGED = 5
@@ -71,7 +72,10 @@ def _lacking(bound: BoundStory, idata: xr.DataTree, wrong: Mapping[str, Array]) 
         predictors={name if name.isidentifier() else f"`{name}`": data.x[:, own] for name, own in places.items()},
         dof=dof,
     )
-    return lacks(fitted, own_flags=int((good <= 0.5).sum()))
+    # This estimator takes no formula and no family, so the advice names the one that does.
+    other = phrase("An inlier.Regression with", "The model `regression` with")
+    remarks = lacks(fitted, own_flags=int((good <= 0.5).sum()))
+    return [replace(one, advice=one.advice.replace("A formula with", other)) for one in remarks]
 
 
 def _patterns(bound: BoundStory, site: str, flags: Array, x: Any, y: Any) -> Iterator[tuple[str, str]]:
