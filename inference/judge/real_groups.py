@@ -81,7 +81,9 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
             "continue the others": 6 * np.exp(-gap / 0.15) - 2 * np.log1p(gap),
         }
         ties.append([value, count, expit(-_LOG_ODDS_OF_REAL - sum(signs.values())) if is_usual[place] else 0.0])
-    return np.reshape(ties, (-1, 3))
+    # If they leave no rows to learn from, they are simply the values that the response takes.
+    is_all_tied = len(rows.y) - sum(count for _, count, _ in ties) < 3
+    return np.reshape([] if is_all_tied else ties, (-1, 3))
 
 
 def _too_many(share: float) -> float:

@@ -138,7 +138,10 @@ class LatentScale:
 
 def _resolution(y: Array) -> float:
     """A small gap between distinct values, but not so small that the two ends of a span could not be told apart."""
-    gaps, spread = np.diff(np.unique(y)), robust_sd(y - np.median(y))
+    values, counts = np.unique(y, return_counts=True)
+    gaps, spread = np.diff(values), robust_sd(y - np.median(y))
+    if len(gaps) < 3 and len(shared := values[counts >= 3]) > 1:  # Such as a response of 0 or 1.
+        return float(np.diff(shared).min())
     if len(gaps) < 3:  # One wild value among ties says nothing of the rounding.
         return 1e-6 * float(abs(np.median(y)) or gaps.min(initial=1.0))
     return float(max(np.quantile(gaps, 0.1, method="lower"), 1e-7 * spread))

@@ -170,3 +170,18 @@ def test_small_clean_tables_are_seldom_sure_of_an_error():
     tables = [(x := rng.normal(size=(8, 3)), x[:, 0] + rng.normal(size=8)) for _ in range(60)]
     sure = [inlier.LinearRegression().fit(x, y).label_error_proba_.max() > 0.9 for x, y in tables]
     assert sum(sure) <= 3
+
+
+@pytest.mark.parametrize("has_a_slip", [False, True])
+@pytest.mark.parametrize("share", [0.5, 0.9])
+def test_a_line_through_zeros_and_ones_is_least_squares(share, has_a_slip):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(300, 1)), rng.binomial(1, share, 300).astype(float)
+    fit = inlier.LinearRegression().fit(x, np.append(1e4 if has_a_slip else y[0], y[1:]))
+    assert list(fit.slips_.index) == ([0] if has_a_slip else [])
+    assert fit.predict(x) == pytest.approx(linear_model.LinearRegression().fit(x, y).predict(x), abs=0.02)
+
+
+def test_a_response_whose_values_are_all_heaps_is_fitted():
+    x = np.random.default_rng(0).normal(size=(300, 1))
+    assert np.isfinite(inlier.LinearRegression().fit(x, np.tile([0.0, 10, 11, 50], 75)).predict(x)).all()
