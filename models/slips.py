@@ -7,7 +7,8 @@ import numpy as np
 
 from inlier.models.aliases import Array
 
-STAND_INS = (0, -1, -9, 99, -99, 999, -999, 9999, -9999, 99999, -99999)
+NINES = (-9, 99, -99, 999, -999, 9999, -9999, 99999, -99999)
+STAND_INS = (0, -1, *NINES)
 """What people write for "unknown"."""
 DECIMAL_FACTORS = (10.0, 0.1, 100.0, 0.01, 1000.0, 0.001)
 _FACTORS_IN_WORDS = {10: "ten", 100: "a hundred", 1000: "a thousand"}

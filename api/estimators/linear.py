@@ -31,7 +31,7 @@ from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.families.pilot_lines import Pilot
 from inlier.models.families.student_response import StudentResponse
 from inlier.models.families.student_rows import StudentRows
-from inlier.models.priors.column_summary import ColumnSummary
+from inlier.models.priors.column_summary import ColumnSummary, summarise_column
 from inlier.models.priors.gamma import LEAST_DOF
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
@@ -66,9 +66,15 @@ def _after_judge(options: Options, training: Training) -> Story:
         defaults.judge = learn_judge("real", responses_of(training.sample))
         good = without_errors(defaults.judge(responses_of(training.sample)), training.sample)
         sd = np.sqrt(np.cov(responses_of(good).y, aweights=good.weights, ddof=0))
-        defaults.summary = replace(summary, scale=np.append(summary.scale[:-1], max(summary.scale[-1], sd)))
+        good = good[np.asarray(good.weights) >= min(0.5, np.asarray(good.weights).max())]
+        _, scale, noise, resolution, *_ = summarise_column(responses_of(good).y)
+        defaults.summary = replace(
+            summary,
+            scale=np.append(summary.scale[:-1], max(scale, sd)),
+            noise=np.append(summary.noise[:-1], min(summary.noise[-1], noise)),
+            resolution=np.append(summary.resolution[:-1], min(summary.resolution[-1], resolution)),
+        )
         if (marks_a_gap := _marks_a_gap(training)).any():
-            good = good[np.asarray(good.weights) > 0.5]
             residuals = good.y - linear_model.LinearRegression().fit(good.x, good.y).predict(good.x)
             defaults.widening = widening_of(residuals, good.x, marks_a_gap)
     summary = defaults.summary

@@ -8,7 +8,7 @@ from scipy import linalg
 from scipy.special import softmax
 
 from inlier.inference.judge.fitting import FittedReading, JudgedTable, fit_reading
-from inlier.inference.judge.real_groups import chance_of_misfit, chance_of_slips, find_ties
+from inlier.inference.judge.real_groups import chance_of_misfit, chance_of_slips, common_values, find_ties
 from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array
 from inlier.models.judge import priors
@@ -37,7 +37,7 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
     """The same rows always give the same judge."""
     if len(rows.y) > MOST_ROWS and not rows.by_group:
         rows = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows.y))[:MOST_ROWS]))
-    ties = find_ties(rows, LatentScale.of(values, rows))
+    ties, common = find_ties(rows, LatentScale.of(values, rows)), common_values(rows.y)
     rows = rows.take(~np.isin(rows.y, ties[:, 0]) | (rows.censoring is not None and rows.censoring != 0))
     scale, terms = LatentScale.of(values, rows), JudgeTerms.linear(rows)
     linear = terms.design(rows)
@@ -61,7 +61,7 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
     kept = chances @ [fit.proba[0] for fit in fits]
     good = rows.y[kept >= min(0.5, kept.max())].astype(float)
     median = float(np.median(good))
-    return Judge(terms, table.wild, readings, leverage_root, ties, median, float(linalg.norm(good - median)))
+    return Judge(terms, table.wild, readings, leverage_root, ties, common, median, float(linalg.norm(good - median)))
 
 
 def _weighed(fit: FittedReading, chance: float, table: JudgedTable) -> WeighedReading:
@@ -102,7 +102,7 @@ def _robust_line(scale: LatentScale, rows: Responses, design: JudgeDesign) -> tu
         weighted = x.T * (central * weights)
         line = np.linalg.solve(weighted @ x + ridge, weighted @ latent)
         errors = latent - x @ line
-    noise = 1.4826 * np.quantile(abs(errors), min(0.5 + 0.5 * x.shape[1] / len(x), 0.75))
+    noise = 1.4826 * np.quantile(abs(errors), min(0.5 + 0.5 * x.shape[1] / len(x), 0.75), method="lower")
     return replace(scale, noise=max(float(noise), least)), line
 
 
@@ -135,7 +135,11 @@ def _is_plausible(fit: FittedReading) -> bool:
 
 
 class _Search:
-    """The readings on one latent scale. The first has wild values alone. The others start from it or a line."""
+    """The readings on one latent scale.
+
+    The plain reading has wild values alone. It is fitted to the central rows first, and then to all. A reading with a
+    named slip starts from the central fit (`_curved`) or from the robust line (`_straight`), whichever suits that slip.
+    """
 
     def __init__(self, line: Reading, table: JudgedTable, is_transformed: bool) -> None:
         self._table, self._is_transformed, design = table, is_transformed, table.design

@@ -12,7 +12,7 @@ from inlier.models.aliases import Array
 from inlier.models.judge.reading import ANY_VALUE
 from inlier.models.judge.scale import LatentScale, Responses
 from inlier.models.judge.terms import spread_of
-from inlier.models.slips import STAND_INS, SlipKind
+from inlier.models.slips import NINES, STAND_INS, SlipKind
 
 _LOG_ODDS_OF_REAL = -4.5
 """Before any sign is read."""
@@ -41,6 +41,8 @@ def chance_of_slips(fit: FittedReading, table: JudgedTable, *, is_transformed: b
             signs["spread changes"] = 5 * float((design.spread @ reading.spread).std())
             signs["skewed"] = 3 * abs(reading.shape.skew)
             signs["transformed"] = 1.5 if is_transformed else 0.0
+    if not reading.scale.is_discrete:
+        signs["heaped"] = _heaped(table.rows.y, claimed)
     if kind not in (SlipKind.OTHER_ROW, SlipKind.NOISE):
         signs["overlap"] = 25 * (0.8 - claimed @ claimed / count)
     if kind in (SlipKind.DECIMAL, SlipKind.DIGIT, SlipKind.REVERSED):
@@ -76,7 +78,7 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
             continue
         gap = float(np.quantile(distances, 0.01) / spread_of(rest[:, None])[0])
         signs = {
-            "many": _too_many(count / len(y)),
+            "many": _too_many(count / len(y)) * (1 if value in NINES else 3),  # "None" is often the true answer.
             "follow the predictors": _dependence(x, 1.0 * (y == value), np.ones(len(y))),
             "continue the others": 6 * np.exp(-gap / 0.15) - 2 * np.log1p(gap),
         }
@@ -86,8 +88,21 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
     return np.reshape([] if is_all_tied else ties, (-1, 3))
 
 
+def common_values(y: Array) -> Array:
+    """Those that a twentieth of the rows share, and at least five. A run of nines is no ordinary value."""
+    values, counts = np.unique(y, return_counts=True)
+    return values[(counts >= max(5, len(y) / 20)) & ~np.isin(values, NINES)].astype(float)
+
+
 def _too_many(share: float) -> float:
     return 2 * (share / 0.2) ** 2
+
+
+def _heaped(y: Array, claimed: Array) -> float:
+    """Slips scatter. Rows that share a few values are levels of a rating scale, or sit on a limit."""
+    _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
+    share = np.average(np.maximum(counts[value] - 3, 0) / len(y), weights=claimed + 1e-12)
+    return float(8 * (share / 0.04) ** 2)
 
 
 def _nearness(sds: float) -> float:

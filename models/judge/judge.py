@@ -65,6 +65,8 @@ class Judge:
     """Its product with a row's linear terms has that row's leverage as its square."""
     ties: Array
     """In each row: a value, its count, and the probability that it stands for an unknown. No reading sees these."""
+    common_values: Array
+    """So many rows share each of these that it is not wild, such as a level of a rating scale."""
     good_median: float
     good_norm: float
     """The root of the good responses' sum of squares about their median."""
@@ -169,11 +171,7 @@ class Judge:
         others = np.maximum(counts[:, None] - normalise(logs)[1], 0)
         others += np.array([GOOD_PRIOR_COUNT, *[_LEAST_COUNT] * len(reading.slips)])[:, None]
         proba = normalise(logs + np.log(others) - reading.log_shares[:, None])[1]
-        # Past the end of a curve the reading cannot tell what is good, and a value that falls short of the line passes.
-        doubt = (reading.bend * design.beyond / _LOST_SDS) ** 2 / np.exp(2 * (design.spread @ reading.spread))
-        latent = reading.scale.middle(rows)
-        passes = weighed.remote_share**2 * doubt / (1 + doubt) * (latent * (location - latent) > 0)
-        passes = np.maximum(passes, weighed.misfit * is_ordinary(latent))
+        passes = self._chance_of_passing(weighed, rows, design, location)
         is_wild = [False, *(slip.kind == SlipKind.ANY_VALUE for slip in reading.slips)]
         proba[0] += passes * proba[is_wild].sum(0)
         proba[is_wild] *= 1 - passes
@@ -187,6 +185,20 @@ class Judge:
             explanations.append(Explanation(Slip(SlipKind.STAND_IN, value), stands_in * is_tied, None))
             logs = np.vstack([logs, safe_log(is_tied * stands_in * tied / (tied + counts.sum()))])
         return explanations, logs
+
+    def _chance_of_passing(
+        self, weighed: WeighedReading, rows: Responses, design: JudgeDesign, location: Array
+    ) -> Array:
+        """That a value which looks wild is good, because the reading does not hold in its row. There are three ways.
+
+        The row lies past the end of the curves, and its value falls short of the line, as if the true curve levelled
+        off. Or the reading's wild values follow the predictors, and this one is of an ordinary size. Or it is common.
+        """
+        reading, latent = weighed.reading, weighed.reading.scale.middle(rows)
+        doubt = (reading.bend * design.beyond / _LOST_SDS) ** 2 / np.exp(2 * (design.spread @ reading.spread))
+        falls_short = latent * (location - latent) > 0
+        levels_off = weighed.remote_share**2 * doubt / (1 + doubt) * falls_short
+        return np.max([levels_off, weighed.misfit * is_ordinary(latent), np.isin(rows.y, self.common_values)], axis=0)
 
 
 def is_ordinary(latent: Array) -> Array:

@@ -210,7 +210,9 @@ def test_the_scale_is_still_a_standard_deviation_under_heavy_tails(seed):
     x, errors = rng.normal(size=(3000, 1)), rng.standard_t(6, 3000)
     fit = inlier.LinearRegression().fit(x, x[:, 0] + errors)
     # The sd of a sample's sd is about 0.025 here, and the coin takes a few of the farthest.
-    assert fit.scale_ == pytest.approx(np.sqrt(1.5), abs=0.12) and 4 < fit.summary().loc["noise_dof", "estimate"] < 11
+    joint = inlier.LinearRegression(prior={"dof": (2, 0.1)}).fit(x, x[:, 0] + errors)
+    assert [fit.scale_, joint.scale_] == pytest.approx([np.sqrt(1.5)] * 2, abs=0.12)
+    assert 4 < joint.summary().loc["noise_dof", "estimate"] < 11
     assert inlier.Gaussian().fit(errors[:, None]).covariance_[0, 0] ** 0.5 == pytest.approx(np.sqrt(1.5), abs=0.12)
 
 

@@ -185,3 +185,15 @@ def test_a_line_through_zeros_and_ones_is_least_squares(share, has_a_slip):
 def test_a_response_whose_values_are_all_heaps_is_fitted():
     x = np.random.default_rng(0).normal(size=(300, 1))
     assert np.isfinite(inlier.LinearRegression().fit(x, np.tile([0.0, 10, 11, 50], 75)).predict(x)).all()
+
+
+@pytest.mark.parametrize("levels", [[0, 25, 50, 100], [1, 2, 3], [1, 2, 3, 4, 5], [0, 10, 11, 50], [12]], ids=str)
+def test_no_level_of_a_rating_scale_is_a_slip(levels):
+    for seed in range(5, 8):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(300, 1)), rng.choice(levels, 300).astype(float)
+        clean = inlier.LinearRegression().fit(x, y)
+        y[0] = 10_000
+        spoiled = inlier.LinearRegression().fit(x, y)
+        assert clean.slips_.empty and list(spoiled.slips_.index) == [0]
+        assert spoiled.scale_ == pytest.approx(clean.scale_, rel=0.05)

@@ -111,10 +111,12 @@ def test_coins_and_kinds_summed_out_equal_their_enumeration():
         pm.Poisson("y", 20, observed=y)
     model = inlier.tolerant(plain, rate=rate)
     point = {"y_log_overdispersion": np.log(0.5), "y_log_tail": np.log(0.25), "y_slip_log_odds": [np.log(odds)]}
+    point["y_far_log_odds"] = np.log(3)
 
     above, scale = (1 + np.median(y)) / 0.5 * 1.25, 20 * (1 + 31)
     good = stats.betanbinom(20 / 0.25, 1 + above / 0.25, above).pmf(y)
-    any_value = (1 + y / scale) ** -2 - (1 + (y + 1) / scale) ** -2
+    fence = 4 * (1 + 31)
+    any_value = ((1 + y / scale) ** -2 - (1 + (y + 1) / scale) ** -2 + 3 * (y >= fence) * fence / (y * (y + 1))) / 4
     digit = stats.poisson(20).pmf(y // 10) * np.where(y % 10, 0.05, 0.55)
     share = odds / (1 + odds) * (1 - 0.99 * rate**2)
     table = np.array([(1 - rate) * good, rate * (1 - share) * any_value, rate * share * digit])
