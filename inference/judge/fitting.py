@@ -159,7 +159,10 @@ class ReadingPosterior:
         return self._weights @ log_likelihood - standard @ standard / 2 + self._counts @ reading.log_shares, gradient
 
     def information(self) -> Array:
-        """The diagonal of the expected curvature, at the last point. The terms are nearly uncorrelated."""
+        """The diagonal of the expected curvature, at the last point. The terms are nearly uncorrelated.
+
+        Its constants are rough Fisher informations for one row. They set only the steps and the Occam factors.
+        """
         slips, design, weighted = self._reading.slips, self._design, self.proba * self._weights
         informs = weighted[[True, *(slip.can_be_undone for slip in slips)]].sum(0)
         scale, precision = self._reading.scale, np.exp(-2 * self.log_spread)

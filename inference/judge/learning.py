@@ -20,8 +20,9 @@ from inlier.models.slips import DECIMAL_FACTORS, Slip, SlipKind
 
 MOST_ROWS = 4_000
 """A longer table without groups is learned from so many of its rows."""
-_LOG_PRIOR_ODDS = {SlipKind.OFFSET: 1.5, SlipKind.OTHER_ROW: 0.0, SlipKind.NOISE: 0.0, SlipKind.UNIT: -3.0}
-"""Of a reading with that slip, against one without. Each other slip has −1."""
+_LOG_PRIOR_ODDS = {SlipKind.OFFSET: 2.3, SlipKind.OTHER_ROW: 0.0, SlipKind.NOISE: 0.0, SlipKind.UNIT: -3.0}
+"""Of a reading with that slip, against one without. Each other slip has −1. An offset pays for its free size in the
+evidence, and competes with skew."""
 _LOG_ODDS_OF_LOGS = -2.0
 _HOPELESS = 15.0
 """In log evidence, below that of the response's own scale."""
