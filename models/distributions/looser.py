@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions import transforms
-from pymc.distributions.dist_math import betaln, binomln
+from pymc.distributions.dist_math import betaln
 from pymc.distributions.distribution import SymbolicRandomVariable
 from pymc.distributions.shape_utils import implicit_size_from_params, rv_size_is_none
 from pymc.logprob.abstract import _logprob
@@ -108,10 +108,24 @@ class BetaNegativeBinomial(_LooserRV):
         return ways + betaln(above + below, level + value) - betaln(below, level)
 
 
-def _log_rising(start: Tensor, count: Tensor) -> Tensor:
-    """log[Γ(start + count) / (Γ(start) start^count)]. For a large start, Stirling's series keeps the digits."""
-    series = (start + count - 0.5) * pt.log1p(count / start) - count - count / (12 * start * (start + count))
-    return pt.where(start > 1000, series, pt.gammaln(start + count) - pt.gammaln(start) - count * pt.log(start))
+def _stirling_rest(x: Tensor) -> Tensor:
+    """log Γ(x) − x log x + x, which is small however large x is."""
+    series = (LOG_2PI - pt.log(x)) / 2 + 1 / (12 * x)
+    return pt.where(x > 1000, series, pt.gammaln(x) - x * pt.log(x) + x)
+
+
+def _log_ratio(above: Tensor, below: Tensor, difference: Tensor) -> Tensor:
+    """Keeps its digits where the two are close. `difference` is above − below, worked out without them."""
+    is_close = abs(difference) < below / 2
+    return pt.where(is_close, pt.log1p(pt.where(is_close, difference, 0) / below), pt.log(above / below))
+
+
+def _count_term(count: Tensor, expected: Tensor) -> Tensor:
+    """count · log(expected) − count − log(count!), written so that no large numbers cancel."""
+    some = pt.maximum(count, 1)
+    return pt.where(
+        count > 0, some * _log_ratio(expected, some, expected - some) - _stirling_rest(some) - pt.log(some), 0
+    )
 
 
 class NegativeBinomial(_LooserRV):
@@ -126,8 +140,8 @@ class NegativeBinomial(_LooserRV):
 
     @staticmethod
     def logp(value: Tensor, mean: Tensor, shape: Tensor) -> Tensor:
-        as_poisson = value * pt.log(mean) - pt.gammaln(value + 1)
-        return as_poisson + _log_rising(shape, value) - (shape + value) * pt.log1p(mean / shape)
+        pooled = (shape + value) * _log_ratio(shape + value, shape + mean, value - mean)
+        return _count_term(value, mean) + pooled + _stirling_rest(shape + value) - _stirling_rest(shape)
 
 
 class BetaBinomial(_LooserRV):
@@ -143,9 +157,11 @@ class BetaBinomial(_LooserRV):
     @staticmethod
     def logp(value: Tensor, trials: Tensor, chance: Tensor, weight: Tensor) -> Tensor:
         rest = pt.maximum(trials - value, 0)
-        as_binomial = binomln(value + rest, value) + value * pt.log(chance) + rest * pt.log1p(-chance)
-        rising = _log_rising(weight * chance, value) + _log_rising(weight * (1 - chance), rest)
-        return pt.where(value > trials, -np.inf, as_binomial + rising - _log_rising(weight, trials))
+        # Two negative binomials, given their sum.
+        total = pt.maximum(trials, 1)
+        successes = NegativeBinomial.logp(value, total * chance, weight * chance)
+        failures = NegativeBinomial.logp(rest, total * (1 - chance), weight * (1 - chance))
+        return pt.where(value > trials, -np.inf, successes + failures - NegativeBinomial.logp(trials, total, weight))
 
 
 COUNTS = (BetaNegativeBinomial, NegativeBinomial, BetaBinomial)

@@ -229,4 +229,5 @@ def test_counts_in_the_millions_converge():
         rng = np.random.default_rng(0)
         pm.Poisson("y", pm.LogNormal("mean", 10, 5), observed=rng.poisson(1e6, 100))
         pm.Binomial("k", 10**5, pm.Beta("chance", 1, 1), observed=rng.binomial(10**5, 0.2, 100))
-    assert inlier.fit(inlier.tolerant(plain)).attrs["converged"]
+    model = inlier.tolerant(plain)
+    assert all(inlier.fit(model, random_seed=seed).attrs["converged"] for seed in (4, 5))
