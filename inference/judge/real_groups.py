@@ -25,7 +25,8 @@ def chance_of_slips(fit: FittedReading, table: JudgedTable, *, is_transformed: b
     named = [slip for slip in reading.slips if slip != ANY_VALUE]
     kind, claimed = named[0].kind, fit.proba[-len(named) :].sum(0)
     count, weights = claimed.sum() + 1e-9, 1 - design.remoteness
-    share = count / (len(claimed) + table.ties[:, 1].sum())
+    # A wild value may have replaced a tied one. What any other slip is traced back to is among these rows.
+    share = count / (len(claimed) + (table.ties[:, 1].sum() if kind == SlipKind.ANY_VALUE else 0))
     # A class that is drawn at random is often the right one.
     signs = {"many": _too_many(share / (2 if reading.scale.values == "classes" else 1))}
     if reading.scale.values != "classes":

@@ -64,6 +64,7 @@ def test_units_and_origins_change_no_probability(seed):
     [
         ("ggplot2", "diamonds", "price", ["carat"]),
         ("AER", "CPS1985", "wage", ["education", "experience"]),
+        ("AER", "PSID1976", "hours", ["education"]),
         ("MASS", "mammals", "brain", ["body"]),
         ("MASS", "mcycle", "accel", ["times"]),
         ("MASS", "Boston", "crim", ["lstat"]),
