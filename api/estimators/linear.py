@@ -65,7 +65,7 @@ def _after_judge(options: Options, training: Training) -> Story:
     if defaults.judge is None or defaults.summary is None:
         defaults.judge = learn_judge("real", responses_of(training.sample))
         good = without_errors(defaults.judge(responses_of(training.sample)), training.sample)
-        sd = np.sqrt(np.cov(responses_of(good).y, aweights=good.weights, ddof=0))
+        sd = float(np.cov(responses_of(good).y, aweights=good.weights, ddof=0)) ** 0.5
         good = good[np.asarray(good.weights) >= min(0.5, np.asarray(good.weights).max())]
         _, scale, noise, resolution, *_ = summarise_column(responses_of(good).y)
         defaults.summary = replace(
