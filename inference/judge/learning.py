@@ -20,9 +20,11 @@ from inlier.models.slips import DECIMAL_FACTORS, Slip, SlipKind
 
 MOST_ROWS = 4_000
 """A longer table without groups is learned from so many of its rows."""
-_LOG_PRIOR_ODDS = {SlipKind.OFFSET: 2.3, SlipKind.OTHER_ROW: 0.0, SlipKind.NOISE: 0.0, SlipKind.UNIT: -3.0}
+_LOG_PRIOR_ODDS = {SlipKind.OFFSET: 2.5, SlipKind.OTHER_ROW: 0.0, SlipKind.NOISE: 0.0, SlipKind.UNIT: -3.0}
 """Of a reading with that slip, against one without. Each other slip has −1. An offset pays for its free size in the
 evidence, and competes with skew."""
+_USUAL_OFFSETS = 8
+"""An offset is a batch's fault. The odds of one fall in proportion as fewer rows than this share it."""
 _LOG_ODDS_OF_LOGS = -2.0
 _HOPELESS = 15.0
 """In log evidence, below that of the response's own scale."""
@@ -263,7 +265,8 @@ class _Search:
     def _score(self, fit: FittedReading) -> float:
         kinds = [slip.kind for slip in fit.reading.slips if slip != ANY_VALUE]
         of_scale = _LOG_ODDS_OF_LOGS if self._is_transformed else 0.0
-        return fit.log_evidence + of_scale + sum(_LOG_PRIOR_ODDS.get(kind, -1.0) for kind in kinds)
+        of_few = min(0.0, np.log(fit.proba[-1].sum() / _USUAL_OFFSETS + 1e-9)) if SlipKind.OFFSET in kinds else 0.0
+        return fit.log_evidence + of_scale + of_few + sum(_LOG_PRIOR_ODDS.get(kind, -1.0) for kind in kinds)
 
     def _other_rows(self) -> OtherRows:
         """Each is widened by the gap to its neighbours, so that the mixture has no holes."""
