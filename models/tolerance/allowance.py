@@ -26,6 +26,8 @@ from inlier.models.tolerance.graphs import evaluated, on_present_data, parameter
 _FEWEST_FOR_A_SHAPE = 11
 _LARGE_COUNT = 100
 """Past this, a beta negative binomial that is near a Poisson loses too many digits for an optimiser."""
+_LOG_RANGE = (-11, 15)
+"""Of a tail or an overdispersion. Far beyond, a density is rounding error, which an optimiser would climb."""
 _TINY = 1e-12
 """Keeps a mean of 0, or a chance of 0 or 1, from the pole of the gamma function."""
 
@@ -120,9 +122,9 @@ def _zero_inflated(name: str, dist: Tensor, values: Array) -> Allowance | None:
 
 
 def _declare_tail(name: str, log_sd: float = 1.5) -> Tensor:
-    return pt.exp(pm.Normal(f"{name}_log_tail", -2, log_sd))
+    return pt.exp(pm.Normal(f"{name}_log_tail", -2, log_sd).clip(*_LOG_RANGE))
 
 
 def _declare_overdispersion(name: str) -> Tensor:
     """About how much variance a typical row has beyond the user's, as a multiple of the user's."""
-    return pt.exp(pm.Normal(f"{name}_log_overdispersion", -2, 2))
+    return pt.exp(pm.Normal(f"{name}_log_overdispersion", -2, 2).clip(*_LOG_RANGE))

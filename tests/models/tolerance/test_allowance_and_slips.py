@@ -210,7 +210,7 @@ def test_the_mean_of_clean_skewed_data_is_kept(family, seed):
     y = simulate(np.random.default_rng(seed))
     with pm.Model() as plain:
         declare(pm.Uniform("mean", 0, 40, initval=y.mean()), y)
-    idata = inlier.fit(inlier.tolerant(plain))
+    idata = inlier.fit(inlier.tolerant(plain), random_seed=seed)
     assert abs(idata["posterior"]["mean"].item() - y.mean()) < 1.5 * stats.sem(y)
     assert (idata["outliers"]["y"] > 0.5).mean() <= 0.01
 
