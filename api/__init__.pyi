@@ -15,6 +15,7 @@ from .estimators.logistic import LogisticRegression as LogisticRegression
 from .estimators.mean_shift import MeanShift as MeanShift
 from .estimators.naive_bayes import NaiveBayes as NaiveBayes
 from .estimators.regression import Regression as Regression
+from .estimators.series import TimeSeries as TimeSeries
 from .estimators.text import BernoulliNB as BernoulliNB
 from .estimators.text import MultinomialNB as MultinomialNB
 from .fitting import fit as fit

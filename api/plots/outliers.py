@@ -12,12 +12,14 @@ from inlier.estimators.linear import LinearRegression
 from inlier.estimators.mean_shift import MeanShift
 from inlier.estimators.options import need_site
 from inlier.estimators.regression import Regression
+from inlier.estimators.series import TimeSeries
 from inlier.estimators.shared_help import with_shared_help
 from inlier.plots.default_columns import ranked_columns
 from inlier.plots.fits import draw_clusters, draw_density, draw_ellipse, draw_line, draw_slips, fitted_values
 from inlier.plots.points import draw_points, plot_by_row, positions
 from inlier.plots.regression import plot_responses
 from inlier.plots.results import is_result, plot_result
+from inlier.plots.series import plot_series
 from inlier.plots.style import axes_or_new, legend_below
 from inlier.plots.subject import PlotData, subject_of
 
@@ -47,7 +49,8 @@ def plot_outliers(
         A fitted estimator, an audit, or the result of `inlier.fit` or `inlier.outlier_proba`.
     x, y : column name, optional
         The column, or the target, on each axis. By default, those that show the outliers best. For a model of your
-        own, `y` names the variable, and `x` is a value for each entry or the name of a `pm.Data`.
+        own, `y` names the variable, and `x` is a value for each entry or the name of a `pm.Data`. For a `TimeSeries`,
+        `y` picks one of several series.
     site : {"labels", "rows", "cells"}, optional
         Whose probability to show. By default each row gets its highest at any site.
     {ax_and_returns}
@@ -66,6 +69,11 @@ def plot_outliers(
     if isinstance(fit, Regression):
         need_site(site or "labels", ("labels",))
         return plot_responses(fit, x, y, ax)
+    if isinstance(fit, TimeSeries):
+        need_site(site or "rows", ("rows",))
+        if x is not None:
+            raise ValueError("A series is drawn against its times. To pick one of several, pass its name as y.")
+        return plot_series(fit, y, ax)
     subject = subject_of(fit)
     if site is not None:
         need_site(site, subject.sites)

@@ -7,7 +7,7 @@ the compiler use vector instructions.
 import hashlib
 import pickle
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any, NamedTuple, get_type_hints
@@ -51,29 +51,36 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))).hexdigest()[:12]
+def _digest(*sources: Path) -> str:
+    files = (path for source in sources for path in (sorted(source.rglob("*.py")) if source.is_dir() else [source]))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+
+def cached_on_disk(compiler: Callable[..., Any], function: Any, name: str, *sources: Path, **names: Any) -> Any:
+    """`compiler(cache=...)` is a decorator of numba's that compiles at once. `names` join the globals of `function`.
+
+    numba watches only a function's own file, so the cached name holds a digest of the files or folders `sources`.
+    """
+    twin = FunctionType(function.__code__, function.__globals__ | names)
+    twin.__qualname__ = f"{name}_{_digest(*sources)}"
+    try:
+        return compiler(cache=True)(twin)
+    except (EOFError, pickle.UnpicklingError):  # A crash or a full disk cut a file of the cache short.
+        FunctionCache(twin).flush()
+        return compiler(cache=True)(twin)
+    except (RuntimeError, OSError):  # No folder can be written, or the disk is full, so each process compiles anew.
+        return compiler(cache=False)(twin)
 
 
 def native(function: Any, signature: Any, name: str = "", **names: Any) -> Any:
-    """A C function, cached on disk. `names` are added to the globals of `function`.
-
-    numba watches only a function's own file, so the cached name holds a digest of every file of this package.
-    """
+    """A C function, cached on disk."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise ValueError(
             "NUTS needs numba for this model, but NUMBA_DISABLE_JIT is set. Unset it, or use "
             f"{setting(method='laplace')}."
         )
-    twin = FunctionType(function.__code__, function.__globals__ | names)
-    twin.__qualname__ = f"{name or function.__name__}_{_digest(_SOURCES)}"
-    try:
-        return numba.cfunc(signature, cache=True, **_OPTIONS)(twin)
-    except (EOFError, pickle.UnpicklingError):  # A crash or a full disk cut a file of the cache short.
-        FunctionCache(twin).flush()
-        return numba.cfunc(signature, cache=True, **_OPTIONS)(twin)
-    except (RuntimeError, OSError):  # No folder can be written, or the disk is full, so each process compiles anew.
-        return numba.cfunc(signature, **_OPTIONS)(twin)
+    compiler = partial(numba.cfunc, signature, **_OPTIONS)
+    return cached_on_disk(compiler, function, name or function.__name__, _SOURCES, **names)
 
 
 def loader(kinds: list[Any]) -> Any:

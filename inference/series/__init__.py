@@ -1,0 +1,1 @@
+"""Fitting a series. `fitting.fit_series` is the entry, and takes plain arrays."""

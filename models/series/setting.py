@@ -1,0 +1,123 @@
+"""All that is fixed before sampling, and that takes a series from the user's units to the model's and back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from inlier.models.aliases import Array
+from inlier.models.series.seasons import Seasons
+from inlier.models.series.spread import Spread
+from inlier.models.series.story import Observed
+
+_WILDEST = 1e5
+"""Values further out than this many ranges of the bulk would take the others' digits, and are as wrong when clipped."""
+_LEAST_GROWTH = 1.5
+
+
+class Setting(NamedTuple):
+    times: Array
+    """In usual steps from the first value."""
+    values: Array
+    regressors: Array
+    knee: float
+    """Unless it is 0, the model is of asinh(value / knee): a logarithm above the knee, and a line through 0 below."""
+    origin: float
+    unit: float
+    """A forecast's usual error. The model's values are distances, in these, from `origin`."""
+    seasons: Seasons
+    spread: Spread
+
+    @classmethod
+    def rough(
+        cls, times: Array, values: Array, regressors: Array, lengths: tuple[float, ...], knee: float
+    ) -> "Setting":
+        """With an even spread, and a unit from the differences that vary least."""
+        warped = _warped(values, knee)
+        low, middle, high = np.quantile(np.unique(warped), [0.25, 0.5, 0.75], method="nearest")
+        warped = warped.clip(middle - _WILDEST * (high - low), middle + _WILDEST * (high - low))
+        origin = float(np.median(warped[:5]))
+        seasons, moved = Seasons.learn(times, warped, lengths), ~_repeats(values)
+        steps = np.diff(warped, prepend=np.nan)
+        differences = [
+            steps,
+            *(steps - np.r_[np.full(lag, np.nan), steps[:-lag]] for lag in _lags(lengths, len(times))),
+        ]
+        sizes = [np.abs(one[moved & ~np.isnan(one)]) for one in differences]
+        setting = cls(times, values, regressors, knee, origin, 1.0, seasons, Spread.even(len(times)))
+        return setting.with_unit(min(1.2 * np.median(one) for one in sizes if len(one)))
+
+    def with_unit(self, unit: float) -> "Setting":
+        """No forecast is much finer than the values' resolution."""
+        levels = np.unique(self.values)
+        middle = np.median(self.values)
+        resolution = np.diff(levels).min() / (np.hypot(middle, self.knee) if self.knee else 1)
+        return self._replace(unit=float(max(unit, resolution / 2, 1e-9 * abs(_warped(middle, self.knee)))))
+
+    @property
+    def repeats(self) -> Array:
+        return _repeats(self.values)
+
+    @property
+    def log_jacobian(self) -> float:
+        widths = np.hypot(self.values, self.knee) if self.knee else np.ones(len(self.values))
+        return -float(np.log(widths * self.unit).sum())
+
+    def to_model(self, values: Array) -> Array:
+        return (_warped(values, self.knee) - self.origin) / self.unit
+
+    def from_model(self, values: Array) -> Array:
+        warped = self.origin + self.unit * values
+        return self.knee * np.sinh(warped.clip(-300, 300)) if self.knee else warped
+
+    def observed(self) -> Observed:
+        """A repeated value says nothing of the noise, so it counts towards the prior that the scale is one unit."""
+        values = self.to_model(self.values)
+        reach = _WILDEST * (1 + np.median(np.abs(values)))
+        return Observed(
+            values.clip(-reach, reach),
+            np.diff(self.times, prepend=self.times[0]),
+            self.design(self.times, self.regressors),
+            self.seasons.phases,
+            self.spread.each,
+            1 + float(self.repeats.sum()) / 2,
+        )
+
+    def design(self, times: Array, regressors: Array) -> Array:
+        own, new = self._columns(self.times, self.regressors), self._columns(times, regressors)
+        return np.ascontiguousarray(np.c_[self.seasons.indicators(times), (new - own.mean(axis=0)) * self.stretches])
+
+    @property
+    def stretches(self) -> Array:
+        """What each regressor is multiplied by, so that by its prior it may explain all that the series varies."""
+        own = self._columns(self.times, self.regressors)
+        low, high = np.quantile(_warped(self.values, self.knee), [0.05, 0.95]) / self.unit
+        return np.divide(
+            1 + high - low,
+            2 * own.std(axis=0),
+            out=np.zeros(own.shape[1]),
+            where=np.ptp(own, axis=0) > 1e-9 * np.abs(own).max(axis=0, initial=0),
+        )
+
+    def _columns(self, times: Array, regressors: Array) -> Array:
+        return np.c_[self.seasons.regressors(times, self.times[-1]), regressors]
+
+
+def knees(values: Array) -> list[float]:
+    """Those worth a try: none, and if the series is of amounts that vary widely, a mild one and nearly a logarithm."""
+    low, high = np.quantile(values, [0.05, 0.95])
+    if low < 0 or high <= _LEAST_GROWTH * low:
+        return [0.0]
+    small, middle = np.quantile(values[values > 0], [0.05, 0.5])
+    return [0.0, float(middle), float(small / 2)]
+
+
+def _warped(values: Array, knee: float) -> Array:
+    return np.arcsinh(values / knee) if knee else values
+
+
+def _repeats(values: Array) -> Array:
+    return np.diff(values, prepend=np.nan) == 0
+
+
+def _lags(lengths: tuple[float, ...], count: int) -> list[int]:
+    return [lag for lag in (1, *map(round, lengths)) if lag < count - 3]
