@@ -10,13 +10,13 @@ from inlier.auditing.labels.class_gaps import class_gaps
 from inlier.auditing.labels.label_features import Features, Predictors
 from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, groups_to_hold_out
 from inlier.auditing.labels_in import lone_label_proba
-from inlier.inference.label_noise.confusion import fit_noise
 from inlier.inference.label_noise.posterior import (
     LabelClasses,
     LabelPosterior,
     posterior_from_scores,
     posterior_without_models,
 )
+from inlier.inference.label_noise.rates import any_scale, fit_noise
 from inlier.models.aliases import Array
 
 
@@ -69,6 +69,6 @@ def _pooled(
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
     left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
-    posterior = fit_noise(inside, labels, trusted=int(gaps is not None))
+    posterior = fit_noise(inside, labels, [(any_scale(len(inside), trusted=int(gaps is not None)), 1.0)])
     summary = f"Pooled the held-out predictions of {names}.{left_out}"
     return posterior_from_scores(known, scores, posterior, rng, summary)

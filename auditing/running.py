@@ -143,7 +143,7 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
         raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
     coded, proba = match_probabilities(given, pred_probs)
     rng = np.random.default_rng(seed_from(random_state))
-    posterior = posterior_from_proba(coded.codes, proba, rng, lone_label_proba)
+    posterior = posterior_from_proba(coded.codes, [proba], rng, lone_label_proba)
     no_cells, of_labels = pd.DataFrame(index=given.index), label_assessment(given, coded, posterior, 1.0)
     notes, causes = label_notes(coded, posterior), label_causes(of_labels, coded, {})
     return Audit(Assessment(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))

@@ -1,12 +1,19 @@
 """From held-out class scores to the probability that each label is wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from inlier.inference.label_noise.confusion import LABEL_RATE_PRIOR, NoisePosterior, fit_noise
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
+from inlier.inference.label_noise.rates import (
+    AS_STATED_PRIOR,
+    NoisePosterior,
+    any_scale,
+    as_stated,
+    fit_noise,
+    prior_rates,
+)
 from inlier.models.aliases import Array
 
 SHARED_ERROR = 0.5
@@ -60,14 +67,19 @@ class LabelClasses(NamedTuple):
     learned: Array
     codes: Array
     """Each row's place in `learned`; -1 where the label is blank or lone."""
+    known: Array
+    """Likewise for its true class, where someone has checked that."""
     lone_rule: LoneRule
 
     @classmethod
-    def of(cls, labels: Array, count: int, lone_rule: LoneRule = trust_lone_labels) -> "LabelClasses":
+    def of(
+        cls, labels: Array, count: int, lone_rule: LoneRule = trust_lone_labels, checked: Array | None = None
+    ) -> "LabelClasses":
         learned = np.flatnonzero(np.bincount(labels[labels >= 0], minlength=count) >= LEAST_CLASS_ROWS)
         places = np.full(count + 1, -1)
         places[learned] = np.arange(len(learned))
-        return cls(labels, count, learned, places[labels], lone_rule)
+        known = np.full(len(labels), -1) if checked is None else places[checked]
+        return cls(labels, count, learned, places[labels], known, lone_rule)
 
     @property
     def lone(self) -> Array:
@@ -104,39 +116,60 @@ def scores_of(probabilities: Array) -> Array:
     return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
 
 
+class PooledProba:
+    """The noise model, fitted to one or more models' probabilities, each as (row, class).
+
+    They are held out from the rows' labels. `of_test_set` says that they may be calibrated to the true classes, as those
+    of a model that learned from the same wrong labels are not.
+    """
+
+    def __init__(
+        self,
+        classes: LabelClasses,
+        probabilities: Sequence[Array],
+        rng: np.random.Generator,
+        of_test_set: bool = False,
+    ) -> None:
+        self._learned, self._probabilities, sample = classes.learned, probabilities, classes.sample(rng)
+        self._floors = [np.quantile(shares, 0.01, axis=1, keepdims=True) for shares in self._shares(sample)]
+        logs = np.tile([1 / len(probabilities), 0, 0], len(probabilities))
+        # Two classes have one log odds between them, and so no use for a slope each.
+        free = any_scale(len(logs), sloped=logs * (len(classes.learned) > 2))
+        pools = [(free, 1 - AS_STATED_PRIOR), (as_stated(logs), AS_STATED_PRIOR)] if of_test_set else [(free, 1.0)]
+        self.posterior = fit_noise(self.scores(sample), classes.codes[sample], pools, classes.known[sample])
+
+    def _shares(self, rows: Array) -> list[Array]:
+        kept = (one[rows][:, self._learned].T.astype(float) + 1e-30 for one in self._probabilities)
+        return [one / one.sum(0) for one in kept]
+
+    def scores(self, rows: Array) -> Array:
+        """Three readings of each model, as (reading, class, row), the logarithm first.
+
+        An overconfident model keeps most of what it knows in tiny values. One that has learned the noise gives every
+        class a floor, and speaks of the true class only in what it adds to that.
+        """
+        readings = []
+        for shares, floor in zip(self._shares(rows), self._floors, strict=True):
+            readings += [np.log(shares + 3e-3), np.log(shares) / 8, np.log(np.maximum(shares - floor, 0) + 1e-3)]
+        return np.stack(readings)
+
+
 def posterior_from_proba(
     labels: Array,
-    probabilities: Array,
+    probabilities: Sequence[Array],
     rng: np.random.Generator,
     lone_rule: LoneRule = trust_lone_labels,
     by_class: bool = False,
 ) -> LabelPosterior:
-    """Judge labels (-1 where blank) from anyone's held-out probabilities, as (row, class).
+    """Judge labels (-1 where blank) from one or more models' held-out probabilities, each as (row, class).
 
-    `by_class` asks for `true_class`, which is as large as the probabilities.
+    `by_class` asks for `true_class`, which is as large as one model's probabilities.
     """
-    classes = LabelClasses.of(labels, probabilities.shape[1], lone_rule)
+    classes = LabelClasses.of(labels, probabilities[0].shape[1], lone_rule)
     if len(classes.learned) < 2:
         return posterior_without_models(classes, rng, "Too few classes have enough rows to compare.", by_class)
-
-    def shares(rows: Array) -> Array:
-        kept = probabilities[rows][:, classes.learned].astype(float) + 1e-30
-        return kept / kept.sum(1, keepdims=True)
-
-    sample = classes.sample(rng)
-    floor = np.quantile(shares(sample), 0.01, axis=0)
-
-    def scores(rows: Array) -> Array:
-        given = shares(rows)
-        # An overconfident model keeps most of what it knows in tiny values. One that has learned the noise gives
-        # every class a floor, and speaks of the true class only in what it adds to that.
-        tiny, above_floor = np.log(given) / 8, np.log(np.maximum(given - floor, 0) + 1e-3)
-        return np.stack([np.log(given + 1e-3).T, tiny.T, above_floor.T])
-
-    posterior = fit_noise(scores(sample), classes.codes[sample])
-    return posterior_from_scores(
-        classes, scores, posterior, rng, "Recalibrated the probabilities that were given.", by_class
-    )
+    pooled, summary = PooledProba(classes, probabilities, rng), "Recalibrated the probabilities that were given."
+    return posterior_from_scores(classes, pooled.scores, pooled.posterior, rng, summary, by_class)
 
 
 def posterior_from_scores(
@@ -192,7 +225,7 @@ def posterior_without_models(
 
 
 def _prior_draws(classes: LabelClasses, rng: np.random.Generator) -> Array:
-    return rng.binomial((classes.codes >= 0).sum(), rng.beta(*LABEL_RATE_PRIOR, DRAWS))
+    return rng.binomial((classes.codes >= 0).sum(), prior_rates(DRAWS, rng))
 
 
 def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Generator) -> Array:

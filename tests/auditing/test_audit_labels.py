@@ -18,7 +18,7 @@ from inlier.auditing.labels import label_models
 from inlier.auditing.labels.class_gaps import class_gaps
 from inlier.auditing.labels.label_features import Features, Predictors
 from inlier.auditing.labels.unfit_rows import rows_of_no_class
-from inlier.inference.label_noise import confusion, posterior
+from inlier.inference.label_noise import confusion, posterior, rates
 from inlier.inference.label_noise.folds import FOLDS
 from inlier.inference.label_noise.posterior import posterior_from_proba
 
@@ -64,20 +64,22 @@ def rng():
 
 
 def test_the_gradient_is_that_of_the_loss(rng):
-    density = confusion._NoiseDensity(rng.normal(size=(2, 4, 60)), rng.integers(4, size=60))
+    known, pool = np.r_[rng.integers(4, size=10), [-1] * 50], rates.any_scale(2, sloped=np.array([0.7, 0.3]))
+    scores, labels = rng.normal(size=(2, 4, 60)), rng.integers(4, size=60)
+    density = confusion.NoiseDensity(scores, labels, known, pool, confusion.Pattern(1.0, 2.0))
     point = rng.normal(size=len(density.unit))
-    numeric = approx_fprime(point, lambda at: density._loss(at)[0], 1e-7)
-    np.testing.assert_allclose(density._loss(point)[1], numeric, atol=1e-4)
+    numeric = approx_fprime(point, lambda at: density.loss(at, -1.0)[0], 1e-7)
+    np.testing.assert_allclose(density.loss(point, -1.0)[1], numeric, atol=1e-4)
 
 
 def test_probabilities_are_calibrated_and_the_interval_covers(rng):
     replicates, covered, widths, probas, wrongs = 60, 0, [], [], []
-    # Calibration is promised under the prior, and only while most labels are right: see `SEPARATION_ENDS`.
-    rates = rng.beta(*confusion.LABEL_RATE_PRIOR, 100 * replicates)
-    for rate in np.quantile(rates[rates < 0.4], (np.arange(replicates) + 0.5) / replicates):
+    # Calibration is promised under the prior, and only while most labels are right.
+    drawn = rates.prior_rates(100 * replicates, rng)
+    for rate in np.quantile(drawn[drawn < 0.4], (np.arange(replicates) + 0.5) / replicates):
         _, true, exact = blobs(rng, 1000, apart=3.0)
         given = spoil(rng, true, rate)
-        found = posterior_from_proba(given, exact, rng)
+        found = posterior_from_proba(given, [exact], rng)
         low, high = found.wrong_interval
         covered += low <= (given != true).sum() <= high
         widths.append(high - low)
@@ -110,7 +112,7 @@ def test_distorted_probabilities_are_recalibrated(rng, distort):
     given = spoil(rng, true, 0.15)
     wrong, distorted = given != true, distort(exact)
     distorted /= distorted.sum(1, keepdims=True)
-    found = posterior_from_proba(given, distorted, rng)
+    found = posterior_from_proba(given, [distorted], rng)
     as_given = average_precision_score(wrong, -distorted[np.arange(len(given)), given])
     assert average_precision_score(wrong, found.proba) > as_given - 0.01
     assert found.proba.mean() == pytest.approx(wrong.mean(), abs=0.025)
@@ -119,7 +121,7 @@ def test_distorted_probabilities_are_recalibrated(rng, distort):
 def test_true_classes_and_the_rate_come_from_any_probabilities(rng):
     _, true, exact = blobs(rng, 2000)
     given = np.r_[3, -1, spoil(rng, true, 0.15)[2:]]  # A lone label, and a blank.
-    found = posterior_from_proba(given, np.column_stack([exact, np.zeros(2000)]), rng, by_class=True)
+    found = posterior_from_proba(given, [np.column_stack([exact, np.zeros(2000)])], rng, by_class=True)
     np.testing.assert_allclose(found.true_class.sum(1), 1)
     assert found.true_class[0, 3] == 1
     by_bayes = exact[2:] * np.where(np.eye(3)[given[2:]], 0.85, 0.075)
@@ -158,11 +160,6 @@ def test_a_few_obvious_mistakes_in_one_direction_are_not_taken_for_overlap(rows,
     np.testing.assert_array_equal(judge(x, true + wrong).proba > 0.5, wrong)
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="A known fault: weak columns leave the rate unidentified, and a high one condemns part of the rare class.",
-)
 @pytest.mark.parametrize("shares", [(0.93, 0.07), (0.45, 0.4, 0.15)])
 def test_weak_columns_condemn_no_class(shares):
     """Every label is right, so in every table next to none of any class is flagged."""
@@ -173,8 +170,6 @@ def test_weak_columns_condemn_no_class(shares):
         x = rng.normal(size=(800, 2)) + 0.4 * labels[:, None]
         flagged = judge(x[:, :0], labels, np.digitize(x, [-0.5, 0.5, 1.5])).proba > 0.5
         worst.append((np.bincount(labels, flagged) / np.bincount(labels)).max())
-    if np.median(worst) >= 0.5:
-        pytest.fail("The usual table loses most of a class, which is worse than the known fault.")
     assert max(worst) <= 0.02
 
 

@@ -1,0 +1,127 @@
+"""The posterior along the overall rate of wrong labels.
+
+Overlap between classes and wrong labels can stand in for one another, so the rate is what the data pin down least. It is
+summed over a grid, once for each account of the scores and each pattern of mistakes. "No label is wrong" is an account
+of its own. The priors were chosen on the tables of benchmarks/label_noise.py.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+from scipy.stats import beta
+
+from inlier.inference.label_noise.confusion import LabelNoise, Mode, NoiseDensity, Pattern, Pool
+from inlier.models.aliases import Array
+
+LABEL_RATE_PRIOR = (0.5, 3.0)
+"""Beta, up to the last of `RATES`, for a table that has wrong labels."""
+CLEAN_PRIOR = 0.15
+"""The prior probability that it has none."""
+PATTERNS = {Pattern(0.1, 0.2): 2 / 3, Pattern(2.0, 2.0): 1 / 3}
+"""Mistakes fall evenly, or on particular classes and pairs. With the prior probability of each."""
+EVIDENCE_POWER = 0.5
+"""No pool is the true model of real classes, and its misfit passes for evidence on the rate. So that counts half."""
+TOTAL_WEIGHT_SD = 1.2
+"""Of the sum of the pool's weights, so that pooling more models does not make the prior sharper or vaguer."""
+AS_STATED_PRIOR = 0.7
+"""That a model's probabilities for a test set mean about what they say."""
+
+CLEAN_RATE = 1e-6
+RATES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.17, 0.25, 0.35, 0.5)
+WIDEST_GAP = 0.2
+"""The grid is refined until no gap holds this much of the posterior."""
+MOST_REFINEMENTS = 12
+NEGLIGIBLE = 8.0
+"""The grid ends where the log posterior has dropped by this much."""
+
+
+class NoisePosterior(NamedTuple):
+    """Settings in rising order of the rate, and the probability of each."""
+
+    settings: list[LabelNoise]
+    mass: Array
+
+
+def any_scale(scores: int, trusted: int = 0, sloped: Array | None = None) -> Pool:
+    """Scores whose scale is not known. The last `trusted` are log likelihoods, which the pool may not discount."""
+    sd, least = np.full(scores, TOTAL_WEIGHT_SD / np.sqrt(scores)), np.arange(scores) >= scores - trusted
+    return Pool(np.zeros(scores), sd, least, np.zeros(scores) if sloped is None else sloped, 0.4, 1.0)
+
+
+def as_stated(logs: Array) -> Pool:
+    """Probabilities that are nearly calibrated. `logs` has the weights that make them from the scores."""
+    return Pool(logs, np.where(logs > 0, 0.2, 0.1), np.full(len(logs), -np.inf), logs, 0.1, 0.2)
+
+
+def prior_rates(count: int, rng: np.random.Generator) -> Array:
+    rates = beta.ppf(rng.uniform(0, beta.cdf(RATES[-1], *LABEL_RATE_PRIOR), count), *LABEL_RATE_PRIOR)
+    return np.where(rng.random(count) < CLEAN_PRIOR, 0, rates)
+
+
+class _Ridge:
+    """The modes along the rate, under one pool and one pattern."""
+
+    def __init__(self, density: NoiseDensity, prior: float, clean: Mode) -> None:
+        self.density, self.prior = density, prior
+        self.modes: list[Mode] = []
+        for rate in RATES:
+            self.modes.append(density.mode(logit(rate), (self.modes or [clean])[-1].theta))
+            heights = [_height(mode) for mode in self.modes]
+            if len(heights) > 1 and heights[-1] < max(heights) - NEGLIGIBLE:
+                break
+
+    @property
+    def rates(self) -> Array:
+        return expit([mode.level for mode in self.modes])
+
+    def log_mass(self, heights: Array, edges: Array) -> Array:
+        """Of the stretches between `edges`, each at its height."""
+        shares = np.diff(beta.cdf(edges, *LABEL_RATE_PRIOR)) / beta.cdf(RATES[-1], *LABEL_RATE_PRIOR)
+        return heights + np.log(self.prior * (1 - CLEAN_PRIOR) * shares)
+
+    def of_modes(self) -> Array:
+        edges = np.r_[0, (self.rates[1:] + self.rates[:-1]) / 2, self.rates[-1]]
+        return self.log_mass(np.array([_height(mode) for mode in self.modes]), edges)
+
+    def of_gaps(self) -> Array:
+        """A gap counts at its higher end, since a narrow peak may hide in it."""
+        heights = np.array([_height(mode) for mode in self.modes])
+        return self.log_mass(np.maximum(heights[1:], heights[:-1]), self.rates)
+
+    def halve(self, gap: int) -> None:
+        low, high = self.modes[gap : gap + 2]
+        self.modes.insert(gap + 1, self.density.mode((low.level + high.level) / 2, (low.theta + high.theta) / 2))
+
+
+def _height(mode: Mode) -> float:
+    # Classes that do not overlap at all are as common as any others, which a normal prior on the weights denies.
+    return EVIDENCE_POWER * mode.log_evidence - np.log1p(mode.overlap)
+
+
+def fit_noise(
+    scores: Array, labels: Array, pools: list[tuple[Pool, float]], known: Array | None = None
+) -> NoisePosterior:
+    """Learn from held-out scores, as (model, class, row), and the rows' labels, none of them blank.
+
+    Each pool comes with its prior probability. `known` has the true classes that were checked, and -1 elsewhere.
+    """
+    scores, known = np.ascontiguousarray(scores, float), np.full(len(labels), -1) if known is None else known
+    clean, of_clean, ridges = [], [], []
+    for pool, prior in pools:
+        densities = {NoiseDensity(scores, labels, known, pool, pattern): share for pattern, share in PATTERNS.items()}
+        first = next(iter(densities))
+        clean.append(first.mode(logit(CLEAN_RATE), first.mean))
+        of_clean.append(_height(clean[-1]) + np.log(prior * CLEAN_PRIOR))
+        ridges += [_Ridge(density, prior * share, clean[-1]) for density, share in densities.items()]
+    for _ in range(MOST_REFINEMENTS):
+        places = [(ridge, gap) for ridge in ridges for gap in range(len(ridge.modes) - 1)]
+        gaps = softmax(np.concatenate([*(ridge.of_gaps() for ridge in ridges), of_clean]))[: len(places)]
+        if gaps.max() < WIDEST_GAP:
+            break
+        ridge, gap = places[gaps.argmax()]
+        ridge.halve(gap)
+    modes = [*clean, *(mode for ridge in ridges for mode in ridge.modes)]
+    mass = softmax(np.concatenate([of_clean, *(ridge.of_modes() for ridge in ridges)]))
+    kept = [place for place in np.argsort([mode.level for mode in modes], kind="stable") if mass[place] > 1e-3]
+    return NoisePosterior([modes[place].noise for place in kept], mass[kept] / mass[kept].sum())
