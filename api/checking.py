@@ -126,7 +126,7 @@ def check_sbc(
     replicates: int = 200,
     random_state: Any = None,
     n_jobs: int | None = None,
-    method: Literal["nuts", "gibbs"] = "nuts",
+    method: Literal["nuts", "gibbs"] | None = None,
 ) -> Check:
     """Simulation-based calibration of a sampler and of the outlier probabilities, on tables drawn from the prior.
 
@@ -142,8 +142,8 @@ def check_sbc(
         Makes the result repeatable.
     n_jobs : int, optional
         Processes to use; -1 for one a core. The result is the same for any number.
-    method : {"nuts", "gibbs"}, default "nuts"
-        The sampler to calibrate. "gibbs" is for `BernoulliNB` and `MultinomialNB`.
+    method : {"nuts", "gibbs"}, optional
+        The sampler to calibrate. "gibbs" is for `BernoulliNB` and `MultinomialNB`, and the only one of `TimeSeries`.
 
     Returns
     -------
@@ -158,7 +158,7 @@ def check_sbc(
     """
     from inlier.inference.checks.sbc import running as sbc
 
-    kind = model if model is inlier.Crowd else _kind(model)
+    kind = model if model in (inlier.Crowd, inlier.TimeSeries) else _kind(model)
     outcome = sbc.check_sbc(kind, replicates=replicates, seed=seed_from(random_state), n_jobs=n_jobs, method=method)
-    subject = "Crowd" if kind is inlier.Crowd else f"{kind.__name__} with strict=True, the one joint model"
-    return Check(subject, outcome, "sbc")
+    which = {"Crowd": "", "TimeSeries": ", given its transformation and spread"}
+    return Check(kind.__name__ + which.get(kind.__name__, " with strict=True, the one joint model"), outcome, "sbc")

@@ -6,6 +6,7 @@ from pathlib import Path
 import inlier
 from inlier.cli.zoo import ZOO
 
+_OTHERS = {"crowd": "Crowd", "series": "TimeSeries"}
 _CHECKS = {
     "taylor": "show that the sum is the limit of the coin flip as the rate nears 1",
     "sbc": "test that the posteriors and the outlier probabilities are calibrated",
@@ -18,13 +19,13 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     for name, purpose in _CHECKS.items():
         check = checks.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
         check.set_defaults(run=run, check=name)
-        models = [*ZOO, "crowd"] if name == "sbc" else list(ZOO)
+        models = [*ZOO, *_OTHERS] if name == "sbc" else list(ZOO)
         check.add_argument("model", metavar="MODEL", type=str.lower, choices=models, help=", ".join(models))
         if name == "taylor":
             check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")
         else:
             check.add_argument("--replicates", metavar="N", type=int, default=200, help="default: 200")
-            check.add_argument("--method", choices=["nuts", "gibbs"], default="nuts", help="default: nuts")
+            check.add_argument("--method", choices=["nuts", "gibbs"], help="default: nuts; for series, gibbs")
         check.add_argument("--seed", dest="random_state", metavar="N", type=int, default=0, help="default: 0")
         check.add_argument(
             "--jobs", dest="n_jobs", metavar="N", type=int, help="processes to use; -1 for one a core (default: 1)"
@@ -42,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     stem = f"{arguments.check}-{arguments.model}"
     paths = [arguments.out / f"{stem}.{ending}" for ending in ("csv", "png")] if arguments.out else []
     require_writable(paths, inputs=[])
-    model = inlier.Crowd if arguments.model == "crowd" else getattr(inlier, ZOO[arguments.model].class_name)
+    model = getattr(inlier, _OTHERS.get(arguments.model) or ZOO[arguments.model].class_name)
     shared = {"random_state": arguments.random_state, "n_jobs": arguments.n_jobs}
     if arguments.check == "taylor":
         check = inlier.check_taylor(model, seeds=arguments.seeds, **shared)

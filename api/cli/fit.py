@@ -13,10 +13,11 @@ from inlier.models.wording import argument
 from inlier.tables.kinds import known_kind
 
 FIT_FILE, PROBABILITIES_FILE, PICTURE_FILE = "fit.nc", "probabilities.csv", "picture.png"
-CROWD_FILES = ["labels.csv", "raters.csv"]
+_TABLES = {"crowd": ["labels.csv", "raters.csv"], "series": ["events.csv", "cleaned.csv"]}
 _MODELS = {name: entry.description for name, entry in ZOO.items()} | {
     "regression": "a formula, any usual likelihood, and random effects",
     "crowd": "true labels and raters' error rates, from several votes an item",
+    "series": "spikes, bursts and level shifts in a time series",
 }
 
 
@@ -51,7 +52,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add(
         "--method",
         choices=["map", "laplace", "nuts", "gibbs"],
-        help="gibbs is for text (default: map; for regression, nuts)",
+        help="gibbs is for text and series (default: map; for regression, nuts)",
     )
     add("--draws", type=whole_number, metavar="N", help="posterior draws in each chain")
     add("--chains", type=whole_number, metavar="N", help="number of chains")
@@ -65,7 +66,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     )
 
     add = parser.add_argument_group("for some models", argument_default=argparse.SUPPRESS).add_argument
-    add("--scale", type=float, metavar="SD", help="gaussian, linear: the known standard deviation")
+    add("--scale", type=_scale, metavar="S", help="gaussian, linear: the known sd; crowd: nominal, ordinal or numeric")
     add("--max-norm", type=float, metavar="NORM", help="logistic: a bound on the weights' length")
     add("--bandwidth", type=float, metavar="SD", help="mean-shift: the kernel's width")
     add("--alpha", type=float, help="all naive Bayes: smoothing")
@@ -84,7 +85,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--formula", metavar="F", help="such as 'y ~ dose * sex + (1|clinic)'")
     add("--family", type=str.lower, metavar="F", help="such as t, binomial, poisson or gamma (default: gaussian)")
     add("--link", type=str.lower, metavar="L", help="such as log or probit (default: the family's)")
-    add("--levels", type=_listed, metavar="A,B,C", help="the response's classes in order, the lowest first")
+    add("--levels", type=_listed, metavar="A,B,C", help="the response's or the votes' classes, the lowest first")
     add("--groups", metavar="COL", help="the rows that share a value of this column share one coin")
     add("--rate-by", metavar="COL", help="a rate for each value of this column")
 
@@ -93,6 +94,14 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--rater", metavar="COL", help="who voted; without it and --label, each other column is a rater")
     add("--label", metavar="COL", help="the vote")
     add("--gold", metavar="COL", help="known answers, blank where there is none")
+
+    add = parser.add_argument_group("for series", argument_default=argparse.SUPPRESS).add_argument
+    add("--time", metavar="COL", help="dates or numbers, in any order")
+    add("--value", metavar="COL", help="the numbers to judge")
+    add("--group", metavar="COL", help="each value of this column is a series")
+    add("--season", type=float, action="append", metavar="N", help="its steps; repeatable (default: by the dates)")
+    add("--regressor", action="append", metavar="COL", help="numbers known in advance, such as holidays; repeatable")
+    add("--jobs", dest="n_jobs", type=int, metavar="N", help="series or chains to run at once; -1 for one a core")
     add_table_flags(parser)
 
 
@@ -100,13 +109,19 @@ def run(arguments: argparse.Namespace) -> int:
     from inlier.cli.writing import require_writable
 
     (_require_columns_named if arguments.model in ZOO else _require_own_flags)(arguments)
-    tables = CROWD_FILES if arguments.model == "crowd" else [PROBABILITIES_FILE]
+    tables = _TABLES.get(arguments.model, [PROBABILITIES_FILE])
     paths = [arguments.out / name for name in (FIT_FILE, *tables, PICTURE_FILE)] if arguments.out else []
     require_writable(paths, inputs=[Path(arguments.table)])
     if arguments.model == "crowd":
         from inlier.cli.crowd import fit_crowd
 
-        converged = fit_crowd(arguments, _parameters(arguments, [*inlier.Crowd().get_params(), "gold"]), paths)
+        known = [*inlier.Crowd().get_params(), "gold", "levels"]
+        converged = fit_crowd(arguments, _parameters(arguments, known), paths)
+    elif arguments.model == "series":
+        from inlier.cli.series import fit_series
+
+        known = [*inlier.TimeSeries().get_params(), "time", "value", "group", "regressor"]
+        converged = fit_series(arguments, _parameters(arguments, known), paths)
     elif arguments.model == "regression":
         from inlier.cli.regression import fit_regression
 
@@ -189,6 +204,13 @@ def _parameters(arguments: argparse.Namespace, known: list[str]) -> dict[str, An
 
 def _listed(text: str) -> list[str]:
     return [part.strip() for part in text.split(",")]
+
+
+def _scale(text: str) -> str | float:
+    try:
+        return text.lower() if text.lower() in ("nominal", "ordinal", "numeric") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number, or nominal, ordinal or numeric; not {text!r}") from None
 
 
 def _sites(text: str) -> str | tuple[str, ...] | None:

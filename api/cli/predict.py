@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
     paths = [arguments.out] if arguments.out else []
     require_writable(paths, inputs=[fit_path, Path(arguments.table)])
     estimator = inlier.load(fit_path)
+    if isinstance(estimator, inlier.TimeSeries):
+        raise ValueError("a series predicts no table's rows; in Python, inlier.load(FIT).forecast(steps) continues it")
     if not estimator.converged_:
         warnings.warn(f"this fit did not converge. {estimator.idata_.attrs['verdict']}", stacklevel=2)
     if isinstance(estimator, inlier.Regression):

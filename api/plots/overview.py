@@ -34,6 +34,10 @@ def save_panels(panels: list[Panel], path: Path, names_rows: bool) -> None:
         draw(ax=ax)
     if names_rows:
         figure.supxlabel("Rows are numbered as a spreadsheet shows them.", fontsize=8, color="0.4")
+    save_figure(figure, path)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings():
         # A script that the font lacks shows as boxes, which needs no warning for each letter.
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -147,7 +147,7 @@ def effects(fit: SeriesFit) -> Array:
     for draw, good, _ in _without_events(fit, series):
         state = run_filter(series._replace(values=good), draw, np.empty((0, 0)))[0]
         error_sd = np.sqrt(np.mean(state.errors**2 / state.variances))
-        drawn.append(rng.normal(state.mean[-count:], error_sd * np.sqrt(np.diag(state.covariance)[-count:])))
+        drawn.append(rng.normal(state.mean[-count:], error_sd * np.sqrt(np.diag(state.covariance[MOVING:])[-count:])))
     stretches = setting.stretches[-count:]
     return np.array(drawn) * np.where(stretches > 0, stretches, np.nan) * setting.unit
 

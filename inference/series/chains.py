@@ -15,14 +15,14 @@ from inlier.models.series.story import LOG_NORMALS, Observed
 
 _SNAPSHOTS = 100
 """How many times a chain's events are kept. Its probabilities count every sweep."""
-_MOST_PARTS, _POINTS_A_PART, _MOST_POINTS = 5, 150, 2000
-_LONGEST_STRIDE, _MOST_STRIDED_VALUES = 8, 50_000
+_ROUNDS, _MOST_PARTS, _POINTS_A_PART, _MOST_POINTS = 6, 6, 200, 2000
+_STRIDES, _MOST_STRIDED_VALUES = (2, 3, 4, 6, 8, 12, 16), 20_000
 
 
 class Effort(NamedTuple):
     draws: int = 500
     chains: int = 4
-    tune: int = 300
+    tune: int = 480
     pilot: int = 100
     """The sweeps of each short chain that chooses the transformation and the spread."""
 
@@ -97,20 +97,19 @@ def sample(
         each(lambda chain: chain.run(sweeps, proposal, snapshots), chains)
 
     proposal = _prior(series)
-    for _ in range(3):
-        run(max(effort.tune // 3, 1), proposal)
+    for _ in range(_ROUNDS):
+        run(max(effort.tune // _ROUNDS, 1), proposal)
         proposal = _fitted(chains) or proposal
     for chain in chains:
         chain.forget()
     run(effort.draws, proposal, _SNAPSHOTS)
     draws = _gathered(chains, 1)
-    while 2 * draws.stride <= min(_LONGEST_STRIDE, _MOST_STRIDED_VALUES / len(series.values)):
-        if has_mixed(draws.trace):
+    for stride in _STRIDES:
+        if stride * len(series.values) > _MOST_STRIDED_VALUES or has_mixed(draws.trace):
             break
-        for chain in chains:
-            del chain.snapshots[::2]
-        run(draws.stride * effort.draws, _fitted(chains) or proposal, _SNAPSHOTS // 2)
-        draws = _gathered(chains, 2 * draws.stride)
+        more = stride - draws.stride
+        run(more * effort.draws, _fitted(chains) or proposal, more * _SNAPSHOTS)
+        draws = _gathered(chains, stride)
     return draws
 
 
@@ -125,7 +124,7 @@ def _first_point(series: Observed) -> Array:
 
 def _prior(series: Observed) -> Proposal:
     size = len(series.shapes)
-    return Proposal(np.zeros((1, size)), np.eye(size)[None].copy(), np.eye(size)[None].copy())
+    return Proposal(np.zeros((1, size)), np.eye(size)[None].copy(), np.eye(size)[None].copy(), fresh=1)
 
 
 def _fitted(chains: list[Chain]) -> Proposal | None:
@@ -137,13 +136,13 @@ def _fitted(chains: list[Chain]) -> Proposal | None:
     mixture = GaussianMixture(parts, reg_covar=1e-4, tol=0.02, init_params="random_from_data", random_state=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # A rough fit serves.
         mixture.fit(points[:: 1 + len(points) // _MOST_POINTS])
-    roots = np.linalg.cholesky(0.85 * mixture.covariances_ + 0.05 * np.cov(points.T))
-    return Proposal(*map(np.ascontiguousarray, (mixture.means_, roots, np.linalg.inv(roots))))
+    roots = np.linalg.cholesky(0.8 * mixture.covariances_ + 0.2 * np.cov(points.T))
+    return Proposal(*map(np.ascontiguousarray, (mixture.means_, roots, np.linalg.inv(roots))), fresh=3)
 
 
 def _gathered(chains: list[Chain], stride: int) -> SeriesDraws:
     trace = np.array([np.concatenate(chain.rows)[stride - 1 :: stride, : len(TRACED)] for chain in chains])
-    kept, starts, lengths, sizes = zip(*(one for chain in chains for one in chain.snapshots), strict=True)
+    kept, starts, lengths, sizes = zip(*(one for chain in chains for one in chain.snapshots[::stride]), strict=True)
     rows = np.repeat(np.arange(len(kept)), list(map(len, starts)))
     events = np.array([rows, np.concatenate(starts), np.concatenate(lengths)], np.int32).T
     means = np.mean([chain.totals for chain in chains], axis=0) / (stride * trace.shape[1])

@@ -21,6 +21,8 @@ FEWEST_VALUES = 8
 _CLEAR_GAIN = 5.0
 """In log density, for a transformation to be used."""
 _EVENT_AS_ERROR = 3.0
+_FINEST_UNIT = 0.2
+"""Of the rough one. In a series without noise, the model's own small misfits would otherwise be events."""
 
 
 class UnfitSeries(ValueError):
@@ -107,9 +109,10 @@ def choose_setting(
         score = draws.trace[..., TRACED.index("log_density")].mean() + setting.log_jacobian
         tried.append((score - (_CLEAR_GAIN if knee else 0), setting, draws, point))
     _, setting, draws, point = max(tried, key=lambda one: one[0])
-    setting = _refined(setting, draws, seasons)
+    least_unit = _FINEST_UNIT * setting.unit
+    setting = _refined(setting, draws, seasons, least_unit)
     draws, point = pilot(setting.observed(), sweeps, point, rng)
-    return stuck, _refined(setting, draws, seasons), point
+    return stuck, _refined(setting, draws, seasons, least_unit), point
 
 
 def _require_enough(values: Array, times: Array, seasons: tuple[float, ...]) -> None:
@@ -127,7 +130,7 @@ def _seen(values: Array, stuck: Array) -> Array:
     return np.flatnonzero(~np.isnan(values) & (stuck <= 0.5))
 
 
-def _refined(setting: Setting, draws: SeriesDraws, seasons: tuple[float, ...]) -> Setting:
+def _refined(setting: Setting, draws: SeriesDraws, seasons: tuple[float, ...], least_unit: float) -> Setting:
     """With the unit and the spread of a pilot's errors. Repeats are left out, and so are the first, blind forecasts."""
     means, counted = Totals(*draws.means), ~setting.repeats
     counted[: 2 + setting.seasons.phases] = False
@@ -142,7 +145,8 @@ def _refined(setting: Setting, draws: SeriesDraws, seasons: tuple[float, ...]) -
     errors = np.maximum(errors / usual, _EVENT_AS_ERROR * starts * setting.spread.each)
     spread = Spread.learn(setting.times, errors / max(errors[counted].mean(), 1e-6), counted, seasons)
     unit = setting.unit * usual * np.sqrt(np.pi / 2) * np.median(means.sd[counted])
-    return setting._replace(spread=spread).with_unit(unit)
+    setting = setting.with_unit(max(unit, least_unit))
+    return setting._replace(spread=spread.with_rises(setting.to_model(setting.values)))
 
 
 def _posterior(trace: Array, setting: Setting) -> xr.Dataset:

@@ -14,8 +14,8 @@ from inlier.models.distributions.variables import CoinFlipRV, ContaminatedRV
 
 TIME_SERIES = (AutoRegressiveRV, EulerMaruyamaRV, GARCH11RV, RandomWalkRV)
 PER_STEP_FORM = (
-    "For a coin on each step, observe the steps given their past, as in "
-    'pm.Normal("y", c + rho * y[:-1], sd, observed=y[1:]), or observe a latent series with noise.'
+    "For a coin on each step, use inlier.TimeSeries. In a model of your own, observe the steps given a cleaned past, "
+    'as in pm.Normal("y", c + rho * past[:-1], sd, observed=y[1:]) with past = inlier.TimeSeries().fit(y).cleaned_.'
 )
 
 

@@ -98,7 +98,7 @@ def _covariance(
         + (season_size**2 + drift * earlier / max(series.phases, 1)) * (phases @ phases.T)
         + rest * cycle_share * correlation(apart) / (1 - correlation(1.0) ** 2)
         + regressors @ regressors.T
-        + (rest * (1 - cycle_share) + 1e-9) * np.eye(len(times))
+        + (rest * (1 - cycle_share) + series.least_noise) * np.eye(len(times))
     )
 
 

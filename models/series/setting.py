@@ -47,11 +47,15 @@ class Setting(NamedTuple):
         return setting.with_unit(min(1.2 * np.median(one) for one in sizes if len(one)))
 
     def with_unit(self, unit: float) -> "Setting":
-        """No forecast is much finer than the values' resolution."""
-        levels = np.unique(self.values)
-        middle = np.median(self.values)
-        resolution = np.diff(levels).min() / (np.hypot(middle, self.knee) if self.knee else 1)
-        return self._replace(unit=float(max(unit, resolution / 2, 1e-9 * abs(_warped(middle, self.knee)))))
+        """It is no finer than the values' resolution. Where most are one value, such as 0, the others are no events."""
+        levels, counts = np.unique(self.values, return_counts=True)
+        middle, usual = np.median(self.values), levels[counts.argmax()]
+        resolution = _resolution(self.values) / (np.hypot(middle, self.knee) if self.knee else 1)
+        others = np.abs(_warped(self.values[self.values != usual], self.knee) - _warped(usual, self.knee))
+        beside_usual = ((counts.max() - 1) / len(self.values)) ** 2 * 1.2 * np.median(others)
+        return self._replace(
+            unit=float(max(unit, resolution / 2, beside_usual, 1e-9 * abs(_warped(middle, self.knee))))
+        )
 
     @property
     def repeats(self) -> Array:
@@ -70,7 +74,7 @@ class Setting(NamedTuple):
         return self.knee * np.sinh(warped.clip(-300, 300)) if self.knee else warped
 
     def observed(self) -> Observed:
-        """A repeated value says nothing of the noise, so it counts towards the prior that the scale is one unit."""
+        """Repeats, such as zeros, would make the noise look like none. So each adds to a prior that it is one unit."""
         values = self.to_model(self.values)
         reach = _WILDEST * (1 + np.median(np.abs(values)))
         return Observed(
@@ -80,6 +84,7 @@ class Setting(NamedTuple):
             self.seasons.phases,
             self.spread.each,
             1 + float(self.repeats.sum()) / 2,
+            1e-9 + float(self.repeats.mean()) ** 2,
         )
 
     def design(self, times: Array, regressors: Array) -> Array:
@@ -113,6 +118,13 @@ def knees(values: Array) -> list[float]:
 
 def _warped(values: Array, knee: float) -> Array:
     return np.arcsinh(values / knee) if knee else values
+
+
+def _resolution(values: Array) -> float:
+    """The least difference between two values, or between two steps if the series climbs fast."""
+    least = np.diff(np.unique(values)).min()
+    between_steps = np.diff(np.unique(np.diff(values)))
+    return between_steps[between_steps > 1e-9 * least].min(initial=least)
 
 
 def _repeats(values: Array) -> Array:

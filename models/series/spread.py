@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 from scipy.signal import lfilter
 
 from inlier.models.aliases import Array
 
 _HALF_LIVES, _PRIOR_COUNTS = (3, 10, 30, 100, 300), (1.0, 4.0, 16.0)
 _CLEAR_GAIN, _DOF = 4.0, 6.0
+_MOST_FALLS, _LUMPY, _LASTING = 0.05, 2.0, 4
 
 
 class Spread(NamedTuple):
@@ -50,6 +52,22 @@ class Spread(NamedTuple):
             spell = np.ones(len(times))
         later = np.hypot(spell[-1], spell[-len(spell) // 4 :].mean()) / np.sqrt(2)
         return cls(spell * of_phase, float(later), by_phase, float(season))
+
+    def with_rises(self, values: Array) -> "Spread":
+        """A running total rises by leaps, which are no shifts. So the spread allows for each.
+
+        `values` are in units of a forecast's usual error. A leap counts if it lasts, and continues the others' tail.
+        """
+        rises = np.diff(values, prepend=values[0])
+        lasts = (rises > 0) & (values <= minimum_filter1d(values, 2 * _LASTING + 1, origin=-_LASTING, mode="nearest"))
+        if (rises < 0).mean() > _MOST_FALLS or not lasts.any():
+            return self
+        logs, is_lumpy = np.log(rises[lasts]), np.quantile(rises, 0.95) > _LUMPY * np.median(rises)
+        in_tail = rises < np.exp(logs.mean() + (4 * max(logs.std(), 0.5) if is_lumpy else 3 * logs.std()))
+        leaps = lasts * in_tail * np.maximum(rises - np.median(rises), 0) / 2
+        # A forecast takes a few steps to catch up with a leap.
+        each = np.maximum(self.each, lfilter([1], [1, -0.5], leaps) if is_lumpy else np.minimum(leaps, 2))
+        return self._replace(each=each, later=self.later * float(np.sqrt(np.mean((each / self.each) ** 2))))
 
     def ahead(self, times: Array) -> Array:
         return self.later * self.by_phase[_phase(times, self.length)]

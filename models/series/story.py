@@ -16,7 +16,7 @@ import numpy as np
 
 from inlier.models.aliases import Array
 
-SHARES = {"slope_share": 8.0, "level_share": 4.0, "cycle_share": 2.0, "season_share": 3.0}
+SHARES = {"slope_share": 8.0, "level_share": 6.0, "cycle_share": 2.0, "season_share": 3.0}
 """Each is a uniform variable to this power, so that it can vanish. Of one step's variance the slope takes its share,
 then the season, the level and the cycle take theirs of what is left, and the rest is noise."""
 LOG_NORMALS = {
@@ -60,6 +60,8 @@ class Observed(NamedTuple):
     spread: Array
     scale_weight: float
     """`scale`² is inverse gamma, with this for both its parameters."""
+    least_noise: float
+    """A variance that the noise has besides its share, in units of `scale`²."""
 
     @property
     def shapes(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from inlier.inference.checks.sbc.designs import design_for
 from inlier.inference.checks.sbc.fitting import DRAWS, Fit, fit_replicate
 from inlier.inference.checks.sbc.ranks import judge_ranks
 from inlier.inference.checks.sbc.reliability import judge_reliability
+from inlier.inference.checks.sbc.series import draw_series, fit_one_series
 from inlier.inference.checks.sbc.simulation import draw_replicates
 from inlier.models.wording import argument, model_name
 
@@ -24,10 +25,16 @@ FALSE_ALARMS = 0.01
 _MOST_DIVERGENT_SHARE = 0.01
 
 
-def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | None, method: str = "nuts") -> Outcome:
+def check_sbc(
+    kind: type, *, replicates: int, seed: int | None, n_jobs: int | None, method: str | None = None
+) -> Outcome:
     """`kind` is an estimator class. The result depends on `seed`, and not on `n_jobs`."""
-    design = None if kind.__name__ == "Crowd" else design_for(kind)
-    if method != "nuts" and not (method == "gibbs" and design and design.conjugate):
+    is_series = kind.__name__ == "TimeSeries"
+    design = None if is_series or kind.__name__ == "Crowd" else design_for(kind)
+    method = method or ("gibbs" if is_series else "nuts")
+    if is_series and method != "gibbs":
+        raise ValueError(f"A series has one {argument('method')}, 'gibbs'; not {method!r}.")
+    if method != "nuts" and not is_series and not (method == "gibbs" and design and design.conjugate):
         raise ValueError(
             f"{argument('method')} must be 'nuts', or 'gibbs' for {model_name('BernoulliNB')} and "
             f"{model_name('MultinomialNB')}; not {method!r}."
@@ -39,7 +46,9 @@ def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | No
         )
     for_tables, for_fits = np.random.default_rng(seed).spawn(2)
     seeds = for_fits.integers(2**31, size=replicates).tolist()
-    if design is None:
+    if is_series:
+        jobs = map(delayed(fit_one_series), draw_series(replicates, for_tables), seeds)
+    elif design is None:
         jobs = map(delayed(fit_crowd), draw_crowds(replicates, for_tables), seeds)
     else:
         explicit = kind(strict=True, **design.options).build(*design.template(), explicit=True)

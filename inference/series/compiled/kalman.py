@@ -27,13 +27,15 @@ class Filtered(NamedTuple):
     """The cycle's transition matrix into each time, flat."""
     mean: Array
     covariance: Array
-    """With `mean`, of the state after the last value."""
+    """The state's mean after the last value, and its covariance with the coefficients."""
 
 
 @allocating
 def empty_filtered(series: Observed) -> Filtered:
     n, m = len(series.values), MOVING + series.design.shape[1]
-    return Filtered(np.empty(n), np.empty(n), np.empty((n, m)), np.empty((n, 4)), np.empty(m), np.empty((m, m)))
+    return Filtered(
+        np.empty(n), np.empty(n), np.empty((n, m)), np.empty((n, 4)), np.empty(m), np.empty((m, m - MOVING))
+    )
 
 
 @helper
@@ -95,16 +97,16 @@ def find_gains(series: Observed, shapes: Array, filtered: Filtered) -> None:
     slope, frequency, damping = shapes[0], shapes[3], shapes[4]
     drift = (1 - slope) * shapes[6] if series.phases else 0.0
     level = (1 - slope - drift) * shapes[1]
-    noise = (1 - slope - drift - level) * (1 - shapes[2]) + 1e-9
+    noise = (1 - slope - drift - level) * (1 - shapes[2]) + series.least_noise
     cycle = (1 - slope - drift - level) * shapes[2] / (1 - _turn(frequency, damping, 1.0)[0] ** 2)
 
-    covariance, gains, m = filtered.covariance, filtered.gains, len(filtered.mean)
-    for i in range(m):
-        for j in range(m):
-            covariance[i, j] = 0.0
-        covariance[i, i] = shapes[7] ** 2 if i < MOVING + series.phases else 1.0
-    covariance[0, 0], covariance[1, 1] = FIRST_LEVEL_SD**2, shapes[5] ** 2
-    covariance[2, 2], covariance[3, 3] = cycle, cycle
+    # The moving entries' own covariances are local numbers, named by their places, since that is faster.
+    p00, p11, p22, p33 = FIRST_LEVEL_SD**2, shapes[5] ** 2, cycle, cycle
+    p01 = p02 = p03 = p12 = p13 = p23 = 0.0
+    rest, with_value, count = filtered.covariance, filtered.mean, series.design.shape[1]
+    for i in range(MOVING + count):
+        for j in range(count):
+            rest[i, j] = 0.0 if i != MOVING + j else shapes[7] ** 2 if j < series.phases else 1.0
 
     gap, a, b, c, d = 0.0, 1.0, 0.0, 0.0, 1.0
     for t in range(len(series.gaps)):
@@ -112,36 +114,40 @@ def find_gains(series: Observed, shapes: Array, filtered: Filtered) -> None:
             gap = series.gaps[t]
             a, b, c, d = _turn(frequency, damping, gap)
         filtered.turns[t, 0], filtered.turns[t, 1], filtered.turns[t, 2], filtered.turns[t, 3] = a, b, c, d
-        _mix(covariance, 0, 1.0, gap, 0.0, 1.0)
-        covariance[0, 0] += level * gap + slope * gap**3 / 3
-        covariance[0, 1] += slope * gap**2 / 2
-        covariance[1, 0] = covariance[0, 1]
-        covariance[1, 1] += slope * gap
-        _mix(covariance, 2, a, b, c, d)
-        covariance[2, 2] += cycle * (1 - a * a - b * b)
-        covariance[2, 3] -= cycle * (a * c + b * d)
-        covariance[3, 2] = covariance[2, 3]
-        covariance[3, 3] += cycle * (1 - c * c - d * d)
-        for i in range(MOVING, MOVING + series.phases):
-            covariance[i, i] += drift * gap / series.phases
+        p00 += gap * (2 * p01 + gap * p11 + level + slope * gap**2 / 3)
+        p01, p11 = p01 + gap * (p11 + slope * gap / 2), p11 + slope * gap
+        p02, p03 = p02 + gap * p12, p03 + gap * p13
+        p02, p03, p12, p13 = a * p02 + b * p03, c * p02 + d * p03, a * p12 + b * p13, c * p12 + d * p13
+        p22, p33 = p22 - cycle, p33 - cycle  # What departs from the cycle's stationary covariance decays.
+        e, f, g, h = a * p22 + b * p23, a * p23 + b * p33, c * p22 + d * p23, c * p23 + d * p33
+        p22, p23, p33 = cycle + a * e + b * f, c * e + d * f, cycle + c * g + d * h
+        for j in range(count):
+            rest[0, j] += gap * rest[1, j]
+            rest[2, j], rest[3, j] = a * rest[2, j] + b * rest[3, j], c * rest[2, j] + d * rest[3, j]
+            with_value[MOVING + j] = rest[0, j] + rest[2, j]
+        for j in range(series.phases):
+            rest[MOVING + j, j] += drift * gap / series.phases
 
-        with_value = filtered.mean  # Free until the errors are found.
-        for i in range(m):
-            with_value[i] = covariance[0, i] + covariance[2, i]
-        for j in range(m - MOVING):
+        w0, w1, w2, w3, variance = p00 + p02, p01 + p12, p02 + p22, p03 + p23, noise
+        for j in range(count):
             x = series.design[t, j]
             if x != 0:
-                for i in range(m):
-                    with_value[i] += x * covariance[MOVING + j, i]
-        variance = noise + with_value[0] + with_value[2]
-        for j in range(m - MOVING):
+                w0, w1, w2, w3 = w0 + x * rest[0, j], w1 + x * rest[1, j], w2 + x * rest[2, j], w3 + x * rest[3, j]
+                for i in range(count):
+                    with_value[MOVING + i] += x * rest[MOVING + j, i]
+        for j in range(count):
             variance += series.design[t, j] * with_value[MOVING + j]
+        variance += w0 + w2
         filtered.variances[t], inverse = variance, 1 / variance
-        for i in range(m):
+        with_value[0], with_value[1], with_value[2], with_value[3] = w0, w1, w2, w3
+        k0, k1, k2, k3 = w0 * inverse, w1 * inverse, w2 * inverse, w3 * inverse
+        p00, p01, p02, p03, p11 = p00 - k0 * w0, p01 - k0 * w1, p02 - k0 * w2, p03 - k0 * w3, p11 - k1 * w1
+        p12, p13, p22, p23, p33 = p12 - k1 * w2, p13 - k1 * w3, p22 - k2 * w2, p23 - k2 * w3, p33 - k3 * w3
+        for i in range(MOVING + count):
             gain = with_value[i] * inverse
-            gains[t, i] = gain
-            for j in range(m):
-                covariance[i, j] -= gain * with_value[j]
+            filtered.gains[t, i] = gain
+            for j in range(count):
+                rest[i, j] -= gain * with_value[MOVING + j]
 
 
 @allocating

@@ -13,15 +13,22 @@ import numpy as np
 from inlier.inference.series.compiled.compiling import allocating, helper, inlined
 from inlier.inference.series.compiled.kalman import Filtered, follow, score_steps
 from inlier.models.aliases import Array
-from inlier.models.series.story import CLEAR_ERROR, CLEAR_SHIFT, LONGEST_BURST, SHIFT, Observed, size_density
+from inlier.models.series.story import (
+    BURST_LENGTHS,
+    CLEAR_ERROR,
+    CLEAR_SHIFT,
+    LONGEST_BURST,
+    SHIFT,
+    Observed,
+    size_density,
+)
 
 _WIDTHS = (6, 6, 6, 6, 12, 12, 24, 2 * LONGEST_BURST)
-_LEAST_INFORMATION, _NEVER = 1e-12, 10**9
+_LEAST_INFORMATION, _NEVER, _LARGE_ERROR = 1e-12, 10**9, 2.5
 _size_density = inlined(size_density)
-
-type Pair = tuple[int, int, int, int]
-"""The start and length of an event, and of a later one, whose length may be 0."""
-type Triple = tuple[float, float, float]
+_OLD, _NEW, _NEAR = 0, 1, 8
+_STRETCH_CHANCES = np.r_[0.0, 0.5, 0.3 * BURST_LENGTHS, 0.2]
+_STRETCHES = np.r_[_STRETCH_CHANCES.cumsum()[:-1], 1.0]
 
 
 class Window(NamedTuple):
@@ -33,12 +40,21 @@ class Window(NamedTuple):
     is_last: bool
     odds: Array
     """The prior odds of an event against none, by length."""
+    precisions: Array
+    """Of the forecasts' errors: a row given their gamma weights, and a row with weights of 1."""
+    errors: Array
+    responses: Array
+    """Of each error to a step at each place."""
     scores: Array
     information: Array
     steps: Array
     """What the moves have added so far."""
     weights: Array
     """Room to weigh each place and length."""
+    groups: Array
+    group_sizes: Array
+    root: Array
+    """Room for the starts, lengths and sizes of an old and a new group of events, and to weigh one."""
 
 
 @inlined
@@ -67,6 +83,7 @@ def _change(window: Window, start: int, length: int, size: float, sign: int) -> 
     window.steps[end] -= sign * size
     for place in range(len(window.lengths) + 1):
         window.scores[place] -= sign * size * (window.information[start, place] - window.information[end, place])
+        window.errors[place] -= sign * size * (window.responses[start, place] - window.responses[end, place])
 
 
 @helper
@@ -141,55 +158,59 @@ def _replace(window: Window, rng: np.random.Generator) -> None:
         _change(window, new, length, size, 1)
 
 
+@helper
+def _weigh(window: Window, side: int, count: int, rng: np.random.Generator) -> float:
+    """The log posterior density of a group that is not in the window, over that of drawing its sizes by likelihood.
+
+    The new group's sizes are so drawn. The last row of the Cholesky root takes the scores.
+    """
+    group, sizes, root, matrix = window.groups[side], window.group_sizes[side], window.root, window.information
+    total = 0.0
+    for j in range(count):
+        start, end = group[j, 0], _end(window, group[j, 0], group[j, 1])
+        for i in range(j, count + 1):
+            entry = window.scores[start] - window.scores[end]
+            if i < count:
+                other, other_end = group[i, 0], _end(window, group[i, 0], group[i, 1])
+                entry = matrix[start, other] - matrix[start, other_end] - matrix[end, other] + matrix[end, other_end]
+            for k in range(j):
+                entry -= root[i, k] * root[j, k]
+            root[i, j] = math.sqrt(max(entry, _LEAST_INFORMATION)) if i == j else entry / root[j, j]
+    for j in range(count - 1, -1, -1):
+        if side == _NEW:
+            size = root[count, j] + rng.standard_normal()
+            for i in range(j + 1, count):
+                size -= root[i, j] * sizes[i]
+            sizes[j] = size / root[j, j]
+        prior = window.odds[group[j, 1]] * size_prior(group[j, 1], sizes[j], window.spread[group[j, 0]])
+        total += math.log(prior * math.sqrt(2 * math.pi) / root[j, j]) + root[count, j] ** 2 / 2
+    return total
+
+
+@helper
+def _exchange(window: Window, old_count: int, new_count: int, hastings: float, rng: np.random.Generator) -> None:
+    """Metropolis-Hastings between the two groups. `hastings` is the chance of the reverse move over that of this."""
+    groups, sizes = window.groups, window.group_sizes
+    for i in range(old_count):
+        sizes[_OLD, i] = window.sizes[groups[_OLD, i, 0]]
+        _change(window, groups[_OLD, i, 0], groups[_OLD, i, 1], sizes[_OLD, i], -1)
+    fits = True
+    for i in range(new_count):
+        start, length = groups[_NEW, i, 0], groups[_NEW, i, 1]
+        fits = fits and length > 0 and start < len(window.lengths) and window.lengths[start] == 0
+        fits = fits and _end(window, start, length) >= 0
+    side, count = _OLD, old_count
+    if fits:
+        gain = _weigh(window, _NEW, new_count, rng) - _weigh(window, _OLD, old_count, rng)
+        if math.log(rng.random() / hastings) < gain:
+            side, count = _NEW, new_count
+    for i in range(count):
+        _change(window, groups[side, i, 0], groups[side, i, 1], sizes[side, i], 1)
+
+
 @inlined
-def _log_weight(window: Window, start: int, length: int, size: float, score: float, information: float) -> float:
-    """An event's posterior density over that of proposing its size from the likelihood."""
-    prior = window.odds[length] * size_prior(length, size, window.spread[start])
-    return math.log(prior * math.sqrt(2 * math.pi / information)) + score**2 / information / 2
-
-
-@helper
-def _weigh(window: Window, pair: Pair, size: float, other_size: float, rng: np.random.Generator) -> Triple:
-    """The log weight of a pair that is not in the window, and its sizes. They are drawn if given as NaN."""
-    start, length, other, other_length = pair
-    score, information = _evidence(window, start, length)
-    other_score, other_information, shared, weight = 0.0, 1.0, 0.0, 0.0
-    if other_length:  # The first is weighed with the other's size summed out.
-        other_score, other_information = _evidence(window, other, other_length)
-        end, other_end, matrix = _end(window, start, length), _end(window, other, other_length), window.information
-        shared = matrix[start, other] - matrix[start, other_end] - matrix[end, other] + matrix[end, other_end]
-        score -= shared * other_score / other_information
-        information = max(information - shared**2 / other_information, _LEAST_INFORMATION)
-    if math.isnan(size):
-        size = score / information + rng.standard_normal() / math.sqrt(information)
-        other_size = (
-            other_score - shared * size + rng.standard_normal() * math.sqrt(other_information)
-        ) / other_information
-    if other_length:
-        weight = _log_weight(window, other, other_length, other_size, other_score, other_information)
-    return weight + _log_weight(window, start, length, size, score, information), size, other_size
-
-
-@helper
-def _change_pair(window: Window, pair: Pair, size: float, other_size: float, sign: int) -> None:
-    _change(window, pair[0], pair[1], size, sign)
-    if pair[3]:
-        _change(window, pair[2], pair[3], other_size, sign)
-
-
-@helper
-def _exchange(window: Window, old: Pair, new: Pair, hastings: float, rng: np.random.Generator) -> None:
-    """Metropolis-Hastings. `hastings` is the chance of choosing the reverse move, over that of choosing this one."""
-    if not new[1] or (new[3] and new[2] != old[2] and (new[2] >= len(window.lengths) or window.lengths[new[2]])):
-        return
-    size, other_size = window.sizes[old[0]], window.sizes[old[2]]
-    _change_pair(window, old, size, other_size, -1)
-    weight = _weigh(window, old, size, other_size, rng)[0]
-    new_weight, new_size, new_other_size = _weigh(window, new, math.nan, math.nan, rng)
-    if math.log(rng.random() / hastings) < new_weight - weight:
-        _change_pair(window, new, new_size, new_other_size, 1)
-    else:
-        _change_pair(window, old, size, other_size, 1)
+def _list(window: Window, side: int, place: int, start: int, length: int) -> None:
+    window.groups[side, place, 0], window.groups[side, place, 1] = start, length
 
 
 @inlined
@@ -223,29 +244,44 @@ def _regroup(window: Window, rng: np.random.Generator) -> None:
         length = window.lengths[start]
         if _cuts(window, start, length):
             cut, stop = start + 1 + int(rng.random() * _cuts(window, start, length)), _stop(start, length)
-            halves = (start, SHIFT, cut, SHIFT) if cut == stop else (start, cut - start, cut, _length(cut, stop))
-            _exchange(window, (start, length, start, 0), halves, 2 * _cuts(window, start, length) / (count + 1), rng)
+            _list(window, _OLD, 0, start, length)
+            _list(window, _NEW, 0, start, SHIFT if cut == stop else cut - start)
+            _list(window, _NEW, 1, cut, SHIFT if cut == stop else _length(cut, stop))
+            _exchange(window, 1, 2, 2 * _cuts(window, start, length) / (count + 1), rng)
         return
 
     other = _movable(window, (rank + 1 + int(rng.random() * (count - 1))) % count)[1]
     start, other = min(start, other), max(start, other)
-    old = start, window.lengths[start], other, window.lengths[other]
-    stop, other_stop = _stop(start, old[1]), _stop(other, old[3])
-    if move == 1:
-        whole = (
-            _length(start, other_stop)
-            if stop == other
-            else _length(start, other)
-            if stop == other_stop == _NEVER
-            else 0
-        )
-        if whole:
-            _exchange(window, old, (start, whole, start, 0), count / (2 * _cuts(window, start, whole)), rng)
-    elif stop not in (other, other_stop):
+    _list(window, _OLD, 0, start, window.lengths[start])
+    _list(window, _OLD, 1, other, window.lengths[other])
+    stop, other_stop = _stop(start, window.lengths[start]), _stop(other, window.lengths[other])
+    if move == 1 and (stop == other or stop == other_stop == _NEVER):
+        whole = _length(start, other_stop if stop == other else other)
+        _list(window, _NEW, 0, start, whole)
+        _exchange(window, 2, 1, count / (2 * max(_cuts(window, start, whole), 1)), rng)
+    elif move == 2 and stop != other and stop != other_stop:
         partner, left = (other, other_stop) if rng.random() < 0.5 else (other_stop, other)
-        second, second_stop = min(stop, left), max(stop, left)
-        if _length(second, second_stop):
-            _exchange(window, old, (start, _length(start, partner), second, _length(second, second_stop)), 1.0, rng)
+        _list(window, _NEW, 0, start, _length(start, partner))
+        _list(window, _NEW, 1, min(stop, left), _length(min(stop, left), max(stop, left)))
+        _exchange(window, 2, 2, 1.0, rng)
+
+
+@helper
+def _stretch(window: Window, rng: np.random.Generator) -> None:
+    """Give one event another length, and its neighbours new sizes. It untangles a run of wild values."""
+    chosen = _movable(window, int(rng.random() * _movable(window, -1)[0]))[1]
+    if chosen < 0:
+        return
+    old, new, count, drawn = window.lengths[chosen], 1, 0, rng.random()
+    while _STRETCHES[new] < drawn:
+        new += 1
+    for start in range(max(chosen - _NEAR, 0), min(chosen + _NEAR + 1, len(window.lengths))):
+        length = window.lengths[start]
+        if length and _end(window, start, length) >= 0:
+            _list(window, _OLD, count, start, length)
+            _list(window, _NEW, count, start, new if start == chosen else length)
+            count += 1
+    _exchange(window, count, count, _STRETCH_CHANCES[old] / _STRETCH_CHANCES[new], rng)
 
 
 @helper
@@ -261,6 +297,36 @@ def _resize(window: Window, rng: np.random.Generator) -> None:
                 window.sizes[start] = size
 
 
+@helper
+def _against_the_tail(window: Window, start: int, dof: float, rng: np.random.Generator) -> None:
+    """Turn a large error into a spike or a shift, or back, with the window's gamma weights summed out.
+
+    Given the weights, each reading would confirm itself. They are stale after this, so it is the window's last move.
+    """
+    old, size, given, plain = window.lengths[start], window.sizes[start], window.precisions[0], window.precisions[1]
+    if 1 < old < SHIFT or (window.errors[start] + size) ** 2 * plain[start] < _LARGE_ERROR**2:
+        return
+    length = old if old else 1 if rng.random() < 0.5 else SHIFT
+    if old:
+        _change(window, start, old, size, -1)
+    end, (score, information) = _end(window, start, length), _evidence(window, start, length)
+    for place in range(start, len(window.lengths)):
+        response = window.responses[start, place] - window.responses[end, place]
+        score += (plain[place] - given[place]) * response * window.errors[place]
+        information += (plain[place] - given[place]) * response**2
+    if not old:
+        size = score / information + rng.standard_normal() / math.sqrt(information)
+    prior = 2 * window.odds[length] * size_prior(length, size, window.spread[start])
+    for_event = math.log(prior * math.sqrt(2 * math.pi / information)) + score**2 / information / 2
+    for place in range(start, len(window.lengths)):  # From normal errors to Student-t's.
+        error = window.errors[place] - size * (window.responses[start, place] - window.responses[end, place])
+        before, after = plain[place] * window.errors[place] ** 2, plain[place] * error**2
+        for_event += (after - before - (dof + 1) * math.log((dof + after) / (dof + before))) / 2
+    accepted = math.log(rng.random()) < (-for_event if old else for_event)
+    if accepted == (old == 0):
+        _change(window, start, length, size, 1)
+
+
 @inlined
 def _dot(crossed: Array, t: int, state: Array) -> float:
     total = 0.0
@@ -273,7 +339,7 @@ def _dot(crossed: Array, t: int, state: Array) -> float:
 def _open(
     window: Window, first: int, series: Observed, filtered: Filtered, scores: Array, crossed: Array, trails: Array
 ) -> None:
-    """Fill in the scores and the information.
+    """Fill in what the values say of the window's steps.
 
     `trails[0]` is what the steps added in earlier windows leave in the forecast of the state, less the steps
     themselves, and `trails[1]` is room for the same of one step.
@@ -282,19 +348,20 @@ def _open(
     for place in range(width + 2):
         window.scores[place] = window.steps[place] = 0.0
         for other in range(width + 2):
-            window.information[place, other] = 0.0
+            window.information[place, other] = window.responses[place, other] = 0.0
     places = width if window.is_last else width + 1
     for start in range(-1, places):
         for i in range(len(trail)):
             trail[i] = trails[0, i] if start < 0 else 1.0 if i == 0 else 0.0
         for place in range(max(start, 0), places):
+            overlap = _dot(crossed, first + place, trail)
+            error = follow(series, filtered, first + place, trail, 0.0)
             if start < 0:
-                window.scores[place] = scores[first + place] - _dot(crossed, first + place, trail)
+                window.scores[place] = scores[first + place] - overlap
+                window.errors[place] = filtered.errors[first + place] + error
             else:
-                window.information[start, place] = window.information[place, start] = _dot(
-                    crossed, first + place, trail
-                )
-            follow(series, filtered, first + place, trail, 0.0)
+                window.information[start, place], window.information[place, start] = overlap, overlap
+                window.responses[start, place] = -error
 
 
 @allocating
@@ -302,6 +369,7 @@ def move_events(
     series: Observed,
     filtered: Filtered,
     precisions: Array,
+    dof: float,
     odds: Array,
     lengths: Array,
     sizes: Array,
@@ -309,17 +377,26 @@ def move_events(
 ) -> None:
     """One pass over the series, in windows of a random width. `filtered` has the errors left by the present events."""
     n, m = filtered.gains.shape
-    scores, crossed = score_steps(series, filtered, precisions)
+    scores, crossed = score_steps(series, filtered, precisions[0])
     width = _WIDTHS[int(rng.random() * len(_WIDTHS))]
-    room = np.empty(width + 2), np.empty((width + 2, width + 2)), np.empty(width + 2), np.empty((width * SHIFT, 3))
+    rows, squares = np.zeros((3, width + 2)), np.empty((2, width + 2, width + 2))
+    room = rows[0], squares[0], rows[1], squares[1], rows[2], np.empty((width * SHIFT, 3))
+    most = 2 * _NEAR + 1
+    room_for_groups = np.zeros((2, most, 2), np.int64), np.empty((2, most)), np.empty((most + 1, most))
     trails, first, last = np.zeros((2, m)), 0, min(n, 1 + int(rng.random() * width))
     while first < n:
-        window = Window(lengths[first:last], sizes[first:last], series.spread[first:last], last == n, odds, *room)
+        own = slice(first, last)
+        window = Window(
+            lengths[own], sizes[own], series.spread[own], last == n, odds, precisions[:, own], *(room + room_for_groups)
+        )
         _open(window, first, series, filtered, scores, crossed, trails)
         _replace(window, rng)
         for _ in range(max(4, width // 3)):
             _regroup(window, rng)
+            _stretch(window, rng)
         _resize(window, rng)
+        for place in range(last - first):
+            _against_the_tail(window, place, dof, rng)
         trail = trails[0]
         for place in range(last - first):
             trail[0] += window.steps[place]

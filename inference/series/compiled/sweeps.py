@@ -1,4 +1,4 @@
-"""The compiled sweep: the events, the shapes, the scale and the tail, each given the rest.
+"""The compiled sweep: the shapes, the scale, the events and the tail, each given the rest.
 
 A Student-t error is a normal one with a gamma weight. Given the weights, the state and the scale both sum out.
 """
@@ -20,7 +20,7 @@ _SCALE, _TAIL, _RATES, _LOG_DENSITY = (TRACED.index(name) for name in ("scale", 
 _POWERS = np.array([story.SHARES.get(name, 0.0) for name in SHAPES])
 _LOG_NORMALS = np.array([story.LOG_NORMALS.get(name, (0.0, 0.0)) for name in SHAPES])
 _RATE_PRIORS = np.array(list(story.RATES.values()))
-_SHAPE_MOVES, _TAIL_MOVES, _PROPOSAL_DOF, _COOLING = 4, 4, 6.0, 0.8
+_SHAPE_MOVES, _TAIL_MOVES, _PROPOSAL_DOF, _COOLING = 5, 4, 8.0, 0.8
 
 
 class State(NamedTuple):
@@ -41,6 +41,8 @@ class Proposal(NamedTuple):
     means: Array
     roots: Array
     inverse_roots: Array
+    fresh: int
+    """How many of a sweep's moves draw from it. The others take a step from where the chain is."""
 
 
 class Totals(NamedTuple):
@@ -129,11 +131,11 @@ def _log_proposal(proposal: Proposal, point: Array) -> float:
 @helper
 def _propose(proposal: Proposal, move: int, point: Array, new: Array, rng: np.random.Generator) -> float:
     """Change one shape, or all by a little, or draw them afresh. Returns the log of Hastings' ratio."""
-    size, part, afresh = len(point) - 1, int(rng.random() * len(proposal.means)), move > 1
+    size, part, afresh = len(point) - 1, int(rng.random() * len(proposal.means)), move < proposal.fresh
     for i in range(size):
         new[1 + i] = proposal.means[part, i] if afresh else point[1 + i]
-    if move == 0:
-        new[1 + int(rng.random() * size)] += rng.standard_normal() * 2 * 0.1 ** rng.random()
+    if not afresh and rng.random() < 0.7:
+        new[1 + int(rng.random() * size)] += rng.standard_normal() * 3 * 0.05 ** rng.random()
         return 0.0
     stride = 1 / math.sqrt(rng.gamma(_PROPOSAL_DOF / 2, 2 / _PROPOSAL_DOF)) if afresh else 0.2 ** rng.random()
     for j in range(size):
@@ -212,19 +214,25 @@ def _add_up(series: Observed, state: State, filtered: Filtered, good: Array, odd
 @allocating
 def _place_largest_first(
     series: Observed, state: State, filtered: Filtered, good: Array, odds: Array, rng: np.random.Generator
-) -> None:
-    """Start with the noise so wide that only the wildest value stands out, or its neighbours would take the blame."""
-    scale, precisions = 1.0, np.empty(len(good))
+) -> float:
+    """Start with the noise so wide that only the wildest value stands out, or its neighbours would take the blame.
+
+    It narrows to 1, or to the errors' own scale while the shapes fit badly. Returns where it stopped.
+    """
+    scale, precisions = 1.0, np.empty((2, len(good)))
     for t in range(len(good)):
         scale = max(scale, abs(filtered.errors[t]) / math.sqrt(filtered.variances[t]) / series.spread[t] / 4)
     while scale > 1:
         for t in range(len(good)):
-            precisions[t] = 1 / (filtered.variances[t] * (scale * series.spread[t]) ** 2)
+            precisions[:, t] = 1 / (filtered.variances[t] * (scale * series.spread[t]) ** 2)
         for _ in range(3):
-            move_events(series, filtered, precisions, odds, state.lengths, state.sizes, rng)
+            move_events(series, filtered, precisions, 1e6, odds, state.lengths, state.sizes, rng)
             _take_out_events(series, state, good)
             find_errors(series, good, filtered)
+        if (filtered.errors**2 * precisions[0] > 1).sum() > 0.4 * len(good):
+            break
         scale *= _COOLING
+    return scale
 
 
 @entry
@@ -235,27 +243,21 @@ def sweep(
     n, values, point = len(series.values), state.values, state.point
     filtered, trial = empty_filtered(series), empty_filtered(series)
     good, weights, work, odds = np.empty(n), np.empty(n), np.empty(n), np.empty(SHIFT + 1)
-    new_point, new_values = point.copy(), values.copy()
+    precisions, new_point, new_values = np.empty((2, n)), point.copy(), values.copy()
     _set_shapes(point, values)
     _take_out_events(series, state, good)
     find_gains(series, values, filtered)
     find_errors(series, good, filtered)
     if values[_SCALE] == 0:
         _draw_rates(state, odds, rng)
-        _place_largest_first(series, state, filtered, good, odds, rng)
-        values[_SCALE], values[_TAIL] = 1.0, _tail(point[0])
+        values[_SCALE] = _place_largest_first(series, state, filtered, good, odds, rng)
+        values[_TAIL] = _tail(point[0])
 
     for row in range(len(trace)):
         dof = 1 / values[_TAIL]
         for t in range(n):
             square = (filtered.errors[t] / (values[_SCALE] * series.spread[t])) ** 2 / filtered.variances[t]
             weights[t] = rng.gamma((dof + 1) / 2, 2 / (dof + square)) / series.spread[t] ** 2
-            work[t] = weights[t] / (filtered.variances[t] * values[_SCALE] ** 2)
-        _draw_rates(state, odds, rng)
-        move_events(series, filtered, work, odds, state.lengths, state.sizes, rng)
-        _take_out_events(series, state, good)
-        find_errors(series, good, filtered)
-
         height = _log_posterior(series, filtered, weights, point)
         for move in range(_SHAPE_MOVES):
             hastings = _propose(proposal, move, point, new_point, rng)
@@ -268,6 +270,14 @@ def sweep(
                 for i in range(len(point) - 1):
                     point[1 + i], values[i] = new_point[1 + i], new_values[i]
         values[_SCALE] = math.sqrt(_squares(series, filtered, weights) / rng.gamma(series.scale_weight + n / 2, 1.0))
+
+        for t in range(n):
+            precisions[0, t] = weights[t] / (filtered.variances[t] * values[_SCALE] ** 2)
+            precisions[1, t] = 1 / (filtered.variances[t] * (values[_SCALE] * series.spread[t]) ** 2)
+        _draw_rates(state, odds, rng)
+        move_events(series, filtered, precisions, dof, odds, state.lengths, state.sizes, rng)
+        _take_out_events(series, state, good)
+        find_errors(series, good, filtered)
 
         for t in range(n):
             weights[t] = filtered.variances[t] * series.spread[t] ** 2
