@@ -18,6 +18,8 @@ from .estimators.regression import Regression as Regression
 from .estimators.series import TimeSeries as TimeSeries
 from .estimators.text import BernoulliNB as BernoulliNB
 from .estimators.text import MultinomialNB as MultinomialNB
+from .estimators.tolerant_classifier import TolerantClassifier as TolerantClassifier
+from .evaluating import evaluate as evaluate
 from .fitting import fit as fit
 from .loading import load as load
 from .models.distributions.contaminated import CoinFlip as CoinFlip

@@ -14,6 +14,7 @@ from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.posterior import LabelPosterior
 from inlier.models.aliases import Array
+from inlier.tables.probabilities import class_order
 from inlier.tables.schema import first_few, plain, shown
 
 MAX_CLASSES = 100
@@ -26,10 +27,6 @@ class CodedLabels(NamedTuple):
     classes: list[Any]
     misspelt: Array
     """The probability of that."""
-
-
-def _sort_key(label: Any) -> tuple[bool, Any]:
-    return isinstance(plain(label), str), plain(label)
 
 
 def read_labels(given: pd.Series) -> CodedLabels:
@@ -48,39 +45,13 @@ def read_labels(given: pd.Series) -> CodedLabels:
         raise ValueError(f"The label column {name} needs at least two classes, and has {len(levels)}.")
     if any(isinstance(level, float) and level % 1 for level in levels) and len(levels) > len(cells) / 4:
         raise ValueError(f"The label column {name} holds measurements, not classes. Audit it as an ordinary column.")
-    order = sorted(range(len(levels)), key=lambda place: _sort_key(levels[place]))
+    order = sorted(range(len(levels)), key=lambda place: class_order(levels[place]))
     codes = np.append(np.argsort(order)[corrected], -1)[written]
     return CodedLabels(given.name, codes, [levels[place] for place in order], np.append(proba, 0)[written])
 
 
 def _too_many(name: str, classes: int) -> str:
     return f"The label column {name} has {classes:,} classes, and the limit is {MAX_CLASSES}. Is it the right column?"
-
-
-def match_probabilities(given: pd.Series, pred_probs: Any) -> tuple[CodedLabels, Array]:
-    """The labels as codes into the columns of `pred_probs`, and those as an array."""
-    try:
-        proba = np.asarray(pred_probs, float)
-    except (TypeError, ValueError):
-        raise ValueError("pred_probs must be a table of numbers, with one column for each class.") from None
-    if proba.ndim != 2 or len(proba) != len(given) or proba.shape[1] < 2:
-        raise ValueError(
-            f"pred_probs must have {len(given):,} rows and a column for each class, not shape {proba.shape}."
-        )
-    if (bad := ~((proba >= 0).all(1) & (np.abs(proba.sum(1) - 1) <= 0.02))).any():
-        row = shown(plain(given.index[bad.argmax()]))
-        raise ValueError(f"Row {row} of pred_probs is not a set of probabilities: none negative, and summing to 1.")
-    codes, distinct = pd.factorize(without_blanks(given))
-    named = list(pred_probs.columns) if isinstance(pred_probs, pd.DataFrame) else []
-    for classes in named, sorted(distinct, key=_sort_key), list(range(proba.shape[1])):
-        if len(classes) == proba.shape[1] and set(distinct) <= set(classes):
-            places = np.array([*(classes.index(label) for label in distinct), -1])
-            coded = CodedLabels(given.name, places[codes], classes, np.zeros(len(codes)))
-            return coded, proba / proba.sum(1, keepdims=True)
-    raise ValueError(
-        f"The labels have {len(distinct):,} classes but pred_probs has {proba.shape[1]:,} columns. "
-        "Pass a DataFrame whose columns are the classes."
-    )
 
 
 def lone_label_proba(fit: Array, lone_classes: int) -> Array:

@@ -13,16 +13,18 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
 from inlier.auditing.assessment import Assessment
+from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.judging import judge_table
-from inlier.auditing.labels_in import label_assessment, label_causes, label_notes, lone_label_proba, match_probabilities
+from inlier.auditing.labels_in import CodedLabels, label_assessment, label_causes, label_notes, lone_label_proba
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import reviews_in
 from inlier.estimators.options import seed_from, workers
 from inlier.inference.label_noise.posterior import posterior_from_proba
 from inlier.tables.frames import as_frame
+from inlier.tables.probabilities import labels_beside, match_probabilities
 
 
 def audit(
@@ -116,7 +118,8 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
     labels : array_like of shape (rows,)
         The labels as they were given.
     pred_probs : array_like or DataFrame of shape (rows, classes)
-        Its columns are the classes in sorted order, as in scikit-learn, unless they name the classes.
+        Its columns are the classes in sorted order, as in scikit-learn, unless they name the classes. For two
+        classes, the second column will do.
     random_state : int, numpy.random.Generator or numpy.random.RandomState, optional
         Makes the result repeatable.
 
@@ -128,29 +131,20 @@ def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audi
     Examples
     --------
     >>> import inlier
-    >>> held_out = [[0.99, 0.01]] * 30 + [[0.01, 0.99]] * 30
+    >>> held_out = [0.001, 0.01, 0.1] * 10 + [0.9, 0.99, 0.999] * 10
     >>> inlier.audit_labels([1] + [0] * 29 + [1] * 30, held_out).findings["row"].tolist()
     [0]
     """
-    if np.ndim(labels) != 1:
-        raise ValueError(f"labels must hold one label a row, not have shape {np.shape(labels)}.")
-    given = pd.Series(labels, copy=True)
+    given = labels_beside(labels, pred_probs, ("labels", "pred_probs"))
     given = given.rename("label" if given.name is None else given.name)
     refuse_size(len(given), 1)
-    if isinstance(pred_probs, pd.DataFrame) and not isinstance(labels, pd.Series) and len(pred_probs) == len(given):
-        given = given.set_axis(pred_probs.index)
-    elif isinstance(pred_probs, pd.DataFrame) and _reordered(given.index, pred_probs.index):
-        raise ValueError("pred_probs has the labels' index in another order. Sort one of them like the other.")
-    coded, proba = match_probabilities(given, pred_probs)
+    codes, classes, proba = match_probabilities(without_blanks(given), pred_probs, "pred_probs")
+    coded = CodedLabels(given.name, codes, classes, np.zeros(len(codes)))
     rng = np.random.default_rng(seed_from(random_state))
     posterior = posterior_from_proba(coded.codes, [proba], rng, lone_label_proba)
     no_cells, of_labels = pd.DataFrame(index=given.index), label_assessment(given, coded, posterior, 1.0)
     notes, causes = label_notes(coded, posterior), label_causes(of_labels, coded, {})
     return Audit(Assessment(given.to_frame(), no_cells, no_cells, None, of_labels, {}, notes, causes=causes))
-
-
-def _reordered(first: pd.Index, second: pd.Index) -> bool:
-    return len(first) == len(second) and not first.equals(second) and bool(first.isin(second).all())
 
 
 @contextmanager

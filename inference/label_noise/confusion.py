@@ -1,12 +1,8 @@
 """The confusion process over pooled class scores, at one overall rate of wrong labels.
 
-    logit      = bias + sum of weight[model] * score[model] + slope * (the models' mean score)
-    true class ~ Categorical(softmax(logit))
-    wrong      ~ Bernoulli(sigmoid(level + log(classes * share[true class])))
-    label      ~ Categorical(destination[true class]) if wrong, else the true class
-
-Each class has its own bias and slope, since a model may be too sure of one class and too timid about another. Without
-the slopes, two classes that really overlap would pass for two that people confuse.
+true class ~ Categorical(softmax(bias + sum of weight[model] * score[model]))
+wrong      ~ Bernoulli(sigmoid(level + log(classes * share[true class])))
+label      ~ Categorical(destination[true class]) if wrong, else the true class
 """
 
 from typing import NamedTuple
@@ -34,9 +30,6 @@ class Pool(NamedTuple):
     mean: Array
     sd: Array
     least: Array
-    sloped: Array
-    """Each score's part in the mean that the slopes multiply."""
-    slope_sd: float
     bias_sd: float
 
 
@@ -53,13 +46,12 @@ class LabelNoise(NamedTuple):
     """One setting of the pool and of the confusion process."""
 
     weights: Array
-    """As (model, class)."""
     bias: Array
     confusion: Array
 
     def before_label(self, scores: Array) -> Array:
         """P(true class | row), as (class, row), from scores as (model, class, row)."""
-        return softmax(np.einsum("mc,mcr->cr", self.weights, scores) + self.bias[:, None], axis=0)
+        return softmax(np.tensordot(self.weights, scores, 1) + self.bias[:, None], axis=0)
 
     def after_label(self, scores: Array, labels: Array) -> Array:
         """P(true class | row, label). A label of -1 says nothing."""
@@ -92,39 +84,34 @@ class _Fit(NamedTuple):
 
 
 class NoiseDensity:
-    """The log posterior of (weights, slopes, bias, shares, destinations), laid end to end.
+    """The log posterior of (weights, bias, shares, destinations), laid end to end.
 
     `known` has each row's true class where someone has checked it, and -1 elsewhere.
     """
 
     def __init__(self, scores: Array, labels: Array, known: Array, pool: Pool, pattern: Pattern) -> None:
         models, classes, rows = scores.shape
-        self.scores, self.labels, self.pool = scores, labels, pool
+        self.scores, self.labels = scores, labels
         self.by_label = sparse.csr_array((np.ones(rows), (np.arange(rows), labels)), (rows, classes))
         self.possible = (known < 0) | (known == np.arange(classes)[:, None])
-        sloped = np.tensordot(pool.sloped, scores, 1)
-        self.centre = sloped.mean(1)
-        self.sloped = sloped - self.centre[:, None]
-        sizes = [classes, classes, classes, classes**2]
+        sizes = [classes, classes, classes**2]
         self.cuts = np.cumsum([models, *sizes[:-1]])
-        self.precision = np.r_[pool.sd, np.repeat([pool.slope_sd, pool.bias_sd, *pattern], sizes)] ** -2
+        self.precision = np.r_[pool.sd, np.repeat([pool.bias_sd, *pattern], sizes)] ** -2
         self.mean = np.r_[pool.mean, np.zeros(sum(sizes))]
         self.least = np.r_[pool.least, np.full(sum(sizes), -np.inf)]
         # L-BFGS takes far fewer steps when every parameter has about the same curvature.
         per_class = rows / classes / 10
-        of_weights, of_slopes = rows * scores.var(axis=1).mean(axis=1) / 20, per_class * self.sloped.var(1)
-        of_others = np.repeat([per_class, per_class / 2, per_class / classes], sizes[1:])
-        self.unit = (np.r_[of_weights, of_slopes, of_others] + self.precision) ** -0.5
+        of_weights = rows * scores.var(axis=1).mean(axis=1) / 20
+        of_others = np.repeat([per_class, per_class / 2, per_class / classes], sizes)
+        self.unit = (np.r_[of_weights, of_others] + self.precision) ** -0.5
 
     def _fit(self, theta: Array, level: float) -> _Fit:
-        weights, slopes, bias, shares, pulls = np.split(theta, self.cuts)
+        weights, bias, shares, pulls = np.split(theta, self.cuts)
         diagonal, shares = np.eye(len(bias), dtype=bool), softmax(shares)
         rates = expit(level + np.log(len(shares) * shares))
         destinations = softmax(np.where(diagonal, -np.inf, pulls.reshape(diagonal.shape)), axis=1)
         confusion = np.diag(1 - rates) + rates[:, None] * destinations
-        noise = LabelNoise(
-            weights[:, None] + np.outer(self.pool.sloped, slopes), bias - slopes * self.centre, confusion
-        )
+        noise = LabelNoise(weights, bias, confusion)
         before = noise.before_label(self.scores)
         joint = before * confusion[:, self.labels] * self.possible
         likelihood = joint.sum(0) + 1e-300
@@ -144,7 +131,6 @@ class NoiseDensity:
         gradient = np.concatenate(
             [
                 np.tensordot(self.scores, surprise, 2),
-                (self.sloped * surprise).sum(1),
                 surprise.sum(1),
                 by_rate - fit.shares * by_rate.sum(),
                 (moved - moved.sum(1, keepdims=True) * fit.destinations).ravel(),
@@ -159,7 +145,7 @@ class NoiseDensity:
         moved[self.labels, np.arange(len(self.labels))] = 0
         by_rate = moved - fit.rates[:, None] * fit.after
         of_weights, of_shares = np.einsum("mcr,cr->mr", self.scores, surprise), np.outer(fit.shares, by_rate.sum(0))
-        by_row = np.concatenate([of_weights, self.sloped * surprise, surprise, by_rate - of_shares])
+        by_row = np.concatenate([of_weights, surprise, by_rate - of_shares])
         by_row /= np.sqrt(self.precision[: len(by_row), None])
         jointly = np.linalg.slogdet(np.eye(len(by_row)) + by_row @ by_row.T).logabsdet
         # The destinations are many, so each is taken alone.

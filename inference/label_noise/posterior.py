@@ -116,11 +116,42 @@ def scores_of(probabilities: Array) -> Array:
     return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
 
 
-class PooledProba:
-    """The noise model, fitted to one or more models' probabilities, each as (row, class).
+class _Readings:
+    """Ways to read one model's probabilities, as (class, row), for the pool to weigh.
 
-    They are held out from the rows' labels. `of_test_set` says that they may be calibrated to the true classes, as those
-    of a model that learned from the same wrong labels are not.
+    Each mends a common flaw of calibration. A flaw that the pool could not mend would pass for wrong labels.
+    """
+
+    COUNT = 4
+
+    def __init__(self, sample: Array) -> None:
+        self.floors = np.quantile(sample, 0.01, axis=1, keepdims=True)
+        self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1)
+        products = sample @ sample.T
+        cosines = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+        # What all pairs of classes share is the mark of wrong labels, so only the rest counts as likeness.
+        shared = min(cosines.min(), 0.99)
+        self.likeness = np.clip(2 * (cosines - shared) / (1 - shared), 0, 1) ** 2
+
+    def __call__(self, proba: Array) -> list[Array]:
+        # A model that counts votes says 0 for anything under one vote, so no reading takes that for certainty.
+        least = max(self.half_step, 3e-3)
+        return [
+            np.log(proba + least),
+            # An overconfident model keeps most of what it knows in tiny values.
+            np.log(proba + self.half_step) / 8,
+            # One that has learned the noise gives every class a floor, and speaks of the true class above it.
+            np.log(np.maximum(proba - self.floors, 0) + max(self.half_step, 1e-3)),
+            # One may tell cars from buses better than it says, and yet not tell one car from another.
+            1.5 * np.log(self.likeness @ proba + least),
+        ]
+
+
+class PooledProba:
+    """The noise model, fitted to one or more models' held-out probabilities, each as (row, class).
+
+    `of_test_set` says that they may be calibrated to the true classes. Those of a model that learned from the same
+    wrong labels are not.
     """
 
     def __init__(
@@ -131,11 +162,10 @@ class PooledProba:
         of_test_set: bool = False,
     ) -> None:
         self._learned, self._probabilities, sample = classes.learned, probabilities, classes.sample(rng)
-        self._floors = [np.quantile(shares, 0.01, axis=1, keepdims=True) for shares in self._shares(sample)]
-        logs = np.tile([1 / len(probabilities), 0, 0], len(probabilities))
-        # Two classes have one log odds between them, and so no use for a slope each.
-        free = any_scale(len(logs), sloped=logs * (len(classes.learned) > 2))
-        pools = [(free, 1 - AS_STATED_PRIOR), (as_stated(logs), AS_STATED_PRIOR)] if of_test_set else [(free, 1.0)]
+        self._readings = [_Readings(shares) for shares in self._shares(sample)]
+        mean_log = np.tile(np.eye(_Readings.COUNT)[0], len(probabilities)) / len(probabilities)
+        free = any_scale(len(mean_log))
+        pools = [(free, 1 - AS_STATED_PRIOR), (as_stated(mean_log), AS_STATED_PRIOR)] if of_test_set else [(free, 1.0)]
         self.posterior = fit_noise(self.scores(sample), classes.codes[sample], pools, classes.known[sample])
 
     def _shares(self, rows: Array) -> list[Array]:
@@ -143,15 +173,8 @@ class PooledProba:
         return [one / one.sum(0) for one in kept]
 
     def scores(self, rows: Array) -> Array:
-        """Three readings of each model, as (reading, class, row), the logarithm first.
-
-        An overconfident model keeps most of what it knows in tiny values. One that has learned the noise gives every
-        class a floor, and speaks of the true class only in what it adds to that.
-        """
-        readings = []
-        for shares, floor in zip(self._shares(rows), self._floors, strict=True):
-            readings += [np.log(shares + 3e-3), np.log(shares) / 8, np.log(np.maximum(shares - floor, 0) + 1e-3)]
-        return np.stack(readings)
+        """As (reading, class, row)."""
+        return np.concatenate([read(shares) for read, shares in zip(self._readings, self._shares(rows), strict=True)])
 
 
 def posterior_from_proba(

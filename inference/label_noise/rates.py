@@ -1,8 +1,8 @@
 """The posterior along the overall rate of wrong labels.
 
-Overlap between classes and wrong labels can stand in for one another, so the rate is what the data pin down least. It is
-summed over a grid, once for each account of the scores and each pattern of mistakes. "No label is wrong" is an account
-of its own. The priors were chosen on the tables of benchmarks/label_noise.py.
+Overlap between classes and wrong labels can stand in for one another, so the rate is what the data pin down least. It
+is summed over a grid, once for each prior on the pool and each pattern of mistakes. That no label is wrong has a point
+of its own. The priors were chosen on nineteen public tables, untouched and with labels moved.
 """
 
 from typing import NamedTuple
@@ -20,8 +20,8 @@ CLEAN_PRIOR = 0.15
 """The prior probability that it has none."""
 PATTERNS = {Pattern(0.1, 0.2): 2 / 3, Pattern(2.0, 2.0): 1 / 3}
 """Mistakes fall evenly, or on particular classes and pairs. With the prior probability of each."""
-EVIDENCE_POWER = 0.5
-"""No pool is the true model of real classes, and its misfit passes for evidence on the rate. So that counts half."""
+EVIDENCE_POWER = 0.6
+"""No pool is the true model of real classes, and its misfit passes for evidence on the rate. So that is discounted."""
 TOTAL_WEIGHT_SD = 1.2
 """Of the sum of the pool's weights, so that pooling more models does not make the prior sharper or vaguer."""
 AS_STATED_PRIOR = 0.7
@@ -43,15 +43,15 @@ class NoisePosterior(NamedTuple):
     mass: Array
 
 
-def any_scale(scores: int, trusted: int = 0, sloped: Array | None = None) -> Pool:
+def any_scale(scores: int, trusted: int = 0) -> Pool:
     """Scores whose scale is not known. The last `trusted` are log likelihoods, which the pool may not discount."""
     sd, least = np.full(scores, TOTAL_WEIGHT_SD / np.sqrt(scores)), np.arange(scores) >= scores - trusted
-    return Pool(np.zeros(scores), sd, least, np.zeros(scores) if sloped is None else sloped, 0.4, 1.0)
+    return Pool(np.zeros(scores), sd, least, bias_sd=1.0)
 
 
 def as_stated(logs: Array) -> Pool:
     """Probabilities that are nearly calibrated. `logs` has the weights that make them from the scores."""
-    return Pool(logs, np.where(logs > 0, 0.2, 0.1), np.full(len(logs), -np.inf), logs, 0.1, 0.2)
+    return Pool(logs, np.where(logs > 0, 0.2, 0.1), np.full(len(logs), -np.inf), bias_sd=0.2)
 
 
 def prior_rates(count: int, rng: np.random.Generator) -> Array:

@@ -64,7 +64,7 @@ def rng():
 
 
 def test_the_gradient_is_that_of_the_loss(rng):
-    known, pool = np.r_[rng.integers(4, size=10), [-1] * 50], rates.any_scale(2, sloped=np.array([0.7, 0.3]))
+    known, pool = np.r_[rng.integers(4, size=10), [-1] * 50], rates.any_scale(2)
     scores, labels = rng.normal(size=(2, 4, 60)), rng.integers(4, size=60)
     density = confusion.NoiseDensity(scores, labels, known, pool, confusion.Pattern(1.0, 2.0))
     point = rng.normal(size=len(density.unit))
