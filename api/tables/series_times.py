@@ -94,7 +94,7 @@ def _unit(times: pd.Index) -> str:
         return "months"
     if (days % 1).any() or not days.all():
         return "seconds"
-    return "weekdays" if dates.dayofweek.max() < 5 and np.median(days) == 1 and days.sum() > 7 else "days"
+    return "weekdays" if dates.day_of_week.max() < 5 and np.median(days) == 1 and days.sum() > 7 else "days"
 
 
 def _counted(times: pd.Index, unit: str) -> Array:

@@ -10,13 +10,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from inlier.inference.series.compiled.sweeps import TRACED, Proposal, State, Totals, sweep
+from inlier.inference.threads import in_threads
 from inlier.models.aliases import Array
 from inlier.models.series.story import LOG_NORMALS, Observed
 
 _SNAPSHOTS = 100
 """How many times a chain's events are kept. Its probabilities count every sweep."""
 _ROUNDS, _MOST_PARTS, _POINTS_A_PART, _MOST_POINTS = 6, 6, 200, 2000
-_STRIDES, _MOST_STRIDED_VALUES = (2, 3, 4, 6, 8, 12, 16), 20_000
+_LONG, _STRIDES, _MOST_STRIDED_VALUES = 1000, (2, 3, 4, 6, 8, 12), 20_000
 
 
 class Effort(NamedTuple):
@@ -88,13 +89,13 @@ def sample(
     start: Array,
     rng: np.random.Generator,
     has_mixed: Callable[[Array], bool] = lambda trace: True,
-    each: Callable[..., object] = lambda work, chains: list(map(work, chains)),
+    n_jobs: int | None = None,
 ) -> SeriesDraws:
-    """Chains start apart, around `start`. They share proposals, fitted to their draws so far. `each` maps over them."""
+    """Chains start apart, around `start`. They share proposals, fitted to their draws so far."""
     chains = [Chain(series, start + own.normal(0, 0.5, len(start)), own) for own in rng.spawn(effort.chains)]
 
     def run(sweeps: int, proposal: Proposal, snapshots: int = 1) -> None:
-        each(lambda chain: chain.run(sweeps, proposal, snapshots), chains)
+        in_threads(lambda chain: chain.run(sweeps, proposal, snapshots), n_jobs, chains)
 
     proposal = _prior(series)
     for _ in range(_ROUNDS):
@@ -124,7 +125,7 @@ def _first_point(series: Observed) -> Array:
 
 def _prior(series: Observed) -> Proposal:
     size = len(series.shapes)
-    return Proposal(np.zeros((1, size)), np.eye(size)[None].copy(), np.eye(size)[None].copy(), fresh=1)
+    return Proposal(np.zeros((1, size)), np.eye(size)[None].copy(), np.eye(size)[None].copy(), fresh=1, steps=4)
 
 
 def _fitted(chains: list[Chain]) -> Proposal | None:
@@ -136,8 +137,9 @@ def _fitted(chains: list[Chain]) -> Proposal | None:
     mixture = GaussianMixture(parts, reg_covar=1e-4, tol=0.02, init_params="random_from_data", random_state=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # A rough fit serves.
         mixture.fit(points[:: 1 + len(points) // _MOST_POINTS])
+    fresh = 7 if len(chains[0].series.values) < _LONG else 3  # A short series leaves the shapes vague, and slow to mix.
     roots = np.linalg.cholesky(0.8 * mixture.covariances_ + 0.2 * np.cov(points.T))
-    return Proposal(*map(np.ascontiguousarray, (mixture.means_, roots, np.linalg.inv(roots))), fresh=3)
+    return Proposal(*map(np.ascontiguousarray, (mixture.means_, roots, np.linalg.inv(roots))), fresh=fresh, steps=2)
 
 
 def _gathered(chains: list[Chain], stride: int) -> SeriesDraws:

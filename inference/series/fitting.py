@@ -1,15 +1,14 @@
 """Fit one series, given as plain arrays: choose its setting by short chains, and then sample."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from inlier.inference.sampling.diagnostics import diagnose
-from inlier.inference.series.chains import SeriesDraws, Effort, pilot, sample
+from inlier.inference.series.chains import Effort, SeriesDraws, pilot, sample
 from inlier.inference.series.compiled.sweeps import TRACED, Totals
-from inlier.inference.threads import in_threads, one_thread
+from inlier.inference.threads import one_thread
 from inlier.inference.verdict import Verdict
 from inlier.models.aliases import Array
 from inlier.models.series.setting import Setting, knees
@@ -85,9 +84,8 @@ def fit_series(
         """Short runs were asked for to save time, and are left as they are."""
         return effort.draws < Effort().draws or _verdict(trace, setting).converged
 
-    each: Callable[..., None] = lambda work, chains: in_threads(work, n_jobs, chains)  # noqa: E731
     with one_thread():
-        draws = sample(setting.observed(), effort, start, rng, has_mixed, each)
+        draws = sample(setting.observed(), effort, start, rng, has_mixed, n_jobs)
     return SeriesFit(times - times[_seen(values, stuck)[0]], values, regressors, stuck, setting, draws)
 
 
@@ -145,7 +143,7 @@ def _refined(setting: Setting, draws: SeriesDraws, seasons: tuple[float, ...], l
     errors = np.maximum(errors / usual, _EVENT_AS_ERROR * starts * setting.spread.each)
     spread = Spread.learn(setting.times, errors / max(errors[counted].mean(), 1e-6), counted, seasons)
     unit = setting.unit * usual * np.sqrt(np.pi / 2) * np.median(means.sd[counted])
-    setting = setting.with_unit(max(unit, least_unit))
+    setting = setting.with_unit(unit, least_unit)
     return setting._replace(spread=spread.with_rises(setting.to_model(setting.values)))
 
 

@@ -24,6 +24,9 @@ class Setting(NamedTuple):
     origin: float
     unit: float
     """A forecast's usual error. The model's values are distances, in these, from `origin`."""
+    exactness: float
+    """From 0 to 1: the share of repeats, or how far the errors fall short of the unit. Such a series would seem to have
+    no noise, and any change would be an event. So the more exact it is, the firmer a prior that its noise is a unit."""
     seasons: Seasons
     spread: Spread
 
@@ -43,19 +46,18 @@ class Setting(NamedTuple):
             *(steps - np.r_[np.full(lag, np.nan), steps[:-lag]] for lag in _lags(lengths, len(times))),
         ]
         sizes = [np.abs(one[moved & ~np.isnan(one)]) for one in differences]
-        setting = cls(times, values, regressors, knee, origin, 1.0, seasons, Spread.even(len(times)))
+        setting = cls(times, values, regressors, knee, origin, 1.0, 0.0, seasons, Spread.even(len(times)))
         return setting.with_unit(min(1.2 * np.median(one) for one in sizes if len(one)))
 
-    def with_unit(self, unit: float) -> "Setting":
+    def with_unit(self, error: float, least: float = 0.0) -> "Setting":
         """It is no finer than the values' resolution. Where most are one value, such as 0, the others are no events."""
         levels, counts = np.unique(self.values, return_counts=True)
         middle, usual = np.median(self.values), levels[counts.argmax()]
         resolution = _resolution(self.values) / (np.hypot(middle, self.knee) if self.knee else 1)
         others = np.abs(_warped(self.values[self.values != usual], self.knee) - _warped(usual, self.knee))
         beside_usual = ((counts.max() - 1) / len(self.values)) ** 2 * 1.2 * np.median(others)
-        return self._replace(
-            unit=float(max(unit, resolution / 2, beside_usual, 1e-9 * abs(_warped(middle, self.knee))))
-        )
+        unit = float(max(error, least, resolution / 2, beside_usual, 1e-9 * abs(_warped(middle, self.knee))))
+        return self._replace(unit=unit, exactness=float(max(self.repeats.mean(), 1 - error / unit)))
 
     @property
     def repeats(self) -> Array:
@@ -74,7 +76,6 @@ class Setting(NamedTuple):
         return self.knee * np.sinh(warped.clip(-300, 300)) if self.knee else warped
 
     def observed(self) -> Observed:
-        """Repeats, such as zeros, would make the noise look like none. So each adds to a prior that it is one unit."""
         values = self.to_model(self.values)
         reach = _WILDEST * (1 + np.median(np.abs(values)))
         return Observed(
@@ -83,8 +84,8 @@ class Setting(NamedTuple):
             self.design(self.times, self.regressors),
             self.seasons.phases,
             self.spread.each,
-            1 + float(self.repeats.sum()) / 2,
-            1e-9 + float(self.repeats.mean()) ** 2,
+            1 + self.exactness * len(values) / 2,
+            1e-9 + self.exactness**2,
         )
 
     def design(self, times: Array, regressors: Array) -> Array:

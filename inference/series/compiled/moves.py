@@ -23,7 +23,7 @@ from inlier.models.series.story import (
     size_density,
 )
 
-_WIDTHS = (6, 6, 6, 6, 12, 12, 24, 2 * LONGEST_BURST)
+_WIDTHS = (6, 6, 6, 6, 6, 6, 12, 12, 12, 12, 24, 2 * LONGEST_BURST)
 _LEAST_INFORMATION, _NEVER, _LARGE_ERROR = 1e-12, 10**9, 2.5
 _size_density = inlined(size_density)
 _OLD, _NEW, _NEAR = 0, 1, 8

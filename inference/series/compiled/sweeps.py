@@ -20,7 +20,7 @@ _SCALE, _TAIL, _RATES, _LOG_DENSITY = (TRACED.index(name) for name in ("scale", 
 _POWERS = np.array([story.SHARES.get(name, 0.0) for name in SHAPES])
 _LOG_NORMALS = np.array([story.LOG_NORMALS.get(name, (0.0, 0.0)) for name in SHAPES])
 _RATE_PRIORS = np.array(list(story.RATES.values()))
-_SHAPE_MOVES, _TAIL_MOVES, _PROPOSAL_DOF, _COOLING = 5, 4, 8.0, 0.8
+_TAIL_MOVES, _PROPOSAL_DOF, _COOLING = 4, 8.0, 0.8
 
 
 class State(NamedTuple):
@@ -42,7 +42,8 @@ class Proposal(NamedTuple):
     roots: Array
     inverse_roots: Array
     fresh: int
-    """How many of a sweep's moves draw from it. The others take a step from where the chain is."""
+    steps: int
+    """How many of a sweep's moves draw from it, and how many take a step from where the chain is."""
 
 
 class Totals(NamedTuple):
@@ -259,7 +260,7 @@ def sweep(
             square = (filtered.errors[t] / (values[_SCALE] * series.spread[t])) ** 2 / filtered.variances[t]
             weights[t] = rng.gamma((dof + 1) / 2, 2 / (dof + square)) / series.spread[t] ** 2
         height = _log_posterior(series, filtered, weights, point)
-        for move in range(_SHAPE_MOVES):
+        for move in range(proposal.fresh + proposal.steps):
             hastings = _propose(proposal, move, point, new_point, rng)
             _set_shapes(new_point, new_values)
             find_gains(series, new_values, trial)
