@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from crowd_simulations import majority, scores
 
 import inlier
 
@@ -27,17 +28,6 @@ def simulated(n_votes, n_raters=10_000, n_classes=3):
     return pd.DataFrame({"item": item, "worker": rater, "label": label}), pd.Series(truth)
 
 
-def scores(proba, truth):
-    proba = proba.loc[truth.index]
-    of_truth = proba.to_numpy()[np.arange(len(truth)), proba.columns.astype(str).get_indexer(truth.astype(str))]
-    right = proba.idxmax(axis=1).astype(str) == truth.astype(str)
-    return {
-        "accuracy": right.mean(),
-        "confidence": proba.max(axis=1).mean(),
-        "log loss": -np.log(of_truth.clip(1e-6)).mean(),
-    }
-
-
 def compare(votes, truth):
     start = time.process_time()
     ours = inlier.Crowd(rater="worker").fit(votes).proba_
@@ -46,12 +36,11 @@ def compare(votes, truth):
         votes.to_csv(f"{folder}/votes.csv", index=False)
         command = [sys.argv[1], HERE / "crowd_kit_peer.py", f"{folder}/votes.csv", f"{folder}/proba.csv"]
         peer_seconds = float(subprocess.run(command, capture_output=True, check=True).stdout)
-        theirs = pd.read_csv(f"{folder}/proba.csv", index_col=0)
-    shares = votes.groupby("item")["label"].value_counts(normalize=True).unstack(fill_value=0)
+        theirs = pd.read_csv(f"{folder}/proba.csv", index_col=0).rename(columns=int)
     rows = {
         "inlier": scores(ours, truth) | {"seconds": seconds, "peak GB": peak},
         "Dawid-Skene": scores(theirs, truth) | {"seconds": peer_seconds},
-        "majority": scores(shares, truth),
+        "majority": scores(majority(votes), truth),
     }
     return pd.DataFrame(rows).T
 

@@ -46,26 +46,35 @@ def print_regression_report(fit: Any, table: pd.DataFrame, suspicion: Suspicion)
     _print_suspects(suspicion, TrainingData(table, suspicion.given, 0, []), one_inlier=False)
 
 
-def print_crowd_report(crowd: Any) -> None:
-    raters, sureness = crowd.raters_, crowd.proba_.max(axis=1)
-    votes, items = _count(int(raters["votes"].sum()), "vote"), _count(len(sureness), "item")
+def print_crowd_report(crowd: Any, answers: pd.DataFrame) -> None:
+    """The first two columns of `answers` are each item's answer and how sure that is."""
+    from inlier.plots.raters import least_reliable
+
+    raters = crowd.raters_
+    votes, items = _count(int(raters["votes"].sum()), "vote"), _count(len(answers), "item")
     print(f"Fitted crowd by {_METHODS[crowd.method]} to {votes} by {_count(len(raters), 'rater')} on {items}.")
-    print(
-        "Labels: " + _abridged([f"{show(label)} ({count:,})" for label, count in crowd.labels_.value_counts().items()])
-    )
+    if crowd.scale_ == "numeric":
+        print(f"Values: from {answers['value'].min():.4g} to {answers['value'].max():.4g}")
+    else:
+        counts = answers["label"].value_counts()
+        print("Labels: " + _abridged([f"{show(label)} ({count:,})" for label, count in counts.items()]))
     _print_verdict(crowd)
-    if len(worst := raters.dropna().nlargest(_MOST_LINES, "lower")):
+    if len(worst := least_reliable(crowd, _MOST_LINES)):
         print("\nThe least reliable raters")
-        lines = [
-            (name, int(n), _percent(rate), f"{_percent(low)} to {_percent(high)}")
-            for name, (n, rate, low, high) in worst.iterrows()
-        ]
-        print_columns(["rater", "votes", "error rate", f"{_INTERVAL:.0%} interval"], lines)
+        interval = worst["lower"].map(_percent) + " to " + worst["upper"].map(_percent)
+        rate = "careless" if crowd.scale_ == "numeric" else "error rate"
+        columns = {
+            "votes": worst["votes"],
+            rate: worst["error_rate"].map(_percent),
+            f"{_INTERVAL:.0%} interval": interval,
+        }
+        columns |= {name: worst[name].map("{:.3g}".format) for name in ("bias", "noise") if name in worst}
+        columns |= {"bloc": worst["bloc"].replace(0, "")} if "bloc" in worst else {}
+        print_columns(["rater", *columns], zip(worst.index, *columns.values(), strict=True))
     print("\nThe items on which one more vote is worth most")
-    chosen = crowd.vote_value_.index[:_MOST_LINES]
-    print_columns(
-        ["item", "label", "probability"], zip(chosen, crowd.labels_[chosen], sureness[chosen].round(2), strict=True)
-    )
+    chosen = answers.loc[crowd.vote_value_.index[:_MOST_LINES]].iloc[:, :2]
+    chosen = chosen.map("{:.4g}".format) if crowd.scale_ == "numeric" else chosen.round(2)
+    print_columns(["item", *chosen.columns], chosen.itertuples())
 
 
 def _print_verdict(estimator: Any) -> None:

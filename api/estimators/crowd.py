@@ -1,8 +1,7 @@
 """`Crowd`: true labels and rater quality from many people's votes."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -12,62 +11,80 @@ from scipy.special import expit, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from inlier.estimators.base import Estimator
+from inlier.estimators.crowd_remarks import UNJUDGED, remarks_on
 from inlier.estimators.options import engine_settings, seed_from
 from inlier.estimators.parameter_table import LabelledDraws, labels_of, rows_of
 from inlier.estimators.shared_help import with_shared_help
 from inlier.inference import driver
-from inlier.inference.crowd import answers
+from inlier.inference.crowd import answers, error_rates
+from inlier.inference.crowd.choosing import MOST_RATINGS, are_ratings, choose_story
+from inlier.inference.crowd.discount import learn_discount
 from inlier.inference.crowd.problem import CrowdProblem
-from inlier.inference.verdict import Remark
-from inlier.models.aliases import Params
-from inlier.models.crowd.story import DIMS, CrowdPosterior, CrowdPriors
+from inlier.migrations.crowds import rates_by_appearance, story_from_priors
+from inlier.models.aliases import Array, Params
+from inlier.models.crowd import nominal
+from inlier.models.crowd.posterior import Effect
+from inlier.models.crowd.scores import ScorePosterior, ScoreStory
+from inlier.models.crowd.story import CrowdPosterior, CrowdStory
+from inlier.models.wording import argument, setting
 from inlier.persistence.record import Record
-from inlier.tables.ballots import Ballots, loosely
-from inlier.tables.schema import shown
+from inlier.tables.ballots import Ballots, as_numbers, is_ordered
+from inlier.tables.named_columns import columns_of
 
 if TYPE_CHECKING:
     import pymc as pm
 
 _MOST_DRAWS = 400
 _BALLOT_NAMES, _BALLOT_ARRAYS = ("index", "items", "raters", "classes"), ("codes", "gold", "item_prior")
-_UNJUDGED = (
-    "No item has a second vote or a known answer, so the raters cannot be judged. Each label is its item's one vote, "
-    "and its probability rests on an assumed error rate."
-)
 
 
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class Crowd(Estimator):
-    """Several raters vote on each item, and each has an error rate of their own.
+    """Several raters vote on each item, and each errs in a way of their own.
 
         true_class_i ~ the classes' shares
-        apparent_class_i = true_class_i, or for 3% of items a class drawn at random
-        tails_ij ~ Bernoulli(rater j's error rate on that apparent class)
-        vote_ij = the apparent class, or on tails another, by the classes' mix-ups and the rater's habits
+        apparent_class_i = true_class_i, or for a few items another class
+        tails_ij ~ Bernoulli(rater j's rate)
+        nominal:  vote_ij = the apparent class, or on tails another, by the classes' mix-ups and the rater's habits
+        ordinal:  vote_ij = round(a value within that class + bias_j + noise), or on tails a careless rating
+        numeric:  vote_ij = value_i + bias_j + noise, or on tails a careless score
 
-    A misleading item fools every rater at once, so no number of agreeing votes makes a label certain. Raters with few
-    votes are pooled towards the rest. `proba_` also discounts votes for the errors that real raters share, and is
-    averaged with the plain vote shares.
+    A misleading item fools every rater at once, so no number of agreeing votes makes a label certain. A *bloc* is a
+    group of raters who see a shared source's label in place of the item, and so err together. Raters with few votes are
+    pooled towards the rest. `proba_` discounts votes for the errors that raters share beyond all this.
 
     Parameters
     ----------
     item, rater, label : str
         The columns of the votes. They may hold any strings or numbers.
+    scale : {"nominal", "ordinal", "numeric"}, optional
+        Whether the votes are classes, ordered ratings or scores. By default the way that raters disagree decides.
+        Ratings must be numbers, or an ordered Categorical.
     method : {"map", "laplace", "nuts"}, default "map"
         The posterior's mode, a normal approximation around it, or Markov chains.
     {sampling}
 
     Attributes
     ----------
+    scale_ : str
+        The scale, as given or inferred.
     proba_ : DataFrame
-        For each item, the probability of each class.
+        For each item, the probability of each class. Scores have none.
     labels_ : Series
-        Each item's likeliest class.
+        Each item's likeliest class, or for scores its value.
+    values_ : Series
+        For ratings and scores, each item's expected value. Ratings that are words count from 1.
+    value_sd_ : Series
+        For scores, the posterior sd of each value.
     label_error_proba_ : Series
-        For each row of the votes, the probability that its label is wrong. NaN for a blank one.
+        For each row of the votes, the probability that its label is wrong, or its score careless. NaN for a blank one.
     raters_ : DataFrame
-        Each rater's `votes` and `error_rate`, with the `lower` and `upper` end of its 90% interval.
+        Each rater's `votes` and `error_rate` against the truth, with the `lower` and `upper` end of its 90% interval.
+        Ratings and scores add `bias`, `noise` and the chance of a `careless` vote. If there are blocs, `bloc` has their
+        numbers, and 0 for a lone rater.
+    blocs_ : DataFrame
+        For each bloc, its `raters`, and the `error_rate` of the source that they follow.
     confusion_ : DataFrame
         For each rater and true class, the probability of each label. `confusion_.loc[rater]` is one matrix.
     vote_value_ : Series
@@ -75,7 +92,7 @@ class Crowd(Estimator):
     classes_ : array
         The classes, as they were spelled.
     converged_ : bool
-        `idata_.attrs["verdict"]` gives the reason.
+        `idata_.attrs["verdict"]` gives the reason, and says what was inferred.
     idata_ : xarray.DataTree
         The parameters, for ArviZ.
     model_ : pymc.Model
@@ -93,9 +110,10 @@ class Crowd(Estimator):
     item: Any = "item"
     rater: Any = "rater"
     label: Any = "label"
+    scale: Literal["nominal", "ordinal", "numeric"] | None = None
     method: Literal["map", "laplace", "nuts"] = "map"
 
-    _private_state = ("_fitted_params", "_fitted_ballots", "_priors", "_discount", "_posterior")
+    _private_state = ("_fitted_params", "_fitted_ballots", "_story", "_discount", "_rates", "_by_truth", "_posterior")
 
     def fit(self, votes: pd.DataFrame, gold: Any = None, *, prior: pd.DataFrame | None = None) -> Self:
         """Fit the model. A blank vote is left out, and of a rater's repeated votes on an item the last counts.
@@ -115,71 +133,158 @@ class Crowd(Estimator):
             Itself.
         """
         settings = engine_settings(self, seed_from(self.random_state), tries_again=True)
-        ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior)
-        priors = CrowdPriors.default(ballots.votes)
-        idata = driver.fit(
-            CrowdProblem(CrowdPosterior(ballots.votes, priors), _coords(ballots)), settings, _remarks(ballots)
-        ).idata
+        ballots, story = self._read(votes, gold, prior)
+        problem, discount = CrowdProblem(ballots.votes, story, _coords(ballots, story)), answers.NO_DISCOUNT
+        idata = driver.fit(problem, settings, remarks_on(ballots, story, inferred=self.scale is None)).idata
+        posterior, rng = idata["posterior"].to_dataset().copy(deep=True), np.random.default_rng(settings.seed)
+        model, draws = problem.posterior, _draws(posterior, np.inf)
+        if isinstance(model, CrowdPosterior):
+            discount = learn_discount(model, problem.mode.point)
+            rates = error_rates.against_the_truth(model, draws, discount, rng)
+        elif isinstance(model, ScorePosterior):
+            careless = (answers.score_values(model, [params])[2] for params in draws)
+            rates = error_rates.from_wrong_votes(careless, model.scores.rater, model.scores.n_raters, rng)
         if not ballots.votes.can_judge_raters:
-            warnings.warn(_UNJUDGED, stacklevel=2)
+            warnings.warn(UNJUDGED, stacklevel=2)
         self._fitted_params = {name: getattr(self, name) for name in Crowd._get_param_names()}
-        self._fitted_ballots, self._priors, self._discount = ballots, priors, answers.VoteDiscount()
-        self._posterior = idata["posterior"].to_dataset().copy(deep=True)
+        self._fitted_ballots, self._story, self._posterior = ballots, story, posterior
+        self._discount, self._rates, self._by_truth = discount, rates, True
         self._publish(idata)
         return self
 
+    def _read(self, votes: pd.DataFrame, gold: Any, prior: Any) -> tuple[Ballots, Any]:
+        """The votes, and the story that they call for."""
+        if self.scale not in (None, "nominal", "ordinal", "numeric"):
+            raise ValueError(f"{argument('scale')} must be 'nominal', 'ordinal' or 'numeric', not {self.scale!r}.")
+        ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior, scale=self.scale)
+        if ballots.numeric:
+            return ballots, ScoreStory.default(ballots.votes)
+        classes, column = ballots.classes, columns_of(votes, [str(self.label)]).iloc[:, 0]
+        may_be_ratings = self.scale is None and len(classes) <= MOST_RATINGS and is_ordered(classes, column)
+        scale = "ordinal" if may_be_ratings and are_ratings(ballots.votes) else self.scale or "nominal"
+        return ballots, choose_story(ballots.votes, scale)
+
     def _publish(self, idata: xr.DataTree) -> None:
         super()._publish(idata)
-        if (ballots := self._ballots).votes.can_judge_raters:
+        if (ballots := self._ballots).numeric:
+            vars(self).pop("proba_", None)
+        elif ballots.votes.can_judge_raters:
             self.proba_ = self._proba(ballots)
         else:
-            assumed = answers.unjudged_proba(ballots.votes, expit(self._priors.means["error_level"]))
+            assumed = answers.unjudged_proba(ballots.votes, expit(nominal.EFFECTS["error_level"].mean))
             self.proba_ = pd.DataFrame(assumed, ballots.items, ballots.classes)
 
     def _to_record(self) -> Record:
-        values = {"params": self._arguments, "priors": asdict(self._priors), "calibration": self._discount._asdict()}
-        values |= {name: getattr(self._ballots, name) for name in _BALLOT_NAMES}
+        story = vars(self._story) | {"effects": {name: tuple(one) for name, one in self._story.effects.items()}}
+        values = {"params": self._arguments, "story": story, "calibration": self._discount._asdict()}
+        values |= {name: getattr(self._ballots, name) for name in _BALLOT_NAMES} | {"by_truth": self._by_truth}
         arrays = {name: getattr(self._ballots, name) for name in _BALLOT_ARRAYS}
+        arrays |= {"error_rates": self._rates.draws, "error_sds": self._rates.sds}
         return Record(values, arrays, xr.DataTree.from_dict({"posterior": self._posterior}))
 
     def _restore(self, record: Record) -> None:
-        values = record.values
+        values, arrays = record.values, record.arrays
         self._fitted_params, self._posterior = values["params"], record.idata["posterior"].to_dataset().copy(deep=True)
-        self._fitted_ballots = Ballots(**{name: values[name] for name in _BALLOT_NAMES}, **record.arrays)
-        self._priors, self._discount = CrowdPriors(**values["priors"]), answers.VoteDiscount(**values["calibration"])
-
-    def _proba(self, ballots: Ballots) -> pd.DataFrame:
-        proba = answers.item_proba(ballots.votes, self._draws(), self._priors.misleading, self._discount)
-        return pd.DataFrame(proba, ballots.items, ballots.classes)
-
-    def _draws(self, most: float = _MOST_DRAWS) -> list[Params]:
-        posterior = self._posterior
-        total = posterior.sizes["chain"] * posterior.sizes["draw"]
-        values = {name: posterior[name].values.reshape(total, *posterior[name].shape[2:]) for name in DIMS}
-        chosen = np.linspace(0, total - 1, int(min(total, most))).round().astype(int)
-        return [{name: values[name][number] for name in DIMS} for number in chosen]
+        self._fitted_ballots = ballots = Ballots(
+            **{name: values[name] for name in _BALLOT_NAMES}, **{name: arrays[name] for name in _BALLOT_ARRAYS}
+        )
+        if "story" in values:
+            effects = {name: Effect(*one) for name, one in values["story"]["effects"].items()}
+            self._story = (ScoreStory if ballots.numeric else CrowdStory)(**values["story"] | {"effects": effects})
+            self._rates = error_rates.ErrorRates(arrays["error_rates"], arrays["error_sds"])
+            self._discount, self._by_truth = answers.VoteDiscount(**values["calibration"]), values["by_truth"]
+        else:
+            self._story = story_from_priors(values["priors"])
+            self._rates = rates_by_appearance(ballots.votes, self._story, _draws(self._posterior, np.inf))
+            self._discount, self._by_truth = answers.VoteDiscount(**values["calibration"], keeps_order=False), False
 
     @property
     def _ballots(self) -> Ballots:
         check_is_fitted(self)
         return self._fitted_ballots
 
+    def _needs(self, name: str, *scales: str) -> None:
+        if self.scale_ not in scales:
+            raise AttributeError(
+                f"{name} is not for votes on the {self.scale_} scale. If they are {scales[0]}, fit with "
+                f"{setting(scale=scales[0])}."
+            )
+
+    def _proba(self, ballots: Ballots) -> pd.DataFrame:
+        proba = answers.item_proba(ballots.votes, self._story, _draws(self._posterior), self._discount)
+        return pd.DataFrame(proba, ballots.items, ballots.classes)
+
+    def _scored(self, ballots: Ballots) -> tuple[Array, Array, Array]:
+        """Values, their sds, and the probability that each counted vote was careless."""
+        scores, draws = ballots.votes, _draws(self._posterior)
+        centre = {name: np.mean([params[name] for params in draws], axis=0) for name in draws[0]}
+        values, sds, careless = answers.score_values(ScorePosterior.near(scores, self._story, centre), draws)
+        if not self._ballots.votes.can_judge_raters:  # Nothing tells noise from value, so no score is shrunk.
+            cast = np.bincount(scores.item, minlength=scores.n_items)
+            values = np.where(cast > 0, np.bincount(scores.item, scores.score, len(cast)) / cast.clip(min=1), values)
+        return np.where(np.isnan(scores.gold), values, scores.gold), sds * np.isnan(scores.gold), careless
+
+    def _values(self, ballots: Ballots) -> pd.Series:
+        if ballots.numeric:
+            return pd.Series(self._scored(ballots)[0], ballots.items, name="value")
+        steps = answers.item_values(ballots.votes, self._story, _draws(self._posterior))
+        return pd.Series(np.interp(steps, np.arange(len(self._levels)), self._levels), ballots.items, name="value")
+
+    @property
+    def _levels(self) -> Array:
+        """The number that each rating stands for."""
+        numbers = as_numbers(self._ballots.classes)
+        return numbers if (np.diff(numbers) > 0).all() else np.arange(1.0, len(numbers) + 1)
+
+    def _confusions(self) -> Array:
+        return answers.confusions(self._story, _draws(self._posterior), by_true_class=self._by_truth)
+
+    @property
+    def scale_(self) -> str:
+        return "numeric" if self._ballots.numeric else self._story.scale
+
     @property
     def model_(self) -> "pm.Model":
-        return _model(self._ballots, self._priors, explicit=False)
+        return _model(self._ballots, self._story, explicit=False)
 
     @property
     def classes_(self) -> Any:
+        self._needs("classes_", "nominal", "ordinal")
         return np.asarray(self._ballots.classes)
+
+    @property
+    def proba_(self) -> pd.DataFrame:
+        self._needs("proba_", "nominal", "ordinal")
+        return vars(self)["proba_"]
+
+    @proba_.setter
+    def proba_(self, proba: pd.DataFrame) -> None:
+        vars(self)["proba_"] = proba
 
     @property
     def labels_(self) -> pd.Series:
         classes = self._ballots.classes
+        if self._ballots.numeric:
+            return self.values_.rename(classes.name)
         return pd.Series(classes[self.proba_.to_numpy().argmax(axis=1)], self.proba_.index, name=classes.name)
+
+    @property
+    def values_(self) -> pd.Series:
+        self._needs("values_", "numeric", "ordinal")
+        return self._values(self._ballots)
+
+    @property
+    def value_sd_(self) -> pd.Series:
+        self._needs("value_sd_", "numeric")
+        return pd.Series(self._scored(self._ballots)[1], self._ballots.items, name="sd")
 
     @property
     def label_error_proba_(self) -> pd.Series:
         ballots = self._ballots
+        if ballots.numeric:
+            wrong = np.full(len(ballots.index), np.nan)
+            wrong[ballots.counted] = self._scored(ballots)[2]
+            return pd.Series(wrong, ballots.index)
         right = self.proba_.to_numpy()[ballots.codes[:, 0], ballots.codes[:, 2]]
         return pd.Series(np.where(ballots.complete, (1 - right).clip(0, 1), np.nan), ballots.index)
 
@@ -188,26 +293,70 @@ class Crowd(Estimator):
         return self._raters(0.9)
 
     def _raters(self, prob: float) -> pd.DataFrame:
-        votes = self._ballots.votes
-        rates = answers.error_rates(CrowdPosterior(votes, self._priors), self._draws(), prob)
-        table = pd.DataFrame(
-            rates if votes.can_judge_raters else np.nan * rates, columns=["error_rate", "lower", "upper"]
-        )
+        votes, story, draws = self._ballots.votes, self._story, _draws(self._posterior)
+        rates = self._rates.table(_spaced(len(self._rates.draws), _MOST_DRAWS), prob)
+        table = pd.DataFrame(rates, columns=["error_rate", "lower", "upper"])
+        if self.scale_ != "nominal":
+            numeric = self._ballots.numeric
+            unit = story.spread if numeric else np.diff(self._levels).mean()
+            habits = [story.raters(one) if numeric else answers.rating_habits(story, one) for one in draws]
+            table[["bias", "noise", "careless"]] = np.mean(habits, axis=0).T * [unit, unit, 1]
+        if not votes.can_judge_raters:
+            table *= np.nan
         table.insert(0, "votes", np.bincount(votes.rater, minlength=votes.n_raters))
+        if self._blocs:
+            numbers = {member: number for number, members in enumerate(self._blocs, 1) for member in members}
+            table["bloc"] = [numbers.get(rater, 0) for rater in range(votes.n_raters)]
         return table.set_axis(self._ballots.raters)
 
     @property
+    def _blocs(self) -> list[list[int]]:
+        return [] if self._ballots.numeric else self._story.blocs
+
+    @property
+    def blocs_(self) -> pd.DataFrame:
+        members = [self._ballots.raters[members].tolist() for members in self._blocs]
+        rates = answers.source_error_rates(self._story, _draws(self._posterior)) if members else np.zeros(0)
+        return pd.DataFrame({"raters": members, "error_rate": rates}, pd.RangeIndex(1, len(members) + 1, name="bloc"))
+
+    @property
     def confusion_(self) -> pd.DataFrame:
+        self._needs("confusion_", "nominal", "ordinal")
         ballots = self._ballots
         rows = pd.MultiIndex.from_product([ballots.raters, ballots.classes.rename("true_class")])
-        return pd.DataFrame(answers.confusions(self._draws()).reshape(len(rows), -1), rows, ballots.classes)
+        return pd.DataFrame(self._confusions().reshape(len(rows), -1), rows, ballots.classes)
 
     @property
     def vote_value_(self) -> pd.Series:
-        votes = self._ballots.votes
-        usual = np.average(answers.confusions(self._draws()), 0, np.bincount(votes.rater, minlength=votes.n_raters))
-        value = pd.Series(answers.value_of_a_vote(self.proba_.to_numpy(), usual), self.proba_.index, name="bits")
-        return value.sort_values(ascending=False, kind="stable")
+        ballots = self._ballots
+        cast = np.bincount(ballots.votes.rater, minlength=ballots.votes.n_raters)
+        if ballots.numeric:
+            _, noise, careless = self._story.raters(_draws(self._posterior)[0])
+            precision = np.average((1 - careless) / (self._story.spread * noise) ** 2, weights=cast)
+            bits = np.log2(1 + precision * self._scored(ballots)[1] ** 2) / 2
+        else:
+            bits = answers.value_of_a_vote(self.proba_.to_numpy(), np.average(self._confusions(), 0, cast))
+        return pd.Series(bits, ballots.items, name="bits").sort_values(ascending=False, kind="stable")
+
+    def _new_ballots(self, votes: pd.DataFrame, prior: Any = None) -> Ballots:
+        fitted = self._ballots
+        return Ballots.read(votes, [self._arguments[name] for name in ("item", "rater", "label")], None, prior, fitted)
+
+    def predict_values(self, votes: pd.DataFrame) -> pd.Series:
+        """The expected value of new items, from these ratings or scores alone. A new rater is taken to be average.
+
+        Parameters
+        ----------
+        votes : DataFrame
+            One row a vote, with the columns of the fit.
+
+        Returns
+        -------
+        Series
+            By item, as `values_` is.
+        """
+        self._needs("predict_values", "numeric", "ordinal")
+        return self._values(self._new_ballots(votes))
 
     def predict_proba(self, votes: pd.DataFrame, *, prior: pd.DataFrame | None = None) -> pd.DataFrame:
         """The probability of each class for new items, from these votes alone. A new rater is taken to be average.
@@ -224,71 +373,76 @@ class Crowd(Estimator):
         DataFrame
             Items by classes, as `proba_` is.
         """
-        fitted = self._ballots
-        columns = [self._arguments[name] for name in ("item", "rater", "label")]
-        return self._proba(Ballots.read(votes, columns, None, prior, fitted))
+        self._needs("predict_proba", "nominal", "ordinal")
+        return self._proba(self._new_ballots(votes, prior))
 
     def _estimates(self, prob: float) -> pd.DataFrame:
-        raters, classes = self._raters(prob), self._ballots.classes
-        shares = np.array([softmax(params["class_logit"]) for params in self._draws()])
-        sampled = len(shares) > 1
-        rates = raters.drop(columns="votes").rename(columns={"error_rate": "estimate"}, index="error_rate[{}]".format)
-        of_classes = rows_of(labels_of("class_share", [classes]), shares.mean(0), shares if sampled else None, prob, "")
-        return pd.concat([of_classes, rates.assign(note="" if sampled else "approximate")])
+        sampled = len(self._rates.draws) > 1
+        rates = self._raters(prob)[["error_rate", "lower", "upper"]].assign(note="" if sampled else "approximate")
+        rates = rates.rename(columns={"error_rate": "estimate"}, index="error_rate[{}]".format)
+        if self._ballots.numeric:
+            return rates
+        shares = np.array([softmax(params["class_logit"]) for params in _draws(self._posterior)])
+        labels = labels_of("class_share", [self._ballots.classes])
+        return pd.concat([rows_of(labels, shares.mean(0), shares if sampled else None, prob, ""), rates])
 
     def _summarised_draws(self) -> list[LabelledDraws]:
-        ballots, logits = self._ballots, self._posterior["class_logit"].values
-        drawn = [LabelledDraws(labels_of("class_share", [ballots.classes]), softmax(logits, axis=-1))]
+        ballots, posterior, drawn = self._ballots, self._posterior, []
+        if not ballots.numeric:
+            shares = softmax(posterior["class_logit"].values, axis=-1)
+            drawn.append(LabelledDraws(labels_of("class_share", [ballots.classes]), shares))
         if ballots.votes.can_judge_raters:
-            rates = answers.drawn_error_rates(self._draws(np.inf)).reshape(*logits.shape[:2], -1)
+            rates = self._rates.draws.reshape(posterior.sizes["chain"], posterior.sizes["draw"], -1)
             drawn.append(LabelledDraws(labels_of("error_rate", [ballots.raters]), rates))
         return drawn
 
     def build(
         self, votes: pd.DataFrame, gold: Any = None, *, prior: pd.DataFrame | None = None, explicit: bool = False
     ) -> "pm.Model":
-        """The PyMC model of these votes, unfitted.
+        """The PyMC model of these votes, unfitted, with the scale and the blocs that `fit` would choose.
 
         Parameters
         ----------
         votes, gold, prior : DataFrame, Series and DataFrame
             As for `fit`.
         explicit : bool, default False
-            Whether `true_class`, `apparent_class` and `vote_tails` are variables, or are summed out.
+            Whether `true_class`, `vote_tails` and all else that is discrete are variables, or are summed out.
 
         Returns
         -------
         pymc.Model
-            Classes are codes in it, in the order of the dim `class`.
+            Classes are codes in it, in the order of the dim `class`. Scores are standardised.
         """
-        ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior)
-        return _model(ballots, CrowdPriors.default(ballots.votes), explicit=explicit)
+        return _model(*self._read(votes, gold, prior), explicit=explicit)
 
 
-def _model(ballots: Ballots, priors: CrowdPriors, *, explicit: bool) -> "pm.Model":
-    from inlier.models.crowd.pymc_form import crowd_model
-
-    return crowd_model(ballots.votes, priors, _coords(ballots) | {"vote": ballots.counted}, explicit=explicit)
+def _spaced(total: int, most: float) -> Array:
+    return np.linspace(0, total - 1, int(min(total, most))).round().astype(int)
 
 
-def _coords(ballots: Ballots) -> dict[str, Any]:
+def _draws(posterior: xr.Dataset, most: float = _MOST_DRAWS) -> list[Params]:
+    total = posterior.sizes["chain"] * posterior.sizes["draw"]
+    values = {str(name): one.values.reshape(total, *one.shape[2:]) for name, one in posterior.data_vars.items()}
+    return [{name: one[number] for name, one in values.items()} for number in _spaced(total, most)]
+
+
+def _model(ballots: Ballots, story: Any, *, explicit: bool) -> "pm.Model":
+    from inlier.models.crowd.pymc_form import crowd_model, score_model
+
+    coords = _coords(ballots, story) | {"vote": ballots.counted}
+    if ballots.numeric:
+        return score_model(ballots.votes, story, coords, explicit=explicit)
+    return crowd_model(CrowdPosterior(ballots.votes, story), coords, explicit=explicit)
+
+
+def _coords(ballots: Ballots, story: Any) -> dict[str, Any]:
     """netCDF holds labels that are all numbers or all text."""
-    named = {"item": ballots.items, "rater": ballots.raters, "class": ballots.classes, "given": ballots.classes}
+    named = {"item": ballots.items, "rater": ballots.raters}
+    if not ballots.numeric:
+        named |= {"class": ballots.classes, "given": ballots.classes}
+        extra = {"bloc": pd.RangeIndex(1, len(story.blocs) + 1), "selective": ballots.raters[story.selective]}
+        named |= {dim: names for dim, names in extra.items() if len(names)}
     return {
         dim: names.to_numpy() if names.dtype.kind in "iuf" else names.map(str).to_numpy(object)
         for dim, names in named.items()
     }
-
-
-def _remarks(ballots: Ballots) -> Iterator[Remark]:
-    complete = int(ballots.complete.sum())
-    if blank := len(ballots.index) - complete:
-        yield Remark("data", f"Votes left out for a blank item, rater or label: {blank:,}.")
-    if repeated := complete - len(ballots.counted):
-        yield Remark("data", f"Votes replaced by the same rater's later one: {repeated:,}.")
-    if alike := list(ballots.classes[ballots.classes.map(loosely).duplicated(keep=False)]):
-        yield Remark("data", f"These labels look alike, but count as different classes: {shown(alike)}.")
-    if unvoted := list(ballots.classes[~ballots.votes.tally.any(axis=0)]):
-        yield Remark("data", f"Nobody voted for these classes: {shown(unvoted)}.")
-    if not ballots.votes.can_judge_raters:
-        yield Remark("unidentified", _UNJUDGED)

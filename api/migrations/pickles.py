@@ -75,7 +75,7 @@ def _regression(state: State) -> Record:
 
 def _crowd(state: State) -> Record:
     old = state.pop("_record")
-    ballots, calibration = vars(old.ballots), dict(zip(("correlation", "plain_share"), old.calibration, strict=True))
+    ballots, calibration = vars(old.ballots), {"correlation": old.calibration[0], "plain_share": old.calibration[1]}
     values = {"params": old.arguments, "priors": vars(old.priors), "calibration": calibration}
     values |= {name: ballots[name] for name in ("index", "items", "raters", "classes")}
     return Record(values, {name: ballots[name] for name in ("codes", "gold", "item_prior")}, old.idata)

@@ -10,10 +10,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from inlier.inference.crowd.choosing import MOST_RATINGS, are_scores
 from inlier.models.aliases import Array
-from inlier.models.crowd.votes import Votes
-from inlier.models.wording import argument
+from inlier.models.crowd.ordinal import PLACES
+from inlier.models.crowd.votes import Scores, Votes
+from inlier.models.wording import argument, setting
 from inlier.tables.named_columns import columns_of
+from inlier.tables.reading.numbers import LARGEST_VALUE, cell_numbers
 from inlier.tables.schema import shown
 
 _MOST_CLASSES = 200
@@ -30,29 +33,56 @@ class Ballots:
     items: pd.Index
     raters: pd.Index
     classes: pd.Index
+    """Of scores, these are the distinct numbers."""
     gold: Array
+    """By item, the code of its known class or −1; or its known score or NaN."""
     item_prior: Array
+    """By item and class. Scores have no columns here."""
 
     @classmethod
-    def read(cls, table: Any, columns: list[Any], gold: Any, prior: Any, fitted: "Ballots | None" = None) -> Self:
+    def read(
+        cls, table: Any, columns: list[Any], gold: Any, prior: Any, fitted: Self | None = None, scale: str | None = None
+    ) -> Self:
         """With `fitted`, its raters and classes are kept, and new raters are numbered after its own."""
         if len(set(map(str, columns))) < 3:
             raise ValueError(f"item, rater and label must name three different columns, not {shown(columns)}.")
         named = columns_of(table, [str(name) for name in columns])
         (item, items), (rater, raters) = (_coded(named.iloc[:, place]) for place in range(2))
-        label, classes = _coded(_respelled(named.iloc[:, 2], () if fitted is None else fitted.classes))
-        if not ((item >= 0) & (rater >= 0) & (label >= 0)).any():
+        label, classes = _coded(named.iloc[:, 2])
+        if not (complete := (item >= 0) & (rater >= 0) & (label >= 0)).any():
             raise ValueError("The table has no vote: no row has an item, a rater and a label.")
+        if fitted is not None:
+            places = _places(raters, fitted.raters)
+            places[places < 0] = len(fitted.raters) + np.arange((places < 0).sum())
+            rater, raters, scale = _recoded(rater, places), fitted.raters, "numeric" if fitted.numeric else "nominal"
+        if scale == "numeric" or (scale is None and _seem_scores(item[complete], label[complete], classes)):
+            if prior is not None:
+                raise ValueError(f"prior is for classes, and these votes are scores. See {argument('scale')}.")
+            numbers, places = np.unique(_as_scores(classes, f"Column {classes.name!r}"), return_inverse=True)
+            if fitted is None and len(np.unique(places[label[complete]])) < 2:
+                raise ValueError(f"Column {classes.name!r} must hold two different scores or more.")
+            gold, values = _as_answers(gold, items), np.full(len(items), np.nan)
+            values[items.get_indexer(gold.index)] = _as_scores(pd.Index(gold), argument("gold"))
+            codes, scores = (
+                np.column_stack([item, rater, _recoded(label, places)]),
+                pd.Index(numbers, name=classes.name),
+            )
+            return cls(table.index, codes, items, raters, scores, values, np.zeros((len(items), 0)))
+
+        label, classes = _coded(_respelled(named.iloc[:, 2], () if fitted is None else fitted.classes))
         gold = _respelled(_as_answers(gold, items), classes if fitted is None else fitted.classes)
         prior = _as_prior(prior, items)
         prior.columns = pd.Index(_respelled(prior.columns.to_series(), classes if fitted is None else fitted.classes))
         if fitted is None:
-            known = _with_classes(classes, {"gold": gold.unique(), "prior": prior.columns})
-            _refuse_too_large(len(items), len(raters), len(known), classes.name)
+            known = _in_order(_with_classes(classes, {"gold": gold.unique(), "prior": prior.columns}), named.iloc[:, 2])
+            _refuse_too_large(len(items), len(raters), len(known), classes.name, scale)
+            if scale == "ordinal" and not is_ordered(known, named.iloc[:, 2]):
+                raise ValueError(
+                    f"Ratings need an order, and {shown(list(known))} are not all numbers. Make the column an ordered "
+                    "Categorical, or in the command give --levels."
+                )
         else:
-            known, places = fitted.classes, _places(raters, fitted.raters)
-            places[places < 0] = len(fitted.raters) + np.arange((places < 0).sum())
-            rater, raters = _recoded(rater, places), fitted.raters
+            known = fitted.classes
             if unseen := [one for one in (*classes, *gold, *prior.columns) if one not in known]:
                 raise ValueError(f"The label {shown(unseen[0])} is none of the fit's classes, {shown(list(known))}.")
         if len(prior) and (lacking := [one for one in classes if one not in prior.columns]):
@@ -63,6 +93,10 @@ class Ballots:
         chances[items.get_indexer(prior.index)] = given / given.sum(axis=1, keepdims=True)
         codes = np.column_stack([item, rater, _recoded(label, known.get_indexer(classes))])
         return cls(table.index, codes, items, raters, known, answers, chances)
+
+    @property
+    def numeric(self) -> bool:
+        return not self.item_prior.shape[1]
 
     @cached_property
     def complete(self) -> Array:
@@ -76,10 +110,59 @@ class Ballots:
         return rows[~pd.Series(item * (rater.max() + 1) + rater).duplicated(keep="last").to_numpy()]
 
     @cached_property
-    def votes(self) -> Votes:
+    def votes(self) -> Any:
+        """`Votes`, or `Scores`."""
         item, rater, label = self.codes[self.counted].T
         rater = np.minimum(rater, len(self.raters))  # Every new rater is the average one.
-        return Votes(item, rater, label, max(len(self.raters), rater.max() + 1), self.gold, self.item_prior)
+        n_raters = max(len(self.raters), rater.max() + 1)
+        if self.numeric:
+            return Scores(item, rater, self.classes.to_numpy()[label], n_raters, self.gold)
+        return Votes(item, rater, label, n_raters, self.gold, self.item_prior)
+
+
+def as_numbers(labels: pd.Index) -> Array:
+    """NaN for a label that is no number."""
+    numbers = cell_numbers(labels.to_series() if labels.dtype.kind in "iuf" else labels.astype(object).tolist())
+    return np.where(np.abs(numbers) <= LARGEST_VALUE, numbers, np.nan)
+
+
+def _as_scores(labels: pd.Index, where: str) -> Array:
+    if (unread := np.isnan(numbers := as_numbers(labels))).any():
+        raise ValueError(
+            f"{where} holds scores, and {shown(labels[unread][0])} is no number. Mend it or leave it blank; or if the "
+            f"votes are classes, give {setting(scale='nominal')}."
+        )
+    return numbers
+
+
+def _seem_scores(item: Array, label: Array, labels: pd.Index) -> bool:
+    """A few words among the numbers do not make them classes."""
+    votes = as_numbers(labels)[label]
+    if (read := ~np.isnan(votes)).mean() < 0.7:
+        return False
+    distinct, rank = np.unique(votes[read], return_inverse=True)
+    whole, steps = (distinct % 1 == 0).all(), np.diff(distinct)
+    if len(distinct) <= MOST_RATINGS and (whole or np.allclose(steps, steps[:1], atol=0)):
+        return False
+    return are_scores(item[read], rank) if np.bincount(item[read]).max() > 1 else not whole
+
+
+def _levels(column: pd.Series) -> pd.Index | None:
+    return column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered else None
+
+
+def is_ordered(classes: pd.Index, column: pd.Series) -> bool:
+    return _levels(column) is not None or not np.isnan(as_numbers(classes)).any()
+
+
+def _in_order(classes: pd.Index, column: pd.Series) -> pd.Index:
+    """By an ordered column's categories, or as numbers, so that "10" follows "9"."""
+    if (levels := _levels(column)) is None:
+        return classes[np.argsort(as_numbers(classes), kind="stable")] if is_ordered(classes, column) else classes
+    ranks = {class_key(level): rank for rank, level in enumerate(levels)}
+    if strays := [label for label in classes if class_key(label) not in ranks]:
+        raise ValueError(f"{shown(strays[0])} is none of the ordered classes, {shown(list(levels))}.")
+    return classes[np.argsort([ranks[class_key(label)] for label in classes])]
 
 
 def _coded(column: pd.Series) -> tuple[Array, pd.Index]:
@@ -179,11 +262,13 @@ def _with_classes(classes: pd.Index, others: dict[str, Any]) -> pd.Index:
     return classes
 
 
-def _refuse_too_large(items: int, raters: int, classes: int, label: Any) -> None:
+def _refuse_too_large(items: int, raters: int, classes: int, label: Any, scale: str | None) -> None:
     if not 2 <= classes <= _MOST_CLASSES:
-        raise ValueError(f"Column {label!r} must hold from 2 to {_MOST_CLASSES} classes, and has {classes:,}.")
-    if max(items, raters * classes) * classes > _MOST_CELLS:
+        advice = f" For scores, give {setting(scale='numeric')}." if classes > 2 else ""
+        raise ValueError(f"Column {label!r} must hold from 2 to {_MOST_CLASSES} classes, and has {classes:,}.{advice}")
+    most = _MOST_CELLS // len(PLACES) if scale == "ordinal" else _MOST_CELLS
+    if max(items, raters * classes) * classes > most:
         raise ValueError(
             f"{items:,} items, {raters:,} raters and {classes:,} classes are too many: items × classes and raters × "
-            f"classes² may each be up to {_MOST_CELLS:,}."
+            f"classes² may each be up to {most:,}."
         )

@@ -13,7 +13,7 @@ from inlier.inference.kernels.processes.coin import new_sums
 from inlier.inference.kernels.processes.labels import sum_out_class
 from inlier.inference.kernels.tape import Parameter, Program
 from inlier.models.aliases import Array
-from inlier.models.crowd.story import DIMS, CrowdPosterior, class_priors
+from inlier.models.crowd.story import CrowdPosterior, CrowdStory, class_priors
 from inlier.models.priors import Normal
 
 
@@ -23,6 +23,10 @@ class CrowdKernel(Compiled):
     def __init__(self, posterior: CrowdPosterior) -> None:
         super().__init__()
         self._posterior = posterior
+
+    @staticmethod
+    def serves(story: CrowdStory) -> bool:
+        return story.scale == "nominal" and not story.blocs and not story.selective and story.mixes is None
 
     def assemble(self) -> Program:
         votes, program = self._posterior.votes, Program(self._posterior.prior_moments[0].size)
@@ -35,9 +39,9 @@ class CrowdKernel(Compiled):
         return program
 
     def _declare(self, program: Program) -> dict[str, Parameter]:
-        params, start, priors = {}, 0, self._posterior.priors
-        for name, shape in self._posterior.shapes.items():
-            prior = Normal(DIMS[name], shape, priors.means[name], priors.sds[name], 1.0)
+        params, start = {}, 0
+        for name, (dims, sd, mean) in self._posterior.effects.items():
+            prior = Normal(dims, self._posterior.shapes[name], np.asarray(mean), sd, 1.0)
             params[name] = declare(program, prior, start, from_mean=False)
             start += prior.size
         return params
@@ -53,17 +57,24 @@ class CrowdKernel(Compiled):
         return logs.reshape(classes, -1)
 
     def _add_class_priors(self, work: Pass, joint: Array) -> None:
-        """An item appears as a class with the chance own[class] + follows · shares[class]."""
-        votes, misleading, told = self._posterior.votes, self._posterior.priors.misleading, self._posterior.votes.told
-        own, follows = np.zeros((votes.n_classes, votes.n_items)), np.ones(votes.n_items)
-        own[:, told] = (1 - misleading) * class_priors(votes, np.zeros(votes.n_classes), told)[0].T
-        follows[told] = misleading
-        answers = np.bincount(votes.gold[told][~votes.has_prior[told]], minlength=votes.n_classes)
-        logits, shares = work.params["class_logit"], Parameter.of_shape(votes.n_classes)
-        forward = _softmax(logits.value, filled(answers, votes.n_classes), *shares)
+        """An item's true class has the chances `own`, or else it `follows` the shares."""
+        votes, told, classes = self._posterior.votes, self._posterior.votes.told, self._posterior.votes.n_classes
+        own, follows = np.zeros((classes, votes.n_items)), np.ones(votes.n_items)
+        own[:, told], follows[told] = class_priors(votes, np.zeros(classes), told)[0].T, 0
+        answers = np.bincount(votes.gold[told][~votes.has_prior[told]], minlength=classes)
+        logits, shares = work.params["class_logit"], Parameter.of_shape(classes)
+        forward = _softmax(logits.value, filled(answers, classes), *shares)
         work.program.once.add(forward, _from_softmax(logits.slope, *shares))
-        shared = joint, work.rows.pack(own), work.rows.pack(follows) + (1 - work.rows.live), shares.value
-        work.tape.add(_appear(*shared), _from_appearances(*shared, shares.slope))
+
+        level = work.params.get("misleading_level", Parameter.of_shape(1)).reshape(1)
+        lure = work.params.get("lure", Parameter.of_shape(classes, classes))
+        misleading, appearance = filled(self._posterior.story.misleading, 1), Parameter.of_shape(classes + 1, classes)
+        work.program.once.add(
+            _mislead(misleading, level.value, lure.value, shares.value, *appearance),
+            _from_misled(misleading, level.slope, lure.slope, *shares, *appearance),
+        )
+        shared = joint, work.rows.pack(own), work.rows.pack(follows) + (1 - work.rows.live), appearance.value
+        work.tape.add(_appear(*shared), _from_appearances(*shared, appearance.slope))
 
 
 @Step
@@ -156,21 +167,85 @@ def _from_softmax(by_logits: Vector, shares: Vector, drawn: Vector) -> float:
 
 
 @Step
-def _appear(block: RowBlock, joint: Matrix, own: Cube, follows: Matrix, shares: Vector) -> float:
-    for c in range(len(shares)):
-        logs, known, part, share = joint[c], own[block.number, c], follows[block.number], shares[c]
+def _mislead(
+    misleading: Vector, level: Vector, lure: Matrix, shares: Vector, appearance: Matrix, pairs: Matrix
+) -> float:
+    """P(apparent class) by true class, and in a last row for a class drawn from the shares. `pairs` will count them."""
+    classes = len(shares)
+    for a in range(classes):
+        appearance[classes, a] = pairs[classes, a] = 0.0
+    for t in range(classes):
+        whole = 0.0
+        for a in range(classes):
+            stray = misleading[0] * shares[a]
+            appearance[t, a] = 1 - misleading[0] + stray if a == t else stray * np.exp(level[0] + lure[t, a])
+            whole += appearance[t, a]
+        for a in range(classes):
+            appearance[t, a], pairs[t, a] = appearance[t, a] / whole, 0.0
+            appearance[classes, a] += shares[t] * appearance[t, a]
+    return 0.0
+
+
+@Step
+def _from_misled(
+    misleading: Vector,
+    by_level: Vector,
+    by_lure: Matrix,
+    shares: Vector,
+    drawn: Vector,
+    appearance: Matrix,
+    pairs: Matrix,
+) -> float:
+    classes = len(shares)
+    for t in range(classes):
+        whole = 0.0
+        for a in range(classes):
+            untold = pairs[classes, a] * shares[t] * appearance[t, a] / appearance[classes, a]
+            drawn[t] += untold
+            pairs[t, a] += untold
+            whole += pairs[t, a]
+        for a in range(classes):
+            by_pull, stray = pairs[t, a] - whole * appearance[t, a], misleading[0] * shares[a]
+            if a == t:
+                drawn[a] += by_pull * stray / (1 - misleading[0] + stray)
+            else:
+                drawn[a] += by_pull
+                by_level[0] += by_pull
+                by_lure[t, a] += by_pull
+    return 0.0
+
+
+@Step
+def _appear(block: RowBlock, joint: Matrix, own: Cube, follows: Matrix, appearance: Matrix) -> float:
+    classes, known, untold = len(joint), own[block.number], follows[block.number]
+    for a in range(classes):
+        logs, usual = joint[a], log(appearance[classes, a])
         for i in range(block.rows):
-            logs[i] += log(known[i] + part[i] * share)
+            if untold[i] > 0:
+                logs[i] += usual
+            else:
+                chance = 0.0
+                for t in range(classes):
+                    chance += known[t, i] * appearance[t, a]
+                logs[i] += log(chance)
     return 0.0
 
 
 @Step
 def _from_appearances(
-    block: RowBlock, weights: Matrix, own: Cube, follows: Matrix, shares: Vector, drawn: Vector
+    block: RowBlock, weights: Matrix, own: Cube, follows: Matrix, appearance: Matrix, pairs: Matrix
 ) -> float:
-    for c in range(len(shares)):
-        apparent, known, part, share, count = weights[c], own[block.number, c], follows[block.number], shares[c], 0.0
+    classes, known, untold = len(weights), own[block.number], follows[block.number]
+    for a in range(classes):
+        apparent, count = weights[a], 0.0
         for i in range(block.rows):
-            count += apparent[i] * part[i] * share / (known[i] + part[i] * share)
-        drawn[c] += count
+            if untold[i] > 0:
+                count += apparent[i]
+            else:
+                chance = 0.0
+                for t in range(classes):
+                    chance += known[t, i] * appearance[t, a]
+                for t in range(classes):
+                    pairs[t, a] += apparent[i] * known[t, i] * appearance[t, a] / chance
+        pairs[classes, a] += count
     return 0.0

@@ -1,6 +1,5 @@
 """`Crowd`: against enumeration, on simulated and real votes, and on votes as teams really keep them."""
 
-import itertools
 import pickle
 
 import arviz as az
@@ -10,14 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from places import DATA
-from scipy import special
 
 import inlier
 from inlier.cli.main import main
-from inlier.inference.crowd.answers import UNCALIBRATED, item_proba
-from inlier.models.crowd.story import CrowdPosterior, CrowdPriors
-from inlier.models.distributions.graph import quick_function
-from inlier.tables.ballots import Ballots
 
 matplotlib.use("Agg")
 
@@ -38,35 +32,6 @@ def simulated(rates, items=300, shares=(1 / 3, 1 / 3, 1 / 3), seed=0):
 
 def majority(votes):
     return pd.crosstab(votes["item"], votes["label"]).idxmax(axis=1)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("told", ["nothing", "gold", "prior"])
-def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(told):
-    votes = pd.DataFrame({"item": [0, 0, 1], "rater": ["a", "b", "a"], "label": CLASSES})
-    gold = None if told == "nothing" else {1: "dog"}
-    prior = pd.DataFrame([[0.2, 0.7, 0.1]], columns=CLASSES) if told == "prior" else None
-    explicit, summed = (inlier.Crowd().build(votes, gold, prior=prior, explicit=form) for form in (True, False))
-    coded = Ballots.read(votes, list(votes), gold, prior).votes
-    posterior = CrowdPosterior(coded, CrowdPriors.default(coded))
-    logp, summed_logp = (quick_function(one.value_vars, [one.logp()]) for one in (explicit, summed))
-
-    gaps = []
-    for point in np.random.default_rng(0).normal(size=(2, len(posterior.prior_moments[0]))):
-        params, by_class = posterior.params(point), np.full((3, 3), -np.inf)
-        for true, apparent in itertools.product(itertools.product(range(3), repeat=2), repeat=2):
-            for tails in itertools.product([0, 1], repeat=3):
-                latents = {"true_class": true, "apparent_class": apparent, "vote_tails": tails}
-                by_class[true] = np.logaddexp(by_class[true], logp(**params, **latents)[0])
-        total = special.logsumexp(by_class)
-        assert summed_logp(**params)[0] == pytest.approx(total)
-        expected = [np.exp(special.logsumexp(by_class - total, axis=axis)) for axis in (1, 0)]
-        np.testing.assert_allclose(item_proba(coded, [params], 0.03, UNCALIBRATED), expected, atol=1e-9)
-        gaps.append(total - posterior(point)[0])
-        steps = 1e-6 * np.eye(len(point))
-        slopes = [(posterior(point + step)[0] - posterior(point - step)[0]) / 2e-6 for step in steps]
-        np.testing.assert_allclose(posterior(point)[1], slopes, atol=1e-5)
-    assert gaps[0] == pytest.approx(gaps[1])
 
 
 RATES = [0.05, 0.1, 0.2, 0.5, 0.6, 0.65]

@@ -13,7 +13,7 @@ from inlier.inference.kernels.crowd_kernel import CrowdKernel
 from inlier.inference.kernels.story_kernel import kernel_of
 from inlier.inference.zoo import averaging
 from inlier.inference.zoo.modes import posterior_of
-from inlier.models.crowd.story import CrowdPosterior, CrowdPriors
+from inlier.models.crowd.story import CrowdPosterior, CrowdStory
 from inlier.tables.ballots import Ballots
 
 
@@ -119,7 +119,7 @@ def test_the_crowds_kernel_is_its_general_posterior(classes, told):
     gold = {item: item % classes for item in items[:20]} if told in ("gold", "both") else None
     prior = pd.DataFrame(rng.dirichlet(np.ones(classes), 50), items[10:60]) if told in ("prior", "both") else None
     coded = Ballots.read(votes, list(votes), gold, prior).votes
-    general = CrowdPosterior(coded, CrowdPriors.default(coded))
+    general = CrowdPosterior(coded, CrowdStory.default(coded, "nominal"))
     kernel, gaps = CrowdKernel(general), []
     for point in rng.normal(size=(3, len(general.prior_moments[0]))):
         (value, gradient), (expected, expected_gradient) = kernel(point), general(point)
