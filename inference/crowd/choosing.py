@@ -17,7 +17,7 @@ _CLEAR = 2.5
 """In standard errors."""
 _LEAST_GAIN = 0.03
 """In log-likelihood an item. Where it is closer, the freer model of classes is the safer."""
-_MOST_ITEMS, _FOLDS, _ENOUGH_HELD_OUT = 4000, 4, 500
+_MOST_PAIRS, _MOST_ITEMS, _FOLDS, _ENOUGH_HELD_OUT = 100_000, 4000, 4, 500
 
 
 def choose_story(votes: Votes, scale: str) -> CrowdStory:
@@ -28,10 +28,11 @@ def choose_story(votes: Votes, scale: str) -> CrowdStory:
 
 def _pairs(item: Array, label: Array) -> tuple[Array, Array]:
     """The distance in rank between votes on one item, each with the next; and between votes on different items."""
-    rng = np.random.default_rng(0)
+    rng, sampled = np.random.default_rng(0), item % (1 + len(item) // _MOST_PAIRS) == 0
+    item, label = item[sampled], label[sampled]
     order = np.lexsort((rng.random(len(item)), item))
     same = np.diff(item[order]) == 0
-    return np.abs(np.diff(label[order]))[same], np.abs(np.diff(rng.choice(label, 100_000)))
+    return np.abs(np.diff(label[order]))[same], np.abs(np.diff(rng.choice(label, _MOST_PAIRS)))
 
 
 def _nearness(within: Array, between: Array) -> float:

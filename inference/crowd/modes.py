@@ -12,6 +12,9 @@ from inlier.models.crowd.scores import ScorePosterior, ScoreStory
 from inlier.models.crowd.story import CrowdPosterior
 from inlier.models.crowd.votes import Scores
 
+_MANY_PARAMETERS = 10_000
+"""With more, the last digits take half of the time and change no label."""
+
 
 def climb(posterior: NormalPosterior, start: Array, *, rough: bool = False) -> Mode:
     """Each parameter moves in units of its guessed posterior sd. A `rough` mode is near enough to compare models."""
@@ -20,7 +23,7 @@ def climb(posterior: NormalPosterior, start: Array, *, rough: bool = False) -> M
         ascent = Ascent(posterior, Position.at(posterior, start), scales, start, tolerance=1e-3)
         ascent.run(50)
         return Mode(ascent.here.point, ascent.here.value, converged=False)
-    return maximise(posterior, start, tolerance=1e-4, basis=scales)
+    return maximise(posterior, start, tolerance=1e-4 if start.size < _MANY_PARAMETERS else 3e-3, basis=scales)
 
 
 def best_mode(posterior: CrowdPosterior, *, rough: bool = False) -> Mode:

@@ -33,6 +33,8 @@ def _selective(votes: Votes, given: Array, asked: sparse.csr_array) -> list[int]
     single = ((given > 0).sum(axis=1, keepdims=True) == 1) & (cast > 3) & (given == 0)
     if mostly := cast[(shunned | single).any(axis=1)].sum() > cast.sum() / 2:
         shunned |= single
+    else:  # Many an ordinary rater happens on no item of a rare class.
+        shunned &= (shunned @ usual > 0.3)[:, None]
     lopsided = np.flatnonzero(shunned.any(axis=1))
     # By rater: how many votes others give to the shunned labels, on one of the rater's items and on any item.
     cast, shunned, own = cast[lopsided, 0], shunned[lopsided], given[lopsided] * shunned[lopsided]
