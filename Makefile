@@ -46,6 +46,7 @@ benchmarks: $(INSTALLED)
 	$(UV) venv --allow-existing build/crowd-kit
 	$(UV) pip install --python build/crowd-kit/bin/python crowd-kit==1.4.2 "pandas<3"
 	$(BIN)/python benchmarks/crowd_votes.py build/crowd-kit/bin/python
+	$(BIN)/python benchmarks/crowd_range.py
 
 # mypy cannot follow the mapping of four folders to one package, so it reads links laid out as the wheel is.
 lint: $(INSTALLED)
