@@ -339,7 +339,7 @@ def _arrays(
     if lengths is None:
         present = steps[~np.isnan(values)]
         span = present[-1] - present[0] + 1 if len(present) else 0
-        lengths = tuple(length for length in clock.seasons if 2 * length <= span)
+        lengths = tuple(length for length in clock.seasons if 2 * length <= min(span, 2 * len(present)))
     return clock, (values, steps, panel.regressors.to_numpy()[member.rows]), lengths
 
 

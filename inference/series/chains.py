@@ -1,12 +1,10 @@
 """Run the chains of one series, and run them on if they have not mixed."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from inlier.inference.series.compiled.sweeps import TRACED, Proposal, State, Totals, sweep
@@ -135,8 +133,7 @@ def _fitted(chains: list[Chain]) -> Proposal | None:
     if not (parts := min(_MOST_PARTS, len(points) // _POINTS_A_PART)):
         return None
     mixture = GaussianMixture(parts, reg_covar=1e-4, tol=0.02, init_params="random_from_data", random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # A rough fit serves.
-        mixture.fit(points[:: 1 + len(points) // _MOST_POINTS])
+    mixture.fit(points[:: 1 + len(points) // _MOST_POINTS])
     fresh = 7 if len(chains[0].series.values) < _LONG else 3  # A short series leaves the shapes vague, and slow to mix.
     roots = np.linalg.cholesky(0.8 * mixture.covariances_ + 0.2 * np.cov(points.T))
     return Proposal(*map(np.ascontiguousarray, (mixture.means_, roots, np.linalg.inv(roots))), fresh=fresh, steps=2)

@@ -78,14 +78,14 @@ def _covariance(
     times, phases, regressors = series.gaps.cumsum(), *np.split(series.design, [series.phases], axis=1)
     earlier, apart = np.minimum.outer(times, times), np.abs(np.subtract.outer(times, times))
 
-    def correlation(lag: Any) -> Any:
-        decay, beat = (
-            cycle_damping * cycle_frequency * lag,
-            cycle_frequency * lag * pt.sqrt(abs(1 - cycle_damping**2)) + 1e-9,
-        )
-        swinging = pt.exp(-decay) * (pt.cos(beat) + decay * pt.sin(beat) / beat)
-        creeping = pt.exp(pt.minimum(beat - decay, 0)) * (1 + pt.expm1(-2 * beat) * (1 - decay / beat) / 2)
-        return pt.where(cycle_damping < 1, swinging, creeping)
+    def correlations(lag: Any) -> tuple[Any, Any]:
+        """Of the cycle with its earlier value, and with its earlier velocity."""
+        angle = cycle_frequency * lag
+        decay, beat = cycle_damping * angle, angle * pt.sqrt(abs(1 - cycle_damping**2)) + 1e-9
+        slow, difference = pt.exp(pt.minimum(beat - decay, 0)), -pt.expm1(-2 * beat) / 2
+        even = pt.where(cycle_damping < 1, pt.exp(-decay) * pt.cos(beat), slow * (1 - difference))
+        odd = pt.where(cycle_damping < 1, pt.exp(-decay) * pt.sin(beat), slow * difference) / beat
+        return even + decay * odd, angle * odd
 
     drift = (1 - slope_share) * season_share
     level = (1 - slope_share - drift) * level_share
@@ -96,7 +96,7 @@ def _covariance(
         + level * earlier
         + slope_share * (earlier**3 / 3 + apart * earlier**2 / 2)
         + (season_size**2 + drift * earlier / max(series.phases, 1)) * (phases @ phases.T)
-        + rest * cycle_share * correlation(apart) / (1 - correlation(1.0) ** 2)
+        + rest * cycle_share * correlations(apart)[0] / (1 - sum(one**2 for one in correlations(1.0)))
         + regressors @ regressors.T
         + (rest * (1 - cycle_share) + series.least_noise) * np.eye(len(times))
     )

@@ -11,6 +11,8 @@ from inlier.models.series.story import Observed
 
 _WILDEST = 1e5
 """Values further out than this many ranges of the bulk would take the others' digits, and are as wrong when clipped."""
+_LONGEST_GAP = 1e4
+"""In usual steps. The variance across a longer one would take the filter's digits."""
 _LEAST_GROWTH = 1.5
 
 
@@ -80,7 +82,7 @@ class Setting(NamedTuple):
         reach = _WILDEST * (1 + np.median(np.abs(values)))
         return Observed(
             values.clip(-reach, reach),
-            np.diff(self.times, prepend=self.times[0]),
+            np.minimum(np.diff(self.times, prepend=self.times[0]), _LONGEST_GAP),
             self.design(self.times, self.regressors),
             self.seasons.phases,
             self.spread.each,

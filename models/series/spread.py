@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
+from scipy.ndimage import median_filter, minimum_filter1d
 from scipy.signal import lfilter
 
 from inlier.models.aliases import Array
@@ -35,7 +35,7 @@ class Spread(NamedTuple):
     def learn(cls, times: Array, errors: Array, counted: Array, lengths: Iterable[float]) -> "Spread":
         """`errors` are absolute, with a mean of 1 over those that are `counted`."""
         weights, (of_phase, _, by_phase, season) = 1.0 * counted, cls.even(len(times))
-        for length in lengths:
+        for length in (length for length in lengths if length < len(times)):
             phase = _phase(times, length)
             totals, counts = (np.bincount(phase, part, int(np.ceil(length))) for part in (weights * errors, weights))
             for prior in _PRIOR_COUNTS:
@@ -64,7 +64,7 @@ class Spread(NamedTuple):
             return self
         logs, is_lumpy = np.log(rises[lasts]), np.quantile(rises, 0.95) > _LUMPY * np.median(rises)
         in_tail = rises < np.exp(logs.mean() + (4 * max(logs.std(), 0.5) if is_lumpy else 3 * logs.std()))
-        leaps = lasts * in_tail * np.maximum(rises - np.median(rises), 0) / 2
+        leaps = lasts * in_tail * np.maximum(rises - median_filter(rises, 2 * _LASTING + 1), 0) / 2
         # A forecast takes a few steps to catch up with a leap.
         each = np.maximum(self.each, lfilter([1], [1, -0.5], leaps) if is_lumpy else np.minimum(leaps, 2))
         return self._replace(each=each, later=self.later * float(np.sqrt(np.mean((each / self.each) ** 2))))

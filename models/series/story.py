@@ -43,7 +43,7 @@ SHIFT = LONGEST_BURST + 1
 BURST_LENGTHS = BURST_GOES_ON ** np.arange(LONGEST_BURST - 1.0)
 BURST_LENGTHS /= BURST_LENGTHS.sum()
 """The chance of each length from 2."""
-CLEAR_ERROR, CLEAR_SHIFT = 4.0, 1.5
+CLEAR_ERROR, CLEAR_SHIFT = 5.0, 1.5
 """An event's size, over this many times the spread, has the density `size_density`. Many values bear out a shift, so
 a smaller one stands clear."""
 

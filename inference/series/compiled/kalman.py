@@ -98,7 +98,8 @@ def find_gains(series: Observed, shapes: Array, filtered: Filtered) -> None:
     drift = (1 - slope) * shapes[6] if series.phases else 0.0
     level = (1 - slope - drift) * shapes[1]
     noise = (1 - slope - drift - level) * (1 - shapes[2]) + series.least_noise
-    cycle = (1 - slope - drift - level) * shapes[2] / (1 - _turn(frequency, damping, 1.0)[0] ** 2)
+    a, b, c, d = _turn(frequency, damping, 1.0)
+    cycle = (1 - slope - drift - level) * shapes[2] / (1 - a * a - b * b)  # Its stationary variance.
 
     # The moving entries' own covariances are local numbers, named by their places, since that is faster.
     p00, p11, p22, p33 = FIRST_LEVEL_SD**2, shapes[5] ** 2, cycle, cycle
