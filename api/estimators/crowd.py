@@ -167,7 +167,7 @@ class Crowd(Estimator):
     def _publish(self, idata: xr.DataTree) -> None:
         super()._publish(idata)
         if (ballots := self._ballots).numeric:
-            vars(self).pop("proba_", None)
+            self.__dict__.pop("proba_", None)
         elif ballots.votes.can_judge_raters:
             self.proba_ = self._proba(ballots)
         else:
@@ -255,11 +255,11 @@ class Crowd(Estimator):
     @property
     def proba_(self) -> pd.DataFrame:
         self._needs("proba_", "nominal", "ordinal")
-        return vars(self)["proba_"]
+        return self.__dict__["proba_"]  # Where pickles have it.
 
     @proba_.setter
     def proba_(self, proba: pd.DataFrame) -> None:
-        vars(self)["proba_"] = proba
+        self.__dict__["proba_"] = proba
 
     @property
     def labels_(self) -> pd.Series:

@@ -58,7 +58,7 @@ def find_blocs(votes: Votes, scale: str, workloads: Workloads) -> Blocs:
             alike[np.ix_(*[np.isin(busiest, members)] * 2)][np.triu_indices(len(members), 1)].mean()
             for members in blocs
         ]
-        return _try(CrowdPosterior(votes, CrowdStory.default(votes, scale, blocs, workloads)), kappas)
+        return _try(CrowdPosterior(votes, CrowdStory.default(votes, scale, blocs, workloads)), np.array(kappas))
 
     best, tried = attempt([]), list[Blocs]([[]])
     for _ in range(_MOST_ROUNDS):
@@ -87,11 +87,11 @@ def find_blocs(votes: Votes, scale: str, workloads: Workloads) -> Blocs:
     return sorted(best.posterior.story.blocs, key=len, reverse=True)
 
 
-def _try(posterior: CrowdPosterior, kappas: list[float]) -> _Trial:
+def _try(posterior: CrowdPosterior, kappas: Array) -> _Trial:
     """`kappas` is how well each bloc's members agree. The first bloc costs most, since one makes others likelier."""
     mode, votes, blocs = best_mode(posterior, rough=True), posterior.votes, posterior.story.blocs
     shared = np.array([(np.bincount(votes.item[np.isin(votes.rater, members)]) > 1).sum() for members in blocs])
-    dissent, params = shared * (1 - np.array(kappas)), posterior.params(mode.point)
+    dissent, params = shared * (1 - kappas), posterior.params(mode.point)
     prices = _PRICE + _PRICE_AN_ITEM * shared + _PRICE_OF_DISSENT * dissent
     price = 0.95 * prices.max(initial=0) + 0.05 * prices.sum() + len(blocs) * votes.n_classes
     looseness = _AGAINST_LOOSENESS * dissent.mean() if blocs and not len(votes.told) else 0

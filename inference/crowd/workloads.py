@@ -14,16 +14,18 @@ _LEAST_GAIN_FROM_MIXES = 0.08
 
 
 def read_workloads(votes: Votes) -> Workloads:
-    given = np.bincount(votes.rater * votes.n_classes + votes.label, minlength=votes.n_raters * votes.n_classes)
-    given = given.reshape(votes.n_raters, -1)
-    asked = sparse.csr_array((np.ones(len(votes.item)), (votes.rater, votes.item)), (votes.n_raters, votes.n_items))
-    selective = _selective(votes, given, asked)
-    stuck = {rater: label for rater, label in _stuck(votes, given, asked).items() if rater not in selective}
+    given = votes.matrix.sum(axis=0).astype(int).reshape(votes.n_raters, -1)
+    selective = _selective(votes, given)
+    stuck = {rater: label for rater, label in _stuck(votes, given).items() if rater not in selective}
     ordinary = votes.where(~np.isin(votes.rater, [*selective, *stuck])) if selective or stuck else votes
     return Workloads(selective, stuck, _mixes(ordinary))
 
 
-def _selective(votes: Votes, given: Array, asked: sparse.csr_array) -> list[int]:
+def _asked(votes: Votes) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(votes.item)), (votes.rater, votes.item)), (votes.n_raters, votes.n_items))
+
+
+def _selective(votes: Votes, given: Array) -> list[int]:
     """Those who all but never give some label, and keep away from the items that others give it to.
 
     If most votes are from such lopsided raters, there are few others to tell by, and less evidence is asked for.
@@ -35,37 +37,33 @@ def _selective(votes: Votes, given: Array, asked: sparse.csr_array) -> list[int]
         shunned |= single
     else:  # Many an ordinary rater happens on no item of a rare class.
         shunned &= (shunned @ usual > 0.3)[:, None]
-    lopsided = np.flatnonzero(shunned.any(axis=1))
+    lopsided, asked = np.flatnonzero(shunned.any(axis=1)), _asked(votes)
     # By rater: how many votes others give to the shunned labels, on one of the rater's items and on any item.
     cast, shunned, own = cast[lopsided, 0], shunned[lopsided], given[lopsided] * shunned[lopsided]
     there = (((asked[lopsided] @ votes.tally) * shunned).sum(axis=1) - own.sum(axis=1)) / cast
     anywhere = (shunned @ given.sum(axis=0) - own.sum(axis=1)) / votes.n_items
     error = np.sqrt(anywhere / cast)
-    avoids = (
-        there < 0.8 * anywhere + (cast < 30) * error
-        if mostly
-        else there < np.minimum(0.6 * anywhere, anywhere - 3 * error)
-    )
+    most = 0.8 * anywhere + (cast < 30) * error if mostly else np.minimum(0.6 * anywhere, anywhere - 3 * error)
 
-    # Raters who share a small batch with each other were given it, and did not choose it.
+    # Raters who share a small batch with each other were given it, and did not choose it. A few such may be copies.
     shared = (asked[lopsided] @ asked.T).tocoo()
     union = cast[shared.row] + given.sum(axis=1)[shared.col] - shared.data
     twins = np.bincount(shared.row[shared.data > 0.5 * union], minlength=len(lopsided)) > 1
-    in_batch = twins & (cast < votes.n_items / 4) if twins.sum() > len(twins) / 2 else False
-    return lopsided[avoids & ~np.asarray(in_batch)].tolist()
+    in_batch = twins & (cast < votes.n_items / 4) & (twins.sum() > len(twins) / 2)
+    return lopsided[(there < most) & ~in_batch].tolist()
 
 
-def _stuck(votes: Votes, given: Array, asked: sparse.csr_array) -> dict[int, int]:
+def _stuck(votes: Votes, given: Array) -> dict[int, int]:
     """Those who give one label to nearly any item, with that label. Their rare other votes must find no support."""
-    cast, stuck = given.sum(axis=1), {}
-    for rater in np.flatnonzero((cast >= 20) & (given.max(axis=1) >= 0.95 * cast)):
-        label, items = int(given[rater].argmax()), asked[[rater]].indices
-        strayed = np.isin(items, votes.matrix[:, [rater * votes.n_classes + label]].nonzero()[0], invert=True)
-        dissent = votes.counts[items] - votes.tally[items, label] - strayed
-        informed = strayed.any() and dissent[strayed].mean() > 1.5 * dissent.mean()
-        if (dissent > 0).mean() > 0.25 and not informed:
-            stuck[int(rater)] = label
-    return stuck
+    cast, favourite = given.sum(axis=1), given.argmax(axis=1)
+    strayed = votes.label != favourite[votes.rater]
+    dissent = votes.counts[votes.item] - votes.tally[votes.item, favourite[votes.rater]] - strayed
+    strays, on_strays, on_all, disputed = (
+        np.bincount(votes.rater, one, votes.n_raters) for one in (strayed, strayed * dissent, dissent, dissent > 0)
+    )
+    supported = on_strays * cast > 1.5 * on_all * strays
+    stuck = (cast >= 20) & (strays <= 0.05 * cast) & (disputed > 0.25 * cast) & ~supported
+    return {int(rater): int(favourite[rater]) for rater in np.flatnonzero(stuck)}
 
 
 def _mixes(votes: Votes) -> Array | None:
@@ -76,7 +74,7 @@ def _mixes(votes: Votes) -> Array | None:
     if not len(votes.item):
         return None
     shares, cast = votes.tally / votes.counts[:, None].clip(min=1), np.bincount(votes.rater, minlength=votes.n_raters)
-    asked = sparse.csr_array((np.ones(len(votes.item)), (votes.rater, votes.item)), (votes.n_raters, votes.n_items))
+    asked = _asked(votes)
     usual = (shares.sum(axis=0) + 1) / (shares.sum() + votes.n_classes)
     totals = asked @ shares + _IMAGINED_ITEMS * usual
     # Each item is predicted from its raters' other items.
