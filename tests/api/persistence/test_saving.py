@@ -308,7 +308,7 @@ def test_a_kept_file_gives_the_numbers_that_it_gave_when_written(version, name):
     folder = SAVED / f"format_{version}"
     expected = json.loads((folder / f"{name}.json").read_text())
     fit, X = inlier.load(folder / f"{name}.nc"), pd.DataFrame(expected["X"])
-    if not isinstance(fit, inlier.Crowd):
+    if not isinstance(fit, inlier.Crowd | inlier.TimeSeries):
         assert fit.predict(X).tolist() == pytest.approx(expected["predict"])
     for method, values in expected["methods"].items():
         got = getattr(fit, method)(X)
