@@ -77,8 +77,8 @@ def test_copies_of_one_source_do_not_outvote_the_rest(seed, known):
     assert fit.blocs_["raters"].tolist() == [[0, 1, 2, 3, 4]] and fit.raters_["bloc"].tolist() == [1] * 5 + [0] * 3
     np.testing.assert_allclose(fit.raters_["error_rate"], [0.275] * 5 + [0.1] * 3, atol=0.05)
     assert fit.blocs_.loc[1, "error_rate"] == pytest.approx(0.25, abs=0.05)
-    if known < 1000:
-        assert accuracy(fit, truth[known:]) >= 0.95
+    if known < 1000:  # The three alone are 97% right on average, and no method can do much better.
+        assert accuracy(fit, truth[known:]) > majority_accuracy(votes[votes["rater"] > 4], truth[known:]) - 0.01
 
 
 def test_two_blocs_and_none():
