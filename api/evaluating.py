@@ -126,8 +126,9 @@ def _read_rechecked(rechecked: Any, index: pd.Index, classes: list[Any]) -> Arra
 def _columns(scores: TrueScores, prob: float) -> dict[str, Array]:
     with warnings.catch_warnings(action="ignore"):  # A class that is never predicted has no precision.
         estimate = np.nanmedian(scores.on_these_rows, axis=0)
-        lower, upper = np.nanquantile(scores.on_new_rows, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
-    lower, upper = np.minimum(lower, estimate), np.maximum(upper, estimate)
+        tails = [(1 - prob) / 2, (1 + prob) / 2]
+        here, anywhere = (np.nanquantile(draws, tails, axis=0) for draws in (scores.on_these_rows, scores.on_new_rows))
+    lower, upper = np.minimum(here[0], anywhere[0]), np.maximum(here[1], anywhere[1])  # The first can reach 0 and 1.
     return {"estimate": estimate, "lower": lower, "upper": upper, "as_given": scores.as_given}
 
 

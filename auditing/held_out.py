@@ -69,6 +69,6 @@ def _pooled(
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
     left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
-    posterior = fit_noise(inside, labels, [(any_scale(len(inside), trusted=int(gaps is not None)), 1.0)])
+    posterior = fit_noise(inside, labels, any_scale(len(inside), trusted=int(gaps is not None)))
     summary = f"Pooled the held-out predictions of {names}.{left_out}"
     return posterior_from_scores(known, scores, posterior, rng, summary)

@@ -40,6 +40,8 @@ def splits_of(cv: Any, X: Any, labels: Array, groups: Array | None, rng: np.rand
     """A number of folds shuffles the rows, deals each class out evenly, and keeps each group together."""
     if not isinstance(cv, int | np.integer):
         return list(check_cv(cv).split(X, labels, groups))
+    if groups is not None and not groups.any():
+        raise ValueError("groups has only one value, so it holds out no row.")
     order, folds = rng.permutation(len(labels)), np.empty(len(labels), int)
     folds[order] = deal_folds(labels[order], None if groups is None else groups[order], int(cv))
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]

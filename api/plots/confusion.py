@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
+from sklearn.utils.validation import check_is_fitted
 
 from inlier.auditing.result import Audit
 from inlier.estimators.options import need_site
 from inlier.estimators.shared_help import with_shared_help
+from inlier.estimators.tolerant_classifier import TolerantClassifier
 from inlier.models.aliases import Array
 from inlier.plots.style import PROBABILITY_COLOURS, SLANTED, axes_or_new, literal
 from inlier.plots.subject import fitted
@@ -26,7 +28,7 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     fit : estimator or Audit
-        A fitted classifier with a coin flip on its labels, or an audit with labels.
+        A fitted classifier with a coin flip on its labels, a `TolerantClassifier`, or an audit with labels.
     {ax_and_returns}
 
     Examples
@@ -38,7 +40,7 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     >>> ax.get_xlabel(), ax.get_ylabel()
     ('given label', 'true class')
     """
-    classes, draws, title = _of_audit(fit) if isinstance(fit, Audit) else _of_classifier(fitted(fit))
+    classes, draws, title = _matrices(fit)
     count, mean = len(classes), draws.mean(0)
     side = float(np.clip(2.4 + 0.5 * count, 4.2, 7.5))
     ax = axes_or_new(ax, side + 1.2, side)
@@ -60,14 +62,19 @@ def plot_confusion(fit: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _of_audit(audit: Audit) -> tuple[list[Any], Array, str]:
-    if (confusion := audit.confusion) is None:
+def _matrices(fit: Any) -> tuple[list[Any], Array, str]:
+    """The classes, the matrix at each draw, and what those draws are."""
+    if isinstance(fit, TolerantClassifier):
+        check_is_fitted(fit)
+        return list(fit.classes_), fit.confusion_.to_numpy()[None], "posterior mean"
+    if not isinstance(fit, Audit):
+        return _of_classifier(fitted(fit))
+    if (confusion := fit.confusion) is None:
         raise ValueError("This audit has no labels, and so no confusion matrix. Name their column with label=.")
     return list(confusion.index), confusion.to_numpy(float)[None], "the audit's estimate"
 
 
 def _of_classifier(fit: Any) -> tuple[list[Any], Array, str]:
-    """The classes, the matrix at each draw, and what those draws are."""
     if not fit._story.class_model:
         raise ValueError(f"{type(fit).__name__} is not a classifier, and so has no confusion matrix.")
     need_site("labels", fit._sites)

@@ -13,6 +13,7 @@ from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.result import Audit
 from inlier.estimators.crowd import Crowd
 from inlier.estimators.regression import Regression
+from inlier.estimators.tolerant_classifier import TolerantClassifier
 from inlier.estimators.zoo import ZooEstimator
 from inlier.tables.schema import first_few, plain, shown
 
@@ -58,6 +59,8 @@ def fitted(fit: Any, wanted: str = "a fitted estimator of inlier, or an Audit") 
         raise TypeError("This plot is not for a Regression, which has plot_outliers, plot_rate and plot_changes.")
     if isinstance(fit, Crowd):
         raise TypeError("This plot is not for a Crowd, which has plot_raters.")
+    if isinstance(fit, TolerantClassifier):
+        raise TypeError("This plot is not for a TolerantClassifier, which has plot_confusion.")
     if not isinstance(fit, ZooEstimator):
         given = f"the class {fit.__name__}" if isinstance(fit, type) else f"an object of type {type(fit).__name__}"
         advice = " Pass its last step." if hasattr(fit, "named_steps") else ""

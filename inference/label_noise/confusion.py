@@ -16,6 +16,12 @@ from inlier.models.aliases import Array
 
 CLASS_SHARE_PRIOR = 2.0
 """Log prior on the log of each true class's share, so that a rare class is not explained away as wrong labels."""
+DISTINCT_CLASSES = 16.0
+"""Log prior for classes that the scores tell apart. It goes as the fourth power of the share of entropy told.
+
+Where the scores lie in separate clumps, the likelihood cannot tell wrong labels from a fixed overlap in each clump, and
+this decides. Where the scores run together, no rate of wrong labels earns much of it.
+"""
 DESTINATIONS_CHARGED = 1 / 3
 """The part of the destinations' Occam factor that counts.
 
@@ -67,8 +73,6 @@ class Mode(NamedTuple):
     noise: LabelNoise
     log_evidence: float
     """With those parameters summed out, by Laplace's method."""
-    overlap: float
-    """The entropy of the rows' true classes, before their labels are seen."""
 
 
 class _Fit(NamedTuple):
@@ -94,6 +98,10 @@ class NoiseDensity:
         self.scores, self.labels = scores, labels
         self.by_label = sparse.csr_array((np.ones(rows), (np.arange(rows), labels)), (rows, classes))
         self.possible = (known < 0) | (known == np.arange(classes)[:, None])
+        self.label_entropy = rows * entr(np.bincount(labels) / rows).sum()
+        # Scores with one value for each class, such as a model's bare choices, lie in clumps whatever the classes do.
+        kinds = np.unique(scores.sum(0).T @ np.sqrt(np.arange(2, classes + 2)), return_counts=True)[1] / rows
+        self.distinct = DISTINCT_CLASSES * max(0, 1 - classes * kinds @ kinds)
         sizes = [classes, classes, classes**2]
         self.cuts = np.cumsum([models, *sizes[:-1]])
         self.precision = np.r_[pool.sd, np.repeat([pool.bias_sd, *pattern], sizes)] ** -2
@@ -117,6 +125,20 @@ class NoiseDensity:
         likelihood = joint.sum(0) + 1e-300
         return _Fit(noise, shares, rates, destinations, before, joint / likelihood, likelihood)
 
+    def _prior_on_classes(self, proba: Array) -> tuple[float, Array]:
+        """The log prior of P(true class | row), as (class, row), and its gradient in the logits."""
+        rows, sizes, logs = proba.shape[1], proba.mean(1, keepdims=True) + 1e-300, np.log(proba + 1e-300)
+        overlap, entropy = -(proba * logs).sum(), rows * entr(sizes).sum()
+        # Shrinking a class to one sharp corner tells little of the labels, so their entropy is the least measure.
+        measure = max(entropy, self.label_entropy)
+        told = (entropy - overlap) / measure
+        by_told = (logs - np.log(sizes) * (1 - told if entropy > self.label_entropy else 1)) / measure
+        # This one has no floor, so that one wrong label between distant classes is not passed off as overlap.
+        apart, by_apart = np.log1p(entropy) - np.log1p(overlap), logs / (1 + overlap) - np.log(sizes) / (1 + entropy)
+        value = CLASS_SHARE_PRIOR * np.log(sizes).sum() + self.distinct * told**4 + apart
+        by_proba = CLASS_SHARE_PRIOR / (rows * sizes) + 4 * self.distinct * told**3 * by_told + by_apart
+        return value, proba * (by_proba - (proba * by_proba).sum(0))
+
     def loss(self, scaled: Array, level: float) -> tuple[float, Array]:
         """Minus the log posterior, and its gradient, in units of `self.unit`."""
         theta = scaled * self.unit
@@ -124,10 +146,8 @@ class NoiseDensity:
         counts = fit.after @ self.by_label
         moved = counts - np.diag(counts.diagonal())
         by_rate = moved.sum(1) - fit.rates * counts.sum(1)
-        sizes = fit.before.mean(1, keepdims=True) + 1e-300
-        scarcity = fit.before / sizes
-        surprise = fit.after - fit.before
-        surprise += CLASS_SHARE_PRIOR / len(self.labels) * (scarcity - fit.before * scarcity.sum(0))
+        prior, surprise = self._prior_on_classes(fit.before)
+        surprise += fit.after - fit.before
         gradient = np.concatenate(
             [
                 np.tensordot(self.scores, surprise, 2),
@@ -136,7 +156,7 @@ class NoiseDensity:
                 (moved - moved.sum(1, keepdims=True) * fit.destinations).ravel(),
             ]
         )
-        prior = CLASS_SHARE_PRIOR * np.log(sizes).sum() - self.precision @ from_mean**2 / 2
+        prior -= self.precision @ from_mean**2 / 2
         return -(np.log(fit.likelihood).sum() + prior), (self.precision * from_mean - gradient) * self.unit
 
     def _occam_factor(self, fit: _Fit) -> float:
@@ -160,4 +180,4 @@ class NoiseDensity:
         scaled = np.maximum(start, self.least) / self.unit
         found = minimize(self.loss, scaled, (level,), "L-BFGS-B", jac=True, bounds=bounds, options=options)
         fit = self._fit(theta := found.x * self.unit, level)
-        return Mode(level, theta, fit.noise, self._occam_factor(fit) - found.fun, entr(fit.before).sum())
+        return Mode(level, theta, fit.noise, self._occam_factor(fit) - found.fun)

@@ -7,7 +7,6 @@ import numpy as np
 
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.rates import (
-    AS_STATED_PRIOR,
     NoisePosterior,
     any_scale,
     as_stated,
@@ -126,7 +125,7 @@ class _Readings:
 
     def __init__(self, sample: Array) -> None:
         self.floors = np.quantile(sample, 0.01, axis=1, keepdims=True)
-        self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1)
+        self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1) if sample.min() < 1e-20 else 0.0
         products = sample @ sample.T
         cosines = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
         # What all pairs of classes share is the mark of wrong labels, so only the rest counts as likeness.
@@ -141,7 +140,7 @@ class _Readings:
             # An overconfident model keeps most of what it knows in tiny values.
             np.log(proba + self.half_step) / 8,
             # One that has learned the noise gives every class a floor, and speaks of the true class above it.
-            np.log(np.maximum(proba - self.floors, 0) + max(self.half_step, 1e-3)),
+            np.log(np.maximum(proba - self.floors, 0) + 1e-3),
             # One may tell cars from buses better than it says, and yet not tell one car from another.
             1.5 * np.log(self.likeness @ proba + least),
         ]
@@ -164,9 +163,8 @@ class PooledProba:
         self._learned, self._probabilities, sample = classes.learned, probabilities, classes.sample(rng)
         self._readings = [_Readings(shares) for shares in self._shares(sample)]
         mean_log = np.tile(np.eye(_Readings.COUNT)[0], len(probabilities)) / len(probabilities)
-        free = any_scale(len(mean_log))
-        pools = [(free, 1 - AS_STATED_PRIOR), (as_stated(mean_log), AS_STATED_PRIOR)] if of_test_set else [(free, 1.0)]
-        self.posterior = fit_noise(self.scores(sample), classes.codes[sample], pools, classes.known[sample])
+        pools = any_scale(len(mean_log)), as_stated(mean_log) if of_test_set else None
+        self.posterior = fit_noise(self.scores(sample), classes.codes[sample], *pools, classes.known[sample])
 
     def _shares(self, rows: Array) -> list[Array]:
         kept = (one[rows][:, self._learned].T.astype(float) + 1e-30 for one in self._probabilities)
@@ -248,7 +246,7 @@ def posterior_without_models(
 
 
 def _prior_draws(classes: LabelClasses, rng: np.random.Generator) -> Array:
-    return rng.binomial((classes.codes >= 0).sum(), prior_rates(DRAWS, rng))
+    return rng.binomial((classes.given >= 0).sum(), prior_rates(DRAWS, rng))
 
 
 def _wrong_draws(mass: Array, means: Array, variances: Array, rng: np.random.Generator) -> Array:

@@ -14,9 +14,9 @@ from scipy.stats import beta
 from inlier.inference.label_noise.confusion import LabelNoise, Mode, NoiseDensity, Pattern, Pool
 from inlier.models.aliases import Array
 
-LABEL_RATE_PRIOR = (0.5, 3.0)
+LABEL_RATE_PRIOR = (0.5, 4.0)
 """Beta, up to the last of `RATES`, for a table that has wrong labels."""
-CLEAN_PRIOR = 0.15
+CLEAN_PRIOR = 0.2
 """The prior probability that it has none."""
 PATTERNS = {Pattern(0.1, 0.2): 2 / 3, Pattern(2.0, 2.0): 1 / 3}
 """Mistakes fall evenly, or on particular classes and pairs. With the prior probability of each."""
@@ -24,8 +24,8 @@ EVIDENCE_POWER = 0.6
 """No pool is the true model of real classes, and its misfit passes for evidence on the rate. So that is discounted."""
 TOTAL_WEIGHT_SD = 1.2
 """Of the sum of the pool's weights, so that pooling more models does not make the prior sharper or vaguer."""
-AS_STATED_PRIOR = 0.7
-"""That a model's probabilities for a test set mean about what they say."""
+CALIBRATED_TO = {"true classes": 0.35, "given labels": 0.45, "neither": 0.2}
+"""The prior on a model's probabilities for a test set. One that learned from like labels is calibrated to those."""
 
 CLEAN_RATE = 1e-6
 RATES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.17, 0.25, 0.35, 0.5)
@@ -62,58 +62,58 @@ def prior_rates(count: int, rng: np.random.Generator) -> Array:
 class _Ridge:
     """The modes along the rate, under one pool and one pattern."""
 
-    def __init__(self, density: NoiseDensity, prior: float, clean: Mode) -> None:
-        self.density, self.prior = density, prior
+    def __init__(self, density: NoiseDensity, log_prior: float, start: Mode) -> None:
+        self.density, self.log_prior = density, log_prior
         self.modes: list[Mode] = []
         for rate in RATES:
-            self.modes.append(density.mode(logit(rate), (self.modes or [clean])[-1].theta))
-            heights = [_height(mode) for mode in self.modes]
-            if len(heights) > 1 and heights[-1] < max(heights) - NEGLIGIBLE:
+            self.modes.append(density.mode(logit(rate), (self.modes or [start])[-1].theta))
+            if self.heights[-1] < self.heights.max() - NEGLIGIBLE:
                 break
 
     @property
     def rates(self) -> Array:
         return expit([mode.level for mode in self.modes])
 
-    def log_mass(self, heights: Array, edges: Array) -> Array:
+    @property
+    def heights(self) -> Array:
+        return EVIDENCE_POWER * np.array([mode.log_evidence for mode in self.modes])
+
+    def _log_mass(self, heights: Array, edges: Array) -> Array:
         """Of the stretches between `edges`, each at its height."""
         shares = np.diff(beta.cdf(edges, *LABEL_RATE_PRIOR)) / beta.cdf(RATES[-1], *LABEL_RATE_PRIOR)
-        return heights + np.log(self.prior * (1 - CLEAN_PRIOR) * shares)
+        return self.log_prior + heights + np.log((1 - CLEAN_PRIOR) * shares)
 
     def of_modes(self) -> Array:
-        edges = np.r_[0, (self.rates[1:] + self.rates[:-1]) / 2, self.rates[-1]]
-        return self.log_mass(np.array([_height(mode) for mode in self.modes]), edges)
+        return self._log_mass(self.heights, np.r_[0, (self.rates[1:] + self.rates[:-1]) / 2, self.rates[-1]])
 
     def of_gaps(self) -> Array:
         """A gap counts at its higher end, since a narrow peak may hide in it."""
-        heights = np.array([_height(mode) for mode in self.modes])
-        return self.log_mass(np.maximum(heights[1:], heights[:-1]), self.rates)
+        return self._log_mass(np.maximum(self.heights[1:], self.heights[:-1]), self.rates)
 
     def halve(self, gap: int) -> None:
         low, high = self.modes[gap : gap + 2]
         self.modes.insert(gap + 1, self.density.mode((low.level + high.level) / 2, (low.theta + high.theta) / 2))
 
 
-def _height(mode: Mode) -> float:
-    # Classes that do not overlap at all are as common as any others, which a normal prior on the weights denies.
-    return EVIDENCE_POWER * mode.log_evidence - np.log1p(mode.overlap)
-
-
 def fit_noise(
-    scores: Array, labels: Array, pools: list[tuple[Pool, float]], known: Array | None = None
+    scores: Array, labels: Array, pool: Pool, stated: Pool | None = None, known: Array | None = None
 ) -> NoisePosterior:
     """Learn from held-out scores, as (model, class, row), and the rows' labels, none of them blank.
 
-    Each pool comes with its prior probability. `known` has the true classes that were checked, and -1 elsewhere.
+    `stated` is a rival to `pool`, for a test set. `known` has the true classes that were checked, and -1 elsewhere.
     """
     scores, known = np.ascontiguousarray(scores, float), np.full(len(labels), -1) if known is None else known
-    clean, of_clean, ridges = [], [], []
-    for pool, prior in pools:
-        densities = {NoiseDensity(scores, labels, known, pool, pattern): share for pattern, share in PATTERNS.items()}
-        first = next(iter(densities))
-        clean.append(first.mode(logit(CLEAN_RATE), first.mean))
-        of_clean.append(_height(clean[-1]) + np.log(prior * CLEAN_PRIOR))
-        ridges += [_Ridge(density, prior * share, clean[-1]) for density, share in densities.items()]
+    pools = [pool, stated] if stated else [pool]
+    densities = [[NoiseDensity(scores, labels, known, one, pattern) for pattern in PATTERNS] for one in pools]
+    clean = [even.mode(logit(CLEAN_RATE), even.mean) for even, _ in densities]
+    heights = EVIDENCE_POWER * np.array([mode.log_evidence for mode in clean])
+    log_priors = _log_priors_of_rivals(*heights) if stated else np.zeros(1)
+    of_clean = log_priors + heights + np.log(CLEAN_PRIOR)
+    ridges = [
+        _Ridge(density, log_prior + np.log(share), start)
+        for by_pattern, log_prior, start in zip(densities, log_priors, clean, strict=True)
+        for density, share in zip(by_pattern, PATTERNS.values(), strict=True)
+    ]
     for _ in range(MOST_REFINEMENTS):
         places = [(ridge, gap) for ridge in ridges for gap in range(len(ridge.modes) - 1)]
         gaps = softmax(np.concatenate([*(ridge.of_gaps() for ridge in ridges), of_clean]))[: len(places)]
@@ -125,3 +125,12 @@ def fit_noise(
     mass = softmax(np.concatenate([of_clean, *(ridge.of_modes() for ridge in ridges)]))
     kept = [place for place in np.argsort([mode.level for mode in modes], kind="stable") if mass[place] > 1e-3]
     return NoisePosterior([modes[place].noise for place in kept], mass[kept] / mass[kept].sum())
+
+
+def _log_priors_of_rivals(free_when_clean: float, stated_when_clean: float) -> Array:
+    """A model that is calibrated to the given labels fits them as stated, whatever the rate.
+
+    That good fit is then no evidence of clean labels. So it is credited to the free pool too, along its whole ridge.
+    """
+    true, given, neither = np.log(list(CALIBRATED_TO.values()))
+    return np.array([np.logaddexp(neither, given + stated_when_clean - free_when_clean), true])

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from inlier.inference.label_noise.posterior import MOST_ROWS, LabelPosterior, posterior_from_proba
+from inlier.inference.label_noise.posterior import (
+    MOST_ROWS,
+    LabelClasses,
+    LabelPosterior,
+    posterior_from_proba,
+    posterior_without_models,
+)
 from inlier.models.aliases import Array
 
 KEPT_ABOVE = 0.8
@@ -63,7 +69,10 @@ def _best_power(held_out: Array, true_class: Array) -> float:
 def _judge(labels: Array, classes: int, probabilities: list[Array], rng: np.random.Generator) -> Judgement:
     predicted = ~np.isnan(probabilities[0][:, 0])
     filled = [np.nan_to_num(one, nan=1 / classes) for one in probabilities]
-    posterior = posterior_from_proba(np.where(predicted, labels, -1), filled, rng, by_class=True)
+    if predicted.any():
+        posterior = posterior_from_proba(np.where(predicted, labels, -1), filled, rng, by_class=True)
+    else:
+        posterior = posterior_without_models(LabelClasses.of(labels, classes), rng, "", by_class=True)
     assert posterior.true_class is not None
     true_class, rows = posterior.true_class, np.arange(len(labels))
     # A label that could not be judged is as likely to be wrong as any other, and is learned from as it stands.
