@@ -41,7 +41,7 @@ def true_scores(labels: Array, checked: Array, probabilities: Sequence[Array], r
         true = np.where(checked < 0, true, checked)
         on_these.append(_ratios(*_counts(predicted, true, classes, np.ones(rows))))
         # The Bayesian bootstrap, with Jeffreys' half a row each way, so that five right of five is no certainty.
-        right, total = _counts(predicted, true, classes, rng.standard_exponential(rows))
+        right, total = _counts(predicted, true, classes, rng.standard_exponential((rows,)))
         more_right, more_wrong = rng.gamma(0.5, size=(2, right.shape[1]))
         on_new.append(np.where(total > 0, (right + more_right) / (total + more_right + more_wrong), np.nan))
         rights += predicted == true
