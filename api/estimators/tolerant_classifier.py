@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from inlier.estimators.any_learner import Learner, count_rows, splits_of, weight_argument
 from inlier.estimators.options import seed_from, workers
 from inlier.inference.label_noise.folds import FOLDS
-from inlier.inference.label_noise.training import Judgement, judge_and_mend, softened
+from inlier.inference.label_noise.training import JudgedLabels, judge_and_mend, softened
 from inlier.models.aliases import Array
 from inlier.tables import frames, targets
 from inlier.tables.schema import plain, shown
@@ -139,7 +139,7 @@ class TolerantClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         unseeded = [name for name in arguments if name.split("__")[-1] == "random_state" and arguments[name] is None]
         return clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
 
-    def _publish(self, judgement: Judgement, labels: Array, index: pd.Index | None) -> None:
+    def _publish(self, judgement: JudgedLabels, labels: Array, index: pd.Index | None) -> None:
         posterior, true_class = judgement.posterior, judgement.true_class
         wrong, suggested = 1 - true_class[np.arange(len(labels)), labels], self.classes_[true_class.argmax(1)]
         self.label_error_proba_ = wrong if index is None else pd.Series(wrong, index)

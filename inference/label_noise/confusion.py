@@ -65,7 +65,7 @@ class LabelNoise(NamedTuple):
         return joint / joint.sum(0)
 
 
-class Mode(NamedTuple):
+class NoiseMode(NamedTuple):
     """The best parameters at one level."""
 
     level: float
@@ -174,10 +174,10 @@ class NoiseDensity:
         alone = np.log1p(curvature / self.precision[-1]).sum()
         return -(jointly + DESTINATIONS_CHARGED * alone) / 2
 
-    def mode(self, level: float, start: Array) -> Mode:
+    def mode(self, level: float, start: Array) -> NoiseMode:
         bounds = np.column_stack([self.least / self.unit, np.full(len(start), np.inf)])
         options = {"maxiter": 200, "gtol": 0.02}
         scaled = np.maximum(start, self.least) / self.unit
         found = minimize(self.loss, scaled, (level,), "L-BFGS-B", jac=True, bounds=bounds, options=options)
         fit = self._fit(theta := found.x * self.unit, level)
-        return Mode(level, theta, fit.noise, self._occam_factor(fit) - found.fun)
+        return NoiseMode(level, theta, fit.noise, self._occam_factor(fit) - found.fun)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 from scipy.stats import beta
 
-from inlier.inference.label_noise.confusion import LabelNoise, Mode, NoiseDensity, Pattern, Pool
+from inlier.inference.label_noise.confusion import LabelNoise, NoiseDensity, NoiseMode, Pattern, Pool
 from inlier.models.aliases import Array
 
 LABEL_RATE_PRIOR = (0.5, 4.0)
@@ -62,9 +62,9 @@ def prior_rates(count: int, rng: np.random.Generator) -> Array:
 class _Ridge:
     """The modes along the rate, under one pool and one pattern."""
 
-    def __init__(self, density: NoiseDensity, log_prior: float, start: Mode) -> None:
+    def __init__(self, density: NoiseDensity, log_prior: float, start: NoiseMode) -> None:
         self.density, self.log_prior = density, log_prior
-        self.modes: list[Mode] = []
+        self.modes: list[NoiseMode] = []
         for rate in RATES:
             self.modes.append(density.mode(logit(rate), (self.modes or [start])[-1].theta))
             if self.heights[-1] < self.heights.max() - NEGLIGIBLE:

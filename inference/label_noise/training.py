@@ -27,7 +27,7 @@ type HeldOut = Callable[[Array, int], Array]
 """From labels (-1 to leave a row out) and the round's number, held-out probabilities. NaN for a row with none."""
 
 
-class Judgement(NamedTuple):
+class JudgedLabels(NamedTuple):
     posterior: LabelPosterior
     true_class: Array
     """P(true class | row, label), as (row, class)."""
@@ -37,7 +37,7 @@ class Judgement(NamedTuple):
     """What `softened` needs to calibrate a learner of the mended labels."""
 
 
-def judge_and_mend(labels: Array, classes: int, held_out: HeldOut, rng: np.random.Generator) -> Judgement:
+def judge_and_mend(labels: Array, classes: int, held_out: HeldOut, rng: np.random.Generator) -> JudgedLabels:
     """A learner that saw the wrong labels has learned some, so one that saw the mended labels is asked as well."""
     first = held_out(labels, 0)
     judgement = _judge(labels, classes, [first], rng)
@@ -66,7 +66,7 @@ def _best_power(held_out: Array, true_class: Array) -> float:
     return float(minimize_scalar(loss, bounds=(0.2, 1), options={"xatol": 0.01}).x)
 
 
-def _judge(labels: Array, classes: int, probabilities: list[Array], rng: np.random.Generator) -> Judgement:
+def _judge(labels: Array, classes: int, probabilities: list[Array], rng: np.random.Generator) -> JudgedLabels:
     predicted = ~np.isnan(probabilities[0][:, 0])
     filled = [np.nan_to_num(one, nan=1 / classes) for one in probabilities]
     if predicted.any():
@@ -81,8 +81,8 @@ def _judge(labels: Array, classes: int, probabilities: list[Array], rng: np.rand
     true_class[unjudged] = posterior.rate * others / others.sum(1, keepdims=True)
     true_class[unjudged, labels[unjudged]] = 1 - posterior.rate
     if posterior.rate < NO_NOISE and not (posterior.proba > 0.5).any():
-        return Judgement(posterior, true_class, labels)
+        return JudgedLabels(posterior, true_class, labels)
     mended = np.where(true_class[rows, labels] > KEPT_ABOVE, labels, -1)
     mended = np.where(true_class.max(1) > RELABELLED_ABOVE, true_class.argmax(1), mended)
     too_few = np.bincount(labels[mended == labels], minlength=classes) < LEAST_ROWS_LEFT
-    return Judgement(posterior, true_class, np.where(unjudged | too_few[labels], labels, mended))
+    return JudgedLabels(posterior, true_class, np.where(unjudged | too_few[labels], labels, mended))
