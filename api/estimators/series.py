@@ -1,10 +1,8 @@
 """`TimeSeries`: spikes, bursts and level shifts, each with a probability."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +14,18 @@ from inlier.estimators import series_record
 from inlier.estimators.base import Estimator
 from inlier.estimators.options import engine_settings, probability, seed_from, whole_number
 from inlier.estimators.parameter_table import LabelledDraws, rows_of
+from inlier.estimators.series_members import (
+    FittedMember,
+    fit_member,
+    member_arrays,
+    panel_remarks,
+    panel_verdict,
+    season_lengths,
+)
 from inlier.inference.series import answers
-from inlier.inference.series.chains import Effort
-from inlier.inference.series.fitting import SeriesFit, UnfitSeries, choose_setting, fit_series
-from inlier.inference.verdict import OUR_FOLDERS, Remark, Verdict
+from inlier.inference.series.chains import FULL, Effort
+from inlier.inference.series.fitting import UnfitSeries, choose_setting
+from inlier.inference.verdict import OUR_FOLDERS, Remark
 from inlier.models.aliases import Array
 from inlier.models.wording import argument
 from inlier.persistence.record import Record
@@ -31,15 +37,8 @@ from inlier.tables.series_times import Clock
 if TYPE_CHECKING:
     import pymc as pm
 
-MOST_SEASONS, MOST_STEPS = 3, 10_000
+MOST_STEPS = 10_000
 _MOST_NAMED = 5
-
-
-class FittedMember(NamedTuple):
-    member: Member
-    clock: Clock
-    seasons: tuple[float, ...]
-    fit: SeriesFit
 
 
 @dataclass(eq=False, repr=False)
@@ -104,7 +103,7 @@ class TimeSeries(Estimator):
 
     season: float | tuple[float, ...] | None = None
     method: Literal["gibbs"] = field(default="gibbs", kw_only=True)
-    draws: int = field(default=Effort().draws, kw_only=True)
+    draws: int = field(default=FULL.draws, kw_only=True)
 
     _private_state = ("_fitted_params", "_panel", "_each")
 
@@ -131,12 +130,12 @@ class TimeSeries(Estimator):
         if self.method != "gibbs":
             raise ValueError(f"A series has one {argument('method')}, 'gibbs'; not {shown(self.method)}.")
         settings = engine_settings(self, seed_from(self.random_state))
-        effort = Effort(settings.draws, settings.chains, settings.sampler_kwargs.get("tune", Effort().tune))
+        effort = Effort(settings.draws, settings.chains, settings.sampler_kwargs.get("tune", FULL.tune))
         panel = Panel.read(series, time, value, group, regressors)
-        members, lengths = panel.members(), _lengths(self.season)
+        members, lengths = panel.members(), season_lengths(self.season)
         n_jobs = (settings.n_jobs, None) if len(members) > 1 else (None, settings.n_jobs)
         results = Parallel(n_jobs[0], prefer="threads")(
-            delayed(_fit_member)(panel, member, lengths, effort, settings.seed, n_jobs[1]) for member in members
+            delayed(fit_member)(panel, member, lengths, effort, settings.seed, n_jobs[1]) for member in members
         )
         unfit = [result for result in results if isinstance(result, str)]
         if not (each := [result for result in results if isinstance(result, FittedMember)]):
@@ -149,8 +148,8 @@ class TimeSeries(Estimator):
         aside = f"Set aside: {len(unfit):,} of {len(members):,} series. {' '.join(unfit[:_MOST_NAMED])}"
         if unfit:
             warnings.warn(aside, stacklevel=2, skip_file_prefixes=OUR_FOLDERS)
-        remarks = _remarks(panel, each, from_dates=lengths is None)
-        _verdict(panel, each).followed_by(*remarks, Remark("data", aside) if unfit else None).record(idata)
+        remarks = panel_remarks(panel, each, from_dates=lengths is None)
+        panel_verdict(panel, each).followed_by(*remarks, Remark("data", aside) if unfit else None).record(idata)
         self._publish(idata)
         return self
 
@@ -301,10 +300,10 @@ class TimeSeries(Estimator):
             np.random.default_rng(seed_from(self.random_state)),
         )
         member = _only(panel.members())
-        _, arrays, seasons = _arrays(panel, member, _lengths(self.season))
+        _, arrays, seasons = member_arrays(panel, member, season_lengths(self.season))
         require_short(np.isfinite(arrays[0]).sum())
         try:
-            return series_model(choose_setting(*arrays, seasons, Effort().pilot, rng)[1].observed())
+            return series_model(choose_setting(*arrays, seasons, FULL.pilot, rng)[1].observed())
         except UnfitSeries as error:
             raise ValueError(f"{panel.title(member)} {error}.") from None
 
@@ -313,52 +312,6 @@ def _only[Item](items: list[Item]) -> Item:
     if len(items) > 1:
         raise ValueError(f"The PyMC model is of one series, and here are {len(items):,}. Pass one to `build`.")
     return items[0]
-
-
-def _lengths(season: Any) -> tuple[float, ...] | None:
-    if season is None:
-        return None
-    lengths = list(season) if isinstance(season, list | tuple) else [season]
-    if len(lengths) > MOST_SEASONS or not all(
-        isinstance(one, Real) and (2 <= float(one) < np.inf or one == 1) for one in lengths
-    ):
-        raise ValueError(
-            f"{argument('season')} must be a length of 2 steps or more, up to {MOST_SEASONS} of them, or 1 for none; "
-            f"not {shown(season)}."
-        )
-    return tuple(sorted({float(one) for one in lengths} - {1.0}))
-
-
-def _arrays(
-    panel: Panel, member: Member, lengths: tuple[float, ...] | None
-) -> tuple[Clock, tuple[Array, Array, Array], tuple[float, ...]]:
-    """The clock, the values with their times and regressors, and the seasons."""
-    times, values = panel.times[member.rows], panel.values.to_numpy()[member.rows, member.column]
-    clock = Clock.of(times)
-    steps = clock.steps(times)
-    if lengths is None:
-        present = steps[~np.isnan(values)]
-        span = present[-1] - present[0] + 1 if len(present) else 0
-        lengths = tuple(length for length in clock.seasons if 2 * length <= min(span, 2 * len(present)))
-    return clock, (values, steps, panel.regressors.to_numpy()[member.rows]), lengths
-
-
-def _fit_member(
-    panel: Panel,
-    member: Member,
-    lengths: tuple[float, ...] | None,
-    effort: Effort,
-    seed: int | None,
-    n_jobs: int | None,
-) -> FittedMember | str:
-    """Or why it cannot be fitted."""
-    clock, arrays, seasons = _arrays(panel, member, lengths)
-    try:
-        return FittedMember(
-            member, clock, seasons, fit_series(*arrays, seasons, effort=effort, seed=seed, n_jobs=n_jobs)
-        )
-    except UnfitSeries as error:
-        return f"{panel.title(member)} {error}."
 
 
 def _later(panel: Panel, member: Member, regressors: Any, steps: int) -> Array:
@@ -380,35 +333,3 @@ def _later(panel: Panel, member: Member, regressors: Any, steps: int) -> Array:
         raise ValueError(f"{panel.title(member)} needs regressors for {steps:,} steps, not {len(known):,}.")
     require_complete(known)
     return known.to_numpy()
-
-
-def _verdict(panel: Panel, each: list[FittedMember]) -> Verdict:
-    verdicts = [one.fit.verdict for one in each]
-    if not panel.is_several:
-        return verdicts[0]
-    failed = [(one.member.name, verdict) for one, verdict in zip(each, verdicts, strict=True) if not verdict.converged]
-    if not failed:
-        return Verdict.success(f"Converged: the chains of all {len(each):,} series pass the checks of R-hat and ESS.")
-    first = failed[0][1].remarks[0]
-    sentence = (
-        f"{len(failed):,} of {len(each):,} series fall short: {shown([name for name, _ in failed])}. In the first,"
-    )
-    return Verdict.failure(Remark(first.code, sentence + first.sentence.partition(":")[2], first.advice))
-
-
-def _remarks(panel: Panel, each: list[FittedMember], from_dates: bool) -> Iterator[Remark]:
-    def of(chosen: list[FittedMember]) -> str:
-        return f"{len(chosen):,} of {len(each):,} series" if panel.is_several else "the series"
-
-    for seasons in dict.fromkeys(one.seasons for one in each if from_dates and one.seasons):
-        lengths = " and ".join(f"{length:.6g}" for length in seasons)
-        chosen = [one for one in each if one.seasons == seasons]
-        yield Remark("model", f"The dates give {of(chosen)} a season of {lengths} steps.")
-    if warped := [one for one in each if one.fit.setting.knee]:
-        yield Remark(
-            "model", f"The spread of {of(warped)} grows with the level, so it is modelled on a log-like scale."
-        )
-    if varying := [one for one in each if np.ptp(one.fit.setting.spread.each)]:
-        yield Remark("model", f"The spread of {of(varying)} changes over time or with the season.")
-    if uneven := [one for one in each if (np.diff(one.fit.setting.times) != 1).any()]:
-        yield Remark("data", f"There are gaps or uneven times in {of(uneven)}.")

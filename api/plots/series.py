@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from inlier.estimators.series import FittedMember, TimeSeries
+from inlier.estimators.series import TimeSeries
+from inlier.estimators.series_members import FittedMember
 from inlier.inference.series import answers
 from inlier.plots.style import GROUP_COLOURS, TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.tables.schema import shown

@@ -148,7 +148,7 @@ def _from_text(distinct: pd.Index) -> pd.Index:
         has_zones = texts.str.contains(r"(?:Z|[+-]\d\d:?\d\d)$").any()
         return pd.to_datetime(texts, format="ISO8601", utc=has_zones, errors="coerce")
     read = read_dates(distinct.to_numpy(object), np.ones(len(texts)), distinct.dtype, np.full(len(texts), np.nan))
-    readings = [read.numbers, read.swapped] if read.order_is_a_guess else [read.numbers]
+    readings: list[Any] = [read.numbers, read.swapped] if read.order_is_a_guess else [read.numbers]
     # Of 01/02/2024 and 01/03/2024, the right reading is the one whose steps are more even.
     return _from_days(min(readings, key=_unevenness))
 

@@ -94,7 +94,7 @@ def _shifts(fit: SeriesFit, good: Array) -> Iterator[tuple]:
     (row, start, _), size = _by_start(fit, shifts=True)
     left = fit.shift_proba[seen]
     nearby = np.convolve(left, np.ones(2 * _SHIFT_REACH + 1), "same")
-    for place in sorted(np.flatnonzero(nearby > 0.5), key=lambda place: -left[place]):
+    for place in sorted(map(int, np.flatnonzero(nearby > 0.5)), key=lambda place: -left[place]):
         first, last = max(place - _SHIFT_REACH, 1), place + _SHIFT_REACH + 1
         near = np.arange(*np.searchsorted(start, [first, last]))
         near = near[left[start[near]] > 0]

@@ -26,6 +26,7 @@ class Effort(NamedTuple):
     """The sweeps of each short chain that chooses the transformation and the spread."""
 
 
+FULL = Effort()
 QUICK = Effort(draws=150, chains=1, tune=30, pilot=30)
 """For many short series. The probabilities are then good to about 0.1, and there is no verdict."""
 
@@ -136,7 +137,7 @@ def _fitted(chains: list[Chain]) -> Proposal | None:
     mixture.fit(points[:: 1 + len(points) // _MOST_POINTS])
     fresh = 7 if len(chains[0].series.values) < _LONG else 3  # A short series leaves the shapes vague, and slow to mix.
     roots = np.linalg.cholesky(0.8 * mixture.covariances_ + 0.2 * np.cov(points.T))
-    return Proposal(*map(np.ascontiguousarray, (mixture.means_, roots, np.linalg.inv(roots))), fresh=fresh, steps=2)
+    return Proposal(mixture.means_.copy(), roots.copy(), np.linalg.inv(roots).copy(), fresh, steps=2)
 
 
 def _gathered(chains: list[Chain], stride: int) -> SeriesDraws:

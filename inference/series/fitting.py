@@ -1,12 +1,13 @@
 """Fit one series, given as plain arrays: choose its setting by short chains, and then sample."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from inlier.inference.sampling.diagnostics import diagnose
-from inlier.inference.series.chains import Effort, SeriesDraws, pilot, sample
+from inlier.inference.series.chains import FULL, Effort, SeriesDraws, pilot, sample
 from inlier.inference.series.compiled.sweeps import TRACED, Totals
 from inlier.inference.threads import one_thread
 from inlier.inference.verdict import Verdict
@@ -70,7 +71,7 @@ def fit_series(
     regressors: Array | None = None,
     seasons: tuple[float, ...] = (),
     *,
-    effort: Effort = Effort(),  # noqa: B008
+    effort: Effort = FULL,
     seed: Any = None,
     n_jobs: int | None = None,
 ) -> SeriesFit:
@@ -82,7 +83,7 @@ def fit_series(
 
     def has_mixed(trace: Array) -> bool:
         """Short runs were asked for to save time, and are left as they are."""
-        return effort.draws < Effort().draws or _verdict(trace, setting).converged
+        return effort.draws < FULL.draws or _verdict(trace, setting).converged
 
     with one_thread():
         draws = sample(setting.observed(), effort, start, rng, has_mixed, n_jobs)
@@ -156,4 +157,7 @@ def _posterior(trace: Array, setting: Setting) -> xr.Dataset:
 
 
 def _verdict(trace: Array, setting: Setting) -> Verdict:
-    return diagnose(xr.DataTree.from_dict({"posterior": _posterior(trace, setting)}))
+    verdict = diagnose(xr.DataTree.from_dict({"posterior": _posterior(trace, setting)}))
+    # The usual advice names priors, which a series does not take.
+    advised = (replace(one, advice="Ask for more draws.") if one.advice else one for one in verdict.remarks)
+    return Verdict(verdict.converged, tuple(advised))

@@ -1,13 +1,13 @@
 """All that is fixed before sampling, and that takes a series from the user's units to the model's and back."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from inlier.models.aliases import Array
 from inlier.models.series.seasons import Seasons
 from inlier.models.series.spread import Spread
-from inlier.models.series.story import Observed
+from inlier.models.series.story import FIRST_LEVEL_SD, Observed
 
 _WILDEST = 1e5
 """Values further out than this many ranges of the bulk would take the others' digits, and are as wrong when clipped."""
@@ -73,7 +73,7 @@ class Setting(NamedTuple):
     def to_model(self, values: Array) -> Array:
         return (_warped(values, self.knee) - self.origin) / self.unit
 
-    def from_model(self, values: Array) -> Array:
+    def from_model(self, values: Any) -> Array:
         warped = self.origin + self.unit * values
         return self.knee * np.sinh(warped.clip(-300, 300)) if self.knee else warped
 
@@ -99,12 +99,8 @@ class Setting(NamedTuple):
         """What each regressor is multiplied by, so that by its prior it may explain all that the series varies."""
         own = self._columns(self.times, self.regressors)
         low, high = np.quantile(_warped(self.values, self.knee), [0.05, 0.95]) / self.unit
-        return np.divide(
-            1 + high - low,
-            2 * own.std(axis=0),
-            out=np.zeros(own.shape[1]),
-            where=np.ptp(own, axis=0) > 1e-9 * np.abs(own).max(axis=0, initial=0),
-        )
+        varies = np.ptp(own, axis=0) > 1e-9 * np.abs(own).max(axis=0)
+        return np.where(varies, min(1 + high - low, FIRST_LEVEL_SD) / 2, 0.0) / np.where(varies, own.std(axis=0), 1.0)
 
     def _columns(self, times: Array, regressors: Array) -> Array:
         return np.c_[self.seasons.regressors(times, self.times[-1]), regressors]

@@ -10,7 +10,7 @@ the usual Gaussian structural model.
 At each value three coins are flipped, and the first to land tails starts an event: a spike, a burst or a shift.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,6 +68,6 @@ class Observed(NamedTuple):
         return SHAPES if self.phases else SHAPES[:-2]
 
 
-def size_density(ratio: Array) -> Array:
+def size_density(ratio: Any) -> Any:
     """It vanishes at 0, since an event stands clear of the noise, and has a Cauchy's tails, to reach any wild value."""
     return 1.5 / np.pi * ratio**4 / (1 + ratio**6)

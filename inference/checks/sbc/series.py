@@ -37,7 +37,7 @@ def fit_one_series(truth: Params, seed: int) -> Fit:
     ends = np.arange(_VALUES) + np.where(lengths == SHIFT, 0, lengths)
     return Fit(
         {
-            name: fractional_rank(truth[name], own, rng)
+            name: fractional_rank(float(truth[name]), own, rng)
             for name, own in zip(TRACED, trace.T, strict=True)
             if name in truth
         },

@@ -48,7 +48,7 @@ def test_the_likelihood_without_events_is_that_of_statsmodels_filter(damping):
     series = observed(rng.normal(size=len(times)).cumsum(), times, phases=4, regressors=1)
     slope, drift, level, cycle, noise = 0.1, 0.9 * 0.2, 0.72 * 0.5, 0.36 * 0.25, 0.27
     turn = linalg.expm(0.8 * np.array([[0, 1], [-1, -2 * damping]]))
-    cycle /= 1 - turn[0, 0] ** 2
+    cycle /= 1 - turn[0] @ turn[0]
     values, design = np.full(50, np.nan), np.zeros((1, 9, 50))
     values[times], design[0, [0, 2]], design[0, 4:, times] = series.values, 1, series.design
 

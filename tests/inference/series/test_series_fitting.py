@@ -143,3 +143,9 @@ def test_the_quick_setting_serves_a_short_series():
     values = changed(np.random.default_rng(0).normal(size=15), [4, 9], [np.nan, 15])
     proba = fit_series(values, effort=QUICK, seed=0).outlier_proba
     assert np.isnan(proba[4]) and np.flatnonzero(proba > 0.5).tolist() == [9]
+
+
+def test_a_wild_value_in_a_short_series_with_regressors():
+    rng = np.random.default_rng(0)
+    fit = fitted(changed(rng.normal(size=12), 4, 1e20), regressors=rng.normal(size=(12, 2)))
+    assert found(fit) == [("spike", 4, 4)]
