@@ -11,8 +11,10 @@ from inlier.auditing.labels.label_features import Features, Predictors
 from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, groups_to_hold_out
 from inlier.auditing.labels_in import lone_label_proba
 from inlier.inference.label_noise.posterior import (
+    AlikeClasses,
     LabelClasses,
     LabelPosterior,
+    mean_proba,
     posterior_from_scores,
     posterior_without_models,
 )
@@ -56,6 +58,8 @@ def _pooled(
     gaps = class_gaps(views, labels) if features.has_columns else None
     pooled = [*models.values(), gaps] if gaps else [*models.values()]
     inside = np.concatenate([model.inside for model in pooled])
+    of_models = sum(len(model.inside) for model in models.values())
+    alike = AlikeClasses(mean_proba(inside[:of_models]))
     places = np.full(len(known.given), -1)
     places[sample] = np.arange(len(sample))
 
@@ -64,11 +68,11 @@ def _pooled(
         if unseen.any():
             views = features.views(table.take(rows[unseen]))
             found[:, :, unseen] = np.concatenate([model.outside(views) for model in pooled])
-        return found
+        return np.concatenate([[alike(mean_proba(found[:of_models]))], found])
 
     *others, last = models
     names = f"{', '.join(others)} and {last}" if others else last
     left_out = "".join(f" Could not fit {name}." for name in wanted if name not in models)
-    posterior = fit_noise(inside, labels, any_scale(len(inside), trusted=int(gaps is not None)))
+    posterior = fit_noise(scores(sample), labels, any_scale(len(inside) + 1, trusted=int(gaps is not None)))
     summary = f"Pooled the held-out predictions of {names}.{left_out}"
     return posterior_from_scores(known, scores, posterior, rng, summary)

@@ -115,6 +115,29 @@ def scores_of(probabilities: Array) -> Array:
     return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
 
 
+def mean_proba(scores: Array) -> Array:
+    """The mean of the probabilities behind several results of `scores_of`, as (class, row)."""
+    return scores[1::2].mean(0) / 4
+
+
+class AlikeClasses:
+    """A reading of probabilities, as (class, row), in which each class shares those of the classes like it.
+
+    A model may tell cars from buses better than it says, and yet not tell one car from another. Without this reading
+    the two cars would pass for distinct classes that people confuse.
+    """
+
+    def __init__(self, sample: Array) -> None:
+        roots = np.sqrt(sample / sample.sum(1, keepdims=True))
+        overlaps = roots @ roots.T
+        # What all pairs of classes share is the mark of wrong labels, so only the rest counts as likeness.
+        shared = min(overlaps.min(), 0.99)
+        self.likeness = np.clip(2 * (overlaps - shared) / (1 - shared), 0, 1) ** 2
+
+    def __call__(self, proba: Array, least: float = 3e-3) -> Array:
+        return 1.5 * np.log(self.likeness @ proba + least)
+
+
 class _Readings:
     """Ways to read one model's probabilities, as (class, row), for the pool to weigh.
 
@@ -126,11 +149,7 @@ class _Readings:
     def __init__(self, sample: Array) -> None:
         self.floors = np.quantile(sample, 0.01, axis=1, keepdims=True)
         self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1) if sample.min() < 1e-20 else 0.0
-        products = sample @ sample.T
-        cosines = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-        # What all pairs of classes share is the mark of wrong labels, so only the rest counts as likeness.
-        shared = min(cosines.min(), 0.99)
-        self.likeness = np.clip(2 * (cosines - shared) / (1 - shared), 0, 1) ** 2
+        self.alike = AlikeClasses(sample)
 
     def __call__(self, proba: Array) -> list[Array]:
         # A model that counts votes says 0 for anything under one vote, so no reading takes that for certainty.
@@ -141,8 +160,7 @@ class _Readings:
             np.log(proba + self.half_step) / 8,
             # One that has learned the noise gives every class a floor, and speaks of the true class above it.
             np.log(np.maximum(proba - self.floors, 0) + 1e-3),
-            # One may tell cars from buses better than it says, and yet not tell one car from another.
-            1.5 * np.log(self.likeness @ proba + least),
+            self.alike(proba, least),
         ]
 
 
