@@ -98,13 +98,13 @@ def test_the_evidence_is_that_of_summing_over_the_prior(seed):
     assert density.mode(level, density.mean).log_evidence == pytest.approx(logsumexp(logs, b=1 / 3000), abs=0.25)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_two_classes_that_look_alike_are_not_taken_for_confused_ones(seed):
+def test_two_classes_that_look_alike_are_not_taken_for_confused_ones(rng):
     """The model is too timid about the distinct classes, and too sure about the two that it can hardly tell apart."""
-    rng = np.random.default_rng(seed)
-    true = rng.integers(4, size=800)
-    means = np.array([[0, 0, 0.3], [0, 0, -0.3], [5, 0, 0], [0, 5, 0]])
-    x = rng.normal(size=(800, 3)) + means[true]
-    logs = -((x[:, None] - means) ** 2) / 2
-    found = posterior_from_proba(true, [softmax(logs @ [0.3, 0.3, 1.5], axis=1)], rng)
-    assert (found.proba > 0.5).mean() <= 0.01 and found.rate_interval[0] == 0
+    means, flagged = np.array([[0, 0, 0.3], [0, 0, -0.3], [5, 0, 0], [0, 5, 0]]), []
+    for _ in range(6):
+        true = rng.integers(4, size=800)
+        logs = -((rng.normal(size=(800, 1, 3)) + means[true, None] - means) ** 2) / 2
+        found = posterior_from_proba(true, [softmax(logs @ [0.3, 0.3, 1.5], axis=1)], rng)
+        assert found.proba.max() < 0.9 and found.rate_interval[0] == 0
+        flagged.append(found.proba > 0.5)
+    assert np.mean(flagged) <= 0.01
