@@ -126,7 +126,7 @@ def check_sbc(
     replicates: int = 200,
     random_state: Any = None,
     n_jobs: int | None = None,
-    method: Literal["nuts", "gibbs"] | None = None,
+    method: Literal["nuts", "gibbs"] = "nuts",
 ) -> Check:
     """Simulation-based calibration of a sampler and of the outlier probabilities, on tables drawn from the prior.
 
@@ -142,8 +142,8 @@ def check_sbc(
         Makes the result repeatable.
     n_jobs : int, optional
         Processes to use; -1 for one a core. The result is the same for any number.
-    method : {"nuts", "gibbs"}, optional
-        The sampler to calibrate. "gibbs" is for `BernoulliNB` and `MultinomialNB`, and the only one of `TimeSeries`.
+    method : {"nuts", "gibbs"}, default "nuts"
+        The sampler to calibrate. "gibbs" is for `BernoulliNB` and `MultinomialNB`. `TimeSeries` has only its own.
 
     Returns
     -------

@@ -25,7 +25,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
             check.add_argument("--seeds", metavar="N", type=int, help="how many tables to simulate")
         else:
             check.add_argument("--replicates", metavar="N", type=int, default=200, help="default: 200")
-            check.add_argument("--method", choices=["nuts", "gibbs"], help="default: nuts; for series, gibbs")
+            check.add_argument("--method", choices=["nuts", "gibbs"], default="nuts", help="default: nuts")
         check.add_argument("--seed", dest="random_state", metavar="N", type=int, default=0, help="default: 0")
         check.add_argument(
             "--jobs", dest="n_jobs", metavar="N", type=int, help="processes to use; -1 for one a core (default: 1)"

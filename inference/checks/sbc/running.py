@@ -25,16 +25,11 @@ FALSE_ALARMS = 0.01
 _MOST_DIVERGENT_SHARE = 0.01
 
 
-def check_sbc(
-    kind: type, *, replicates: int, seed: int | None, n_jobs: int | None, method: str | None = None
-) -> Outcome:
+def check_sbc(kind: type, *, replicates: int, seed: int | None, n_jobs: int | None, method: str = "nuts") -> Outcome:
     """`kind` is an estimator class. The result depends on `seed`, and not on `n_jobs`."""
     is_series = kind.__name__ == "TimeSeries"
     design = None if is_series or kind.__name__ == "Crowd" else design_for(kind)
-    method = method or ("gibbs" if is_series else "nuts")
-    if is_series and method != "gibbs":
-        raise ValueError(f"A series has one {argument('method')}, 'gibbs'; not {method!r}.")
-    if method != "nuts" and not is_series and not (method == "gibbs" and design and design.conjugate):
+    if method != "nuts" and not (method == "gibbs" and (is_series or (design and design.conjugate))):
         raise ValueError(
             f"{argument('method')} must be 'nuts', or 'gibbs' for {model_name('BernoulliNB')} and "
             f"{model_name('MultinomialNB')}; not {method!r}."

@@ -241,7 +241,7 @@ def test_minibatches_scale_the_density_and_are_fitted_whole():
 def test_pairs_that_mislead_are_warned_of():
     with pm.Model():
         series = pm.AR.dist([0.5], 1, init_dist=pm.Normal.dist(), steps=11)
-        with pytest.warns(UserWarning, match=r"one coin for a whole series.*y\[:-1\]"):
+        with pytest.warns(UserWarning, match=r"one coin for a whole series.*past\[:-1\]"):
             inlier.CoinFlip("series", series, pm.Normal.dist(0, 50), 0.1, observed=Y)
         with pytest.warns(UserWarning, match="wrap outlier_dist in pm.Censored"):
             inlier.CoinFlip("y", pm.Censored.dist(pm.Normal.dist(), upper=31), pm.Normal.dist(0, 50), 0.1, observed=Y)
