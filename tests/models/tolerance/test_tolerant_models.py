@@ -167,7 +167,7 @@ def refusals():
         pm.Normal("y", pm.Deterministic("twice", 2 * pm.Normal("mu")), observed=Y)
 
     return [
-        (series, {}, r"'y'.*one event.*y\[:-1\]"),
+        (series, {}, r"'y'.*one event.*past\[:-1\]"),
         (process, {}, "one event.*pm.gp.Latent"),
         (lambda: pm.Potential("y", pm.Normal("mu")), {}, "no observed variable.*Potential"),
         (lambda: pm.ZeroSumNormal("z", shape=(2, 3)), {"var": "z"}, "no default background.*Pass outlier="),
