@@ -48,15 +48,12 @@ def plot_series(fit: TimeSeries, name: Any = None, ax: Axes | None = None) -> Ax
         ax.axvline(times[event.start], color=_SHIFT, linestyle="--", linewidth=1.2, label="level shift")
         ax.axvspan(times[event.earliest], times[event.latest], color=_SHIFT, alpha=0.15, linewidth=0)
     for event in events.itertuples() if len(events) <= _MOST_LABELLED else ():
-        text, colour = f"{min(event.probability, 0.99):.0%}", _SHIFT if event.kind == "shift" else _WRONG
-        ax.annotate(
-            text,
-            (times[event.start], own.values[event.start]),
-            (5, 4),
-            textcoords="offset points",
-            fontsize=8,
-            color=colour,
-        )
+        height = own.values[event.start]
+        look: dict[str, Any] = {"color": _WRONG}
+        if event.kind == "shift":
+            height, look = 0.92, {"color": _SHIFT, "xycoords": ax.get_xaxis_transform()}
+        text = f"{min(event.probability, 0.99):.0%}"
+        ax.annotate(text, (times[event.start], height), (5, 4), textcoords="offset points", fontsize=8, **look)
 
     ax.set_xlabel(literal("time" if labels.name is None else labels.name))
     ax.set_ylabel(literal(panel.values.columns[member.column] or "value"))
