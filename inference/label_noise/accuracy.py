@@ -16,6 +16,8 @@ from inlier.models.aliases import Array
 DRAWS = (300, 2_000)
 """The least and the most. A larger test set gets fewer."""
 ROWS_DRAWN = 50_000_000
+TRUE_EXCEPTIONS = (0.4, 0.025)
+"""Gamma, by shape and scale: the share of rows whose class nothing foretells. They look just like wrong labels."""
 
 
 class TrueScores(NamedTuple):
@@ -88,7 +90,9 @@ def _true_classes(
         for _ in range(count):
             # The setting is itself a guess, so its odds are off for all rows together, and for each label's rows.
             errors = SHARED_ERROR * (rng.normal() + rng.normal(size=len(others)))
-            wrong = np.flatnonzero(rng.random(len(codes)) < expit(log_odds + errors[codes]))
+            proba = expit(log_odds + errors[codes])
+            proba *= max(0, 1 - rng.gamma(*TRUE_EXCEPTIONS) / (proba.mean() + 1e-12))
+            wrong = np.flatnonzero(rng.random(len(codes)) < proba)
             instead = (others[:, wrong] < rng.random(len(wrong)) * others[-1, wrong]).sum(0)
             true = given.copy()
             true[judged[wrong]] = classes.learned[instead]
