@@ -116,9 +116,7 @@ def growth():
 
 
 def memory():
-    """Short chains keep the events of as many draws as the default ones do, and so take as much room."""
-    start, model = time.process_time(), inlier.TimeSeries((24, 168), draws=100, sampler_kwargs={"tune": 30})
-    fit = model.set_params(random_state=0).fit(simulated(100_000, [24, 168]))
+    start, fit = time.process_time(), by_inlier(simulated(100_000, [12]), 12)
     print(len(fit.events_), "events;", fit.cleaned_.size, "values;", len(fit.forecast(24)), "forecasts")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{time.process_time() - start:.0f} s, {peak:.2f} GB resident. {fit.idata_.attrs['verdict']}")
