@@ -1,5 +1,6 @@
 """Fit anyone's scikit-learn classifier to some of the rows, and read its predictions for the others."""
 
+import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +11,6 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
 
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS, deal_folds
 from inlier.inference.progress import progress_bars
@@ -31,7 +31,8 @@ def weight_argument(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{weight_argument(last)}"
-    if not (has_fit_parameter(estimator, "sample_weight") or has_fit_parameter(estimator, "params")):
+    arguments = inspect.signature(estimator.fit).parameters.values()
+    if not any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in arguments):
         raise ValueError(f"sample_weight was given, but {type(estimator).__name__} takes none.")
     return "sample_weight"
 

@@ -118,10 +118,11 @@ class TolerantClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             counted = np.where(weights > 0, labels, -1)
         learner = Learner(estimator, X, classes, fit_params)
         # The user's splits may be a generator, and serve twice. Our own are dealt anew, for a second opinion.
-        fixed = None if isinstance(self.cv, int | np.integer) else splits_of(self.cv, X, labels, group_codes, rng)
+        cv = FOLDS if self.cv is None else self.cv
+        fixed = None if isinstance(cv, int | np.integer) else splits_of(cv, X, labels, group_codes, rng)
 
         def held_out(mended: Array, round_: int) -> Array:
-            splits = splits_of(self.cv, X, labels, group_codes, rng) if fixed is None else fixed
+            splits = splits_of(cv, X, labels, group_codes, rng) if fixed is None else fixed
             return learner.held_out(counted, mended, splits, n_jobs, f"Judging the labels, round {round_ + 1}")
 
         judgement = judge_and_mend(labels, len(classes), held_out, rng)

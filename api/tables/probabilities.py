@@ -61,11 +61,14 @@ def match_probabilities(given: pd.Series, predicted: Any, name: str) -> Matched:
             f"The columns of {name} are {first_few(named)}, but the labels' classes are {first_few(in_order)}. "
             "Spell them alike, or pass an array whose columns are the classes in sorted order."
         )
+    named = [] if named == list(range(len(named))) else named  # A DataFrame's default numbers name no class.
     for classes in named, in_order, list(range(proba.shape[1])):
         if len(classes) == proba.shape[1] and set(distinct) <= set(classes):
             codes = np.array([*(classes.index(label) for label in distinct), -1])[codes]
             if one_column:
                 _refuse_other_class(codes, proba[:, 1], classes, name)
+            elif classes not in (named, in_order) and _count_from_one(codes, proba):
+                break
             return Matched(codes, classes, proba / proba.sum(1, keepdims=True))
     raise ValueError(
         f"The labels have {len(distinct):,} classes but {name} has {proba.shape[1]:,} columns. "
@@ -79,6 +82,12 @@ def _spelled_otherwise(named: list[Any], in_order: list[Any]) -> bool:
         return False
     names, classes = ([str(one).strip().casefold() for one in side] for side in (named, in_order))
     return any(one in classes and classes.index(one) != place for place, one in enumerate(names))
+
+
+def _count_from_one(codes: Array, proba: Array) -> bool:
+    """Whether labels that lack a class agree better with the column before their number than with that at it."""
+    predicted, codes = proba.argmax(1)[codes >= 0], codes[codes >= 0]
+    return bool((codes > 0).all() and (predicted == codes - 1).sum() > (predicted == codes).sum())
 
 
 def _refuse_other_class(codes: Array, of_second: Array, classes: list[Any], name: str) -> None:

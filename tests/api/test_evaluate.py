@@ -145,6 +145,8 @@ def test_a_handful_of_rows_claims_little():
         (lambda y, p: {"proba": {"a": p, "b": np.log(p)}}, r"Row 0 of proba\['b'\]"),
         (lambda y, p: {"proba": p[:, 0]}, "read as the probability of 1, but it is higher for 0"),
         (lambda y, p: {"proba": p[1:]}, "must have 400 rows"),
+        (lambda y, p: {"proba": [p, p]}, "as a dict"),
+        (lambda y, p: {"given": y + 1, "proba": np.column_stack([p, 0 * y])}, "2 classes but proba has 3 columns"),
         (lambda y, p: {"proba": {}}, "holds 0 models"),
         (lambda y, p: {"given": np.r_[2, y[1:]], "proba": p[:, 1]}, "one column, but the labels have 3 classes"),
         (lambda y, p: {"given": np.r_[np.nan, y[1:]]}, "holds no label"),

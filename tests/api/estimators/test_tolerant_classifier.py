@@ -9,6 +9,7 @@ import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import average_precision_score
@@ -219,7 +220,9 @@ def test_weights_follow_their_rows_through_a_pipeline(noisy, monkeypatch):
     monkeypatch.setattr(Spy, "fits", [])
     x, _, given = noisy
     weights = np.abs(x[:, 0]) * (x[:, 0] > -1)
-    fit = tolerant(make_pipeline(Spy())).fit(x, given, sample_weight=list(weights))
+    fit = tolerant(make_pipeline(VotingClassifier([("spy", Spy())], voting="soft")), cv=None).fit(
+        x, given, sample_weight=list(weights)
+    )
     for rows, seen in Spy.fits:
         np.testing.assert_array_equal(seen, np.abs(rows[:, 0]) * (rows[:, 0] > -1))
     np.testing.assert_allclose(fit.label_error_proba_[weights == 0], fit.rate_)
