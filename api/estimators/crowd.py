@@ -17,7 +17,7 @@ from inlier.estimators.parameter_table import LabelledDraws, labels_of, rows_of
 from inlier.estimators.shared_help import with_shared_help
 from inlier.inference import driver
 from inlier.inference.crowd import answers, error_rates
-from inlier.inference.crowd.choosing import MOST_RATINGS, are_ratings, choose_story
+from inlier.inference.crowd.choosing import MOST_RATINGS, are_ratings, choose_story, order_by_mix_ups
 from inlier.inference.crowd.discount import learn_discount
 from inlier.inference.crowd.problem import CrowdProblem
 from inlier.migrations.crowds import rates_by_appearance, story_from_priors
@@ -60,7 +60,7 @@ class Crowd(Estimator):
         The columns of the votes. They may hold any strings or numbers.
     scale : {"nominal", "ordinal", "numeric"}, optional
         Whether the votes are classes, ordered ratings or scores. By default the way that raters disagree decides.
-        Ratings must be numbers, or an ordered Categorical.
+        It orders words too, but cannot tell which end is up. With "ordinal", give numbers or an ordered Categorical.
     method : {"map", "laplace", "nuts"}, default "map"
         The posterior's mode, a normal approximation around it, or Markov chains.
     {sampling}
@@ -160,9 +160,13 @@ class Crowd(Estimator):
         if ballots.numeric:
             return ballots, ScoreStory.default(ballots.votes)
         classes, column = ballots.classes, columns_of(votes, [str(self.label)]).iloc[:, 0]
-        may_be_ratings = self.scale is None and len(classes) <= MOST_RATINGS and is_ordered(classes, column)
-        scale = "ordinal" if may_be_ratings and are_ratings(ballots.votes) else self.scale or "nominal"
-        return ballots, choose_story(ballots.votes, scale)
+        if self.scale is None and len(classes) <= MOST_RATINGS:
+            ranked = ballots if is_ordered(classes, column) else None
+            if ranked is None and np.isnan(as_numbers(classes)).all():  # Such as "poor", "fair" and "good".
+                ranked = ballots.with_classes_in(order_by_mix_ups(ballots.votes))
+            if ranked and are_ratings(ranked.votes):
+                return ranked, choose_story(ranked.votes, "ordinal")
+        return ballots, choose_story(ballots.votes, self.scale or "nominal")
 
     def _publish(self, idata: xr.DataTree) -> None:
         super()._publish(idata)

@@ -38,6 +38,8 @@ def _on_scale(ballots: Ballots, scale: str) -> Iterator[Remark]:
     if scale == "nominal" and len(ballots.classes) - len(words) < 3:
         return
     sentence = f"The votes are taken for {_SCALES[scale]} ({scale})"
+    if scale == "ordinal" and len(words):
+        sentence += f" in the order {', '.join(map(shown, ballots.classes.tolist()))}"
     if scale == "nominal" and len(words):
         yield Remark("model", f"{sentence}, since {shown(words[0])} is no number.", "For ratings, leave it blank.")
     else:

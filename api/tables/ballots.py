@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -93,6 +93,12 @@ class Ballots:
         chances[items.get_indexer(prior.index)] = given / given.sum(axis=1, keepdims=True)
         codes = np.column_stack([item, rater, _recoded(label, known.get_indexer(classes))])
         return cls(table.index, codes, items, raters, known, answers, chances)
+
+    def with_classes_in(self, order: Array) -> Self:
+        places = np.argsort(order)
+        codes = np.column_stack([self.codes[:, :2], _recoded(self.codes[:, 2], places)])
+        gold, prior = _recoded(self.gold, places), self.item_prior[:, order]
+        return replace(self, codes=codes, classes=self.classes[order], gold=gold, item_prior=prior)
 
     @property
     def numeric(self) -> bool:

@@ -54,6 +54,14 @@ def are_scores(item: Array, rank: Array) -> bool:
     return nearness < 0.3 or (nearness < 1 and exact <= 3 * by_one) or (within == 0).sum() < 0.1 * len(within)
 
 
+def order_by_mix_ups(votes: Votes) -> Array:
+    """The classes along the first axis of a correspondence analysis, so that those that share items are neighbours."""
+    together = votes.tally.T @ votes.tally
+    roots = np.sqrt(together.sum(axis=1).clip(min=1))
+    order = np.argsort(np.linalg.eigh(together / np.outer(roots, roots))[1][:, -2] / roots, kind="stable")
+    return order if order[0] < order[-1] else order[::-1]
+
+
 def are_ratings(votes: Votes) -> bool:
     """Whether raters miss by little, and the model of ratings also predicts held-out items' votes better."""
     if votes.n_classes < 3 or _nearness(*_pairs(votes.item, votes.label)) == 1:

@@ -14,6 +14,7 @@ _WILDEST = 1e5
 _LONGEST_GAP = 1e4
 """In usual steps. The variance across a longer one would take the filter's digits."""
 _LEAST_GROWTH = 1.5
+_LEAST_OTHERS = 3
 
 
 class Setting(NamedTuple):
@@ -59,6 +60,8 @@ class Setting(NamedTuple):
         others = np.abs(_warped(self.values[self.values != usual], self.knee) - _warped(usual, self.knee))
         beside_usual = ((counts.max() - 1) / len(self.values)) ** 2 * 1.2 * np.median(others)
         unit = float(max(error, least, resolution / 2, beside_usual, 1e-9 * abs(_warped(middle, self.knee))))
+        if usual and len(others) < _LEAST_OTHERS:  # So few show no spread, and the usual value is the only scale left.
+            unit = min(unit, float(abs(_warped(usual, self.knee))))
         return self._replace(unit=unit, exactness=float(max(self.repeats.mean(), 1 - error / unit)))
 
     @property

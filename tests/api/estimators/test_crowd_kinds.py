@@ -119,6 +119,17 @@ def test_ratings_beat_their_rounded_mean(seed):
     assert accuracy(fit, truth) > (means.round() == truth).mean() and rmse(fit.values_, truth) < rmse(means, truth)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_words_are_put_in_order_and_fitted_as_their_numbers_are(seed, tmp_path):
+    votes, truth = ratings(seed)
+    words = dict(enumerate(["awful", "poor", "fair", "good", "superb"], 1))
+    by_number = inlier.Crowd().fit(votes, truth[:20])
+    inlier.Crowd().fit(votes.assign(label=votes["label"].map(words)), truth[:20].map(words)).save(tmp_path / "fit.nc")
+    fit = inlier.load(tmp_path / "fit.nc")
+    assert list(fit.classes_) == list(words.values()) and "order 'awful', 'poor'" in fit.idata_.attrs["verdict"]
+    np.testing.assert_allclose(fit.proba_, by_number.proba_, atol=0.01)
+
+
 @twenty_seeds
 def test_scores_beat_their_mean(seed):
     votes, truth = scores(seed)

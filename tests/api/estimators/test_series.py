@@ -245,3 +245,12 @@ def test_tolerant_points_a_series_here():
         pm.AR("y", [0.5], init_dist=pm.Normal.dist(), observed=noise())
     with pytest.raises(ValueError, match=r"inlier\.TimeSeries"):
         inlier.tolerant(model)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "is_spike"), [(5, 9999, True), (5e-6, -1e-3, True), (5, 6, False), (0, 9, False)]
+)
+def test_one_odd_value_in_a_constant_series(usual, odd, is_spike):
+    fit = quick().fit([usual] * 30 + [odd] + [usual] * 30)
+    assert fit.events_["start"].tolist() == ([30] if is_spike else [])
+    assert fit.cleaned_[30] == pytest.approx(usual if is_spike else odd, rel=0.2)
