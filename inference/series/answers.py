@@ -141,7 +141,7 @@ def forecast(fit: SeriesFit, times: Array, regressors: Array, prob: float) -> Ar
 
 
 def effects(fit: SeriesFit) -> Array:
-    """SeriesDraws of each regressor's coefficient, on the model's transformed scale, from the filter's last state."""
+    """Draws of each regressor's coefficient, on the model's transformed scale, from the filter's last state."""
     setting, rng, count = fit.setting, np.random.default_rng(0), fit.regressors.shape[1]
     series, drawn = setting.observed(), []
     for draw, good, _ in _without_events(fit, series):

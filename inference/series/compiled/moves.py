@@ -1,17 +1,23 @@
-"""Moves of the events, a window at a time, with the state summed out.
+"""Moves of the events, a window at a time.
 
-An event is a step where it starts, and unless it lasts, a step back where it ends. The log-likelihood is quadratic in
-the steps, so within a window any event can be weighed in constant time. Flipping one coin would not mix: a spike is
-two opposite shifts, and a burst is two shifts further apart.
+Flipping one coin would not mix: a spike is two opposite shifts, and a burst is two shifts further apart.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from inlier.inference.series.compiled.compiling import allocating, helper, inlined
 from inlier.inference.series.compiled.kalman import Filtered, follow, score_steps
+from inlier.inference.series.compiled.window import (
+    LEAST_INFORMATION,
+    Window,
+    change,
+    evidence,
+    movable,
+    open_window,
+    step_back,
+)
 from inlier.models.aliases import Array
 from inlier.models.series.story import (
     BURST_LENGTHS,
@@ -24,77 +30,11 @@ from inlier.models.series.story import (
 )
 
 _WIDTHS = (6, 6, 6, 6, 6, 6, 12, 12, 12, 12, 24, 2 * LONGEST_BURST)
-_LEAST_INFORMATION, _NEVER, _LARGE_ERROR = 1e-12, 10**9, 2.5
+_NEVER, _LARGE_ERROR = 10**9, 2.5
 _size_density = inlined(size_density)
 _OLD, _NEW, _NEAR = 0, 1, 8
 _STRETCH_CHANCES = np.r_[0.0, 0.5, 0.3 * BURST_LENGTHS, 0.2]
 _STRETCHES = np.r_[_STRETCH_CHANCES.cumsum()[:-1], 1.0]
-
-
-class Window(NamedTuple):
-    """Places count from its start. The place after its last value takes steps back, and the next stands for never."""
-
-    lengths: Array
-    sizes: Array
-    spread: Array
-    is_last: bool
-    odds: Array
-    """The prior odds of an event against none, by length."""
-    precisions: Array
-    """Of the forecasts' errors: a row given their gamma weights, and a row with weights of 1."""
-    errors: Array
-    responses: Array
-    """Of each error to a step at each place."""
-    scores: Array
-    information: Array
-    steps: Array
-    """What the moves have added so far."""
-    weights: Array
-    """Room to weigh each place and length."""
-    groups: Array
-    group_sizes: Array
-    root: Array
-    """Room for the starts, lengths and sizes of an old and a new group of events, and to weigh one."""
-
-
-@inlined
-def _end(window: Window, start: int, length: int) -> int:
-    """The place of the step back, or -1 if the event ends in a later window."""
-    width = len(window.lengths)
-    if length == SHIFT or (window.is_last and start + length >= width):
-        return width + 1
-    return start + length if start + length <= width else -1
-
-
-@inlined
-def _evidence(window: Window, start: int, length: int) -> tuple[float, float]:
-    """The score and the information for an event's size."""
-    end, matrix = _end(window, start, length), window.information
-    information = matrix[start, start] - 2 * matrix[start, end] + matrix[end, end]
-    return window.scores[start] - window.scores[end], max(information, _LEAST_INFORMATION)
-
-
-@helper
-def _change(window: Window, start: int, length: int, size: float, sign: int) -> None:
-    """Add an event if `sign` is 1, and take it out if -1."""
-    end = _end(window, start, length)
-    window.lengths[start], window.sizes[start] = (length, size) if sign > 0 else (0, 0.0)
-    window.steps[start] += sign * size
-    window.steps[end] -= sign * size
-    for place in range(len(window.lengths) + 1):
-        window.scores[place] -= sign * size * (window.information[start, place] - window.information[end, place])
-        window.errors[place] -= sign * size * (window.responses[start, place] - window.responses[end, place])
-
-
-@helper
-def _movable(window: Window, wanted: int) -> tuple[int, int]:
-    """How many events lie wholly in the window, and the start of the one of rank `wanted`, or -1."""
-    count, found = 0, -1
-    for start in range(len(window.lengths)):
-        if window.lengths[start] and _end(window, start, window.lengths[start]) >= 0:
-            found = start if count == wanted else found
-            count += 1
-    return count, found
 
 
 @inlined
@@ -116,13 +56,13 @@ def _rough_prior(length: int, score: float, information: float, spread: float) -
 @helper
 def _replace(window: Window, rng: np.random.Generator) -> None:
     """Take out one event or none, and put in one of any place and length, or none."""
-    count = _movable(window, -1)[0]
-    old = _movable(window, int(rng.random() * (count + 1)))[1]
+    count = movable(window, -1)[0]
+    old = movable(window, int(rng.random() * (count + 1)))[1]
     old_length, old_size, old_excess = 0, 0.0, 1.0
     if old >= 0:
         old_length, old_size, count = window.lengths[old], window.sizes[old], count - 1
-        _change(window, old, old_length, old_size, -1)
-        score, information = _evidence(window, old, old_length)
+        change(window, old, old_length, old_size, -1)
+        score, information = evidence(window, old, old_length)
         spread = window.spread[old]
         old_excess = size_prior(old_length, old_size, spread) / _rough_prior(old_length, score, information, spread)
 
@@ -132,7 +72,7 @@ def _replace(window: Window, rng: np.random.Generator) -> None:
             fitting = LONGEST_BURST if window.is_last else min(LONGEST_BURST, len(window.lengths) - start)
             for option in range(fitting + 1):
                 length = option if option else SHIFT
-                score, information = _evidence(window, start, length)
+                score, information = evidence(window, start, length)
                 prior = window.odds[length] * _rough_prior(length, score, information, window.spread[start])
                 weights[options, 0] = prior * math.sqrt(2 * math.pi / information)
                 weights[options, 1], weights[options, 2] = score**2 / information / 2, start * (SHIFT + 1) + length
@@ -148,14 +88,14 @@ def _replace(window: Window, rng: np.random.Generator) -> None:
         while weights[option, 0] < drawn:
             option += 1
         new, length = divmod(int(weights[option, 2]), SHIFT + 1)
-        score, information = _evidence(window, new, length)
+        score, information = evidence(window, new, length)
         size = score / information + rng.standard_normal() / math.sqrt(information)
         spread = window.spread[new]
         excess = size_prior(length, size, spread) / _rough_prior(length, score, information, spread)
     if rng.random() * old_excess >= excess:
         new, length, size = old, old_length, old_size
     if new >= 0:
-        _change(window, new, length, size, 1)
+        change(window, new, length, size, 1)
 
 
 @helper
@@ -167,15 +107,15 @@ def _weigh(window: Window, side: int, count: int, rng: np.random.Generator) -> f
     group, sizes, root, matrix = window.groups[side], window.group_sizes[side], window.root, window.information
     total = 0.0
     for j in range(count):
-        start, end = group[j, 0], _end(window, group[j, 0], group[j, 1])
+        start, end = group[j, 0], step_back(window, group[j, 0], group[j, 1])
         for i in range(j, count + 1):
             entry = window.scores[start] - window.scores[end]
             if i < count:
-                other, other_end = group[i, 0], _end(window, group[i, 0], group[i, 1])
+                other, other_end = group[i, 0], step_back(window, group[i, 0], group[i, 1])
                 entry = matrix[start, other] - matrix[start, other_end] - matrix[end, other] + matrix[end, other_end]
             for k in range(j):
                 entry -= root[i, k] * root[j, k]
-            root[i, j] = math.sqrt(max(entry, _LEAST_INFORMATION)) if i == j else entry / root[j, j]
+            root[i, j] = math.sqrt(max(entry, LEAST_INFORMATION)) if i == j else entry / root[j, j]
     for j in range(count - 1, -1, -1):
         if side == _NEW:
             size = root[count, j] + rng.standard_normal()
@@ -193,19 +133,19 @@ def _exchange(window: Window, old_count: int, new_count: int, hastings: float, r
     groups, sizes = window.groups, window.group_sizes
     for i in range(old_count):
         sizes[_OLD, i] = window.sizes[groups[_OLD, i, 0]]
-        _change(window, groups[_OLD, i, 0], groups[_OLD, i, 1], sizes[_OLD, i], -1)
+        change(window, groups[_OLD, i, 0], groups[_OLD, i, 1], sizes[_OLD, i], -1)
     fits = True
     for i in range(new_count):
         start, length = groups[_NEW, i, 0], groups[_NEW, i, 1]
         fits = fits and length > 0 and start < len(window.lengths) and window.lengths[start] == 0
-        fits = fits and _end(window, start, length) >= 0
+        fits = fits and step_back(window, start, length) >= 0
     side, count = _OLD, old_count
     if fits:
         gain = _weigh(window, _NEW, new_count, rng) - _weigh(window, _OLD, old_count, rng)
         if math.log(rng.random() / hastings) < gain:
             side, count = _NEW, new_count
     for i in range(count):
-        _change(window, groups[side, i, 0], groups[side, i, 1], sizes[side, i], 1)
+        change(window, groups[side, i, 0], groups[side, i, 1], sizes[side, i], 1)
 
 
 @inlined
@@ -235,11 +175,11 @@ def _regroup(window: Window, rng: np.random.Generator) -> None:
 
     A cut at an event's very end makes it a shift there and a shift back.
     """
-    count, move = _movable(window, -1)[0], int(rng.random() * 3)
+    count, move = movable(window, -1)[0], int(rng.random() * 3)
     if count < (2 if move else 1):
         return
     rank = int(rng.random() * count)
-    start = _movable(window, rank)[1]
+    start = movable(window, rank)[1]
     if move == 0:
         length = window.lengths[start]
         if _cuts(window, start, length):
@@ -250,7 +190,7 @@ def _regroup(window: Window, rng: np.random.Generator) -> None:
             _exchange(window, 1, 2, 2 * _cuts(window, start, length) / (count + 1), rng)
         return
 
-    other = _movable(window, (rank + 1 + int(rng.random() * (count - 1))) % count)[1]
+    other = movable(window, (rank + 1 + int(rng.random() * (count - 1))) % count)[1]
     start, other = min(start, other), max(start, other)
     _list(window, _OLD, 0, start, window.lengths[start])
     _list(window, _OLD, 1, other, window.lengths[other])
@@ -269,7 +209,7 @@ def _regroup(window: Window, rng: np.random.Generator) -> None:
 @helper
 def _stretch(window: Window, rng: np.random.Generator) -> None:
     """Give one event another length, and its neighbours new sizes. It untangles a run of wild values."""
-    chosen = _movable(window, int(rng.random() * _movable(window, -1)[0]))[1]
+    chosen = movable(window, int(rng.random() * movable(window, -1)[0]))[1]
     if chosen < 0:
         return
     old, new, count, drawn = window.lengths[chosen], 1, 0, rng.random()
@@ -277,7 +217,7 @@ def _stretch(window: Window, rng: np.random.Generator) -> None:
         new += 1
     for start in range(max(chosen - _NEAR, 0), min(chosen + _NEAR + 1, len(window.lengths))):
         length = window.lengths[start]
-        if length and _end(window, start, length) >= 0:
+        if length and step_back(window, start, length) >= 0:
             _list(window, _OLD, count, start, length)
             _list(window, _NEW, count, start, new if start == chosen else length)
             count += 1
@@ -288,12 +228,12 @@ def _stretch(window: Window, rng: np.random.Generator) -> None:
 def _resize(window: Window, rng: np.random.Generator) -> None:
     for start in range(len(window.lengths)):
         length, old = window.lengths[start], window.sizes[start]
-        if length and _end(window, start, length) >= 0:
-            score, information = _evidence(window, start, length)
+        if length and step_back(window, start, length) >= 0:
+            score, information = evidence(window, start, length)
             size = old + score / information + rng.standard_normal() / math.sqrt(information)
             spread = window.spread[start]
             if rng.random() * size_prior(length, old, spread) < size_prior(length, size, spread):
-                _change(window, start, length, size - old, 1)
+                change(window, start, length, size - old, 1)
                 window.sizes[start] = size
 
 
@@ -308,8 +248,8 @@ def _against_the_tail(window: Window, start: int, dof: float, rng: np.random.Gen
         return
     length = old if old else 1 if rng.random() < 0.5 else SHIFT
     if old:
-        _change(window, start, old, size, -1)
-    end, (score, information) = _end(window, start, length), _evidence(window, start, length)
+        change(window, start, old, size, -1)
+    end, (score, information) = step_back(window, start, length), evidence(window, start, length)
     for place in range(start, len(window.lengths)):
         response = window.responses[start, place] - window.responses[end, place]
         score += (plain[place] - given[place]) * response * window.errors[place]
@@ -324,44 +264,7 @@ def _against_the_tail(window: Window, start: int, dof: float, rng: np.random.Gen
         for_event += (after - before - (dof + 1) * math.log((dof + after) / (dof + before))) / 2
     accepted = math.log(rng.random()) < (-for_event if old else for_event)
     if accepted == (old == 0):
-        _change(window, start, length, size, 1)
-
-
-@inlined
-def _dot(crossed: Array, t: int, state: Array) -> float:
-    total = 0.0
-    for i in range(len(state)):
-        total += crossed[t, i] * state[i]
-    return total
-
-
-@helper
-def _open(
-    window: Window, first: int, series: Observed, filtered: Filtered, scores: Array, crossed: Array, trails: Array
-) -> None:
-    """Fill in what the values say of the window's steps.
-
-    `trails[0]` is what the steps added in earlier windows leave in the forecast of the state, less the steps
-    themselves, and `trails[1]` is room for the same of one step.
-    """
-    width, trail = len(window.lengths), trails[1]
-    for place in range(width + 2):
-        window.scores[place] = window.steps[place] = 0.0
-        for other in range(width + 2):
-            window.information[place, other] = window.responses[place, other] = 0.0
-    places = width if window.is_last else width + 1
-    for start in range(-1, places):
-        for i in range(len(trail)):
-            trail[i] = trails[0, i] if start < 0 else 1.0 if i == 0 else 0.0
-        for place in range(max(start, 0), places):
-            overlap = _dot(crossed, first + place, trail)
-            error = follow(series, filtered, first + place, trail, 0.0)
-            if start < 0:
-                window.scores[place] = scores[first + place] - overlap
-                window.errors[place] = filtered.errors[first + place] + error
-            else:
-                window.information[start, place], window.information[place, start] = overlap, overlap
-                window.responses[start, place] = -error
+        change(window, start, length, size, 1)
 
 
 @allocating
@@ -389,7 +292,7 @@ def move_events(
         window = Window(
             lengths[own], sizes[own], series.spread[own], last == n, odds, precisions[:, own], *(room + room_for_groups)
         )
-        _open(window, first, series, filtered, scores, crossed, trails)
+        open_window(window, first, series, filtered, scores, crossed, trails)
         _replace(window, rng)
         for _ in range(max(4, width // 3)):
             _regroup(window, rng)
