@@ -29,9 +29,8 @@ from inlier.inference.verdict import OUR_FOLDERS, Remark
 from inlier.models.aliases import Array
 from inlier.models.wording import argument
 from inlier.persistence.record import Record
-from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
-from inlier.tables.series import Member, Panel, numbers_in, require_complete
+from inlier.tables.series import Member, Panel
 from inlier.tables.series_times import Clock
 
 if TYPE_CHECKING:
@@ -234,6 +233,7 @@ class TimeSeries(Estimator):
             How many usual steps ahead; at most 10,000.
         regressors : DataFrame, optional
             If the fit has any, a row of them for each step. With the column of the groups, so many for each group.
+            Rows with dates in their index, or with the column of the times, are matched by time.
         prob : float, default 0.9
             The probability within each interval. It leaves out events that are yet to come.
 
@@ -247,8 +247,8 @@ class TimeSeries(Estimator):
             raise ValueError(f"{argument('steps')} must be at most {MOST_STEPS:,}, not {steps:,}.")
         tables = []
         for member, clock, _, fit in each:
-            times, known = fit.times[-1] + np.arange(1.0, steps + 1), _later(self._panel, member, regressors, steps)
             index = clock.after(self._panel.times[member.rows], steps)
+            times, known = fit.times[-1] + np.arange(1.0, steps + 1), self._panel.later(member, regressors, index)
             tables.append(
                 pd.DataFrame(answers.forecast(fit, times, known, prob), index, ["forecast", "lower", "upper"])
             )
@@ -312,24 +312,3 @@ def _only[Item](items: list[Item]) -> Item:
     if len(items) > 1:
         raise ValueError(f"The PyMC model is of one series, and here are {len(items):,}. Pass one to `build`.")
     return items[0]
-
-
-def _later(panel: Panel, member: Member, regressors: Any, steps: int) -> Array:
-    """The regressors for a forecast."""
-    names = list(panel.regressors.columns)
-    if (regressors is None) != (not names):
-        raise ValueError(
-            f"The fit has the regressors {shown(names)}; pass their later values."
-            if names
-            else "The fit has no regressors."
-        )
-    if not names:
-        return np.empty((steps, 0))
-    table = pd.DataFrame(regressors)
-    if panel.groups is not None and panel.groups.name in table:
-        table = table[table[panel.groups.name] == member.name]
-    known = numbers_in(columns_of(table, names))
-    if len(known) != steps:
-        raise ValueError(f"{panel.title(member)} needs regressors for {steps:,} steps, not {len(known):,}.")
-    require_complete(known)
-    return known.to_numpy()

@@ -51,7 +51,7 @@ def plot_series(fit: TimeSeries, name: Any = None, ax: Axes | None = None) -> Ax
         height = own.values[event.start]
         look: dict[str, Any] = {"color": _WRONG}
         if event.kind == "shift":
-            height, look = 0.92, {"color": _SHIFT, "xycoords": ax.get_xaxis_transform()}
+            height, look = 0.92, {"color": _SHIFT, "xycoords": ("data", "axes fraction")}
         text = f"{min(event.probability, 0.99):.0%}"
         ax.annotate(text, (times[event.start], height), (5, 4), textcoords="offset points", fontsize=8, **look)
 

@@ -50,6 +50,8 @@ class Panel(NamedTuple):
         if time is None and len(dated := table.select_dtypes(["datetime", "datetimetz"]).columns) == 1 and is_table:
             time = dated[0]
         named = [name for name in (time, group) if name is not None]
+        if not is_table and isinstance(regressors, list | tuple):  # With no columns to name, these are values.
+            regressors = np.asarray(regressors)
         known = _regressors(table, regressors)
         if isinstance(regressors, str | list | tuple):
             named += list(known.columns)
@@ -61,7 +63,7 @@ class Panel(NamedTuple):
             raise ValueError("The series has no values.")
         if group is not None and values.shape[1] > 1:
             raise ValueError(f"With groups, give {argument('value')}: one of {shown(list(values.columns))}.")
-        values = numbers_in(values)
+        values = _numbers_in(values)
         groups = None if group is None else pd.Index(_column(table, group))
         times = _index_times(table.index, groups) if time is None else read_times(pd.Index(_column(table, time)))
         has_value = values.notna().any(axis=1).to_numpy()
@@ -71,7 +73,7 @@ class Panel(NamedTuple):
                 cell = _column(table, time).iloc[row] if what == "time" and time is not None else None
                 cause = f"no {what}" if pd.isna(cell) else f"its time, {shown(cell)}, is no date or number"
                 raise ValueError(f"Row {table.index[row]} has a value, but {cause}.")
-        require_complete(known[has_value])
+        _require_complete(known[has_value])
         return cls(values, times, groups, known, is_table and value is None and group is None)
 
     @property
@@ -103,6 +105,32 @@ class Panel(NamedTuple):
     def title(self, member: Member) -> str:
         return f"The series {shown(member.name)}" if self.is_several else "The series"
 
+    def later(self, member: Member, regressors: Any, times: pd.Index) -> Array:
+        """The regressors at a forecast's times. Rows that do not say their time are taken in order."""
+        names = list(self.regressors.columns)
+        if not names:
+            if regressors is not None:
+                raise ValueError("The fit has no regressors.")
+            return np.empty((len(times), 0))
+        if regressors is None:
+            raise ValueError(f"The fit has the regressors {shown(names)}; pass their later values.")
+        table = pd.DataFrame(regressors)
+        if self.groups is not None and self.groups.name in table:
+            table = table[table[self.groups.name] == member.name]
+        has_column = times.name is not None and times.name in table
+        given = read_times(pd.Index(table[times.name]) if has_column else table.index.get_level_values(-1))
+        is_dated = not any(map(pd.api.types.is_numeric_dtype, (given, times))) and given.notna().any()
+        if is_dated or (has_column and pd.api.types.is_integer_dtype(times)):
+            step = times.get_indexer(given)
+            if len(wrong := times[np.bincount(step[step >= 0], minlength=len(times)) != 1]):
+                raise ValueError(f"{self.title(member)} needs exactly one row of regressors for {written(wrong[0])}.")
+            table = table.iloc[step.argsort()[-len(times) :]]
+        elif len(table) != len(times):
+            raise ValueError(f"{self.title(member)} needs regressors for {len(times):,} steps, not {len(table):,}.")
+        known = _numbers_in(columns_of(table, names))
+        _require_complete(known)
+        return known.to_numpy()
+
     def on_rows(self, members: list[Member], answers: list[Array], elsewhere: Any = np.nan) -> Any:
         """The members' answers, in the shape of the user's values."""
         cells = np.full(self.values.shape, elsewhere, float)
@@ -116,7 +144,7 @@ def written(time: Any) -> str:
     return str(time).removesuffix(" 00:00:00")
 
 
-def numbers_in(table: pd.DataFrame) -> pd.DataFrame:
+def _numbers_in(table: pd.DataFrame) -> pd.DataFrame:
     columns = []
     for name, column in table.items():
         numbers = (
@@ -131,7 +159,7 @@ def numbers_in(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(np.reshape(columns, table.shape[::-1]).T, table.index, table.columns)
 
 
-def require_complete(regressors: pd.DataFrame) -> None:
+def _require_complete(regressors: pd.DataFrame) -> None:
     for name, column in regressors.items():
         if column.isna().any():
             raise ValueError(f"The regressor {shown(name)} is missing in row {column.index[column.isna().argmax()]}.")
@@ -153,18 +181,22 @@ def _regressors(table: pd.DataFrame, given: Any) -> pd.DataFrame:
     if known.shape[1] > MOST_REGRESSORS:
         raise ValueError(f"There are {known.shape[1]} regressors, and the most is {MOST_REGRESSORS}.")
     refuse_repeated_names(known.columns)
-    return numbers_in(known.set_axis(table.index).rename(columns=str))
+    return _numbers_in(known.set_axis(table.index).rename(columns=str))
 
 
 def _index_times(index: pd.Index, groups: pd.Index | None) -> pd.Index:
-    """Dates are times. So are numbers that rise, as years do; those that do not are only names of the rows."""
+    """Dates are times. So are numbers that rise, as years do; unnamed ones that do not are labels."""
     if isinstance(index, pd.MultiIndex):
         raise ValueError("The index has several levels. Call reset_index(), and name the time, value and group.")
-    times = read_times(index)
+    times, series = read_times(index), np.zeros(len(index)) if groups is None else pd.factorize(groups)[0]
     if pd.api.types.is_numeric_dtype(times):
         if groups is None and times.is_monotonic_increasing and times.is_unique:
             return times
+        if index.name is not None and (pd.Series(times.to_numpy(float)).groupby(series).diff() <= 0).any():
+            raise ValueError(
+                f"The index {shown(index.name)} repeats or falls. If it holds the times, call reset_index() and name "
+                "it as the time. If the rows are in order, call reset_index(drop=True)."
+            )
     elif times.notna().mean() > 0.5:
         return times
-    rows = pd.Series(np.arange(len(index)))
-    return pd.Index(rows if groups is None else rows.groupby(pd.factorize(groups)[0]).cumcount())
+    return pd.Index(pd.Series(series).groupby(series).cumcount())

@@ -57,7 +57,7 @@ class Clock(NamedTuple):
         )
 
     def after(self, times: pd.Index, count: int) -> pd.Index:
-        ahead, dates = self.step * np.arange(1, count + 1), _as_dates(times[-2:])
+        ahead, dates = self.step * np.arange(1, count + 1), _as_dates(times)
         if self.unit == "numbers":
             later = pd.Index(times[-1] + (ahead.astype(int) if self.step % 1 == 0 else ahead))
         elif self.unit == "seconds":
@@ -66,16 +66,15 @@ class Clock(NamedTuple):
             later = dates[-1].tz_localize(None) + pd.to_timedelta(ahead, "D")
             later = later.tz_localize(dates.tz, ambiguous=np.ones(count, bool), nonexistent="shift_forward")
         else:
-            at_ends = dates.is_month_end.all()
-            offset = (
-                pd.offsets.BDay()
-                if self.unit == "weekdays"
-                else pd.offsets.MonthEnd()
-                if at_ends
-                else pd.DateOffset(months=1)
-            )
+            offset = pd.offsets.BDay() if self.unit == "weekdays" else _month(dates)
             later = pd.DatetimeIndex([dates[-1] + offset * round(steps) for steps in ahead])
         return (later.to_period(times.freq) if isinstance(times, pd.PeriodIndex) else later).rename(times.name)
+
+
+def _month(dates: pd.DatetimeIndex) -> pd.DateOffset:
+    """A month on, to the same place in it."""
+    places = pd.offsets.MonthBegin(), pd.offsets.MonthEnd(), pd.offsets.BMonthBegin(), pd.offsets.BMonthEnd()
+    return next((place for place in places if all(map(place.is_on_offset, dates))), pd.DateOffset(months=1))
 
 
 def _as_dates(times: pd.Index) -> Any:
@@ -144,6 +143,8 @@ def _from_text(distinct: pd.Index) -> pd.Index:
     texts = distinct.astype(str).str.strip()
     if texts.str.fullmatch(r"\d{4}[- ]?[Qq][1-4]").all():
         return pd.PeriodIndex(texts.str.replace(" ", ""), freq="Q")
+    if texts.str.fullmatch(r"\d{4}-\d\d-\d\d[T ]00:00(?::00)?[+-]\d\d:?\d\d").all():
+        return pd.to_datetime(texts.str[:10], format="ISO8601", errors="coerce")  # In UTC they may be the day before.
     if texts.str.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d").all():  # These may have zones, and fractions of a second.
         has_zones = texts.str.contains(r"(?:Z|[+-]\d\d:?\d\d)$").any()
         return pd.to_datetime(texts, format="ISO8601", utc=has_zones, errors="coerce")

@@ -136,6 +136,17 @@ def test_groups_in_any_order_with_a_regressor(shops_fit, shops):
             shops_fit.forecast(2, wrong)
 
 
+def test_later_regressors_are_matched_by_their_times(shops_fit):
+    calendar = pd.DataFrame({"sale": [1, 0, 1, 0, 1]}, pd.date_range("2024-02-09", periods=5))
+    expected = shops_fit.forecast(2, pd.DataFrame({"sale": [0, 1]}))
+    as_text = calendar.assign(day=calendar.index.astype(str)).reset_index(drop=True)
+    for later in calendar, calendar[2:0:-1], as_text[::-1]:
+        pd.testing.assert_frame_equal(shops_fit.forecast(2, later), expected)
+    for later in calendar[:2], calendar.iloc[[1, 2, 2]]:
+        with pytest.raises(ValueError, match="exactly one row of regressors for 2024-02-11"):
+            shops_fit.forecast(2, later)
+
+
 def test_columns_are_fitted_apart_and_the_unfit_are_named():
     table = pd.DataFrame({"a": noise(), "flat": 3, "b": noise(seed=1), "short": np.r_[noise(5), [np.nan] * 55]})
     with pytest.warns(UserWarning, match="2 of 4 series.*'flat' is 3 throughout.*'short' has 5 of the 8"):
@@ -200,6 +211,7 @@ def test_the_picture(fit, shops_fit):
     ax = inlier.plot_outliers(fit, ax=figure.add_subplot())
     figure.draw_without_rendering()
     assert len(ax.collections[0].get_offsets()) == 5 and ax.get_ylabel() == r"\$passengers\$"
+    assert [ax.bbox.contains(*text.get_window_extent().p0) for text in ax.texts] == [True] * 3
     assert [text.get_text() for text in ax.get_legend().get_texts()][-1] == "level shift"
     for name, title in (None, "a"), ("b", "b"):
         assert inlier.plot_outliers(shops_fit, y=name, ax=Figure().add_subplot()).get_title("left") == title
@@ -231,6 +243,9 @@ DAYS = pd.date_range("2024", periods=20)
         (None, pd.DataFrame({"sales": noise(20)}), {"value": "sale"}, "sales"),
         (None, pd.Series(noise(20), pd.MultiIndex.from_product([["a"], DAYS])), {}, "reset_index"),
         (None, noise(20), {"regressors": np.r_[np.nan, noise(19)]}, "missing in row 0"),
+        (None, noise(20), {"regressors": [0, 1] * 9}, "regressors have 18 rows"),
+        (None, pd.Series(noise(20), pd.Index(range(2020, 2000, -1), name="year")), {}, "'year' repeats or falls"),
+        (None, pd.Series(noise(20), pd.Index([1, *range(1, 20)], name="week")), {}, "'week' repeats or falls"),
         (None, noise(20), {"regressors": np.ones((20, 21))}, "the most is 20"),
         (None, pd.Series(noise(20), DAYS), {"regressors": pd.Series(noise(20))}, "index of the series"),
     ],

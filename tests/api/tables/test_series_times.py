@@ -14,6 +14,8 @@ YEAR = 365.25
     [
         (pd.date_range("2019", periods=40, freq="MS"), (12,)),
         (pd.date_range("2019", periods=40, freq="ME"), (12,)),
+        (pd.date_range("2019", periods=40, freq="BME"), (12,)),
+        (pd.date_range("2019", periods=40, freq="BMS"), (12,)),
         (pd.date_range("2019", periods=40, freq="QS"), (4,)),
         (pd.date_range("1950", periods=40, freq="YE"), ()),
         (pd.period_range("2019-01", periods=40, freq="M"), (12,)),
@@ -47,3 +49,8 @@ def test_rounded_or_jittered_times_do_not_drift():
 def test_months_are_read_however_they_are_written(form):
     months = pd.date_range("2019", periods=30, freq="MS")
     assert read_times(months.strftime(form)).tolist() == months.tolist()
+
+
+def test_midnights_written_with_their_zone_keep_their_dates():
+    days = pd.date_range("2021-03-20", periods=20, tz="Europe/Paris")
+    assert read_times(days.astype(str)).tolist() == days.tz_localize(None).tolist()
