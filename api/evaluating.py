@@ -64,8 +64,13 @@ def evaluate(
     """
     prob, several = probability("prob", prob), isinstance(proba, Mapping)
     models = {f"proba[{shown(name)}]": one for name, one in proba.items()} if several else {"proba": proba}
-    if isinstance(proba, list | tuple) and proba and np.ndim(proba[0]) == 2:
-        raise ValueError("proba is a list of tables. Give several models as a dict, by name.")
+    if (
+        isinstance(proba, list | tuple)
+        and proba
+        and np.ndim(proba[0])
+        and len(proba[0]) == np.size(given) != len(proba)
+    ):
+        raise ValueError("proba is a list of models. Give them as a dict, by name.")
     if not 0 < len(models) <= MAX_MODELS:
         raise ValueError(f"proba holds {len(models):,} models. Give from 1 to {MAX_MODELS}.")
     index, codes, classes, probabilities = _read(given, models)

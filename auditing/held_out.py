@@ -8,13 +8,12 @@ import numpy as np
 
 from inlier.auditing.labels.class_gaps import class_gaps
 from inlier.auditing.labels.label_features import Features, Predictors
-from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, groups_to_hold_out
+from inlier.auditing.labels.label_models import MODELS, TEXT_MODELS, groups_to_hold_out, mean_proba
 from inlier.auditing.labels_in import lone_label_proba
 from inlier.inference.label_noise.posterior import (
     AlikeClasses,
     LabelClasses,
     LabelPosterior,
-    mean_proba,
     posterior_from_scores,
     posterior_without_models,
 )

@@ -123,7 +123,12 @@ class TolerantClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
         def held_out(mended: Array, round_: int) -> Array:
             splits = splits_of(cv, X, labels, group_codes, rng) if fixed is None else fixed
-            return learner.held_out(counted, mended, splits, n_jobs, f"Judging the labels, round {round_ + 1}")
+            proba = learner.held_out(counted, mended, splits, n_jobs, f"Judging the labels, round {round_ + 1}")
+            if not round_ and np.isnan(proba).all() and (fixed is not None or groups is not None):
+                raise ValueError(
+                    "With this cv and these groups, no row is held out from a fit that has seen its class."
+                )
+            return proba
 
         judgement = judge_and_mend(labels, len(classes), held_out, rng)
         self._rows, self._power = np.flatnonzero(judgement.mended >= 0), judgement.power

@@ -66,7 +66,7 @@ def _matrices(fit: Any) -> tuple[list[Any], Array, str]:
     """The classes, the matrix at each draw, and what those draws are."""
     if isinstance(fit, TolerantClassifier):
         check_is_fitted(fit)
-        return list(fit.classes_), fit.confusion_.to_numpy()[None], "posterior mean"
+        return list(fit.classes_), fit.confusion_.to_numpy()[None], "estimated from held-out predictions"
     if not isinstance(fit, Audit):
         return _of_classifier(fitted(fit))
     if (confusion := fit.confusion) is None:

@@ -65,7 +65,7 @@ def match_probabilities(given: pd.Series, predicted: Any, name: str) -> Matched:
     for classes in named, in_order, list(range(proba.shape[1])):
         if len(classes) == proba.shape[1] and set(distinct) <= set(classes):
             codes = np.array([*(classes.index(label) for label in distinct), -1])[codes]
-            if one_column:
+            if len(classes) == 2 and classes is not named:
                 _refuse_other_class(codes, proba[:, 1], classes, name)
             elif classes not in (named, in_order) and _count_from_one(codes, proba):
                 break
@@ -91,12 +91,12 @@ def _count_from_one(codes: Array, proba: Array) -> bool:
 
 
 def _refuse_other_class(codes: Array, of_second: Array, classes: list[Any], name: str) -> None:
-    """One column does not say whose probability it is, and a wrong guess would make a good model look useless."""
+    """A column without a name does not say whose probability it is, and a wrong guess would make a good model look useless."""
     first, second = of_second[codes == 0], of_second[codes == 1]
     if len(first) and len(second):
         error = of_second.std() * np.sqrt(1 / len(first) + 1 / len(second))
         if first.mean() - second.mean() > 3 * error + 1e-9:
             raise ValueError(
-                f"{name} has one column, which is read as the probability of {shown(plain(classes[1]))}, but it is "
-                f"higher for {shown(plain(classes[0]))}. Pass a DataFrame with a column for each class."
+                f"The last column of {name} is read as the probability of {shown(plain(classes[1]))}, but it is "
+                f"higher for {shown(plain(classes[0]))}. Pass a DataFrame whose columns are the classes."
             )

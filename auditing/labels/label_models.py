@@ -20,7 +20,7 @@ from inlier.estimators.logistic import LogisticRegression
 from inlier.estimators.rough_fits import RoughFits
 from inlier.estimators.text import MultinomialNB
 from inlier.inference.label_noise.folds import FOLDS, deal_folds
-from inlier.inference.label_noise.posterior import leading_rows, scores_of
+from inlier.inference.label_noise.posterior import leading_rows
 from inlier.models.aliases import Array
 
 TREES = 150
@@ -35,6 +35,20 @@ class HeldOut(NamedTuple):
     """Of the rows that were learned from."""
     outside: Callable[[Views], Array]
     """Of any other rows."""
+
+
+def scores_of(probabilities: Array) -> Array:
+    """Two readings of (row, class) probabilities for the pool to weigh, as (reading, class, row).
+
+    The logarithm suits a model of the true class, and is floored so that an exact zero vetoes nothing. The plain
+    probability suits a model that has learned the noise too, whose small values mean little.
+    """
+    return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
+
+
+def mean_proba(scores: Array) -> Array:
+    """The mean of the probabilities behind several results of `scores_of`, as (class, row)."""
+    return scores[1::2].mean(0) / 4
 
 
 def logistic(views: Views, labels: Array, seed: int) -> HeldOut:

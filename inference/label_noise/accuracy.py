@@ -50,7 +50,8 @@ def true_scores(labels: Array, checked: Array, probabilities: Sequence[Array], r
         totals += (predicted == true).mean(0) ** 2
     rights /= draws
     of_each, of_all = (rights * (1 - rights)).mean(0), totals / draws - rights.mean(0) ** 2
-    # What the models do not share decides which is best, so it counts again.
+    # What the models do not share decides which is best, so it counts again, as much as the variance of a
+    # difference between two of them.
     worth_checking = of_each + 4 * (of_each - of_all)
     as_given = _ratios(*_counts(predicted, labels, classes, np.ones(rows)))
     return TrueScores(as_given, np.array(on_these), np.array(on_new), worth_checking)

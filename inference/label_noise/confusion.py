@@ -87,6 +87,13 @@ class _Fit(NamedTuple):
     likelihood: Array
 
 
+def coarseness(scores: Array) -> float:
+    """Near 0 if the rows' scores, as (class, row), all differ, and 1 if there is only one for each class."""
+    classes, rows = scores.shape
+    shares = np.unique(np.sqrt(np.arange(2, classes + 2)) @ scores, return_counts=True)[1] / rows
+    return min(1.0, classes * float(shares @ shares))
+
+
 class NoiseDensity:
     """The log posterior of (weights, bias, shares, destinations), laid end to end.
 
@@ -99,9 +106,8 @@ class NoiseDensity:
         self.by_label = sparse.csr_array((np.ones(rows), (np.arange(rows), labels)), (rows, classes))
         self.possible = (known < 0) | (known == np.arange(classes)[:, None])
         self.label_entropy = rows * entr(np.bincount(labels) / rows).sum()
-        # Scores with one value for each class, such as a model's bare choices, lie in clumps whatever the classes do.
-        kinds = np.unique(scores.sum(0).T @ np.sqrt(np.arange(2, classes + 2)), return_counts=True)[1] / rows
-        self.distinct = DISTINCT_CLASSES * max(0, 1 - classes * kinds @ kinds)
+        # A model's bare choices lie in clumps whatever the classes do.
+        self.distinct = DISTINCT_CLASSES * (1 - coarseness(scores.sum(0)))
         sizes = [classes, classes, classes**2]
         self.cuts = np.cumsum([models, *sizes[:-1]])
         self.precision = np.r_[pool.sd, np.repeat([pool.bias_sd, *pattern], sizes)] ** -2

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier.inference.label_noise.confusion import coarseness
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.rates import (
     NoisePosterior,
@@ -17,6 +18,11 @@ from inlier.models.aliases import Array
 
 SHARED_ERROR = 0.5
 """The sd of an error in the log odds that all rows share: real classes and mistakes follow no model exactly."""
+BLIND_PRIOR = 0.6
+"""That the errors of a model that gives bare choices, or odds of a billion, are all its own and none the labels'.
+
+It falls as the cube of the share of such rows, since a forest is unanimous on many and yet knows when it is unsure.
+"""
 MOST_ROWS = 20_000
 """Rows that the forest and the confusion process learn from, since rare confusions need many."""
 DRAWS = 4_000
@@ -106,20 +112,6 @@ def leading_rows(labels: Array, count: int) -> Array:
     return kept
 
 
-def scores_of(probabilities: Array) -> Array:
-    """Two readings of (row, class) probabilities for the pool to weigh, as (reading, class, row).
-
-    The logarithm suits a model of the true class, and is floored so that an exact zero vetoes nothing. The plain
-    probability suits a model that has learned the noise too, whose small values mean little.
-    """
-    return np.stack([np.log(probabilities.T + 1e-3), 4 * probabilities.T])
-
-
-def mean_proba(scores: Array) -> Array:
-    """The mean of the probabilities behind several results of `scores_of`, as (class, row)."""
-    return scores[1::2].mean(0) / 4
-
-
 class AlikeClasses:
     """A reading of probabilities, as (class, row), in which each class shares those of the classes like it.
 
@@ -150,10 +142,13 @@ class _Readings:
         self.floors = np.quantile(sample, 0.01, axis=1, keepdims=True)
         self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1) if sample.min() < 1e-20 else 0.0
         self.alike = AlikeClasses(sample)
+        absurdly_sure = (np.partition(sample, -2, axis=0)[-2] < 1e-9).mean() if self.half_step < 1e-4 else 0.0
+        self.blind = BLIND_PRIOR * max(coarseness(sample), absurdly_sure) ** 3
 
     def __call__(self, proba: Array) -> list[Array]:
         # A model that counts votes says 0 for anything under one vote, so no reading takes that for certainty.
         least = max(self.half_step, 3e-3)
+        # The factors give each reading about the same range, since their weights share one prior.
         return [
             np.log(proba + least),
             # An overconfident model keeps most of what it knows in tiny values.
@@ -183,6 +178,9 @@ class PooledProba:
         mean_log = np.tile(np.eye(_Readings.COUNT)[0], len(probabilities)) / len(probabilities)
         pools = any_scale(len(mean_log)), as_stated(mean_log) if of_test_set else None
         self.posterior = fit_noise(self.scores(sample), classes.codes[sample], *pools, classes.known[sample])
+        blind = min(one.blind for one in self._readings)
+        if blind > 1e-3 and ((classes.known < 0) | (classes.known == classes.codes)).all():
+            self.posterior = self.posterior.or_clean(blind)
 
     def _shares(self, rows: Array) -> list[Array]:
         kept = (one[rows][:, self._learned].T.astype(float) + 1e-30 for one in self._probabilities)

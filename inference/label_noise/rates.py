@@ -42,6 +42,12 @@ class NoisePosterior(NamedTuple):
     settings: list[LabelNoise]
     mass: Array
 
+    def or_clean(self, chance: float) -> "NoisePosterior":
+        """With this chance that all the seeming mistakes are the model's, and none the labels'."""
+        best = self.settings[self.mass.argmax()]
+        clean = best._replace(confusion=np.eye(len(best.bias)) + 1e-100)
+        return NoisePosterior([clean, *self.settings], np.r_[chance, (1 - chance) * self.mass])
+
 
 def any_scale(scores: int, trusted: int = 0) -> Pool:
     """Scores whose scale is not known. The last `trusted` are log likelihoods, which the pool may not discount."""

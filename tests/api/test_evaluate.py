@@ -5,7 +5,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 from scipy.stats import beta, binom
+from sklearn.datasets import load_digits
 from sklearn.metrics import precision_score, recall_score
+from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 from wrong_labels import blobs, spoil
 
 import inlier
@@ -68,6 +72,14 @@ def test_where_noise_and_overlap_cannot_be_told_apart_the_interval_holds_both(se
     _, true, exact = blobs(rng, 1000, classes=2, apart=3.0)
     told = evaluate(spoil(rng, true, 0.15), exact.argmax(1)).loc["accuracy"]
     assert told.lower < told.as_given and told.upper > by_scikit_learn(true, exact)[0]
+
+
+@pytest.mark.parametrize("learner", [DecisionTreeClassifier(random_state=0), GaussianNB()], ids=repr)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_model_that_errs_where_it_is_sure_is_not_flattered(learner, seed):
+    x_train, x, y_train, y = train_test_split(*load_digits(return_X_y=True), random_state=seed)
+    told = evaluate(y, learner.fit(x_train, y_train).predict_proba(x)).loc["accuracy"]
+    assert told.lower <= told.as_given and told.estimate < told.as_given + 0.04
 
 
 def test_with_every_row_rechecked_it_is_the_plain_score_with_jeffreys_interval(rng):
@@ -144,6 +156,7 @@ def test_a_handful_of_rows_claims_little():
         (lambda y, p: {"proba": p * 0.7}, "Row 0 of proba is not a set of probabilities"),
         (lambda y, p: {"proba": {"a": p, "b": np.log(p)}}, r"Row 0 of proba\['b'\]"),
         (lambda y, p: {"proba": p[:, 0]}, "read as the probability of 1, but it is higher for 0"),
+        (lambda y, p: {"proba": p[:, ::-1]}, "read as the probability of 1, but it is higher for 0"),
         (lambda y, p: {"proba": p[1:]}, "must have 400 rows"),
         (lambda y, p: {"proba": [p, p]}, "as a dict"),
         (lambda y, p: {"given": y + 1, "proba": np.column_stack([p, 0 * y])}, "2 classes but proba has 3 columns"),

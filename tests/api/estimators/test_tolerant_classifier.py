@@ -264,6 +264,7 @@ def test_a_seed_fixes_the_result_for_any_n_jobs_and_a_pickle_keeps_it(noisy):
         (tolerant(), {"groups": [1, 2]}, "each of the 450 rows"),
         (tolerant(), {"groups": [1] * 449 + [None]}, "blank in row 449"),
         (tolerant(), {"groups": [1] * 450}, "holds out no row"),
+        (tolerant(cv=KFold(3)), {"y": np.arange(450) // 150}, "no row is held out from a fit that has seen its class"),
         (tolerant(), {"y": [0, 1] * 224 + [None, 1]}, "448"),
     ],
 )
