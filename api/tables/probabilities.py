@@ -91,7 +91,7 @@ def _count_from_one(codes: Array, proba: Array) -> bool:
 
 
 def _refuse_other_class(codes: Array, of_second: Array, classes: list[Any], name: str) -> None:
-    """A column without a name does not say whose probability it is, and a wrong guess would make a good model look useless."""
+    """A nameless column does not say whose it is, and a wrong guess would make a good model look useless."""
     first, second = of_second[codes == 0], of_second[codes == 1]
     if len(first) and len(second):
         error = of_second.std() * np.sqrt(1 / len(first) + 1 / len(second))

@@ -87,11 +87,11 @@ class _Fit(NamedTuple):
     likelihood: Array
 
 
-def coarseness(scores: Array) -> float:
-    """Near 0 if the rows' scores, as (class, row), all differ, and 1 if there is only one for each class."""
+def shares_of_ties(scores: Array) -> Array:
+    """The share of the rows that have each distinct set of scores, which are (class, row)."""
     classes, rows = scores.shape
-    shares = np.unique(np.sqrt(np.arange(2, classes + 2)) @ scores, return_counts=True)[1] / rows
-    return min(1.0, classes * float(shares @ shares))
+    keys = (np.sqrt(np.arange(2, classes + 2))[:, None] * scores).sum(0)
+    return np.unique(keys, return_counts=True)[1] / rows
 
 
 class NoiseDensity:
@@ -107,7 +107,7 @@ class NoiseDensity:
         self.possible = (known < 0) | (known == np.arange(classes)[:, None])
         self.label_entropy = rows * entr(np.bincount(labels) / rows).sum()
         # A model's bare choices lie in clumps whatever the classes do.
-        self.distinct = DISTINCT_CLASSES * (1 - coarseness(scores.sum(0)))
+        self.distinct = DISTINCT_CLASSES * max(0, 1 - classes * (shares_of_ties(scores.sum(0)) ** 2).sum())
         sizes = [classes, classes, classes**2]
         self.cuts = np.cumsum([models, *sizes[:-1]])
         self.precision = np.r_[pool.sd, np.repeat([pool.bias_sd, *pattern], sizes)] ** -2

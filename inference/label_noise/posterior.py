@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inlier.inference.label_noise.confusion import coarseness
+from inlier.inference.label_noise.confusion import shares_of_ties
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.rates import (
     NoisePosterior,
@@ -18,11 +18,8 @@ from inlier.models.aliases import Array
 
 SHARED_ERROR = 0.5
 """The sd of an error in the log odds that all rows share: real classes and mistakes follow no model exactly."""
-BLIND_PRIOR = 0.6
-"""That the errors of a model that gives bare choices, or odds of a billion, are all its own and none the labels'.
-
-It falls as the cube of the share of such rows, since a forest is unanimous on many and yet knows when it is unsure.
-"""
+BLIND_IF_BARE, BLIND_IF_ABSURD = 0.6, 0.12
+"""The prior that all errors are the model's and none the labels', if it gives bare choices; or odds of a billion."""
 MOST_ROWS = 20_000
 """Rows that the forest and the confusion process learn from, since rare confusions need many."""
 DRAWS = 4_000
@@ -136,14 +133,18 @@ class _Readings:
     Each mends a common flaw of calibration. A flaw that the pool could not mend would pass for wrong labels.
     """
 
-    COUNT = 4
+    COUNT = 5
 
     def __init__(self, sample: Array) -> None:
         self.floors = np.quantile(sample, 0.01, axis=1, keepdims=True)
         self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1) if sample.min() < 1e-20 else 0.0
         self.alike = AlikeClasses(sample)
-        absurdly_sure = (np.partition(sample, -2, axis=0)[-2] < 1e-9).mean() if self.half_step < 1e-4 else 0.0
-        self.blind = BLIND_PRIOR * max(coarseness(sample), absurdly_sure) ** 3
+        usual = np.eye(len(sample))
+        np.add.at(usual, sample.argmax(0), sample.T)
+        self.usual_roots = np.sqrt(usual / usual.sum(1, keepdims=True))
+        absurd = (np.partition(sample, -2, axis=0)[-2] < 1e-9).mean() if self.half_step < 1e-4 else 0.0
+        bare = min(1, len(sample) / len(shares_of_ties(sample))) ** 2
+        self.blind = max(BLIND_IF_BARE * bare, BLIND_IF_ABSURD * absurd)
 
     def __call__(self, proba: Array) -> list[Array]:
         # A model that counts votes says 0 for anything under one vote, so no reading takes that for certainty.
@@ -156,6 +157,8 @@ class _Readings:
             # One that has learned the noise gives every class a floor, and speaks of the true class above it.
             np.log(np.maximum(proba - self.floors, 0) + 1e-3),
             self.alike(proba, least),
+            # Where it has learned that cats get labelled dogs, a row that is half cat and half dog is a usual cat.
+            10 * self.usual_roots @ np.sqrt(proba),
         ]
 
 

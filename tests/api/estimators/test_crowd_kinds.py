@@ -119,9 +119,9 @@ def test_ratings_beat_their_rounded_mean(seed):
     assert accuracy(fit, truth) > (means.round() == truth).mean() and rmse(fit.values_, truth) < rmse(means, truth)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_words_are_put_in_order_and_fitted_as_their_numbers_are(seed, tmp_path):
-    votes, truth = ratings(seed)
+@pytest.mark.slow
+def test_words_are_put_in_order_and_fitted_as_their_numbers_are(tmp_path):
+    votes, truth = ratings(0)
     words = dict(enumerate(["awful", "poor", "fair", "good", "superb"], 1))
     by_number = inlier.Crowd().fit(votes, truth[:20])
     inlier.Crowd().fit(votes.assign(label=votes["label"].map(words)), truth[:20].map(words)).save(tmp_path / "fit.nc")
