@@ -135,7 +135,7 @@ class _Readings:
 
     COUNT = 5
 
-    def __init__(self, sample: Array) -> None:
+    def __init__(self, sample: Array, of_test_set: bool) -> None:
         self.floors = np.quantile(sample, 0.01, axis=1, keepdims=True)
         self.half_step = min(sample[sample > 1e-20].min() / 2, 0.1) if sample.min() < 1e-20 else 0.0
         self.alike = AlikeClasses(sample)
@@ -143,7 +143,8 @@ class _Readings:
         np.add.at(usual, sample.argmax(0), sample.T)
         self.usual_roots = np.sqrt(usual / usual.sum(1, keepdims=True))
         absurd = (np.partition(sample, -2, axis=0)[-2] < 1e-9).mean() if self.half_step < 1e-4 else 0.0
-        bare = min(1, len(sample) / len(shares_of_ties(sample))) ** 2
+        # Choices with one stated confidence are believed when they judge labels, but not when they are being scored.
+        bare = min(1, len(sample) / len(shares_of_ties(sample))) ** 2 if self.half_step or of_test_set else 0.0
         self.blind = max(BLIND_IF_BARE * bare, BLIND_IF_ABSURD * absurd)
 
     def __call__(self, proba: Array) -> list[Array]:
@@ -177,7 +178,7 @@ class PooledProba:
         of_test_set: bool = False,
     ) -> None:
         self._learned, self._probabilities, sample = classes.learned, probabilities, classes.sample(rng)
-        self._readings = [_Readings(shares) for shares in self._shares(sample)]
+        self._readings = [_Readings(shares, of_test_set) for shares in self._shares(sample)]
         mean_log = np.tile(np.eye(_Readings.COUNT)[0], len(probabilities)) / len(probabilities)
         pools = any_scale(len(mean_log)), as_stated(mean_log) if of_test_set else None
         self.posterior = fit_noise(self.scores(sample), classes.codes[sample], *pools, classes.known[sample])
