@@ -206,6 +206,22 @@ class TolerantClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         return self._ask("decision_function", X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the labels that it predicts. If they are partly wrong, use `inlier.evaluate`.
+
+        Parameters
+        ----------
+        X : array_like, sparse matrix or list
+            Whatever `estimator` takes.
+        y, sample_weight : array_like of shape (rows,)
+            The labels, and optionally each row's weight.
+
+        Returns
+        -------
+        float
+        """
+        return super().score(X, y, sample_weight)
+
     def save(self, path: Any) -> NoReturn:
         """Refuses, since a saved fit runs no code and so cannot hold your classifier. Use `pickle`.
 
