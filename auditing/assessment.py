@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.core.ledger import Rule
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.ledger import ListedRule
 from inlier.models.aliases import Array
 
 FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
@@ -18,6 +18,8 @@ FINDING_COLUMNS = ["kind", "row", "column", "value", "expected", "probability"]
 class Cause(NamedTuple):
     source: str
     reason: str
+    exact: bool = False
+    """Whether the expected value is a correction, and not an estimate."""
 
 
 class ColumnFinding(NamedTuple):
@@ -89,7 +91,7 @@ class Assessment:
     duplicates: DuplicateAssessment | None = None
     causes: Mapping[tuple[str, Any, int], Cause] | None = None
     """By a finding's kind, column and position."""
-    rules: Sequence[Rule] = ()
+    rules: Sequence[ListedRule] = ()
     kinds: Mapping[Any, str] | None = None
     key: Sequence[Any] = ()
     columns: Sequence[ColumnFinding] = ()
@@ -108,13 +110,13 @@ class Assessment:
         values["labels"] = self.labels and vars(self.labels)
         values["duplicates"] = self.duplicates and self.duplicates._asdict()
         values["earlier"] = self.earlier and self.earlier._asdict()
-        return values | {name: _each(tuple, values[name]) for name in _TUPLES_IN}
+        return values | {name: _each(lambda *parts: parts, values[name]) for name in _TUPLES_IN}
 
     @classmethod
     def from_plain(cls, values: dict[str, Any]) -> "Assessment":
         parts = {"labels": LabelAssessment, "duplicates": DuplicateAssessment, "earlier": Earlier}
         typed = {name: kind(**values[name]) for name, kind in parts.items() if values.get(name)}
-        typed |= {name: _each(kind._make, values[name]) for name, kind in _TUPLES_IN.items() if name in values}
+        typed |= {name: _each(kind, values[name]) for name, kind in _TUPLES_IN.items() if name in values}
         return cls(**values | typed)
 
     def without_ignored(self, ignore: Sequence[Any]) -> "Assessment":
@@ -159,17 +161,17 @@ class Assessment:
         return ordered.reset_index(drop=True)
 
 
-_TUPLES_IN: dict[str, Any] = {"causes": Cause, "rules": Rule, "columns": ColumnFinding}
+_TUPLES_IN: dict[str, Any] = {"causes": Cause, "rules": ListedRule, "columns": ColumnFinding}
 
 
 def _each(convert: Any, items: Any) -> Any:
     if isinstance(items, Mapping):
-        return {key: convert(item) for key, item in items.items()}
-    return items and [convert(item) for item in items]
+        return {key: convert(*item) for key, item in items.items()}
+    return items and [convert(*item) for item in items]
 
 
 def _flagged(kind: str, column: Any, proba: Array, values: Any, expected: Any) -> pd.DataFrame:
-    at = np.flatnonzero(proba > SETTINGS.flagged_above)
+    at = np.flatnonzero(proba > FLAGGED_ABOVE)
     objects = {"kind": [kind] * len(at), "column": [column] * len(at), "value": values[at], "expected": expected[at]}
     frame = pd.DataFrame({name: pd.Series(list(cells), dtype=object) for name, cells in objects.items()})
     return frame.assign(position=at, probability=proba[at])

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from inlier.auditing.assessment import Assessment
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import DOUBTFUL_ABOVE, FLAGGED_ABOVE
 from inlier.models.aliases import Array
 
 _INTERVAL = (0.05, 0.95)
@@ -36,9 +36,9 @@ def _count(proba: Array, interval: tuple[float, float] | None = None) -> dict[st
     estimate = float(proba.sum())
     if interval is None:
         # How many errors hide among the plausible values is an assumption, so the lower end counts none of them.
-        doubtful = proba[proba > SETTINGS.doubtful_above]
+        doubtful = proba[proba > DOUBTFUL_ABOVE]
         interval = _count_quantile(doubtful, _INTERVAL[0]), _count_quantile(proba, _INTERVAL[1])
     lower, upper = max(0, min(round(interval[0]), round(estimate))), max(round(interval[1]), round(estimate))
-    flagged = int((proba > SETTINGS.flagged_above).sum())
+    flagged = int((proba > FLAGGED_ABOVE).sum())
     # Findings such as one column's stand-ins are right or wrong together, so all of them may be right.
     return {"flagged": flagged, "estimate": estimate, "lower": lower, "upper": max(upper, flagged)}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Assessment, Earlier
-from inlier.auditing.core.ledger import WITHHELD, said
+from inlier.auditing.core.words import WITHHELD, said
 from inlier.auditing.findings import finding_table, place_of
 from inlier.auditing.recognising import Place, Recogniser, place_in_this_audit
 from inlier.auditing.review.carrying import Line, Review, joined

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from inlier.auditing.assessment import FINDING_COLUMNS, Assessment, Cause, ColumnFinding
-from inlier.auditing.core.ledger import WITHHELD
+from inlier.auditing.core.words import WITHHELD
 from inlier.auditing.display import written
 from inlier.auditing.review.carrying import joined
 from inlier.auditing.review.fingerprints import fingerprints
@@ -21,14 +21,16 @@ def finding_table(assessment: Assessment) -> pd.DataFrame:
         row=table.index.to_flat_index()[found["position"]].array,
         reason=pd.Series([cause.reason for cause in causes], dtype=object),
         source=pd.Series([cause.source for cause in causes], dtype=object),
+        exact=pd.Series([cause.exact for cause in causes], dtype=bool),
         key=_keys(assessment, found["position"]),
         decision=pd.Series("", found.index, object),
     )
     if assessment.columns:
         whole = pd.DataFrame(list(assessment.columns), columns=ColumnFinding._fields, dtype=object)
         whole = whole.assign(kind="column", row=None, key=None, decision="", position=-1)
+        whole["exact"] = whole["expected"].notna()
         found = pd.concat([whole, found.astype({"row": object})], ignore_index=True)
-        found = found.astype({"probability": float, "kind": object, "decision": object})
+        found = found.astype({"probability": float, "kind": object, "decision": object, "exact": bool})
     if earlier := assessment.earlier:
         work = {place: ("", expected) for place, expected in earlier.edited.items()} | dict(earlier.decided)
         for finding in found.itertuples():
@@ -36,7 +38,7 @@ def finding_table(assessment: Assessment) -> pd.DataFrame:
                 found.at[finding.Index, "decision"], found.at[finding.Index, "expected"] = work[place]
     marks = fingerprints(table, found["position"].tolist(), found["column"].tolist(), assessment.ignored)
     key = ["key"] if assessment.key or assessment.key_is_ignored else []
-    names = [*FINDING_COLUMNS, "reason", "source", *key, "decision", "fingerprint", "position"]
+    names = [*FINDING_COLUMNS, "reason", "source", "exact", *key, "decision", "fingerprint", "position"]
     return found.assign(fingerprint=pd.Series(list(map(str, marks)), dtype=object))[names]
 
 

@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Assessment, Cause, DuplicateAssessment, LabelAssessment
-from inlier.auditing.cells.row_model import RowModel, check_spelling, judge_rows
+from inlier.auditing.cells.row_model import RowModel, judge_rows
 from inlier.auditing.columns.reading import read_columns
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.ledger import MEASURES, Field, Ledger, named
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.ledger import Flag, Ledger
+from inlier.auditing.core.table import MEASURES, Field
+from inlier.auditing.core.words import named
 from inlier.auditing.held_out import label_posterior
 from inlier.auditing.labels.label_features import Predictors
 from inlier.auditing.labels.unfit_rows import rows_of_no_class
 from inlier.auditing.labels_in import CodedLabels, label_assessment, label_causes, label_notes, read_labels
-from inlier.auditing.notes import cell_and_row_notes
-from inlier.auditing.rules.repeats import Repeats, distinct_rows, find_repeats
-from inlier.auditing.rules.rule_checks import check_rules
+from inlier.auditing.predictors.rows import predict_rows
+from inlier.auditing.rules.grouping import grouping_notes
+from inlier.auditing.rules.repeats import Repeats, find_repeats
+from inlier.auditing.rules.stages import STAGES
 from inlier.models.aliases import Array
 from inlier.tables.schema import first_few, plain, shown
 
@@ -37,36 +40,38 @@ def judge_table(
     step("reading the columns")
     start = len(table) - len(index)
     labels = None if request.label is None else read_labels(table[request.label])
-    read = read_columns(table, request, learned)
-    ledger, texts = read.ledger, [_texts(column) for column in read.ledger.of_kind("text") if labels]
-    if not (ledger.fields or read.key or start):
+    read = read_columns(table, request, learned, start)
+    ledger, texts = Ledger(read.table), [_texts(column) for column in read.table.of_kind("text") if labels]
+    if not (read.table.fields or read.key or start):
         raise _nothing_left(read.set_aside(table.columns))
-    repeats = find_repeats(ledger, read.key, start)
-    check_rules(ledger, distinct_rows(ledger, read.key) if start else ~repeats.same_cells, step)
-    check_spelling(ledger)
-    rows = judge_rows(ledger, labels and labels.codes, rng, step)
-    set_aside = read.set_aside(table.columns)
-    judged = [column for column in ledger.fields if column in ledger.cell_flags and column.kind != "label"]
+    repeats = find_repeats(read.table, read.key)
+    step("learning the rules")
+    for learn in STAGES:
+        ledger.enforce(learn(ledger.table))
+    rows = judge_rows(ledger, predict_rows(ledger.table, rng, step), labels and labels.codes)
+    set_aside = read.set_aside(table.columns, ledger.proba)
+    judged = [column for name, column in read.table.fields.items() if name in ledger.proba and column.kind != "label"]
     if not (judged or texts or read.key or start):
         raise _nothing_left(set_aside)
     # The copy of a junk row is one finding, and stays among the suspect rows.
-    row_proba = rows.posterior.row_proba[start:].clip(max=np.where(repeats.proba > SETTINGS.flagged_above, 0.5, 1))
+    row_proba = rows.junk[start:].clip(max=np.where(repeats.proba > FLAGGED_ABOVE, 0.5, 1))
     causes = _duplicate_causes(index, repeats, read.key)
-    for row in map(int, np.flatnonzero(row_proba > SETTINGS.flagged_above)):
-        causes["row", None, row] = Cause("row", rows.reasons.of_row(start + row))
+    for row in map(int, np.flatnonzero(row_proba > FLAGGED_ABOVE)):
+        causes["row", None, row] = Cause("row", rows.reason(start + row))
     proba, expected = {}, {}
     for column in judged:
-        flags = ledger.cell_flags[column].from_row(start)
-        proba[column.name], expected[column.name] = flags.proba, _expected(column.from_row(start), flags.flagged)
-        causes |= {("cell", column.name, row): Cause(*cause) for row, (_, *cause) in flags.flagged.items()}
-    notes, of_labels = ledger.notes + cell_and_row_notes(ledger, rows, index), None
+        flags = {row - start: flag for row, flag in ledger.flags[column.name].items() if row >= start}
+        proba[column.name], expected[column.name] = ledger.proba[column.name][start:], _expected(column, flags, index)
+        causes |= {("cell", column.name, row): Cause(one.source, one.reason, one.exact) for row, one in flags.items()}
+    notes, of_labels = read.notes + repeats.notes + ledger.notes, None
+    if not (read.table.group or read.table.time or any(rule.source == "reports" for rule in ledger.rules)):
+        notes += grouping_notes(ledger.table)
     if labels:
         of_labels, more = _judge_labels(table[request.label], labels, ledger, rows, texts, rng, step, index)
-        by_group = {row: flag for one in ledger.of_kind("label") for row, flag in ledger.judge(one).flagged.items()}
-        of_all = label_causes(of_labels, labels, by_group)
+        of_all = label_causes(of_labels, labels, ledger.flags[request.label])
         causes |= {(kind, name, row - start): cause for (kind, name, row), cause in of_all.items() if row >= start}
         of_labels, notes = of_labels.from_row(start), notes + more
-        unjudged_texts = [column.name for column in ledger.of_kind("text") if column.name in set_aside]
+        unjudged_texts = [column.name for column in read.table.of_kind("text") if column.name in set_aside]
         set_aside |= dict.fromkeys(unjudged_texts, "free text, used only to judge the labels")
     duplicates = DuplicateAssessment(repeats.proba, repeats.first) if read.key or repeats.proba.any() else None
     assessment = Assessment(
@@ -79,7 +84,7 @@ def judge_table(
         notes,
         duplicates,
         causes,
-        ledger.rules,
+        repeats.rules + ledger.rules,
         read.kinds,
         request.key,
     )
@@ -105,17 +110,16 @@ def _frame(columns: dict[Any, Any], index: pd.Index) -> pd.DataFrame:
     return frame.set_axis(index).set_axis(pd.Index(list(columns)), axis=1)
 
 
-def _expected(column: Field, flagged: dict[int, tuple[Any, str, str]]) -> pd.Series:
-    values = np.full(len(column.codes), np.nan if column.kind in MEASURES else None)
-    for row, (value, *_) in flagged.items():
-        is_number = isinstance(value, float | int | np.number)
-        values[row] = value if is_number or column.kind not in MEASURES else np.nan
+def _expected(column: Field, flags: dict[int, Flag], index: pd.Index) -> pd.Series:
+    values = np.full(len(index), np.nan if column.kind in MEASURES else None)
+    for row, flag in flags.items():
+        values[row] = flag.expected
     return pd.Series(values, dtype=values.dtype)
 
 
 def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> dict[tuple[str, Any, int], Cause]:
     causes = {}
-    for row in map(int, np.flatnonzero(repeats.proba > SETTINGS.flagged_above)):
+    for row in map(int, np.flatnonzero(repeats.proba > FLAGGED_ABOVE)):
         first, same_key = f"row {index[repeats.first[row]]}", repeats.same_key[row]
         if not same_key:
             reason = f"it repeats {first} in every cell" + (f" but {named(key)}" if key else "")
@@ -136,14 +140,13 @@ def _judge_labels(
     step: Callable[[str], None],
     index: pd.Index,
 ) -> tuple[LabelAssessment, list[str]]:
-    predictors = Predictors(rows.numbers, rows.codes, texts, ledger.group.codes if ledger.group else None)
+    group = ledger.table.group
+    predictors = Predictors(rows.numbers, rows.codes, texts, group.codes if group else None)
     posterior = label_posterior(predictors, labels.codes, len(labels.classes), rng, step)
-    assessment = label_assessment(given, labels, posterior, 1 - rows.posterior.row_proba)
-    for column in ledger.of_kind("label"):
-        by_group = ledger.judge(column)
-        assessment.proba[:] = np.maximum(assessment.proba, by_group.proba)
-        for row, (suggested, *_) in by_group.flagged.items():
-            assessment.suggested[row] = suggested
+    assessment = label_assessment(given, labels, posterior, 1 - rows.junk)
+    assessment.proba[:] = np.maximum(assessment.proba, ledger.proba.get(given.name, 0))
+    for row, flag in ledger.flags[given.name].items():
+        assessment.suggested[row] = flag.expected
     start = len(given) - len(index)
     notes = label_notes(labels, posterior, start)
     if len(unfit := index[rows_of_no_class(rows.numbers, labels.codes)[start:]]):

@@ -7,9 +7,9 @@ import pandas as pd
 
 from inlier.auditing.assessment import Cause, LabelAssessment
 from inlier.auditing.columns.cells import without_blanks
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import said
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.ledger import Flag
+from inlier.auditing.core.words import said
 from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.label_noise.posterior import LabelPosterior
@@ -18,6 +18,10 @@ from inlier.tables.probabilities import class_order
 from inlier.tables.schema import first_few, plain, shown
 
 MAX_CLASSES = 100
+_LONE_SLIPS = 4.5
+"""With this many lone classes, each is as likely a slip as not."""
+_GOOD_FIT, _SLIPS_THAT_FIT = 0.9, 0.25
+"""Some class always wins, so a lower probability says nothing. Few slips fit better than a rare class's rows do."""
 
 
 class CodedLabels(NamedTuple):
@@ -36,7 +40,7 @@ def read_labels(given: pd.Series) -> CodedLabels:
         raise ValueError(_too_many(name, distinct))
     written, spellings = pd.factorize(cells)
     proba, meant = misspelling_proba(list(spellings), np.bincount(written[written >= 0], minlength=len(spellings)))
-    meant = np.where(proba > SETTINGS.flagged_above, meant, np.arange(len(proba)))
+    meant = np.where(proba > FLAGGED_ABOVE, meant, np.arange(len(proba)))
     kept, corrected = np.unique(meant, return_inverse=True)
     levels = [spellings[place] for place in kept]
     if len(levels) > MAX_CLASSES:
@@ -55,21 +59,22 @@ def _too_many(name: str, classes: int) -> str:
 
 
 def lone_label_proba(fit: Array, lone_classes: int) -> Array:
-    """For rows whose class is too small to learn, from their probability under the likeliest other class."""
-    few, many = SETTINGS.lone_slip_priors
-    # `fit` is uniform for a truly rare class. For a share of wrong labels, its density rises from `good_fit` to 1.
-    width, share = 1 - SETTINGS.good_fit, SETTINGS.slips_that_fit
-    log_ratio = np.log(1 - share + share * 2 * np.clip(fit - SETTINGS.good_fit, 0, width) / width**2)
-    proba = posterior_proba(few if lone_classes <= SETTINGS.few_lone_classes else many, log_ratio)
-    return proba.round(12)  # Even odds must not be flagged for an error in the last digit.
+    """For rows whose class is too small to learn, from their probability under the likeliest other class.
+
+    Slips are a share of the lone classes, and the more there are of those, the likelier is a long tail of real ones.
+    `fit` is uniform for a real class. For some of the slips, its density rises from `_GOOD_FIT` to 1.
+    """
+    width = 1 - _GOOD_FIT
+    log_ratio = np.log(1 - _SLIPS_THAT_FIT + _SLIPS_THAT_FIT * 2 * np.clip(fit - _GOOD_FIT, 0, width) / width**2)
+    return posterior_proba(_LONE_SLIPS / (_LONE_SLIPS + max(lone_classes, 2)), log_ratio)
 
 
 def label_assessment(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelAssessment:
     """`sound_row` is each row's probability of not being junk: a junk row's label is not a finding of its own."""
     classes = np.fromiter(labels.classes, object)
     proba, suggested = judged.proba, judged.suggested
-    misspelt = labels.misspelt > SETTINGS.flagged_above
-    suggested = np.where(misspelt & (proba <= SETTINGS.flagged_above), labels.codes, suggested)
+    misspelt = labels.misspelt > FLAGGED_ABOVE
+    suggested = np.where(misspelt & (proba <= FLAGGED_ABOVE), labels.codes, suggested)
     proba = np.maximum(proba, labels.misspelt) * np.where(judged.lone | misspelt, 1, sound_row)
     shift = proba.sum() - judged.proba.sum()
     interval = judged.wrong_interval[0] + shift, judged.wrong_interval[1] + shift
@@ -79,15 +84,16 @@ def label_assessment(given: pd.Series, labels: CodedLabels, judged: LabelPosteri
 
 
 def label_causes(
-    assessment: LabelAssessment, labels: CodedLabels, by_group: dict[int, tuple[Any, str, str]]
+    assessment: LabelAssessment, labels: CodedLabels, by_group: dict[int, Flag]
 ) -> dict[tuple[str, Any, int], Cause]:
     causes, sizes = {}, np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.classes))
-    for row in map(int, np.flatnonzero(assessment.proba > SETTINGS.flagged_above)):
+    for row in map(int, np.flatnonzero(assessment.proba > FLAGGED_ABOVE)):
         suggested, size = said(assessment.suggested[row]), sizes[labels.codes[row]]
         if row in by_group:
-            cause = Cause(*by_group[row][1:])
-        elif labels.misspelt[row] > SETTINGS.flagged_above:
-            cause = Cause("spelling", f"other rows spell it {said(labels.classes[labels.codes[row]])}")
+            cause = Cause(by_group[row].source, by_group[row].reason, by_group[row].exact)
+        elif labels.misspelt[row] > FLAGGED_ABOVE:
+            exact = bool(assessment.suggested[row] == labels.classes[labels.codes[row]])
+            cause = Cause("spelling", f"other rows spell it {said(labels.classes[labels.codes[row]])}", exact)
         elif size < LEAST_CLASS_ROWS:
             rows = "no other row has" if size == 1 else f"only {size} rows have"
             cause = Cause("label", f"{rows} this label, and the row is most like those labelled {suggested}")

@@ -21,6 +21,7 @@ class SlipKind(StrEnum):
     STAND_IN = "stand-in"
     DECIMAL = "decimal point"
     UNIT = "other unit"
+    SIGN = "sign"
     OFFSET = "offset"
     DIGIT = "extra digit"
     REVERSED = "successes for failures"
@@ -34,6 +35,7 @@ class Slip(NamedTuple):
     extra noise             the true value, with errors `size` times as wide
     stand-in                `size`, whatever the true value
     decimal point, unit     the true value times `size`
+    sign                    the true value times −1, which is its `size`
     offset                  the true value plus `size`
     extra digit             ten times a count, plus a digit that is 0 more often than not
     successes for failures  the trials less the successes, or 1 less a share
@@ -44,7 +46,7 @@ class Slip(NamedTuple):
 
     @property
     def rescales(self) -> bool:
-        return self.kind in (SlipKind.DECIMAL, SlipKind.UNIT)
+        return self.kind in (SlipKind.DECIMAL, SlipKind.UNIT, SlipKind.SIGN)
 
     @property
     def can_be_undone(self) -> bool:
@@ -62,7 +64,7 @@ class Slip(NamedTuple):
         """What turns the log density of `undo(y)` as a good value into that of `y` under this slip."""
         if self.kind == SlipKind.DIGIT:
             return np.log(0.05) + np.log(11.0) * (y % 10 < 1)
-        return -np.log(self.size) if self.rescales else 0.0
+        return -np.log(abs(self.size)) if self.rescales else 0.0
 
     def spoil(self, true: Array, rng: np.random.Generator, whole: Any = 1) -> Array:
         """The reverse of `undo`."""

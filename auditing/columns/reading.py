@@ -1,16 +1,20 @@
 """Read every column of a table: its kind and its field, or the reason to leave it out."""
 
+from collections.abc import Container
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.cells.row_model import MOST_CATEGORIES
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.columns.fields import enter_plain_faults, field_of
+from inlier.auditing.columns.fields import field_of, reading_notes
 from inlier.auditing.columns.kinds import infer_kind
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.ledger import WITHHELD, Field, Ledger
+from inlier.auditing.core.table import Field, Table
+from inlier.auditing.core.words import WITHHELD
+from inlier.auditing.predictors.rows import MOST_CATEGORIES
+from inlier.auditing.rules.repeats import distinct_rows
 from inlier.models.aliases import Array
 from inlier.models.wording import argument
 from inlier.tables.schema import plain, shown
@@ -19,14 +23,15 @@ _NO_RULE = {"identifier": "an ID or a name, and no rule was found for it", "text
 
 
 class ReadColumns(NamedTuple):
-    ledger: Ledger
+    table: Table
     key: list[Field]
     kinds: dict[Any, str]
     left_out: dict[Any, str]
+    notes: list[str]
 
-    def set_aside(self, order: pd.Index) -> dict[Any, str]:
+    def set_aside(self, order: pd.Index, judged: Container[Any] = ()) -> dict[Any, str]:
         """Once all has been judged: the columns that nothing has, each with the reason."""
-        unjudged = (column for column in self.ledger.fields if column not in self.ledger.cell_flags)
+        unjudged = (column for column in self.table.fields.values() if column.name not in judged)
         reasons = self.left_out | {
             column.name: _NO_RULE.get(column.kind, f"more than {MOST_CATEGORIES:,} categories, or most values differ")
             for column in unjudged
@@ -62,13 +67,12 @@ def _reason_to_leave_out(cells: DistinctCells) -> str | None:
     return "constant" if len(cells.distinct) == 1 else None
 
 
-def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> ReadColumns:
-    read, first_with = ReadColumns(Ledger([], learned), [], {}, {}), dict[int, Any]()
-    ledger, fields = read.ledger, {}
+def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array, start: int) -> ReadColumns:
+    fields, left_out, notes, first_with = dict[Any, Field](), dict[Any, str](), list[str](), dict[int, Any]()
     for name, column in table.items():
         has_role = name in request.roles
         if name in request.ignore and not has_role:
-            read.left_out[name] = "ignored, as asked"
+            left_out[name] = "ignored, as asked"
             continue
         cells = cells_of(column, request)
         reason = _reason_to_leave_out(cells)
@@ -80,24 +84,26 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array) -> 
         if not reason and name != request.label and first_with.setdefault(content, name) != name:
             reason = f"repeats {first_with[content]}"
         if reason and not has_role:
-            read.left_out[name] = reason
+            left_out[name] = reason
             continue
         usual = cells if learned.all() else cells_of(column[learned], request)
-        fields[name] = field = field_of(cells, kind_of(usual if len(usual.distinct) > 1 else cells, request))
-        if field.kind != "label":
-            read.kinds[name] = field.kind
+        fields[name] = field_of(cells, kind_of(usual if len(usual.distinct) > 1 else cells, request))
         if name in request.ignore:
-            read.left_out[name], field.is_withheld = "ignored, as asked", True
+            left_out[name], fields[name] = "ignored, as asked", replace(fields[name], is_withheld=True)
         else:
-            ledger.fields.append(field)
-            enter_plain_faults(ledger, field, cells)
-    ledger.moved = {fields[name] for name in request.moved if name in fields}
-    read.key.extend(fields[name] for name in request.key)
-    ledger.group, ledger.time = (None if name is None else fields[name] for name in (request.group, request.time))
-    if ledger.time and ledger.time.numbers is None:
-        example = WITHHELD if ledger.time.is_withheld else shown(plain(ledger.time.levels[0]))
+            notes += reading_notes(cells, fields[name].kind)
+    group, time = (None if name is None else fields[name] for name in (request.group, request.time))
+    if time and time.numbers is None:
+        example = WITHHELD if time.is_withheld else shown(plain(time.levels[0]))
         raise ValueError(
             f"{argument('time')} names {shown(plain(request.time))}, which holds no dates or numbers but such as "
             f"{example}."
         )
-    return read
+    key, judged = (
+        [fields[name] for name in request.key],
+        {name: fields[name] for name in fields if name not in left_out},
+    )
+    distinct = distinct_rows([column for column in judged.values() if column not in key], len(table))
+    kinds = {name: column.kind for name, column in fields.items() if column.kind != "label"}
+    read = Table(judged, learned, distinct, start, group, time, frozenset(request.moved))
+    return ReadColumns(read, key, kinds, left_out, notes)

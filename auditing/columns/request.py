@@ -23,7 +23,7 @@ class AuditRequest:
     time: Any = None
     kinds: dict[Any, str] = field(default_factory=dict)
     moved: list[Any] = field(default_factory=list)
-    """As `Ledger.moved`."""
+    """As `Table.moved`."""
 
     @classmethod
     def of(

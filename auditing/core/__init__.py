@@ -1,1 +1,1 @@
-"""What every rule and coin shares: the table being judged, the settings, and Bayes' rule."""
+"""What every rule shares: the table that it reads, the form of its answer, and the loop that blames and repairs."""

@@ -5,6 +5,10 @@ from scipy.special import expit, logit
 
 from inlier.models.aliases import Array
 
+FLAGGED_ABOVE = 0.5
+"""More likely wrong than right."""
+DOUBTFUL_ABOVE = 0.2
+"""Below this a probability is mostly the prior's, so it is neither drawn nor counted in an interval's lower end."""
 _EM_STEPS = 20
 
 

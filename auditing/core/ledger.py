@@ -1,70 +1,29 @@
-"""The table as the rules see it, and the ledger in which they enter what they learn and what they blame."""
+"""The one loop that turns breaches into findings: Bayes' rule, then blame, then repair."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import Table
 from inlier.models.aliases import Array
 
-MEASURES = ("quantity", "count", "levels")
-"""The kinds of column whose numbers can be added, compared and predicted."""
-WITHHELD = "(ignored)"
-"""What an output has in place of a cell of an ignored column."""
+STATED = "stated"
+"""The source of a finding under a rule that the user states. Such a finding is certain."""
+MOST_IF_EVIDENT = 0.99
+"""Even an exact rule has true exceptions, such as the code for "other"."""
+MOST_IF_SURPRISING = 0.85
+"""A value that only stands clear of the others may be rare and true. No amount of surprise tells the two apart."""
+_LOG_ODDS_A_RULE = 8.0
+"""That one cell broke two rules, and not two cells one each."""
 
 
-def said(value: Any, width: int = 40, digits: int = 10) -> str:
-    """A value inside a sentence."""
-    if isinstance(value, float | np.floating):
-        value = float(f"{value:.{digits}g}") if abs(value) < 10**digits else round(value, 2)
-        return f"{value:,.15g}" if abs(value) >= 1e4 or value % 1 else f"{value:.15g}"  # A year has no comma.
-    text = " ".join(str(value).split())
-    text = text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
-    return text if len(text) <= width else text[: width - 3] + "..."
-
-
-@dataclass(eq=False)
-class Field:
-    """One column. A cell that has been blamed is repaired or emptied here, so that no later rule trips on it."""
-
-    name: Any
-    kind: str
-    codes: Array
-    """Each cell's place in `levels`; −1 if it is missing. Cells that mean the same share a code."""
-    levels: Array
-    numbers: Array | None = None
-    """NaN where a cell is missing or is no number. Dates are in days, and clock times in minutes."""
-    spell: Callable[[float], Any] = float
-    """From such a number to what the column would write."""
-    step: float = 0.0
-    """The last decimal place that is written."""
-    is_withheld: bool = False
-    """For a key, group or time that is also ignored: no sentence quotes it."""
-
-    def __str__(self) -> str:
-        return said(self.name)
-
-    @property
-    def x(self) -> Array:
-        """The numbers, of a kind that has them."""
-        assert self.numbers is not None
-        return self.numbers
-
-    def from_row(self, first: int) -> "Field":
-        return replace(self, codes=self.codes[first:], numbers=None if self.numbers is None else self.numbers[first:])
-
-    def level(self, code: int) -> str:
-        value = WITHHELD if self.is_withheld else self.levels[code]
-        return said(value if self.kind in MEASURES or not isinstance(value, float) else f"{value:.15g}")
-
-    def number(self, value: float) -> str:
-        return WITHHELD if self.is_withheld else said(self.spell(value))
-
-
-class Rule(NamedTuple):
+class ListedRule(NamedTuple):
     source: str
     text: str
     rows: int
@@ -72,79 +31,117 @@ class Rule(NamedTuple):
     obeying: int
 
 
-@dataclass
-class CellFlags:
-    """For one column: each cell's probability of being wrong, and why each flagged one was flagged."""
-
-    proba: Array
-    flagged: dict[int, tuple[Any, str, str]] = field(default_factory=dict)
-    """By row: the expected value, the source and the reason."""
-
-    def from_row(self, first: int) -> "CellFlags":
-        return CellFlags(self.proba[first:], {row - first: one for row, one in self.flagged.items() if row >= first})
+class Flag(NamedTuple):
+    source: str
+    reason: str
+    expected: Any
+    exact: bool
 
 
-@dataclass
 class Ledger:
-    fields: list[Field]
-    learned: Array
-    """A mask of the rows that rules are learned from. All rows are judged."""
-    group: Field | None = None
-    time: Field | None = None
-    rules: list[Rule] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    cell_flags: dict[Field, CellFlags] = field(default_factory=dict)
-    """Of each column that something has judged."""
-    determined: dict[Field, Field] = field(default_factory=dict)
-    """Each column that another one determines, and that one."""
-    derived: set[Field] = field(default_factory=set)
-    """The columns that are computed from others."""
-    moved: set[Field] = field(default_factory=set)
-    """The columns in which a batch lies beyond its reference, as the next year does. Only rules can judge them."""
+    """What has been found so far. In `table`, each flagged cell is corrected or empty, so it is blamed only once."""
 
-    def of_kind(self, *kinds: str) -> list[Field]:
-        return [column for column in self.fields if column.kind in kinds]
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.rules: list[ListedRule] = []
+        self.notes: list[str] = []
+        self.proba: dict[Any, Array] = {}
+        """For each column that something has judged, each cell's probability of being wrong."""
+        self.flags: dict[Any, dict[int, Flag]] = defaultdict(dict)
+        """By column and row."""
+        self.sound: dict[Any, Array] = defaultdict(lambda: np.zeros(len(table), bool))
+        """By column, a mask of the cells that an exact rule confirms."""
 
-    def sample(self, most: int) -> Array:
-        """Rows to learn from, in order. They do not depend on the seed, so that neither do the rules."""
-        rows = np.flatnonzero(self.learned)
-        return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    def enforce(self, rules: Iterable[Rule], stated: bool = False) -> None:
+        """The rules judge the same table, and share the blame: a row's breaches go to the fewest cells."""
+        judged = [(rule, rule.judge(self.table)) for rule in rules]
+        standing, blamed = self._standing([breaches for _, breaches in judged]), self._by_column(bool)
+        for rule, breaches in judged:
+            source = STATED if stated else rule.source
+            found = self._blame(source, breaches, standing, blamed)
+            if rule.text and (found or stated or not rule.goes_without_saying):
+                rows, broken = breaches.applies[self.table.start :].sum(), (breaches.rows >= self.table.start).sum()
+                self.rules.append(ListedRule(source, rule.text, int(rows), int(rows - broken)))
+        for rule, breaches in judged:
+            for name, mask in breaches.confirmed.items():
+                self.sound[name] |= mask
+            for suspect in breaches.suspects:
+                rows = np.array([row for row, flag in self.flags[suspect.column].items() if not flag.exact], int)
+                if len(rows) and (values := rule.implied(self.table, suspect.column, rows)) is not None:
+                    self._correct(suspect.column, rows[pd.notna(values)], values[pd.notna(values)])
+            derived, determined = self.table.derived.union(rule.derives), {**rule.determines, **self.table.determined}
+            self.table = replace(self.table, derived=derived, determined=determined)
 
-    def judge(self, column: Field) -> CellFlags:
-        return self.cell_flags.setdefault(column, CellFlags(np.zeros(len(self.learned))))
+    def enter(self, source: str, breaches: Breaches, in_a_sound_row: Array) -> None:
+        """For held-out predictions, which belong to these very rows and so make no rule."""
+        for suspect in breaches.suspects:
+            self._flag(source, suspect, breaches.rows, self._proba(breaches, suspect) * in_a_sound_row)
 
-    def blame(
-        self, column: Field, rows: Array, proba: Array | float, source: str, explain: Callable[[int], tuple[Any, str]]
-    ) -> Array:
-        """Enter these probabilities, and return a mask of the rows newly flagged. A cell keeps its first flag.
+    def estimate(self, name: Any, values: Array) -> None:
+        """Give each flagged cell of a column that has no expected value the one for its row."""
+        flags = self.flags[name]
+        if rows := [row for row, flag in flags.items() if flag.expected is None]:
+            for row, expected in zip(rows, self.table[name].written(values[rows]), strict=True):
+                flags[row] = flags[row]._replace(expected=expected)
 
-        `explain` gives the expected value and the reason for the row at a place in `rows`.
-        """
-        flags = self.judge(column)
-        proba = np.broadcast_to(proba, len(rows))
-        new = (proba > SETTINGS.flagged_above) & (flags.proba[rows] <= SETTINGS.flagged_above)
-        for place in np.flatnonzero(new):
-            expected, reason = explain(int(place))
-            flags.flagged[int(rows[place])] = expected, source, reason
-        flags.proba[rows] = np.maximum(flags.proba[rows], proba)
-        return new
+    def _by_column(self, dtype: type) -> dict[Any, Array]:
+        return defaultdict(lambda: np.zeros(len(self.table), dtype))
 
+    def _standing(self, judged: list[Breaches]) -> dict[Any, Array]:
+        """For each cell, the rules that it could have broken, less those that confirm it."""
+        standing = self._by_column(np.float32)
+        for breaches in judged:
+            for suspect in breaches.suspects:
+                standing[suspect.column][breaches.rows] += breaches.prior * np.isfinite(suspect.weight)
+            for name, mask in breaches.confirmed.items():
+                standing[name] -= mask
+        return standing
 
-def put_numbers(column: Field, rows: Array, numbers: Array | float) -> None:
-    column.x[rows], column.codes[rows] = numbers, -1
+    def _blame(
+        self, source: str, breaches: Breaches, standing: Mapping[Any, Array], blamed: Mapping[Any, Array]
+    ) -> int:
+        """One cell for each broken row, unless another rule has blamed one that explains it. Returns the flags."""
+        rows, suspects = breaches.rows, breaches.suspects
+        self.notes += breaches.notes
+        if not suspects:
+            return 0
+        scores = np.array(
+            [
+                one.weight + _LOG_ODDS_A_RULE * (standing[one.column][rows] - self.sound[one.column][rows])
+                for one in suspects
+            ]
+        )
+        explains = np.array([blamed[one.column][rows] for one in suspects]) & np.isfinite(scores)
+        chosen, found = np.where(explains.any(0), explains.argmax(0), scores.argmax(0)), 0
+        for at, suspect in enumerate(suspects):
+            blamed[suspect.column][rows] |= (chosen == at) & (np.asarray(breaches.prior) > FLAGGED_ABOVE)
+            proba = 1.0 if source == STATED else self._proba(breaches, suspect)
+            found += self._flag(source, suspect, rows, (chosen == at) * proba)
+        return found
 
+    def _proba(self, breaches: Breaches, suspect: Suspect) -> Array:
+        most = MOST_IF_SURPRISING + (MOST_IF_EVIDENT - MOST_IF_SURPRISING) * suspect.evident
+        return posterior_proba(breaches.prior, suspect.log_ratio) * most * ~self.sound[suspect.column][breaches.rows]
 
-def put_codes(column: Field, rows: Array, codes: Array | int) -> None:
-    if column.numbers is not None:
-        by_code = np.full(len(column.levels) + 1, np.nan)
-        by_code[column.codes] = column.numbers
-        by_code[-1] = np.nan
-        column.numbers[rows] = by_code[codes]
-    column.codes[rows] = codes
+    def _flag(self, source: str, suspect: Suspect, rows: Array, proba: Array) -> int:
+        """A cell keeps its first flag, unless a later one brings a correction that the first lacked."""
+        column, flags = self.table[suspect.column], self.flags[suspect.column]
+        known = self.proba.setdefault(column.name, np.zeros(len(self.table)))
+        known[rows] = np.maximum(known[rows], proba)
+        if not len(places := np.flatnonzero(proba > FLAGGED_ABOVE)):
+            return 0
+        nothing = column.values_of(np.full(len(places), -1))
+        values = nothing if suspect.expected is None else suspect.expected[places]
+        exact = np.broadcast_to(suspect.exact, len(rows))[places] & pd.notna(values)
+        new = np.zeros(len(places), bool)
+        for at, (row, expected) in enumerate(zip(rows[places].tolist(), column.written(values), strict=True)):
+            if row not in flags or (exact[at] and not flags[row].exact):
+                flags[row], new[at] = Flag(source, suspect.reason(int(places[at])), expected, bool(exact[at])), True
+        self.table = self.table.repaired(column.name, rows[places][new], np.where(exact, values, nothing)[new])
+        return int(new.sum())
 
-
-def named(columns: Sequence[Any], most: int = 4) -> str:
-    """As in "a, b and c"."""
-    more = [f"{len(columns) - most} more"] if len(columns) > most else []
-    names = [said(column) for column in columns[:most]] + more
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    def _correct(self, name: Any, rows: Array, values: Array) -> None:
+        flags = self.flags[name]
+        for row, expected in zip(rows.tolist(), self.table[name].written(values), strict=True):
+            flags[row] = flags[row]._replace(expected=expected, exact=True)
+        self.table = self.table.repaired(name, rows, values)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inlier.auditing.core.ledger import Field
+from inlier.auditing.core.table import Field
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
 

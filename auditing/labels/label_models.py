@@ -12,7 +12,6 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.labels.label_features import Views
 from inlier.estimators.classifier import Classifier
 from inlier.estimators.discriminant import LDA, QDA
@@ -23,6 +22,8 @@ from inlier.inference.label_noise.folds import FOLDS, deal_folds
 from inlier.inference.label_noise.posterior import leading_rows
 from inlier.models.aliases import Array
 
+_ZOO_ROWS, _KERNEL_ROWS = 6_000, 2_000
+"""The rows to learn from. The zoo's classifiers have few parameters, and a kernel model costs their cube."""
 TREES = 150
 PRIOR_ROWS = 5
 """The weight of the prior that shrinks a covariance."""
@@ -68,14 +69,14 @@ def qda(views: Views, labels: Array, seed: int) -> HeldOut:
 
 def kernel(views: Views, labels: Array, seed: int) -> HeldOut:
     """Kernel ridge regression on the class indicators, whose leave-one-out predictions have a closed form."""
-    used = leading_rows(labels, SETTINGS.kernel_rows)
+    used = leading_rows(labels, _KERNEL_ROWS)
     anchors, indicators = views.whitened[used], np.eye(labels.max() + 1)[labels[used]]
     shares, gamma = indicators.mean(0), 0.5 / anchors.var(0).sum()
     inverse = inv(rbf_kernel(anchors, gamma=gamma) + 0.5 * np.eye(len(anchors)), overwrite_a=True, assume_a="pos")
     weights = inverse @ (indicators - shares)
 
     def predict(x: Array) -> Array:
-        pieces = np.array_split(x, len(x) // SETTINGS.kernel_rows + 1)
+        pieces = np.array_split(x, len(x) // _KERNEL_ROWS + 1)
         return shares + np.concatenate([rbf_kernel(piece, anchors, gamma=gamma) @ weights for piece in pieces])
 
     fitted = predict(views.whitened)
@@ -157,7 +158,7 @@ def _by_folds(
 
 
 def _cross_fit(estimator: Classifier, view: Callable[[Views], Array], views: Views, labels: Array) -> HeldOut:
-    x, used, folds = view(views), leading_rows(labels, SETTINGS.zoo_rows), folds_of(labels, views.group)
+    x, used, folds = view(views), leading_rows(labels, _ZOO_ROWS), folds_of(labels, views.group)
     fits, proba = RoughFits(estimator, x[used], labels[used]), np.empty((len(labels), labels.max() + 1))
     trainings = (used & (folds != fold) for fold in np.unique(folds))
     fitted = Parallel()(delayed(fits.fit)(x[rows], labels[rows]) for rows in trainings)

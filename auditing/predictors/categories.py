@@ -8,9 +8,14 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.models.aliases import Array
 
+LEAST_EXAMPLES = 5
+"""A forest cannot learn where a rarer category belongs."""
+SURE = 0.85
+"""Rows in which a forest is less sure follow no rule. A rule's own errors keep the forest short of 1."""
+_MOST_LEVELS = 60
+"""A column with more is not predicted, since every node of a forest keeps a value for each."""
 _ROWS_A_TREE = 4000
 _MOST_PREDICTORS = 40
 
@@ -27,6 +32,10 @@ class PredictedCategories(NamedTuple):
     """The probability of the cell's own category."""
     leading: Array
     """The places of the columns that the forest leans on most."""
+
+    @property
+    def is_contradicted(self) -> Array:
+        return (self.confidence >= SURE) & (self.own <= 1 - SURE)
 
 
 def _out_of_bag(predictors: Array, written: Array, codes: Array, learned: Array, seed: int) -> tuple[Array, Array]:
@@ -64,18 +73,27 @@ def _by_trees_without(forest: RandomForestClassifier, predictors: Array, places:
     return votes / np.maximum(votes.sum(1, keepdims=True), 1)
 
 
-def _predict_column(table: Array, written: Array, place: int, learned: Array, seed: int) -> PredictedCategories:
-    present = table[:, place] >= 0
+def _predict_column(
+    table: Array, written: Array, given: Array, place: int, learned: Array, seed: int
+) -> PredictedCategories:
+    present = given[:, place] >= 0
     predictors, as_written = (np.delete(own[present], place, axis=1) for own in (table, written))
     codes = table[present, place].astype(int)
     held_out, importance = _out_of_bag(predictors, as_written, codes, learned[present], seed)
     leading = np.delete(np.arange(table.shape[1]), place)[np.argsort(-importance)[:4]]
+    # A forest reads a category that it has not learned as whichever has the next code, so there it says nothing.
+    blind = np.bincount(codes, learned[present])[codes] == 0
+    if leading[0] < given.shape[1]:
+        telling = given[present, leading[0]] + 1
+        blind |= (np.bincount(telling)[telling] < LEAST_EXAMPLES) | (telling == 0)
+    held_out[blind] = np.bincount(codes) / len(codes)
     own = held_out[np.arange(len(codes)), codes]
-    return PredictedCategories(place, present, held_out.argmax(1), held_out.max(1), own, leading)
+    return PredictedCategories(place, present, held_out.argmax(1), held_out.max(1) * ~blind, own, leading)
 
 
 def predict_categories(
     codes: Array,
+    filled: Array,
     numbers: Array,
     written: Array,
     wanted: Array,
@@ -83,12 +101,12 @@ def predict_categories(
     rng: np.random.Generator,
     step: Callable[[str], None],
 ) -> list[PredictedCategories]:
-    """`codes` are −1 where missing. `numbers` have no gaps, and their worst cells are replaced; `written` has them."""
-    table, written = (np.column_stack([codes, own]).astype(np.float32) for own in (numbers, written))
+    """`codes` are −1 where missing, and `filled` has guesses. `numbers` lack their worst cells; `written` has them."""
+    table, written = (np.column_stack([filled, own]).astype(np.float32) for own in (numbers, written))
     sizes, highest = (codes[learned] >= 0).sum(0), codes.max(0)
-    learnable = (highest > 0) & (highest < SETTINGS.most_levels) & (sizes >= 2 * SETTINGS.least_examples)
+    learnable = (highest > 0) & (highest < _MOST_LEVELS) & (sizes >= 2 * LEAST_EXAMPLES)
     places = np.flatnonzero(wanted & learnable & (table.shape[1] > 1))
-    jobs = [delayed(_predict_column)(table, written, place, learned, int(rng.integers(2**31))) for place in places]
+    jobs = [delayed(_predict_column)(table, written, codes, at, learned, int(rng.integers(2**31))) for at in places]
     step("predicting the categories")
     columns = []
     # The forests warn of many classes, and of a row that was in every bag.

@@ -5,15 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.conditionals import chunks, condition
-from inlier.auditing.predictors.screening import Screen, moments, regularised
+from inlier.auditing.predictors.screening import ROW_DOF, Screen, moments, regularised
 from inlier.inference.label_noise.folds import FOLDS
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import find_gaps
 from inlier.models.log_space import normalise
 from inlier.models.student_t import log_student, student_weights
 
+_COMPONENT_COUNTS = 1, 3, 3, 8, 8
+"""The mixtures that are averaged. Each size of several has two random starts, to even out their luck."""
+_LEAST_ROWS = 20
+"""For a component. With fewer it would fit the errors themselves."""
 _EM_STEPS = 6
 
 
@@ -51,7 +54,6 @@ def _cluster(
     """Each row's weight in each component: a few steps of k-means from random rows, then of EM."""
     if count == 1:
         return weights[None]
-    dof = SETTINGS.row_dof
     sound = np.minimum(10 * weights, 1)
     centres = z[rng.choice(len(z), count, replace=False, p=weights / weights.sum())]
     for _ in range(4):
@@ -62,13 +64,13 @@ def _cluster(
         parts = _components(z, fill_variance, memberships, floor)
         distances = np.array([np.vecdot((z - c.mean) @ c.precision, z - c.mean) for c in parts])
         offsets = np.array([c.log_weight + np.linalg.slogdet(c.precision)[1] / 2 for c in parts])
-        shares = normalise(offsets[:, None] + log_student(distances, SETTINGS.row_dof, z.shape[1]))[1]
-        memberships = shares * sound * np.minimum(student_weights(distances, dof, z.shape[1]), 1)
+        shares = normalise(offsets[:, None] + log_student(distances, ROW_DOF, z.shape[1]))[1]
+        memberships = shares * sound * np.minimum(student_weights(distances, ROW_DOF, z.shape[1]), 1)
     return memberships
 
 
 def _predict(z: Array, hidden: Array, parts: list[StudentComponent]) -> CellPrediction:
-    gaps, dof = find_gaps(hidden.T), SETTINGS.row_dof
+    gaps, dof = find_gaps(hidden.T), ROW_DOF
     visible = z.shape[1] - hidden.sum(1)
     others = visible[:, None] - ~hidden
     logs, means, variances, whole = [], [], [], []
@@ -81,7 +83,7 @@ def _predict(z: Array, hidden: Array, parts: list[StudentComponent]) -> CellPred
         logs.append(part.log_weight + log_root - (dof + others) / 2 * np.log(rest))
         means.append(given.mean)
         variances.append(given.variance * rest * dof / (dof + others))
-        whole.append(part.log_weight + given.log_root + log_student(given.distance, SETTINGS.row_dof, visible))
+        whole.append(part.log_weight + given.log_root + log_student(given.distance, ROW_DOF, visible))
     shares = normalise(np.array(logs))[1]
     mean = (shares * means).sum(0)
     return CellPrediction(mean, (shares * (variances + (means - mean) ** 2)).sum(0), normalise(np.array(whole))[0])
@@ -109,8 +111,8 @@ def _cross_predict(
 
 def predict_cells(z: Array, screened: Screen, floor: Array, trained: Array, rng: np.random.Generator) -> CellPrediction:
     """The average of mixtures of several sizes, as many as the rows can support."""
-    room = len(trained) / max(SETTINGS.least_rows_a_component, z.shape[1])
-    counts = [count for count in SETTINGS.component_counts if count == 1 or count <= room]
+    room = len(trained) / max(_LEAST_ROWS, z.shape[1])
+    counts = [count for count in _COMPONENT_COUNTS if count == 1 or count <= room]
     (mean, square, log_variance), log_densities = np.zeros((3, *z.shape)), []
     for count in counts:
         one = _cross_predict(z, screened, floor, trained, count, rng)

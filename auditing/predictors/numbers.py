@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.covariates import category_offsets
 from inlier.auditing.predictors.mixtures import predict_cells
 from inlier.auditing.predictors.numeric_columns import NumericColumn
 from inlier.auditing.predictors.screening import Screen, Warped, screen
 from inlier.auditing.predictors.series import Series, SeriesPrediction, predict_in_series, variance_of_a_step
 from inlier.models.aliases import Array
+
+_LEAST_SMOOTH = 0.4
+"""The share of a column that spikes and gaps must leave, for it to be related to the others."""
 
 
 class PredictedNumbers(NamedTuple):
@@ -61,7 +63,7 @@ class NumberPredictor:
         self._judged = ~np.isnan(numbers) & (self._spike_codes < 0) & ~structural
         step = self._each(lambda column, x: column.resolution * np.exp(column.warp.log_slope(x)), self._x)
         self._rounding = step**2 / 24
-        self._joint = joint = np.flatnonzero(self._judged.mean(0) >= SETTINGS.least_smooth_share)
+        self._joint = joint = np.flatnonzero(self._judged.mean(0) >= _LEAST_SMOOTH)
         self._floor = np.median(self._rounding[:, joint], axis=0) + 1e-5
         self._cells = Warped(self._z[:, joint], np.zeros((len(numbers), len(joint))), ~self._judged[:, joint])
         self._screened = screen(self._cells, self._floor, trained) if len(joint) else None

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.warping import Warp, normalising_warp
 from inlier.models.aliases import Array
 
-_LEAST_SPIKE = 5
+_SPIKE_SHARE, _LEAST_SPIKE, _OVER_NEIGHBOURS = 0.08, 5, 3.0
+"""A spike holds enough to distort a smooth density, and towers over its neighbours, unlike the mode of a count."""
 _LEAST_SMOOTH = 10
 
 
@@ -26,8 +26,8 @@ class NumericColumn:
         distinct, counts = np.unique(values, return_counts=True)
         gaps = np.diff(distinct)
         beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-        is_common = counts >= max(SETTINGS.spike_share * len(values), _LEAST_SPIKE)
-        is_spike = is_common & (counts >= SETTINGS.spike_over_neighbours * beside)
+        is_common = counts >= max(_SPIKE_SHARE * len(values), _LEAST_SPIKE)
+        is_spike = is_common & (counts >= _OVER_NEIGHBOURS * beside)
         smooth = values[~np.isin(values, distinct[is_spike])]
         if len(smooth) < _LEAST_SMOOTH:  # Too few to have a shape, so they can be measured only against the spikes.
             smooth = np.append(smooth, distinct[is_spike])

@@ -10,14 +10,19 @@ import numpy as np
 from scipy.special import softmax
 
 from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
-from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.predictors.conditionals import chunks, condition
 from inlier.models.aliases import Array
 from inlier.models.families.missing_cells import find_gaps
 from inlier.models.log_space import normalise
 from inlier.models.student_t import log_student, student_weights
 
-_WILD = 5.0
+ROW_DOF = 8.0
+"""Rows are Student-t, so that one which is unusual all over does not have each of its cells flagged."""
+JUNK_RATE = 0.005
+JUNK_PRIOR = JUNK_RATE, 200, 0.1
+"""The prior rate of junk rows, its weight in rows, and the most that the rate can be while the model suits."""
+_HIDDEN_BEYOND, _WILD = 3.2, 5.0
+"""In sds, given the rest of the row and by itself."""
 _REFITS = 4
 _MOST_HIDDEN = 12
 _LOG_COIN = np.log(0.02)
@@ -79,11 +84,11 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
         mean, scatter = moments(filled, fill_variance, weights)
         precision = np.linalg.inv(regularised(scatter, weights.sum(), floor))
         # At first the bad cells inflate the covariance, so cells are hidden more readily.
-        threshold = SETTINGS.hidden_beyond - 0.4 * (refit == 0)
+        threshold = _HIDDEN_BEYOND - 0.4 * (refit == 0)
         rows = trained if refit < _REFITS - 1 else np.arange(len(cells.z))
         pieces = [_hide(cells.take(chunk), mean, precision, threshold) for chunk in chunks(rows, len(mean))]
         result = Screen(*map(np.concatenate, zip(*pieces, strict=True)))
-        rate = learn_rate(result.log_scrambled, SETTINGS.junk_rate, SETTINGS.junk_prior_rows, SETTINGS.most_junk)
+        rate = learn_rate(result.log_scrambled, *JUNK_PRIOR)
         junk = posterior_proba(rate, result.log_scrambled)
         # Junk must not shape the fit, or the mixtures would give it a component of its own and so excuse it.
         result = result._replace(weights=result.weights * np.maximum(1 - junk, 1e-3))
@@ -92,7 +97,7 @@ def screen(cells: Warped, floor: Array, trained: Array) -> Screen:
 
 
 def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Screen:
-    (rows, columns), dof = cells.z.shape, SETTINGS.row_dof
+    (rows, columns), dof = cells.z.shape, ROW_DOF
     z, hidden, most = cells.z - cells.offset, cells.missing.copy(), min(_MOST_HIDDEN, (columns + 1) // 2)
     filled, fill_variance, weights = z.copy(), np.zeros(z.shape), np.ones(rows)
     share, stands_for = np.ones(z.shape), np.tile(np.arange(columns), (rows, 1))
@@ -103,7 +108,7 @@ def _hide(cells: Warped, mean: Array, precision: Array, threshold: float) -> Scr
         filled[active], fill_variance[active] = np.where(gone, now.mean, values), now.variance * gone
         visible = columns - gone.sum(1)
         weights[active] = np.minimum(student_weights(now.distance, dof, visible), 1)
-        log_good[active] = now.log_root + log_student(now.distance, SETTINGS.row_dof, visible)
+        log_good[active] = now.log_root + log_student(now.distance, ROW_DOF, visible)
         squares = np.where(gone, 0, (values - now.mean) ** 2 / now.variance)
         if before is not None:
             # Its rivals are the cells that looked bad only while it was visible.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.core.ledger import Ledger
+from inlier.auditing.core.table import Table
 from inlier.models.aliases import Array
 from inlier.models.student_t import student_weights
 
@@ -22,11 +22,11 @@ class Series(NamedTuple):
     time: Array | None
 
     @classmethod
-    def of(cls, ledger: Ledger) -> "Series | None":
-        if not (ledger.group or ledger.time):
+    def of(cls, table: Table) -> "Series | None":
+        if not (table.group or table.time):
             return None
-        constant, time = np.zeros(len(ledger.learned), int), ledger.time.x if ledger.time else None
-        group = ledger.group.codes if ledger.group else constant
+        constant, time = np.zeros(len(table), int), table.time.x if table.time else None
+        group = table.group.codes if table.group else constant
         order = np.lexsort((constant if time is None else time, group))
         known = (group >= 0) & (True if time is None else ~np.isnan(time))
         return cls(order[known[order]], group, time)

@@ -11,10 +11,10 @@ import pandas as pd
 from inlier.auditing.assessment import Assessment, Cause
 from inlier.auditing.columns.reading import cells_of
 from inlier.auditing.columns.request import AuditRequest, refuse_size
-from inlier.auditing.core.ledger import named
+from inlier.auditing.core.words import named
 from inlier.auditing.judging import judge_table
+from inlier.auditing.reference.column_changes import OtherUnits
 from inlier.auditing.reference.columns import LEAST_FOR_A_COLUMN, Comparison, compare_columns
-from inlier.auditing.rules.column_changes import OtherUnits
 from inlier.auditing.rules.units import CONVERSIONS
 from inlier.printable import as_text
 from inlier.tables.reading.names import matching_columns

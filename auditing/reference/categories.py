@@ -7,10 +7,10 @@ import pandas as pd
 
 from inlier.auditing.assessment import ColumnFinding
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.core.ledger import named, said
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.column_changes import new_category_proba
-from inlier.auditing.rules.spelling import resembled
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.words import named, said
+from inlier.auditing.reference.column_changes import new_category_proba
+from inlier.auditing.rules.spelling import TIMES_COMMONER, resembled
 from inlier.models.aliases import Array
 from inlier.printable import as_text
 
@@ -58,10 +58,10 @@ def find_new_categories(
         counts = np.bincount(cells.codes[np.diff(cells.codes, prepend=-2) != 0] + 1)[1:]
     flagged: dict[int, float] = {}
     for code, proba in zip(new.tolist(), new_category_proba(counts[new], len(index), usual.counts), strict=True):
-        if proba > SETTINGS.flagged_above:
+        if proba > FLAGGED_ABOVE:
             like = resembled(spellings[code], known) if len(flagged) <= _MOST_CHOICES else None
             # A lone misspelling is a finding about its cell.
-            if like is None or cells.counts[code] > 1 or usual.counts[like] < SETTINGS.times_commoner:
+            if like is None or cells.counts[code] > 1 or usual.counts[like] < TIMES_COMMONER:
                 flagged[code], meant[code] = float(proba), None if like is None else usual.distinct[like]
     strangers = [code for code in flagged if meant[code] is None]
     findings, notes = [], []

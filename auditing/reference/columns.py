@@ -12,10 +12,11 @@ from inlier.auditing.assessment import ColumnFinding
 from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.reading import cells_of, kind_of
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.ledger import MEASURES, said
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.table import MEASURES
+from inlier.auditing.core.words import said
 from inlier.auditing.reference.categories import NewCategories, find_new_categories
-from inlier.auditing.rules.column_changes import (
+from inlier.auditing.reference.column_changes import (
     Move,
     OtherUnits,
     emptied_proba,
@@ -44,7 +45,7 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
 
     def flag(self, name: Any, proba: float, source: str, reason: str, value: Any = None, expected: Any = None) -> bool:
-        if flagged := proba > SETTINGS.flagged_above:
+        if flagged := proba > FLAGGED_ABOVE:
             self.findings.append(ColumnFinding(name, value, expected, min(proba, SURE), source, reason))
         return flagged
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from inlier.auditing.assessment import Assessment
 from inlier.auditing.columns.cells import without_blanks
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
 from inlier.models.aliases import Array
 from inlier.tables.reading.numbers import cell_numbers
 
@@ -83,7 +83,7 @@ class RelatedColumns:
         """The duplicates and the rows that they repeat, by position, with one number for equal cells."""
         duplicates = self._assessment.duplicates
         assert duplicates is not None
-        copies = np.flatnonzero(duplicates.proba > SETTINGS.flagged_above)
+        copies = np.flatnonzero(duplicates.proba > FLAGGED_ABOVE)
         rows = np.union1d(copies, duplicates.first[copies])
         codes = [pd.factorize(column.astype(str))[0] for _, column in self._assessment.table.iloc[rows].items()]
         return pd.DataFrame(np.column_stack(codes), rows)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Assessment
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import DOUBTFUL_ABOVE, FLAGGED_ABOVE
 from inlier.auditing.display import written
 from inlier.models.aliases import Array
 
@@ -38,9 +38,9 @@ def cell_map(assessment: Assessment) -> dict[str, Any]:
 
 
 def _lane(kind: str, name: object, proba: Array, starts: Array, many: int) -> dict[str, Any]:
-    flagged = np.add.reduceat(proba > SETTINGS.flagged_above, starts, dtype=int)
+    flagged = np.add.reduceat(proba > FLAGGED_ABOVE, starts, dtype=int)
     shades = {
-        "doubtful": (flagged == 0) & (np.maximum.reduceat(proba, starts) > SETTINGS.doubtful_above),
+        "doubtful": (flagged == 0) & (np.maximum.reduceat(proba, starts) > DOUBTFUL_ABOVE),
         "flagged": (flagged > 0) & (flagged < many),
         "many": flagged >= many,
     }

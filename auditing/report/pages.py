@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 
 from inlier.auditing.assessment import Assessment
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import DOUBTFUL_ABOVE
 from inlier.auditing.display import written
 from inlier.auditing.report import maps, wording
 from inlier.auditing.report.excerpts import varied_findings
@@ -66,7 +66,7 @@ def write_page(
         kinds=wording.columns_by_kind(assessment),
         has_key=bool(assessment.key),
         reference_rows=assessment.reference_rows,
-        doubtful_above=SETTINGS.doubtful_above,
+        doubtful_above=DOUBTFUL_ABOVE,
         confusion=maps.confusion_grid(assessment.labels.confusion) if assessment.labels else None,
     )
     with staged([path]) as (draft,):

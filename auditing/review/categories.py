@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from inlier.auditing.core.ledger import said
+from inlier.auditing.core.words import said
 from inlier.auditing.review.cell_values import value_bits
 from inlier.auditing.review.locating import as_shown
 from inlier.tables.reading.errors import quoted

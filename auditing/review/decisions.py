@@ -22,7 +22,7 @@ from inlier.tables.reading.table import file_format, read_bytes
 from inlier.tables.reading.workbook import read_workbook
 
 _NEEDED = ("decision", "fingerprint")
-COLUMNS = ("kind", "row", "column", "value", "expected", "probability", "reason", "source", "key", *_NEEDED)
+COLUMNS = ("kind", "row", "column", "value", "expected", "probability", "reason", "source", "exact", "key", *_NEEDED)
 DECISIONS = ("keep", "blank", "replace", "drop")
 KINDS = ("cell", "label", "row", "duplicate", "column")
 _APOSTROPHE = re.compile(r"^'(?=[=+\-@])")

@@ -1,1 +1,1 @@
-"""Models of a good value that can be said in a sentence, such as "a column has no gap before its last value"."""
+"""Models of a good value that can be said in a sentence. Each file has a rule, and a function that learns it."""

@@ -1,144 +1,129 @@
-"""The rule that one column is a sum, a difference or a product of others, to within rounding."""
+"""The rule that one column is a sum, a difference, a product or a ratio of others."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule, put_numbers
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import Field, Table
+from inlier.auditing.core.words import said
 from inlier.auditing.predictors.warping import normalising_warp
-from inlier.auditing.rules.arithmetic_search import PROBES, Equation, propose
-from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
-from inlier.auditing.rules.stand_ins import explained
 from inlier.models.aliases import Array
 from inlier.models.student_t import log_student
 
-SOURCE = "arithmetic"
-_ROWS, _LEAST_ROWS, _MOST_EXTRA_TERMS = 4_000, 12, 6
-_NEAR_MISS = 3
-"""Within this many times the rounding, a miss may come from parts that were rounded twice."""
+_LOG_ODDS_OF_THE_RESULT = 1.5
+"""That a total is the wrong cell, and not a given one of its terms. Where nothing tells, it is the one to mend."""
+_ROWS = 4_000
 
 
-class Identity(NamedTuple):
-    formula: Equation
-    steps: Array
-    """Each column's rounding, as far as it shows in this formula."""
-    proba: float
+class Addend(NamedTuple):
+    """A number, times some columns and over others."""
 
-    def misses(self, x: Array) -> Array:
-        """False where a cell is missing."""
-        off = np.abs(x[:, self.formula.target] - self.formula.value(x))
-        return off > _NEAR_MISS * self.formula.rounding(x, self.steps)
+    factor: float
+    times: tuple[Any, ...] = ()
+    over: tuple[Any, ...] = ()
 
+    def value(self, table: Table) -> Array:
+        value = np.full(len(table), float(self.factor))
+        for name in self.times:
+            value *= table[name].x
+        for name in self.over:
+            value /= np.where(table[name].x == 0, np.nan, table[name].x)
+        return value
 
-def check_arithmetic(ledger: Ledger) -> None:
-    columns, rows = ledger.of_kind(*MEASURES, "date"), ledger.sample(_ROWS)
-    if len(columns) < 3 or len(rows) < _LEAST_ROWS:
-        return
-    x, steps = np.column_stack([column.x[rows] for column in columns]), np.array([column.step for column in columns])
-    shuffled = np.random.default_rng(0).permutation(x)
-    probes = np.nan_to_num(shuffled[np.argsort(np.isnan(shuffled).sum(1), kind="stable")[:PROBES]])
-    categories = np.array([column.codes[rows] for column in ledger.of_kind("category")], int).reshape(-1, len(rows)).T
-    identities: list[Identity] = []
-    for formula in propose(probes, steps):
-        if _is_new(formula, identities) and (found := _tested(_completed(formula, x, steps), x, steps, categories)):
-            identities += [found] if _is_new(found.formula, identities) else []
-    if identities:
-        _enter(ledger, columns, identities)
+    def without(self, name: Any) -> "Addend":
+        return Addend(self.factor, *(tuple(one for one in names if one != name) for names in (self.times, self.over)))
 
-
-def _is_new(formula: Equation, identities: list[Identity]) -> bool:
-    """Whether it does not follow from the known ones. Products are sums of logs."""
-    alike = [one.formula for one in identities if (one.formula.factor is None) == (formula.factor is None)]
-    if any(set(one.columns) < set(formula.columns) for one in alike):
-        return False  # The further terms cancel, or hide in the rounding.
-    rows = np.zeros((len(alike) + 1, 1 + max(max(one.columns) for one in [formula, *alike])))
-    for row, one in zip(rows, [formula, *alike], strict=True):
-        row[one.columns] = -1, *one.signs
-    return bool(np.linalg.matrix_rank(rows) == len(rows))
+    def __str__(self) -> str:
+        """Without its sign."""
+        size, times, over = abs(self.factor), [*map(said, self.times)], [*map(said, self.over)]
+        if times and size == 0.01:
+            over.append("100")
+        elif size != 1 or not times:
+            times.append(f"{size:.15g}")
+        return " / ".join([" × ".join(times), *over])
 
 
-def _completed(formula: Equation, x: Array, steps: Array) -> Equation:
-    """With the terms that are nearly always 0 or blank, such as a late fee, which the probes cannot show."""
-    for _ in range(_MOST_EXTRA_TERMS if formula.factor is None else 0):
-        off, allowed = x[:, formula.target] - formula.value(x), formula.rounding(x, steps)
-        off, allowed, cells = off[~np.isnan(off), None], allowed[~np.isnan(off), None], np.nan_to_num(x[~np.isnan(off)])
-        misses = np.array([(np.abs(off - sign * cells) > allowed).sum(0) for sign in (1, -1)])
-        misses[:, formula.columns] = len(x)
-        side, column = np.unravel_index(misses.argmin(), misses.shape)
-        if misses[side, column] >= (np.abs(off) > allowed).sum():
-            break
-        formula = formula._replace(terms=(*formula.terms, int(column)), signs=(*formula.signs, 1 - 2 * int(side)))
-    return formula
+def sum_in_words(terms: tuple[Addend, ...]) -> str:
+    return " ".join(f"{'−' if term.factor < 0 else '+'} {term}" for term in terms).removeprefix("+ ")
 
 
-def _tested(formula: Equation, x: Array, steps: Array, categories: Array) -> Identity | None:
-    whole = ~np.isnan(x[:, formula.columns]).any(1)
-    x, categories = x[whole], categories[whole]
-    if len(x) < _LEAST_ROWS:
-        return None
-    value, target = formula.value(x), x[:, formula.target]
-    off = np.abs(target - value)
-    # Whole numbers are exact counts, unless many rows show that they were rounded.
-    counted = np.where(steps >= 1, 0, steps)
-    if (off <= formula.rounding(x, counted)).mean() >= 0.9:
-        steps = counted
-    allowed = formula.rounding(x, steps)
-    broken = off > allowed
-    count = int(broken.sum())
-    shuffled = np.random.default_rng(0).permutation(len(x))
-    chance = float((np.abs(target[shuffled] - value) > allowed).mean())
-    if not beyond_chance(len(x), count, chance, x.shape[1] ** 3):
-        return None
-    proba = float(posterior_proba(SETTINGS.rule_prior, log_ratio_of_a_rule(len(x), count, chance)))
-    identity = Identity(formula, steps, proba)
-    misses = identity.misses(x)
-    # Noise makes mostly near misses, and a slip seldom does. Misses that one category explains follow another rule.
-    noisy = (broken & ~misses).sum() > max(misses.sum(), 0.02 * len(x))
-    excused = misses.any() and explained(misses, categories)
-    return None if proba <= SETTINGS.flagged_above or noisy or excused else identity
+@dataclass(frozen=True)
+class Equation(Rule):
+    """The result is the sum of the terms, rounded to its own last decimal place. No column comes twice."""
 
+    source = "arithmetic"
+    result: Any
+    terms: tuple[Addend, ...]
+    within: float = 0.0
+    """A further allowance, for parts that were rounded."""
+    is_relative: bool = False
+    """Whether that is a share of the result."""
+    holds: float = 1.0
 
-def _text(formula: Equation, columns: list[Field]) -> str:
-    """The right-hand side."""
-    names = [str(columns[term]) for term in formula.terms]
-    if formula.factor is not None:
-        return " × ".join(names) + {1.0: "", 100.0: " × 100", 0.01: " / 100"}[formula.factor]
-    signed = sorted(zip(formula.signs, names, strict=True), key=lambda term: -term[0])
-    text = " ".join(f"{'+' if sign > 0 else '−'} {name}" for sign, name in signed)
-    return f"{formula.whole:g} {text}" if formula.whole else text.removeprefix("+ ")
+    @property
+    def columns(self) -> list[Any]:
+        return [self.result, *(name for term in self.terms for name in (*term.times, *term.over))]
 
+    @property
+    def text(self) -> str:
+        within = f"{100 * self.within:.12g}%" if self.is_relative else f"{self.within:.12g}"
+        return f"{said(self.result)} = {sum_in_words(self.terms)}" + (f" within {within}" if self.within else "")
 
-def _enter(ledger: Ledger, columns: list[Field], identities: list[Identity]) -> None:
-    used = sorted({place for one in identities for place in one.formula.columns})
-    x = np.zeros((len(ledger.learned), len(columns)), order="F")
-    for place in used:
-        x[:, place] = columns[place].x
-    # A cell that is in two identities breaks both, and one that obeys another is sound.
-    standing = np.zeros(x.shape, np.int8)
-    for identity in identities:
-        formula, misses = identity.formula, identity.misses(x)
-        whole = ~np.isnan(x[:, formula.columns]).any(1)
-        standing[:, formula.columns] += (np.where(misses, 1, -1) * whole).astype(np.int8)[:, None]
-        text = f"{columns[formula.target]} = {_text(formula, columns)}"
-        ledger.rules.append(Rule(SOURCE, text, int(whole.sum()), int((whole & ~misses).sum())))
-        if not ledger.derived.intersection(columns[term] for term in formula.terms):
-            ledger.derived.add(columns[formula.target])
-        for place in formula.columns:
-            ledger.judge(columns[place])
-    for identity in identities:
-        if len(rows := np.flatnonzero(identity.misses(x))):
-            _blame(ledger, columns, identity, x, rows, standing[rows])
+    @property
+    def derives(self) -> tuple[Any, ...]:
+        return (self.result,)
 
+    def solved(self, table: Table, name: Any) -> Array:
+        """The value of one column that the others give; NaN where they give none."""
+        if name == self.result:
+            return np.sum([term.value(table) for term in self.terms], axis=0)
+        own = next(term for term in self.terms if name in (*term.times, *term.over))
+        left = table[self.result].x - sum(term.value(table) for term in self.terms if term is not own)
+        top, bottom = left, own.without(name).value(table)
+        if name in own.over:
+            top, bottom = bottom, top
+        return top / np.where(bottom == 0, np.nan, bottom)
 
-def _implied(formula: Equation, x: Array) -> Array:
-    """For each of the formula's columns, the value that would mend each row."""
-    target, value, cells = x[:, [formula.target]], formula.value(x)[:, None], x[:, formula.terms]
-    if formula.factor is None:
-        return np.hstack([value, cells + (target - value) * np.array(formula.signs)])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.hstack([value, target / (formula.factor * cells[:, ::-1])])
+    def allowed(self, table: Table) -> Array:
+        """How far apart the two sides may be."""
+        result = table[self.result]
+        size = np.abs(result.x) + sum(np.abs(term.value(table)) for term in self.terms)
+        within = self.within * (np.abs(result.x) if self.is_relative else 1)
+        return np.maximum(result.step / 2, within) + size * (1e-12 if result.step else 2e-7)  # It may be a float32.
+
+    def off(self, table: Table) -> Array:
+        return np.abs(table[self.result].x - self.solved(table, self.result))
+
+    def _corrects(self, name: Any) -> bool:
+        """Dividing by a rounded result would give a factor only roughly."""
+        is_sum = all(len(term.times) <= 1 and not term.over for term in self.terms)
+        return name == self.result or (is_sum and not self.within)
+
+    def implied(self, table: Table, name: Any, rows: Array) -> Array | None:
+        return self.solved(table.take(rows), name) if self._corrects(name) else None
+
+    def judge(self, table: Table) -> Breaches:
+        off, allowed = self.off(table), self.allowed(table)
+        rows = np.flatnonzero(off > allowed)
+        broken, result = table.take(rows), table[self.result]
+        sums, suspects = self.solved(broken, self.result), []
+        for name in self.columns:
+            mended = self.solved(broken, name)
+            weight = _log_plausibility(table[name], broken[name].x, mended) if len(rows) else 0.0
+            # A factor that comes out as a value which the column has is a correction too.
+            exact = self._corrects(name) | (table[name].codes_of(mended.round(9)) >= 0)
+
+            def reason(at: int, is_term: bool = name != self.result) -> str:
+                but = f", but {result} is {result.number(result.x[rows[at]])}" if is_term else ""
+                return f"{sum_in_words(self.terms)} is {result.number(sums[at])}{but}"
+
+            weight += _LOG_ODDS_OF_THE_RESULT * (name == self.result)
+            suspects.append(Suspect(name, reason, mended, exact, weight=weight))
+        # A factor that is multiplied by 0 could be anything.
+        confirmed = {name: (off <= allowed) & ~np.isnan(self.solved(table, name)) for name in self.columns}
+        return Breaches(~np.isnan(off), rows, self.holds, suspects, confirmed)
 
 
 def _log_plausibility(column: Field, given: Array, implied: Array) -> Array:
@@ -146,8 +131,8 @@ def _log_plausibility(column: Field, given: Array, implied: Array) -> Array:
     values = column.x[~np.isnan(column.x)]
     values = values[:: len(values) // _ROWS + 1]
     warp, possible = normalising_warp(values), np.isfinite(implied)
-    implied = np.where(possible, implied, given)
-    possible &= (implied >= 0) | (np.quantile(values, 0.005) < 0)
+    implied, may_be_negative = np.where(possible, implied, given), np.quantile(values, 0.005) < 0
+    possible &= (implied >= 0) | may_be_negative
     possible &= (column.step < 1) | (np.abs(implied - implied.round()) < 0.02)
 
     def log_margin(numbers: Array) -> Array:
@@ -157,26 +142,5 @@ def _log_plausibility(column: Field, given: Array, implied: Array) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         power = np.log10(np.abs(given / implied))
     point_slipped = np.abs(power - power.round().clip(-6, 6)) < 1e-3
-    return log_margin(implied) - log_margin(given) + 6 * point_slipped - 30 * ~possible
-
-
-def _blame(ledger: Ledger, columns: list[Field], identity: Identity, x: Array, rows: Array, standing: Array) -> None:
-    """One cell for each broken row: the result, unless the numbers point to a term."""
-    formula = identity.formula
-    implied = _implied(formula, x[rows])
-    scores = 8.0 * standing[:, formula.columns]
-    for at, place in enumerate(formula.columns):
-        scores[:, at] += _log_plausibility(columns[place], x[rows, place], implied[:, at])
-    scores[:, 0] += SETTINGS.log_odds_of_the_result
-    sums, result, right = implied[:, 0], columns[formula.target], _text(formula, columns)
-    for at, place in enumerate(formula.columns):
-        column, chosen = columns[place], np.flatnonzero(scores.argmax(1) == at)
-
-        def explain(which: int, at: int = at, column: Field = column, chosen: Array = chosen) -> tuple[object, str]:
-            row, mended = chosen[which], implied[chosen[which], at]
-            but = f", but {result} is {result.number(x[rows[row], formula.target])}" if at > 0 else ""
-            return column.spell(mended) if np.isfinite(mended) else None, f"{right} is {result.number(sums[row])}{but}"
-
-        ledger.blame(column, rows[chosen], min(identity.proba, SETTINGS.groups_that_follow), SOURCE, explain)
-        x[rows[chosen], place] = np.nan
-        put_numbers(column, rows[chosen], np.nan)
+    impossible = (given < 0) & ~may_be_negative
+    return log_margin(implied) - log_margin(given) + 6 * (point_slipped | impossible) - 30 * ~possible

@@ -17,7 +17,7 @@ _MOST_PROPOSED = 300
 _FACTORS = (1.0, 100.0, 0.01)
 
 
-class Equation(NamedTuple):
+class ProposedEquation(NamedTuple):
     """target = whole + the sum of sign × term; or, given a factor, that times the product of the terms."""
 
     target: int
@@ -42,7 +42,7 @@ class Equation(NamedTuple):
         return steps[self.target] / 2 + spread + float32_error + 1e-12 * np.abs(x[:, self.columns]).sum(1)
 
 
-def propose(probes: Array, steps: Array) -> list[Equation]:
+def propose(probes: Array, steps: Array) -> list[ProposedEquation]:
     """Simplest first. `probes` are rows with no gaps."""
     width = probes.shape[1]
     pairs = np.column_stack(np.triu_indices(width, 1))
@@ -64,7 +64,7 @@ def propose(probes: Array, steps: Array) -> list[Equation]:
 
 def _matches(
     probes: Array, steps: Array, terms: Array, signs: tuple[int, ...], factor: float | None
-) -> Iterator[Equation]:
+) -> Iterator[ProposedEquation]:
     for part in np.array_split(terms, len(terms) * probes.shape[1] // 2_000_000 + 1):
         cells = probes[:, part]
         values = cells @ np.array(signs, float) if factor is None else factor * cells.prod(2)
@@ -76,12 +76,12 @@ def _matches(
         allowed = steps[target] / 2 + np.broadcast_to(spread, values.shape)[:, which] + 2e-7 * np.abs(values[:, which])
         obey = (np.abs(values[:, which] - probes[:, target]) <= allowed).mean(0) >= 0.75
         for at in np.flatnonzero(obey)[: 20 * _MOST_PROPOSED]:
-            formula = Equation(int(target[at]), tuple(map(int, part[which[at]])), signs, factor)
-            if _every_term_matters(formula, probes, allowed[:, at]):
-                yield formula
+            proposal = ProposedEquation(int(target[at]), tuple(map(int, part[which[at]])), signs, factor)
+            if _every_term_matters(proposal, probes, allowed[:, at]):
+                yield proposal
 
 
-def _shares(probes: Array, steps: Array) -> Iterator[Equation]:
+def _shares(probes: Array, steps: Array) -> Iterator[ProposedEquation]:
     """Columns side by side that add up to 1 or 100. The last is what the others leave."""
     sums, halves = (np.cumsum(np.insert(part, 0, 0, axis=-1), axis=-1) for part in (probes, steps / 2))
     for length in range(2, min(probes.shape[1], _LONGEST_RUN) + 1):
@@ -90,9 +90,9 @@ def _shares(probes: Array, steps: Array) -> Iterator[Equation]:
         for whole in 1.0, 100.0:
             for first in np.flatnonzero((np.abs(totals - whole) <= np.minimum(allowed, whole / 20)).mean(0) >= 0.75):
                 terms = tuple(range(first, first + length - 1))
-                formula = Equation(int(first) + length - 1, terms, (-1,) * len(terms), None, whole)
-                if (probes[:, formula.columns] != 0).any(0).all():
-                    yield formula
+                proposal = ProposedEquation(int(first) + length - 1, terms, (-1,) * len(terms), None, whole)
+                if (probes[:, proposal.columns] != 0).any(0).all():
+                    yield proposal
 
 
 def _nearest(probes: Array, values: Array, terms: Array, block: int) -> Array:
@@ -104,10 +104,10 @@ def _nearest(probes: Array, values: Array, terms: Array, block: int) -> Array:
     return np.arange(len(terms)) * probes.shape[1] + likeness.argmax(1)
 
 
-def _every_term_matters(formula: Equation, probes: Array, allowed: Array) -> bool:
+def _every_term_matters(proposal: ProposedEquation, probes: Array, allowed: Array) -> bool:
     """Against a term that is within rounding of nothing, and a relation that holds between any two rows."""
-    value, cells = formula.value(probes), probes[:, formula.terms]
-    if (np.abs(np.roll(value, 1) - probes[:, formula.target]) > allowed).mean() < 0.3:
+    value, cells = proposal.value(probes), probes[:, proposal.terms]
+    if (np.abs(np.roll(value, 1) - probes[:, proposal.target]) > allowed).mean() < 0.3:
         return False
-    effects = np.abs(cells if formula.factor is None else value[:, None] - cells * formula.factor)
+    effects = np.abs(cells if proposal.factor is None else value[:, None] - cells * proposal.factor)
     return bool(((effects > 0).mean(0) >= 0.1).all())

@@ -1,35 +1,100 @@
 """The rules of a date: it lies within its column's span, keeps a sorted column's order, and agrees with its parts."""
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.core.bayes_rule import learn_rate, posterior_proba
-from inlier.auditing.core.ledger import Field, Ledger, Rule, put_numbers
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, learn_rate
+from inlier.auditing.core.patterns import beyond_chance, proba_of_a_rule
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import Table
+from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 from inlier.tables.calendar import from_parts, parts, swapped
 
 _LEAST_DATES = 12
-_LEAST_SPAN = 30.0
+_LEAST_SPAN, _CENTURY = 30.0, 36_524.25
+_STRAY_PRIOR = 0.08
+"""That a date beyond a gap is wrong. It is flagged from about two spans away, and nearer if a slip explains it."""
 _SWAP = "day and month swapped"
 _WIDEST_ZONE = 14 / 24
 _TURN = {"year": 31, "quarter": 10, "month": 5, "day": 1}
 
 
-def check_dates(ledger: Ledger) -> None:
-    for column in ledger.of_kind("date"):
-        ledger.judge(column)
-        if len(known := column.x[ledger.learned & ~np.isnan(column.x)]) >= _LEAST_DATES:
-            _check_span(ledger, column, np.sort(known))
-            _check_sequence(ledger, column)
+@dataclass(frozen=True)
+class DayFirstOrLast(Rule):
+    source = "date"
+    column: Any
+
+    def judge(self, table: Table) -> Breaches:
+        column = table[self.column]
+        assert column.readings is not None
+        mended = np.append(column.readings, np.nan)[column.codes]
+        rows = np.flatnonzero(np.isnan(column.x) & ~np.isnan(mended))
+        reason = "it is a date only with day and month the other way round from the rest of the column"
+        return Breaches(column.codes >= 0, rows, 1.0, [Suspect(self.column, lambda _: reason, mended[rows])])
 
 
-def _span(dates: Array) -> tuple[float, float]:
-    """The central dates, and all that follow on from them with no wide gap."""
-    low, high = len(dates) // 10, len(dates) - 1 - len(dates) // 10
-    wide = np.flatnonzero(np.diff(dates) > max((dates[high] - dates[low]) / 3, _LEAST_SPAN / 2))
-    return dates[max(wide[wide < low] + 1, default=0)], dates[min(wide[wide >= high], default=len(dates) - 1)]
+def learn_day_orders(table: Table) -> list[Rule]:
+    return [DayFirstOrLast(column.name) for column in table.of_kind("date") if column.readings is not None]
+
+
+@dataclass(frozen=True)
+class DateSpan(Rule):
+    """A good date beyond the span has a tail that falls as the square of the distance. A slip lands anywhere."""
+
+    source = "date"
+    column: Any
+    low: float
+    high: float
+    edges: tuple[float, float]
+    """The widths of the first and of the last twentieth of the dates. They are small where the dates end sharply."""
+
+    @property
+    def months(self) -> tuple[float, float]:
+        """The span in whole months, since its first and last day are cells of good rows, such as a date of birth."""
+        year, month, _ = parts(np.array([self.low, self.high]))
+        years, months = np.divmod(12 * year + month - np.array([1, 0]), 12)
+        first, after = from_parts(years, months + 1, np.ones(2))
+        return first, after
+
+    @property
+    def _span(self) -> str:
+        years, months, _ = parts(np.array([self.low, self.high]))
+        return " to ".join(f"{year:04.0f}-{month:02.0f}" for year, month in zip(years, months, strict=True))
+
+    @property
+    def text(self) -> str:
+        return f"{said(self.column)} runs from {self._span}"
+
+    def judge(self, table: Table) -> Breaches:
+        column, low, high, (first, after) = table[self.column], self.low, self.high, self.months
+        rows, width = np.flatnonzero((column.x < first) | (column.x >= after)), max(high - low, _LEAST_SPAN)
+        x = column.x[rows]
+        if table.start:  # A new batch follows its reference, so later dates are no surprise there.
+            high = max(high, np.nanmedian(np.append(column.x[table.start :], high)) + width)
+        year, month, day = parts(x)
+        centuries = 100 * np.round(((low + high) / 2 - x) / _CENTURY)
+        repairs = np.array([swapped(x), from_parts(year + centuries, month, day) + x % 1])
+        fits = (repairs >= low - 1) & (repairs <= high + 1)
+        distance = np.maximum(_widest_gap(x - high), _widest_gap(low - x))
+        log_ratio = 2 * np.log1p(distance / width)
+        # An honest date fits when swapped if its day is one of the span's months. The others tell if these are swaps.
+        as_swap = np.where(fits[0], log_ratio - np.log(min(width / 365, 1) * 12 / 30.4), -np.inf)
+        swaps = learn_rate(as_swap[np.unique(np.floor(x), return_index=True)[1]], _STRAY_PRIOR / 3, 10, 0.9)
+        as_swap += np.log(swaps / (1 - swaps) / _STRAY_PRIOR)
+        as_century = np.where(fits[1], 2 * np.log1p(distance / np.where(x < low, *self.edges)) + 1, -np.inf)
+        causes = np.where(fits[0], f"; it fits with {_SWAP}", np.where(fits[1], "; it fits in another century", ""))
+        suspect = Suspect(
+            self.column,
+            lambda at: f"the other dates run from {self._span}{causes[at]}",
+            np.where(fits[0], repairs[0], np.where(fits[1], repairs[1], np.nan)),
+            log_ratio=np.where(distance > 0, np.max([log_ratio, as_swap, as_century], axis=0), -np.inf),
+            evident=fits.any(0),
+        )
+        return Breaches(~np.isnan(column.x), rows, _STRAY_PRIOR, [suspect])
 
 
 def _widest_gap(beyond: Array) -> Array:
@@ -38,83 +103,107 @@ def _widest_gap(beyond: Array) -> Array:
     return np.maximum.accumulate(np.diff(steps, prepend=0))[places[:-1]]
 
 
-def _check_span(ledger: Ledger, column: Field, known: Array) -> None:
-    """A good date beyond the span has a tail that falls as the square of the distance. A slip lands anywhere."""
-    low, high = _span(known)
-    rows, width = np.flatnonzero((column.x < low) | (column.x > high)), max(high - low, _LEAST_SPAN)
-    x = column.x[rows]
-    # A new batch follows its reference, so later dates are no surprise there.
-    if not ledger.learned.all():
-        high = max(high, np.nanmedian(np.append(column.x[~ledger.learned], high)) + width)
-    year, month, day = parts(x)
-    centuries = 100 * np.round((parts(np.array([(low + high) / 2]))[0] - year) / 100)
-    repairs = np.array([swapped(x), from_parts(year + centuries, month, day) + x % 1])
-    fits = (repairs >= low - 1) & (repairs <= high + 1)
-    mended = np.where(fits[0], repairs[0], np.where(fits[1], repairs[1], np.nan))
-    distance = np.maximum(_widest_gap(x - high), _widest_gap(low - x))
-    log_ratio = 2 * np.log1p(distance / width)
-    # An honest date fits when swapped if its day is one of the span's months. The others tell if these are swaps.
-    as_swap = np.where(fits[0], log_ratio - np.log(min(width / 365, 1) * 12 / 30.4), -np.inf)
-    swaps = learn_rate(as_swap[np.unique(np.floor(x), return_index=True)[1]], SETTINGS.stray_date_prior / 3, 10, 0.9)
-    stray = posterior_proba(SETTINGS.stray_date_prior, log_ratio + 3 * fits[1])
-    proba = np.maximum(stray, posterior_proba(swaps, as_swap)) * (distance > 0)
-    # In months, since the first and the last day are cells of good rows, such as someone's date of birth.
-    years, months, _ = parts(np.array([known[known >= low][0], known[known <= high][-1]]))
-    span = " to ".join(f"{one:04.0f}-{its_month:02.0f}" for one, its_month in zip(years, months, strict=True))
-
-    def explain(at: int) -> tuple[object, str]:
-        cause = f"; it fits with {_SWAP}" if fits[0, at] else "; it fits in another century" if fits[1, at] else ""
-        return None if np.isnan(mended[at]) else column.spell(mended[at]), f"the other dates run from {span}{cause}"
-
-    present, new = int((~np.isnan(column.x)).sum()), ledger.blame(column, rows, proba, "date", explain)
-    ledger.rules.append(Rule("date", f"{column} runs from {span}", present, present - int(new.sum())))
-    put_numbers(column, rows[new], mended[new])
+def _last_of_the_span(dates: Array) -> tuple[float, float]:
+    """Of rising dates: the last that follows on from the central ones with no wide gap, and the edge's width."""
+    inner, twentieth = len(dates) // 10, max(len(dates) // 20, _LEAST_DATES // 2)
+    at = np.arange(len(dates) - 1 - inner, len(dates))
+    edges, gaps = (dates[at] - dates[at - twentieth]).clip(_LEAST_SPAN / 2), np.diff(dates[at], append=np.inf)
+    wide = gaps > max((dates[at[0]] - dates[inner]) / 3, _LEAST_SPAN / 2)
+    # A narrower gap will do where the dates end sharply, and those beyond would lie among them a century earlier.
+    late = (gaps > edges) & (dates[at] + gaps - _CENTURY >= dates[0] - edges) & (dates[-1] - _CENTURY <= dates[at])
+    end = (wide | late).argmax()
+    return dates[at[end]], edges[end]
 
 
-def _check_sequence(ledger: Ledger, column: Field) -> None:
+def learn_spans(table: Table) -> list[Rule]:
+    rules: list[Rule] = []
+    for column in table.of_kind("date"):
+        if len(dates := np.sort(column.x[table.learned & ~np.isnan(column.x)])) >= _LEAST_DATES:
+            (low, first), (high, last) = _last_of_the_span(-dates[::-1]), _last_of_the_span(dates)
+            rules.append(DateSpan(column.name, -low, high, (first, last)))
+    return rules
+
+
+@dataclass(frozen=True)
+class SortedDates(Rule):
     """Where the table is sorted by date, one that is out of place and fits there when swapped was swapped."""
-    rows = np.flatnonzero(~np.isnan(column.x))
-    x = column.x[rows]
-    if (np.diff(x) >= 0).mean() < 0.85 and (np.diff(x) <= 0).mean() < 0.85:
-        return
-    window = pd.Series(x).rolling(5, min_periods=1).median().to_numpy()
-    sides = np.sort([np.append(x[1], window[:-1]), np.append(window[5:], np.full(5, window[-1]))], axis=0)
-    mended, tolerance = swapped(x), 1 + 3 * np.median(np.abs(np.diff(x)))
-    inside = [(sides[0] - tolerance <= date) & (date <= sides[1] + tolerance) for date in (x, mended)]
-    at = np.flatnonzero(~inside[0] & inside[1] & (sides[1] - sides[0] < np.abs(mended - x) / 2))
-    # An honest date that is out of place would seldom fit when swapped.
-    log_ratio = np.log(365 / (sides[1] - sides[0] + 2 * tolerance)[at]) + np.log(3)
-    proba = posterior_proba(SETTINGS.stray_date_prior, log_ratio)
 
-    def explain(which: int) -> tuple[object, str]:
-        near = column.number(sides[0, at[which]])
-        return column.spell(mended[at[which]]), f"the rows around it are from about {near}; it fits with {_SWAP}"
+    source = "date"
+    column: Any
 
-    new = ledger.blame(column, rows[at], proba, "date", explain)
-    put_numbers(column, rows[at[new]], mended[at[new]])
-
-
-def check_parts(ledger: Ledger) -> None:
-    """A column that holds a date's year, quarter, month or day."""
-    sample, others = ledger.sample(300), ledger.of_kind("count", "levels", "quantity", "category", "code")
-    others = [column for column in others if column.numbers is not None]
-    dates = ledger.of_kind("date")[:20]
-    candidates = [(date, part, values) for date in dates for part, values in _named_parts(date.x[sample]).items()]
-    for column in others:
-        fits = {}
-        for date, part, values in candidates:
-            both = ~np.isnan(values + column.x[sample])
-            differ = (values != column.x[sample])[both]
-            if differ.sum() < 0.1 * both.sum() and _is_telling(part, values[both], differ):
-                fits[date, part] = differ.mean()
-        if fits:  # An order's year is mostly its delivery's too, so only the best fit is a rule.
-            _check_part(ledger, *min(fits, key=fits.__getitem__), column)
+    def judge(self, table: Table) -> Breaches:
+        column = table[self.column]
+        rows = np.flatnonzero(~np.isnan(column.x))
+        x = column.x[rows]
+        window = pd.Series(x).rolling(5, min_periods=1).median().to_numpy()
+        sides = np.sort([np.append(x[1], window[:-1]), np.append(window[5:], np.full(5, window[-1]))], axis=0)
+        mended, tolerance = swapped(x), 1 + 3 * np.median(np.abs(np.diff(x)))
+        inside = [(sides[0] - tolerance <= date) & (date <= sides[1] + tolerance) for date in (x, mended)]
+        found = np.flatnonzero(~inside[0] & inside[1] & (sides[1] - sides[0] < np.abs(mended - x) / 2))
+        suspect = Suspect(
+            self.column,
+            lambda at: f"the rows around it are from about {column.number(sides[0, found[at]])}; it fits with {_SWAP}",
+            mended[found],
+            # An honest date that is out of place would seldom fit when swapped.
+            log_ratio=np.log(3 * 365 / (sides[1] - sides[0] + 2 * tolerance)[found]),
+        )
+        return Breaches(~np.isnan(column.x), rows[found], _STRAY_PRIOR, [suspect])
 
 
-def _is_telling(part: str, values: Array, differ: Array) -> bool:
-    """A column that is nearly always 1 is not the quarter of dates that all lie in the first."""
-    chance = 1 - np.unique(values, return_counts=True)[1].max() / len(values)
-    return len(values) >= _LEAST_DATES and (part == "year" or beyond_chance(len(values), differ.sum(), chance, 1))
+def learn_sorted_dates(table: Table) -> list[Rule]:
+    steps = {column.name: np.diff(column.x[~np.isnan(column.x)]) for column in table.of_kind("date")}
+    return [
+        SortedDates(name)
+        for name, step in steps.items()
+        if len(step) >= _LEAST_DATES and max((step >= 0).mean(), (step <= 0).mean()) >= 0.85
+    ]
+
+
+@dataclass(frozen=True)
+class DatePart(Rule):
+    source = "date"
+    column: Any
+    part: str
+    """The year, quarter, month or day."""
+    date: Any
+    holds: float = 1.0
+
+    @property
+    def text(self) -> str:
+        return f"{said(self.column)} is the {self.part} of {said(self.date)}"
+
+    @property
+    def derives(self) -> tuple[Any, ...]:
+        return (self.column,)
+
+    def _of(self, days: Array) -> Array:
+        return _named_parts(days)[self.part]
+
+    def judge(self, table: Table) -> Breaches:
+        column, date = table[self.column], table[self.date]
+        both = ~np.isnan(date.x + column.x)
+        rows = np.flatnonzero(both & (self._of(date.x) != column.x))
+        days, given = date.x[rows], column.x[rows]
+
+        def fits_within(shift: float) -> Array:
+            return (self._of(days - shift) == given) | (self._of(days + shift) == given)
+
+        true = fits_within(_WIDEST_ZONE) & (date.step < 1)  # The two may be of different time zones.
+        # Misses that gather at the turn of the year or month show that the part is that of another, nearby date.
+        if (at_the_turn := fits_within(_TURN[self.part]) & ~true).sum() >= max(2, 0.6 * (~true).sum()):
+            true |= at_the_turn
+        mended = swapped(days)
+        as_swap = np.where(self._of(mended) == given, 1.0, -np.inf)
+        suspects = [
+            Suspect(self.column, lambda at: f"{date} is {date.number(days[at])}", self._of(days)),
+            Suspect(
+                self.date,
+                lambda at: f"{column} is {column.number(given[at])}; it fits with {_SWAP}",
+                mended,
+                weight=as_swap,
+            ),
+        ]
+        return Breaches(both, rows, self.holds * ~true, suspects)
 
 
 def _named_parts(days: Array) -> dict[str, Array]:
@@ -122,29 +211,29 @@ def _named_parts(days: Array) -> dict[str, Array]:
     return {"year": year, "quarter": (month + 2) // 3, "month": month, "day": day}
 
 
-def _check_part(ledger: Ledger, date: Field, part: str, column: Field) -> None:
-    values = _named_parts(date.x)[part]
-    both = ~np.isnan(values + column.x)
-    broken = both & (values != column.x)
-    for shift in (-_WIDEST_ZONE, _WIDEST_ZONE) if date.step < 1 else ():  # The two may be of different time zones.
-        broken &= _named_parts(date.x + shift)[part] != column.x
-    # Misses that gather at the turn of the year or month show that the part is that of another, nearby date.
-    near = [_named_parts(date.x + side * _TURN[part])[part] == column.x for side in (-1, 1)]
-    if (at_the_turn := broken & (near[0] | near[1])).sum() >= max(2, 0.6 * broken.sum()):
-        broken &= ~at_the_turn
-    learned, rows = both & ledger.learned, np.flatnonzero(broken)
-    log_ratio = log_ratio_of_a_rule(int(learned.sum()), int((broken & learned).sum()), 1.0)
-    if (proba := float(posterior_proba(SETTINGS.rule_prior, log_ratio))) <= SETTINGS.flagged_above:
-        return
-    ledger.rules.append(Rule("date", f"{column} is the {part} of {date}", int(both.sum()), int((both & ~broken).sum())))
-    mended = swapped(date.x[rows])
-    is_swap = _named_parts(mended)[part] == column.x[rows]
-    proba = min(proba, SETTINGS.groups_that_follow)
-    swaps, mended, rows = rows[is_swap], mended[is_swap], rows[~is_swap]
-    reasons = [f"{column} is {column.number(x)}; it fits with {_SWAP}" for x in column.x[swaps]]
-    ledger.blame(date, swaps, proba, "date", lambda at: (date.spell(mended[at]), reasons[at]))
-    put_numbers(date, swaps, mended)
-    reasons = [f"{date} is {date.number(x)}" for x in date.x[rows]]
-    ledger.blame(column, rows, proba, "date", lambda at: (column.spell(values[rows[at]]), reasons[at]))
-    put_numbers(column, rows, np.nan)
-    ledger.derived.add(column)
+def learn_parts(table: Table) -> list[Rule]:
+    sample, rules = table.sample(300), list[Rule]()
+    dates = table.of_kind("date")[:20]
+    candidates = [(date, part, values) for date in dates for part, values in _named_parts(date.x[sample]).items()]
+    for column in table.of_kind("count", "levels", "quantity", "category", "code"):
+        fits = {}
+        for date, part, values in candidates if column.numbers is not None else ():
+            both = ~np.isnan(values + column.x[sample])
+            differ = (values != column.x[sample])[both]
+            if differ.sum() < 0.1 * both.sum() and _is_telling(part, values[both], differ):
+                fits[DatePart(column.name, part, date.name)] = differ.mean()
+        if fits:  # An order's year is mostly its delivery's too, so only the best fit is a rule.
+            rule = min(fits, key=fits.__getitem__)
+            found = rule.judge(table)
+            broken = table.learned[found.rows] * found.prior
+            if (
+                holds := proba_of_a_rule(int((found.applies & table.learned).sum()), int(broken.sum()))
+            ) > FLAGGED_ABOVE:
+                rules.append(replace(rule, holds=holds))
+    return rules
+
+
+def _is_telling(part: str, values: Array, differ: Array) -> bool:
+    """A column that is nearly always 1 is not the quarter of dates that all lie in the first."""
+    chance = 1 - np.unique(values, return_counts=True)[1].max() / len(values)
+    return len(values) >= _LEAST_DATES and (part == "year" or beyond_chance(len(values), differ.sum(), chance, 1))

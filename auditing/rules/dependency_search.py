@@ -1,28 +1,24 @@
 """Find the pairs of columns in which one determines the other."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import MEASURES, Field, Ledger
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.tallies import GroupTally
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.patterns import LOG_ODDS_AGAINST_A_RULE
+from inlier.auditing.core.rule import Rule
+from inlier.auditing.core.table import MEASURES, Field, Table
+from inlier.auditing.rules.dependencies import SPELT, Dependency
+from inlier.auditing.rules.tallies import MOST_TYPOS, GroupTally
 from inlier.models.aliases import Array
 
 _MOST_PAIRS, _LEAST_PAIRS, _LEAST_GROUPS = 1_500, 8, 3
 _MOST_ROWS, _MOST_SEARCHED = 5_000, 50_000
 _MOST_DETERMINANTS = 3
 """Tried for each column, which bounds the search."""
-_SPELT = ("category", "code", "identifier", "text")
-
-
-class Dependency(NamedTuple):
-    determinant: Field
-    dependent: Field
-    proba: float
-    """That it is a rule, and not a tendency."""
-    rate: float
+_PRIOR, _PRIOR_FOR_A_THING = 0.5, 0.9
+"""That a pattern is a rule, and not a tendency. A patient, a firm or the like does have fixed attributes."""
 
 
 class Agreement(NamedTuple):
@@ -31,10 +27,6 @@ class Agreement(NamedTuple):
     differ: Array
     by_chance: Array
     pairs: Array
-
-
-def is_spelt(column: Field) -> bool:
-    return column.kind in _SPELT
 
 
 def agreement(groups: Array, codes: Array) -> Agreement | None:
@@ -52,45 +44,59 @@ def agreement(groups: Array, codes: Array) -> Agreement | None:
     return Agreement(shares[1], shares[0], both.sum(0))
 
 
-def shuffled_codes(ledger: Ledger, distinct: Array) -> Array:
+def shuffled_codes(table: Table) -> Array:
     """A table of the codes of rows to learn from, in random order. Repeated rows would agree in everything."""
-    rows = ledger.sample(_MOST_SEARCHED)
-    rows = np.random.default_rng(0).permutation(rows[distinct[rows]])
-    return np.column_stack([column.codes[rows] for column in ledger.fields])
+    rows = table.sample(_MOST_SEARCHED)
+    rows = np.random.default_rng(0).permutation(rows[table.distinct[rows]])
+    return np.column_stack([column.codes[rows] for column in table.fields.values()])
 
 
-def find_dependencies(ledger: Ledger, codes: Array, determinants: list[Field], distinct: Array) -> list[Dependency]:
-    """Those that hold, the best for each dependent column first."""
-    fields, rows = ledger.fields, np.flatnonzero(distinct & ledger.learned)
+def determinants_in(table: Table) -> list[Field]:
+    """A measure names nothing, but whole numbers may, whatever they look like."""
+    names = table.of_kind(*SPELT, "date", "count", "levels")
+    return [one for one in table.fields.values() if (one in names or one is table.group) and np.ptp(one.codes)]
+
+
+def learn_dependencies(table: Table) -> list[Rule]:
+    """The best for each dependent column first."""
+    if not table.fields:
+        return []
+    fields, codes = list(table.fields.values()), shuffled_codes(table)
+    rows = np.flatnonzero(table.distinct & table.learned)
     agreements: dict[Field, Agreement] = {}
-    for determinant in determinants:
+    for determinant in (one for one in determinants_in(table) if one.name not in table.determined):
         groups = codes[:, fields.index(determinant)]
         if found := agreement(groups, codes):
             agreements[determinant] = found
     tried, dependencies = len(fields) * len(agreements), []
     for place, dependent in enumerate(fields):
         ranked = sorted(
-            (determinant is not ledger.group, -found.pairs[place] * (1 - 3 * found.differ[place]), at, determinant)
+            (determinant is not table.group, -found.pairs[place] * (1 - 3 * found.differ[place]), at, determinant)
             for at, (determinant, found) in enumerate(agreements.items())
             if determinant is not dependent
-            and (dependent.kind != "label" or determinant is ledger.group)
+            and dependent.name not in {*table.derived, *table.determined}
+            and (dependent.kind != "label" or determinant is table.group)
             and found.pairs[place] >= _LEAST_PAIRS
             and found.differ[place] < 0.3 * found.by_chance[place]
         )
         for *_, determinant in ranked[:_MOST_DETERMINANTS]:
-            prior = SETTINGS.entity_rule_prior if determinant is ledger.group else SETTINGS.rule_prior
+            prior = _PRIOR_FOR_A_THING if determinant is table.group else _PRIOR
             if determinant.kind in MEASURES:  # Two things can have one size by chance, and one name hardly.
                 prior /= 4
             dependencies += _tested(determinant, dependent, rows, prior, np.log(tried))
     # What determines several columns names a thing, and then a nearly constant column is likely its attribute too.
-    heads = [dependency.determinant for dependency in dependencies]
-    entities = sorted((one for one in agreements if heads.count(one) >= 2), key=heads.count, reverse=True)
+    heads, fixed = [one.determinant for one in dependencies], {one.dependent for one in dependencies}
+    things = sorted((one for one in agreements if heads.count(one.name) >= 2), key=lambda one: -heads.count(one.name))
     for place, dependent in enumerate(fields):
-        if is_spelt(dependent) and all(dependency.dependent is not dependent for dependency in dependencies):
-            for entity in entities[:_MOST_DETERMINANTS]:
-                if entity is not dependent and 0 < agreements[entity].differ[place] < 0.3:
-                    dependencies += _tested(entity, dependent, rows, SETTINGS.entity_rule_prior, None)
-    return sorted(dependencies, key=lambda one: (one.determinant is not ledger.group, -round(one.proba, 1)))
+        if dependent.kind in SPELT and dependent.name not in {*fixed, *table.derived, *table.determined}:
+            for thing in things[:_MOST_DETERMINANTS]:
+                if thing is not dependent and 0 < agreements[thing].differ[place] < 0.3:
+                    dependencies += _tested(thing, dependent, rows, _PRIOR_FOR_A_THING, None)
+    dependencies.sort(key=lambda one: (table[one.determinant] is not table.group, -round(one.holds, 1)))
+    return [
+        replace(rule, better=tuple(one.determinant for one in dependencies[:at] if one.dependent == rule.dependent))
+        for at, rule in enumerate(dependencies)
+    ]
 
 
 def _tested(
@@ -110,16 +116,16 @@ def _tested(
         return []
     groups, values = groups[kept], values[kept]
     tally, typo_share = GroupTally(groups, values), 0.0
-    if is_spelt(dependent):
+    if dependent.kind in SPELT:
         typos = tally.typos(dependent.levels)[tally.of_row]
-        if (typo_share := typos.mean()) > SETTINGS.most_typos:
+        if (typo_share := typos.mean()) > MOST_TYPOS:
             return []
         tally = GroupTally(groups, np.where(typos, tally.value[tally.top[tally.group[tally.of_row]]], values))
     support = tally.support()
     if log_tried is None:
         related = typo_share > 0 and not tally.is_exception.any()
     else:
-        related = support.log_rule > log_tried + SETTINGS.log_odds_against_a_rule
+        related = support.log_rule > log_tried + LOG_ODDS_AGAINST_A_RULE
     proba = float(posterior_proba(prior, support.log_rule - support.log_tendency))
-    holds = related and proba > SETTINGS.flagged_above
-    return [Dependency(determinant, dependent, proba, support.rate)] if holds else []
+    holds = related and proba > FLAGGED_ABOVE
+    return [Dependency(determinant.name, dependent.name, proba, support.rate)] if holds else []

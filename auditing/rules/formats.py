@@ -2,17 +2,25 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import Field, Ledger, Rule, put_codes, said
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.exception_rate import log_ratio_of_a_rule
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.patterns import log_ratio_of_a_rule
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import Field, Table
+from inlier.auditing.core.words import said
+from inlier.auditing.rules.spelling import SLIP_REPEATS
 from inlier.models.aliases import Array
 from inlier.printable import as_text
 
+_LEAST_SHARE = 0.05
+"""A format that this share of the distinct codes has is one of the column's own."""
+_SLIP_PRIOR = 0.85
+"""That a code of an odd format is a slip. Even a strict system has a few special codes."""
 _LEAST_CODES, _MOST_FORMATS, _LONGEST = 20, 3, 40
 _WORD = "□"
 _MARKS = re.compile(r"[\W_]")
@@ -34,67 +42,95 @@ def _formats(texts: pd.Series, word: str) -> pd.Series:
     return texts
 
 
-def _in_words(formats: pd.Index, word: str) -> str:
-    """As patterns, since an example would give away a good row's account number."""
-    patterns = " or ".join(said(one.replace(_WORD, word), _LONGEST + len(word)) for one in formats)
-    meanings = {"9": "a digit", "A": "a capital", "a": "a small letter", "…": "any number of them"}
-    legend = ", ".join(f"{sign} for {meaning}" for sign, meaning in meanings.items() if sign in "".join(formats))
-    return f"{patterns} ({legend})" if legend else patterns
-
-
 def _without_lengths(formats: pd.Series) -> pd.Series:
     for sign in "9Aa":
         formats = formats.str.replace(f"{sign}+", sign + "…", regex=True)
     return formats
 
 
-def check_formats(ledger: Ledger) -> None:
-    for column in ledger.of_kind("code", "identifier", "category"):
-        counts = np.bincount(column.codes[ledger.learned & (column.codes >= 0)], minlength=len(column.levels))
-        if (counts > 0).sum() < _LEAST_CODES:
-            continue
-        texts = pd.Series(list(map(as_text, column.levels)), dtype="string[pyarrow]")
-        sample = texts[counts > 0].iloc[:: len(texts) // 500 + 1]
-        is_code = sample.str.fullmatch(r"[A-Z]{2,4}|.*\d.*") & (sample.str.len() <= _LONGEST)
-        if is_code.mean() >= 0.9:
-            _check(ledger, column, texts, counts)
+def _texts(column: Field) -> pd.Series:
+    return pd.Series(list(map(as_text, column.levels)), dtype="string[pyarrow]")
 
 
-def _usual(formats: pd.Series, counts: Array) -> pd.Index:
-    shares = formats[counts > 0].value_counts(normalize=True)
-    return shares.index[shares >= SETTINGS.least_format_share]
+def _uses(table: Table, column: Field) -> Array:
+    return np.bincount(column.codes[table.learned & (column.codes >= 0)], minlength=len(column.levels))
 
 
-def _check(ledger: Ledger, column: Field, texts: pd.Series, counts: Array) -> None:
+@dataclass(frozen=True)
+class Format(Rule):
+    source = "format"
+    column: Any
+    usual: tuple[str, ...]
+    word: str
+    lengths_vary: bool
+    holds: float = 1.0
+
+    @property
+    def _in_words(self) -> str:
+        """As patterns, since an example would give away a good row's account number."""
+        patterns = " or ".join(said(one.replace(_WORD, self.word), _LONGEST + len(self.word)) for one in self.usual)
+        meanings = {"9": "a digit", "A": "a capital", "a": "a small letter", "…": "any number of them"}
+        legend = ", ".join(f"{sign} for {meaning}" for sign, meaning in meanings.items() if sign in "".join(self.usual))
+        return f"{patterns} ({legend})" if legend else patterns
+
+    @property
+    def text(self) -> str:
+        return f"{said(self.column)} is written like {self._in_words}"
+
+    def by_code(self, table: Table) -> tuple[Array, Array, Array]:
+        """For each distinct code: whether it is odd, its usual spelling if it has one, and its log ratio as a slip."""
+        texts, counts = _texts(table[self.column]), _uses(table, table[self.column])
+        formats = _formats(texts, self.word)
+        odd = ~(_without_lengths(formats) if self.lengths_vary else formats).isin(self.usual).to_numpy()
+        respelt = np.full(len(texts), None)
+        if len(self.usual) == 1:
+            respelt[odd] = [_respelt(text, texts[odd.argmin()]) for text in texts[odd]]
+        # A slip is seldom made twice, while a true code of another format recurs as the others do.
+        repeats = (counts[(counts > 0) & ~odd] > 1).mean() * 0.98 + 0.01
+        slips = min(repeats, SLIP_REPEATS / 2)
+        log_ratio = np.where(counts > 1, np.log(slips / repeats) - (counts > 2), np.log((1 - slips) / (1 - repeats)))
+        return odd, respelt, np.where(pd.isna(respelt), log_ratio, 2.0)
+
+    def judge(self, table: Table) -> Breaches:
+        column, (odd, respelt, log_ratio) = table[self.column], self.by_code(table)
+        rows = np.flatnonzero(np.append(odd, False)[column.codes])
+        codes, reason = column.codes[rows], f"the other values are written like {self._in_words}"
+        expected = respelt[codes] if column.numbers is None else None
+        suspect = Suspect(self.column, lambda _: reason, expected, log_ratio=log_ratio[codes])
+        return Breaches(column.codes >= 0, rows, self.holds * _SLIP_PRIOR, [suspect])
+
+
+def learn_formats(table: Table) -> list[Rule]:
+    rules = []
+    for column in table.of_kind("code", "identifier", "category"):
+        if (seen := _uses(table, column) > 0).sum() >= _LEAST_CODES:
+            sample = (texts := _texts(column))[seen].iloc[:: len(texts) // 500 + 1]
+            if (sample.str.fullmatch(r"[A-Z]{2,4}|.*\d.*") & (sample.str.len() <= _LONGEST)).mean() >= 0.9:
+                rules += _tested(table, column, texts, seen)
+    return rules
+
+
+def _usual(formats: pd.Series, seen: Array) -> pd.Index:
+    shares = formats[seen].value_counts(normalize=True)
+    return shares.index[shares >= _LEAST_SHARE]
+
+
+def _tested(table: Table, column: Field, texts: pd.Series, seen: Array) -> list[Rule]:
     """The evidence is the distinct codes, so that one which is used often does not make a format."""
     word = _shared_word(texts)
     formats = _formats(texts, word)
-    usual = _usual(formats, counts)
-    if _without_lengths(pd.Series(usual)).duplicated().any() or _counts_up(texts, formats, usual):
-        formats = _without_lengths(formats)  # Lengths vary, as those of a counter do.
-        usual = _usual(formats, counts)
+    usual = _usual(formats, seen)
+    if lengths_vary := _without_lengths(pd.Series(usual)).duplicated().any() or _counts_up(texts, formats, usual):
+        formats = _without_lengths(formats)
+        usual = _usual(formats, seen)
     if not 0 < len(usual) <= _MOST_FORMATS or (column.kind != "code" and formats.eq("9…").all()):
-        return
-    odd, seen = ~formats.isin(usual).to_numpy(), counts > 0
-    example = texts[formats == usual[0]].iloc[0]
-    respelt = {code: _respelt(texts[code], example) for code in np.flatnonzero(odd)} if len(usual) == 1 else {}
-    retyped = np.isin(np.arange(len(texts)), [code for code, text in respelt.items() if text])
-    strange = odd & seen & ~retyped
-    log_ratio = log_ratio_of_a_rule(int(seen.sum()), int(strange.sum()), 1.0)
-    # A slip is seldom made twice, while a true code of another format recurs as the others do.
-    repeats = (counts[seen & ~odd] > 1).mean() * 0.98 + 0.01
-    slips = min(repeats, SETTINGS.slip_repeats / 2)
-    by_code = np.where(counts > 1, np.log(slips / repeats), np.log((1 - slips) / (1 - repeats)))
-    proba = float(posterior_proba(SETTINGS.rule_prior / len(usual) ** 2, log_ratio + by_code[strange].sum()))
-    if proba <= SETTINGS.flagged_above:
-        return
-    rows, present = np.flatnonzero(np.append(odd, False)[column.codes]), int((column.codes >= 0).sum())
-    codes, patterns = column.codes[rows], _in_words(usual, word)
-    ledger.rules.append(Rule("format", f"{column} is written like {patterns}", present, present - len(rows)))
-    wrong = proba * posterior_proba(SETTINGS.odd_format_prior, np.where(retyped, 2.0, by_code - (counts > 2))[codes])
-    reason = f"the other values are written like {patterns}"
-    new = ledger.blame(column, rows, wrong, "format", lambda at: (respelt.get(codes[at]), reason))
-    put_codes(column, rows[new], -1)
+        return []
+    rule = Format(column.name, tuple(usual), word, bool(lengths_vary))
+    odd, respelt, as_slips = rule.by_code(table)
+    strange = odd & seen & pd.isna(respelt)
+    log_ratio = log_ratio_of_a_rule(int(seen.sum()), int(strange.sum())) + as_slips[strange].sum()
+    holds = float(posterior_proba(0.5 / len(usual) ** 2, log_ratio))
+    return [replace(rule, holds=holds)] if holds > FLAGGED_ABOVE else []
 
 
 def _counts_up(texts: pd.Series, formats: pd.Series, usual: pd.Index) -> bool:

@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from inlier.auditing.core.ledger import MEASURES, Field, Ledger
+from inlier.auditing.core.table import MEASURES, Field, Table
+from inlier.auditing.rules.dependency_search import determinants_in
 from inlier.models.aliases import Array
 from inlier.models.wording import setting
 
 _LEAST_GROUPS, _MOST_TRIED, _ALIKE = 8, 20, 0.5
 
 
-def suggest_grouping(ledger: Ledger, determinants: list[Field]) -> None:
-    rows = ledger.sample(20_000)
-    measures = ledger.of_kind(*MEASURES)[:50]
+def grouping_notes(table: Table) -> list[str]:
+    rows = table.sample(20_000)
+    measures = table.of_kind(*MEASURES)[:50]
     ranks = {column: _ranks(column.x[rows]) for column in measures}
-    times = [column for column in ledger.of_kind("date", *MEASURES) if _is_coarse(column, rows)][:_MOST_TRIED]
-    names = sorted(determinants, key=lambda column: column.kind in MEASURES)[:_MOST_TRIED]
+    times = [column for column in table.of_kind("date", *MEASURES) if _is_coarse(column, rows)][:_MOST_TRIED]
+    names = sorted(determinants_in(table), key=lambda column: column.kind in MEASURES)[:_MOST_TRIED]
     for group in (column for column in names if column.kind != "date"):
         codes = group.codes[rows] + 1
         sizes = np.bincount(codes)
@@ -23,11 +24,11 @@ def suggest_grouping(ledger: Ledger, determinants: list[Field]) -> None:
         alike = [_likeness(codes, ranks[column]) > _ALIKE for column in measures if column is not group]
         time = next((one for one in times if one is not group and _orders(codes, one.x[rows])), None)
         if time and sum(alike) >= max(1, len(alike) / 3):
-            ledger.notes.append(
+            return [
                 f"The table seems to follow each {group} over {time}. With {setting(group=group.name)} and "
                 f"{setting(time=time.name)}, a value is judged against its own series."
-            )
-            return
+            ]
+    return []
 
 
 def _ranks(x: Array) -> Array:

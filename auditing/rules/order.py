@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule, put_numbers
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.patterns import beyond_chance, proba_of_a_rule
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import MEASURES, Field, Table
+from inlier.auditing.core.words import said
 from inlier.auditing.predictors.series import Series
-from inlier.auditing.rules.exception_rate import beyond_chance, log_ratio_of_a_rule
 from inlier.models.aliases import Array
 from inlier.tables.calendar import swapped
 
@@ -21,6 +24,8 @@ _ENDS = re.compile(
 _MOST_COMPARED, _ROWS = 30, 5_000
 _WALL = 6
 """A smooth tail has about twice as many values just above zero as below. A wall has many times that."""
+_LONGEST_STRETCH = 12
+"""Of wrong values in a rising series. If it stays low for longer, it was reset."""
 _DAY = 24 * 60
 
 
@@ -31,29 +36,48 @@ def _rule_proba(gaps: Array, chance: float, tried: int) -> float:
         return 0.0
     if len(below) and ((gaps >= 0) & (gaps <= np.median(below))).sum() < _WALL * len(below):
         return 0.0
-    log_ratio = log_ratio_of_a_rule(len(gaps), len(below), max(chance, 0.5))
-    return min(float(posterior_proba(SETTINGS.rule_prior, log_ratio)), SETTINGS.groups_that_follow)
+    return proba_of_a_rule(len(gaps), len(below), max(chance, 0.5))
 
 
-def _pairs(ledger: Ledger) -> Iterator[tuple[Field, Field]]:
-    """Any two dates. Two measures are often in order by their sizes alone, so their names must say that they pair."""
-    yield from combinations(ledger.of_kind("date")[:_MOST_COMPARED], 2)
-    for kinds in MEASURES, ("clock",):
-        ends = [column for column in ledger.of_kind(*kinds) if _ENDS.search(str(column.name))]
-        stems = {column: re.sub(r"[\W_]", "", _ENDS.sub("", str(column.name))).casefold() for column in ends}
-        yield from (pair for pair in combinations(ends[: 3 * _MOST_COMPARED], 2) if stems[pair[0]] == stems[pair[1]])
+@dataclass(frozen=True)
+class Order(Rule):
+    source = "order"
+    first: Any
+    second: Any
+    are_times: bool
+    holds: float = 1.0
 
+    @property
+    def text(self) -> str:
+        return f"{said(self.second)} is never {'before' if self.are_times else 'below'} {said(self.first)}"
 
-def check_order(ledger: Ledger) -> None:
-    pairs, sample = list(_pairs(ledger)), ledger.sample(_ROWS)
-    for first, second in pairs:
-        rows = sample[~np.isnan(first.x[sample] + second.x[sample])]
-        if len(rows) and (second.x[rows] - first.x[rows] < 0).mean() > 0.5:
-            first, second = second, first
+    def judge(self, table: Table) -> Breaches:
+        first, second = table[self.first], table[self.second]
         gaps = _gaps(first, second)
-        mixed = np.random.default_rng(0).permutation(second.x[rows]) < first.x[rows]
-        if len(rows) and (proba := _rule_proba(gaps[rows], mixed.mean(), len(pairs))) > SETTINGS.flagged_above:
-            _blame_pair(ledger, first, second, gaps, proba)
+        rows = np.flatnonzero(gaps < 0)
+        start, end, longest = first.x[rows], second.x[rows], np.quantile(np.append(gaps[gaps > 0], 0), 0.99)
+        mended = np.full((2, len(rows)), np.nan)
+        if first.kind == "date":
+            mended = np.array([swapped(start), swapped(end)])
+            lasts = np.array([end - mended[0], mended[1] - start])
+            mended[~((lasts >= 0) & (lasts <= longest))] = np.nan
+        centres = [np.median(column.x[~np.isnan(gaps)]) if len(rows) else 0 for column in (first, second)]
+        # The end is blamed, unless the start is mended by a swap or is much the odder.
+        is_odder = np.abs(start - centres[0]) > np.abs(end - centres[1]) + longest
+        weights = np.where(np.isnan(mended[0]), is_odder - 0.5, 1.0), 2.0 * ~np.isnan(mended[1])
+        early, late = ("before", "after") if self.are_times else ("below", "above")
+        suspects = [
+            Suspect(
+                self.first, lambda at: f"it is {late} {second}, {second.number(end[at])}", mended[0], weight=weights[0]
+            ),
+            Suspect(
+                self.second,
+                lambda at: f"it is {early} {first}, {first.number(start[at])}",
+                mended[1],
+                weight=weights[1],
+            ),
+        ]
+        return Breaches(~np.isnan(gaps), rows, self.holds, suspects)
 
 
 def _gaps(first: Field, second: Field) -> Array:
@@ -65,61 +89,102 @@ def _gaps(first: Field, second: Field) -> Array:
     return gaps
 
 
-def _blame_pair(ledger: Ledger, first: Field, second: Field, gaps: Array, proba: float) -> None:
-    after, before = ("before", "after") if first.kind in ("date", "clock") else ("below", "above")
-    known, rows = int((~np.isnan(gaps)).sum()), np.flatnonzero(gaps < 0)
-    ledger.rules.append(Rule("order", f"{second} is never {after} {first}", known, known - len(rows)))
-    start, end, longest = first.x[rows], second.x[rows], np.nanquantile(gaps, 0.99)
-    mended = np.full((2, len(rows)), np.nan)
-    if first.kind == "date":
-        mended = np.array([swapped(start), swapped(end)])
-        lasts = np.array([end - mended[0], mended[1] - start])
-        mended[~((lasts >= 0) & (lasts <= longest))] = np.nan
-    oddness = [np.abs(x - np.nanmedian(column.x)) for x, column in ((start, first), (end, second))]
-    # The end is blamed, unless the start is mended by a swap or is much the odder.
-    at_start = np.isnan(mended[1]) & (~np.isnan(mended[0]) | (oddness[0] > oddness[1] + longest))
-    for side, column, other, word in (0, first, second, before), (1, second, first, after):
-        chosen = at_start != bool(side)
-        reasons = [f"it is {word} {other}, {other.number(value)}" for value in (end, start)[side][chosen]]
-        expected = [None if np.isnan(value) else column.spell(value) for value in mended[side][chosen]]
-        ledger.blame(column, rows[chosen], proba, "order", list(zip(expected, reasons, strict=True)).__getitem__)
-        put_numbers(column, rows[chosen], mended[side][chosen])
+def _pairs(table: Table) -> Iterator[tuple[Field, Field]]:
+    """Any two dates. Two measures are often in order by their sizes alone, so their names must say that they pair."""
+    yield from combinations(table.of_kind("date")[:_MOST_COMPARED], 2)
+    for kinds in MEASURES, ("clock",):
+        ends = [column for column in table.of_kind(*kinds) if _ENDS.search(str(column.name))]
+        stems = {column: re.sub(r"[\W_]", "", _ENDS.sub("", str(column.name))).casefold() for column in ends}
+        yield from (pair for pair in combinations(ends[: 3 * _MOST_COMPARED], 2) if stems[pair[0]] == stems[pair[1]])
 
 
-def check_rising(ledger: Ledger, series: Series) -> None:
-    """A fall is blamed on the one cell without which the series would rise. A reset is no one cell's fault."""
-    columns = [column for column in ledger.of_kind(*MEASURES, "date") if column not in ledger.determined]
-    for column in (column for column in columns if column not in (ledger.time, ledger.group)):
-        rows = series.order[~np.isnan(column.x[series.order])]
-        x, linked = column.x[rows], np.diff(series.group[rows]) == 0
-        steps = np.where(linked, np.diff(x), np.nan)
-        learned = steps[linked & ledger.learned[rows[1:]]]
+def learn_orders(table: Table) -> list[Rule]:
+    pairs, rules = list(_pairs(table.take(table.sample(_ROWS)))), list[Rule]()
+    for pair in pairs:
+        if len(rows := np.flatnonzero(~np.isnan(pair[0].x + pair[1].x))):
+            first, second = (column.take(rows) for column in pair)
+            if (second.x < first.x).mean() > 0.5:
+                first, second = second, first
+            chance = (np.random.default_rng(0).permutation(second.x) < first.x).mean()
+            if (holds := _rule_proba(_gaps(first, second), chance, len(pairs))) > FLAGGED_ABOVE:
+                rules.append(Order(first.name, second.name, first.kind in ("date", "clock"), holds))
+    return rules
+
+
+@dataclass(frozen=True)
+class Rising(Rule):
+    """A fall is blamed on the shortest stretch without which the series would rise. A reset is no cell's fault."""
+
+    source = "rising"
+    column: Any
+    time: Any
+    group: Any = None
+    holds: float = 1.0
+
+    @property
+    def text(self) -> str:
+        within = "" if self.group is None else f" within each {said(self.group)}"
+        return f"{said(self.column)} only rises with {said(self.time)}{within}"
+
+    def judge(self, table: Table) -> Breaches:
+        column, applies = table[self.column], np.zeros(len(table), bool)
+        rows, series = _in_order(table, column)
+        x, applies[rows] = column.x[rows], True
+        at, is_fault = _out_of_order(x, series)
+        kept = np.setdiff1d(np.arange(len(x)), at[is_fault], assume_unique=True)
+        following = np.searchsorted(kept, at)
+        sides = kept[np.clip([following - 1, following], 0, len(kept) - 1)]
+        low, high = np.where((series[sides] == series[at]) & (np.sign(sides - at) == [[-1], [1]]), x[sides], np.nan)
+
+        def reason(which: int) -> str:
+            near = {"before": low[which], "after": high[which]}
+            known = " and ".join(f"{column.number(x)} just {side}" for side, x in near.items() if not np.isnan(x))
+            return f"{column} only rises, and is {known}" if known else f"{column} only rises"
+
+        between = low + (high - low) * (at - sides[0]) / np.maximum(sides[1] - sides[0], 1)
+        return Breaches(applies, rows[at], self.holds * is_fault, [Suspect(self.column, reason, between, low == high)])
+
+
+def _in_order(table: Table, column: Field) -> tuple[Array, Array]:
+    """The rows that have a value, by series and then by time, and the series of each."""
+    series = Series.of(table)
+    assert series
+    rows = series.order[~np.isnan(column.x[series.order])]
+    return rows, series.group[rows]
+
+
+def _out_of_order(x: Array, series: Array) -> tuple[Array, Array]:
+    """The places that break the rule, and which of them are faults. The others are where a series is reset."""
+    steps = np.where(np.diff(series) == 0, np.diff(x), np.nan)
+    falls, faults = np.flatnonzero(steps < 0), np.zeros(len(x), bool)
+    usual = np.median(steps[steps >= 0]) if (steps >= 0).any() else 0.0
+
+    def cost(before: Array, after: Array, length: int) -> Array:
+        """Of leaving out the cells between two places. A series' first or last cell can always go."""
+        ends = [at.clip(0, len(x) - 1) for at in (before, after)]
+        inside = (before >= 0) & (after < len(x)) & (series[ends[0]] == series[ends[1]])
+        rise = x[ends[1]] - x[ends[0]]
+        at_an_end = 1e300 if length == 1 else np.inf
+        return np.where(inside, np.where(rise >= 0, np.abs(rise - (length + 1) * usual), np.inf), at_an_end)
+
+    for length in range(1, _LONGEST_STRETCH + 1):
+        high, low = cost(falls - length, falls + 1, length), cost(falls, falls + 1 + length, length)
+        mended, first = np.isfinite(np.minimum(high, low)), np.where(low <= high, falls + 1, falls + 1 - length)
+        faults[first[mended, None] + np.arange(length)] = True
+        falls = falls[~mended]
+    at = np.union1d(np.flatnonzero(faults), falls + 1)
+    return at, faults[at]
+
+
+def learn_rising(table: Table) -> list[Rule]:
+    if not table.time:
+        return []
+    others = [column for column in table.of_kind(*MEASURES, "date") if column not in (table.time, table.group)]
+    columns, rules = [column for column in others if column.name not in table.determined], list[Rule]()
+    for column in columns:
+        rows, series = _in_order(table, column)
+        steps = np.diff(column.x[rows])[(np.diff(series) == 0) & table.learned[rows[1:]]]
         # Steps that are 0 obey any order.
-        proba = _rule_proba(learned, float((learned != 0).mean()) / 2, len(columns)) if len(learned) else 0.0
-        if proba > SETTINGS.flagged_above:
-            _blame_falls(ledger, column, rows, steps, proba)
-
-
-def _blame_falls(ledger: Ledger, column: Field, rows: Array, steps: Array, proba: float) -> None:
-    within = f" within each {ledger.group}" if ledger.group else ""
-    text = f"{column} only rises with {ledger.time}{within}"
-    ledger.rules.append(Rule("rising", text, int((~np.isnan(steps)).sum()), int((steps >= 0).sum())))
-    x, falls, padded = column.x[rows], np.flatnonzero(steps < 0), np.concatenate([[np.nan], steps, [np.nan]])
-    into, fall, out = padded[falls], steps[falls], padded[falls + 2]
-    # Without the higher cell, or without the lower one. A series' first or last cell can always go.
-    mends = np.nan_to_num([into + fall, fall + out], nan=np.inf)
-    usual = np.nanmedian(steps)
-    sure = (mends >= 0) & np.isfinite(mends)
-    cost = np.where(sure, np.abs(mends - 2 * usual), np.where(mends >= 0, 1e300, np.inf))
-    at = (falls + (cost[1] <= cost[0]))[np.isfinite(cost.min(0))]
-    low = np.where(np.isnan(padded[at]), np.nan, x[at - 1])
-    high = np.where(np.isnan(padded[at + 1]), np.nan, x[(at + 1) % len(x)])
-
-    def explain(which: int) -> tuple[object, str]:
-        sides = {"before": low[which], "after": high[which]}
-        known = " and ".join(f"{column.number(x)} just {side}" for side, x in sides.items() if not np.isnan(x))
-        middle = (low[which] + high[which]) / 2
-        return None if np.isnan(middle) else column.spell(middle), f"{column} only rises, and is {known}"
-
-    ledger.blame(column, rows[at], proba, "rising", explain)
-    put_numbers(column, rows[at], (low + high) / 2)
+        if len(steps) and (holds := _rule_proba(steps, (steps != 0).mean() / 2, len(columns))) > FLAGGED_ABOVE:
+            rules.append(Rising(column.name, table.time.name, table.group and table.group.name, holds))
+    return rules

@@ -7,10 +7,16 @@ import pandas as pd
 from scipy.stats import nbinom, poisson
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import Field, Ledger, Rule, named
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.ledger import ListedRule
+from inlier.auditing.core.patterns import EXCEPTION_RATE
+from inlier.auditing.core.table import Field, Table
+from inlier.auditing.core.words import named
 from inlier.models.aliases import Array
 
+_COPIES_PRIOR = 0.3
+"""That a table has rows that were entered twice."""
+_MOST_REPEATED_SHARE = 0.05, 0.5
+"""In a table without names or IDs, and with. More repeated rows are how it is made, as with one row a person."""
 _MOST_HELD_OUT = 8
 _SURE = 0.999
 _ALIKE = 4
@@ -18,13 +24,15 @@ _ALIKE = 4
 
 
 class Repeats(NamedTuple):
-    """For each row."""
+    """The arrays have an entry for each row."""
 
     proba: Array
     first: Array
     """The earlier row that it repeats, or itself."""
     same_key: Array
     same_cells: Array
+    rules: list[ListedRule]
+    notes: list[str]
 
 
 def _hashes(column: Field, place: int) -> Array:
@@ -41,37 +49,34 @@ def first_equal(values: Array) -> Array:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
 
 
-def distinct_rows(ledger: Ledger, key: list[Field]) -> Array:
-    """A mask of the rows that repeat no earlier one, but for their key."""
-    rows = len(ledger.learned)
-    return first_equal(_row_hashes([column for column in ledger.fields if column not in key], rows)) == np.arange(rows)
+def distinct_rows(columns: list[Field], rows: int) -> Array:
+    """A mask of the rows that repeat no earlier one in these columns."""
+    return first_equal(_row_hashes(columns, rows)) == np.arange(rows)
 
 
-def find_repeats(ledger: Ledger, key: list[Field], start: int = 0) -> Repeats:
-    """Among the rows from `start` on, of which only the later are blamed.
+def find_repeats(table: Table, key: list[Field]) -> Repeats:
+    """Among the rows of the user's table, of which only the later are blamed.
 
     With a key, rows that differ in nothing else count as repeats too.
     """
-    rows = np.arange(len(ledger.learned) - start)
-    content = [column.from_row(start) for column in ledger.fields if column not in key]
-    key = [column.from_row(start) for column in key]
+    rows, own, rules, notes = np.arange(len(table) - table.start), slice(table.start, None), [], list[str]()
+    content = [column.take(own) for column in table.fields.values() if column not in key]
+    key = [column.take(own) for column in key]
     hashes = _row_hashes(content, len(rows))
     first = first_equal(hashes)
-    proba, same_key = _copy_proba(ledger, content, hashes, first != rows), np.zeros(len(rows), bool)
+    proba, same_key = _copy_proba(notes, content, hashes, first != rows), np.zeros(len(rows), bool)
     if key:
         keyed = np.all([column.codes >= 0 for column in key], axis=0)
         by_key = np.where(keyed, first_equal(_row_hashes(key, len(rows))), rows)
         same_key = by_key != rows
         proba, first = np.where(same_key, _SURE, proba), np.where(same_key, by_key, first)
-        ledger.rules.append(
-            Rule("key", f"{named(key)} names one row", int(keyed.sum()), int((keyed & ~same_key).sum()))
-        )
+        rules.append(ListedRule("key", f"{named(key)} names one row", int(keyed.sum()), int((keyed & ~same_key).sum())))
         if blank := int((~keyed).sum()):
-            ledger.notes.append(f"The key is blank in {blank:,} {'row' if blank == 1 else 'rows'}.")
-    return Repeats(proba, first, same_key, (hashes == hashes[first]) & (first != rows))
+            notes.append(f"The key is blank in {blank:,} {'row' if blank == 1 else 'rows'}.")
+    return Repeats(proba, first, same_key, (hashes == hashes[first]) & (first != rows), rules, notes)
 
 
-def _copy_proba(ledger: Ledger, columns: list[Field], hashes: Array, repeated: Array) -> Array:
+def _copy_proba(notes: list[str], columns: list[Field], hashes: Array, repeated: Array) -> Array:
     """Two true rows can be equal by chance. Those that are equal in all but one cell tell how often."""
     # Rows that are mostly blank are alike for that reason.
     repeated = repeated & (2 * sum((column.codes >= 0).astype(np.int16) for column in columns) > len(columns))
@@ -92,11 +97,11 @@ def _copy_proba(ledger: Ledger, columns: list[Field], hashes: Array, repeated: A
     if repeats < 3 * by_chance:
         return np.zeros(rows)
     is_named = any(column.kind in ("identifier", "text") for column in columns)
-    if repeats > SETTINGS.most_repeated_share[is_named] * rows:
-        ledger.notes.append(f"{repeats:,} rows repeat an earlier row. So many may be meant, and none is flagged.")
+    if repeats > _MOST_REPEATED_SHARE[is_named] * rows:
+        notes.append(f"{repeats:,} rows repeat an earlier row. So many may be meant, and none is flagged.")
         return np.zeros(rows)
-    as_copies = nbinom.logpmf(repeats, 0.5, 0.5 / (0.5 + by_chance + SETTINGS.exception_rate * rows))
-    has_copies = posterior_proba(SETTINGS.copies_prior, as_copies - poisson.logpmf(repeats, by_chance))
+    as_copies = nbinom.logpmf(repeats, 0.5, 0.5 / (0.5 + by_chance + EXCEPTION_RATE * rows))
+    has_copies = posterior_proba(_COPIES_PRIOR, as_copies - poisson.logpmf(repeats, by_chance))
     # A row of common values, such as all zeros, is met again sooner than others.
     log_row = sum(np.log(share[column.codes + 1]) for share, column in zip(shares, columns, strict=True))
     chance = np.maximum(by_chance / rows, rows * np.exp(log_row))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,45 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import Table
 from inlier.models.aliases import Array
 
+TIMES_COMMONER = 5
+"""A spelling must be this much commoner than another to be the one that was meant."""
+SLIP_REPEATS, _REPEATS_A_CELL = 0.25, 0.003
+"""How often one misspelling recurs on average: in however few cells, and for each cell of its word."""
+_PRIOR = 0.05
+"""That a rare category is a misspelling, before its letters are read. Most are merely rare."""
+_IF_MISSPELT, _IF_DISTINCT = (0.4, 0.45, 0.15), (0.0002, 0.012, 0.008)
+"""How often a misspelling, and a category of its own, is 0, 1 and 2 slips from a commoner one, case aside."""
+_CROWDING = 20.0
+"""Where most of many categories are rare, such as towns, they look alike this many times as often."""
 _LEAST_COMMON = 5
 _MOST_COMMON, _MOST_RARE = 500, 20_000
 _LONGEST = 60
+
+
+@dataclass(frozen=True)
+class OneSpelling(Rule):
+    source = "spelling"
+    column: Any
+
+    def judge(self, table: Table) -> Breaches:
+        column = table[self.column]
+        log_ratio, meant = _log_ratios(column.levels, column.sizes)
+        rows = np.flatnonzero(np.isfinite(np.append(log_ratio, -np.inf))[column.codes])
+        log_ratio, meant = log_ratio[column.codes[rows]], meant[column.codes[rows]]
+
+        def reason(at: int) -> str:
+            return f"{column.sizes[meant[at]]:,} rows spell it {column.level(meant[at])}"
+
+        suspects = [Suspect(self.column, reason, column.values_of(meant), log_ratio=log_ratio)]
+        return Breaches(column.codes >= 0, rows, _PRIOR, suspects if len(rows) else [])
+
+
+def learn_spellings(table: Table) -> list[Rule]:
+    return [OneSpelling(column.name) for column in table.of_kind("category", "code") if column.numbers is None]
 
 
 def _bare(text: str) -> str:
@@ -51,13 +85,18 @@ def resembled(text: str, known: Sequence[str]) -> int | None:
 
 def _log_ratio_of_the_count(rare: int, common: int, is_code: bool) -> float:
     """One slip's repeats are geometric, and few. A category's size follows Zipf's law, up to the commoner one's."""
-    repeats = SETTINGS.slip_repeats + SETTINGS.slip_repeats_a_cell * common * (not is_code)
+    repeats = SLIP_REPEATS + _REPEATS_A_CELL * common * (not is_code)
     as_slip = (rare - 1) * np.log(repeats) - rare * np.log1p(repeats)
     return float(as_slip + np.log(rare * (np.log(common) + np.euler_gamma)))
 
 
 def misspelling_proba(levels: Sequence[Any] | Array, counts: Array) -> tuple[Array, Array]:
     """For each category, the probability that it is a misspelling, and the category that was meant."""
+    log_ratio, meant = _log_ratios(levels, counts)
+    return posterior_proba(_PRIOR, log_ratio), meant
+
+
+def _log_ratios(levels: Sequence[Any] | Array, counts: Array) -> tuple[Array, Array]:
     log_ratio, resembles = np.full(len(levels), -np.inf), np.arange(len(levels))
     commonest = np.argsort(-counts, kind="stable")[:_MOST_RARE]
     texts = [place for place in commonest if isinstance(levels[place], str) and counts[place]]
@@ -66,20 +105,20 @@ def misspelling_proba(levels: Sequence[Any] | Array, counts: Array) -> tuple[Arr
     bare = [_bare(levels[place]) for place in texts] if common else []
     distances = cdist(bare, bare[: len(common)], scorer=OSA.distance, score_cutoff=2, dtype=np.int8)
     # Where the common values are themselves a slip apart, as codes are, a rare one is no nearer than they.
-    alike = np.abs(np.log(counts[common][:, None] / counts[common])) < np.log(SETTINGS.times_commoner)
+    alike = np.abs(np.log(counts[common][:, None] / counts[common])) < np.log(TIMES_COMMONER)
     crowded |= len(common) > 3 and ((distances[: len(common)] == 1) & alike).any(1).mean() > 0.3
     near = distances <= 2
     for rare, others in ((texts[at], np.flatnonzero(near[at])) for at in np.flatnonzero(near.any(1))):
-        for other in (common[at] for at in others if counts[common[at]] >= SETTINGS.times_commoner * counts[rare]):
+        for other in (common[at] for at in others if counts[common[at]] >= TIMES_COMMONER * counts[rare]):
             if (slips := _slips(levels[rare], levels[other])) is None:
                 continue
-            ratio = np.log(SETTINGS.slips_if_misspelt[slips] / SETTINGS.slips_if_distinct[slips])
+            ratio = np.log(_IF_MISSPELT[slips] / _IF_DISTINCT[slips])
             # Another case or spacing is one source's habit, as frequent as any category, so its count says nothing.
             if slips:
                 # Short codes differ by a letter on purpose, as GasA and GasW do.
                 is_code = len(levels[rare]) == len(levels[other]) <= 4 and set(levels[rare]) != set(levels[other])
                 ratio += _log_ratio_of_the_count(counts[rare], counts[other], is_code)
-                ratio -= crowded * np.log(SETTINGS.crowding)
+                ratio -= crowded * np.log(_CROWDING)
             if ratio > log_ratio[rare]:
                 log_ratio[rare], resembles[rare] = ratio, resembles[other]
-    return posterior_proba(SETTINGS.misspelling_prior, log_ratio), resembles
+    return log_ratio, resembles

@@ -1,20 +1,58 @@
 """Find the numbers that stand for "unknown": 0, −999, 9999 and their kin, where they lie apart from a column."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import binom
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.patterns import explained
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import MEASURES, Field, Table
+from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 from inlier.models.priors.column_summary import robust_sd
+from inlier.tables.schema import plain, shown
 
+_PRIOR, _PRIOR_BY_CONVENTION = 0.1, 0.5
+"""That a column writes a number for "unknown"; and that it writes 0, where another column of the table does."""
+_TRUE_CODE, _FEW_TRUE_ZEROS, _MANY_TRUE_ZEROS = 0.001, 0.005, 0.25
+"""The shares of good columns in which these are true and lie apart. Many zeros are the amounts of those with none."""
+_MOST_FEW_ZEROS = 0.12
+_LEAST_BEYOND_A_GAP = 6
+"""A gap sets a value apart if the same width beyond it holds this many. Chance does that once in 2⁶."""
 _CODE = re.compile(r"-1|-9|-?(9{2,}[89]?|8{3,}|7{3,})(\.9+)?")
 _FEW_VALUES = 10
 _CELLS_FOR_EACH_STRAY = 10
 """Other errors may fall beyond a code or into its gap. For this many cells of the code, one is overlooked."""
+
+
+@dataclass(frozen=True)
+class StandIn(Rule):
+    source = "stand-in"
+    column: Any
+    value: float
+    direction: int
+    """1 if it lies below the column's values, and −1 if above. What lies beyond a code is no value either."""
+    prior: float
+    log_ratio: float
+
+    def judge(self, table: Table) -> Breaches:
+        column, notes = table[self.column], []
+        at = self.direction * column.x <= self.direction * self.value if self.value else column.x == 0
+        rows, count = np.flatnonzero(at), at[table.start :].sum()
+        if count > 1 and posterior_proba(self.prior, self.log_ratio) > FLAGGED_ABOVE:
+            name = shown(plain(self.column))
+            notes.append(f"In {name}, {self.value:.15g} seems to stand for unknown ({count:,} cells).")
+
+        def reason(at: int) -> str:
+            value = said(column.x[rows[at]])
+            return f"{value} lies apart from the other values of {column}, and seems to stand for unknown"
+
+        suspect = Suspect(self.column, reason, log_ratio=self.log_ratio)
+        return Breaches(~np.isnan(column.x), rows, self.prior, [suspect], notes=notes)
 
 
 class Edge(NamedTuple):
@@ -48,7 +86,7 @@ def _edge(ordered: Array) -> Edge | None:
     # On a coarse scale, rare values between its steps do not make the step finer.
     as_filled = distinct[1:][counts[1:] >= counts[0] / 2][:1]
     spacing = max(np.median(np.diff(distinct[:6])), *(as_filled - gap) * (counts[0] >= 10), 0)
-    detached = gap > 2.5 * spacing and beyond >= min(SETTINGS.least_beyond_a_gap, len(rest))
+    detached = gap > 2.5 * spacing and beyond >= min(_LEAST_BEYOND_A_GAP, len(rest))
     spike = bool(len(distinct) > 10 and count >= 3 * counts[:3].max())
     # In a smooth tail, a value is as likely on either side of the gap's end, and at the edge as next to it.
     chance = min(1, spacing / gap) * (0.5**beyond if detached else binom.sf(count - 1, count + counts[0], 0.5))
@@ -72,46 +110,34 @@ def _from_outermost_code(ordered: Array) -> Array:
     return ordered[max((first[at] for at in frequent if _CODE.fullmatch(f"{values[at]:.12g}")), default=0) :]
 
 
-def explained(at: Array, codes: Array) -> bool:
-    """Whether one category, or its absence, goes with these rows, as "no garage" goes with an area of 0."""
-    for column in codes.T + 1:
-        both, sizes = np.bincount(column[at], minlength=column.max() + 1), np.bincount(column)
-        if both[both >= np.maximum(0.9 * sizes, 3)].sum() >= 0.9 * at.sum():
-            return True
-    return False
+def _sorts_rows(column: Field) -> bool:
+    """As a category does, and as "0 cars" says that there is no garage."""
+    return column.kind in ("category", "code") or (column.kind in MEASURES and len(column.levels) <= _FEW_VALUES)
 
 
-def _few_valued(numbers: Array) -> dict[int, Array]:
-    """Codes for the columns that sort rows as a category does, as "0 cars" says that there is no garage."""
-    distinct = enumerate(map(np.unique, numbers.T))
-    return {place: values.searchsorted(numbers[:, place]) for place, values in distinct if len(values) <= _FEW_VALUES}
-
-
-def stand_in_proba(numbers: Array, codes: Array) -> Array:
-    """For each numeric cell, the probability that its value is a code for "unknown"."""
-    log_ratio, doubtful, zero_means_unknown = np.full(numbers.shape, -np.inf), {}, False
-    as_categories = _few_valued(numbers)
-    for place, column in enumerate(numbers.T):
-        for direction in 1, -1:
-            ordered = _from_outermost_code(np.sort(column[~np.isnan(column)])[::direction])
+def learn_stand_ins(table: Table) -> list[Rule]:
+    """From all the rows, since a code may be new in a batch, and is no more a value for being in its reference."""
+    rules, many_zeros, zero_means_unknown = list[Rule](), list[Rule](), False
+    for column in table.of_kind(*MEASURES):
+        name, rising = column.name, np.sort(column.x[~np.isnan(column.x)])
+        for direction in (1, -1) if len(rising) else ():
+            ordered = _from_outermost_code(rising[::direction])
             # One column can have two codes, such as 998 and 999, so a code may hide behind another.
             while (edge := _edge(ordered)) and _CODE.fullmatch(f"{edge.value:.12g}"):
                 negative_alone = edge.value < 0 and direction == 1 and edge.spike and ordered[edge.cells] >= 0
                 if (edge.detached and edge.gap_in_sds > 2) or negative_alone:
-                    at = direction * column <= direction * edge.value
-                    log_ratio[at, place] = np.maximum(log_ratio[at, place], _log_ratio(edge, SETTINGS.true_code_mass))
+                    rules.append(StandIn(name, edge.value, direction, _PRIOR, _log_ratio(edge, _TRUE_CODE)))
                 ordered = ordered[edge.cells :]
-            if not edge or edge.value != 0 or edge.cut_off:
+            # Set levels are uneven by design, so a gap above 0 means nothing there.
+            if not edge or edge.value != 0 or edge.cut_off or not edge.detached or column.kind == "levels":
                 continue
-            others = (own for other, own in as_categories.items() if other != place)
-            if edge.detached and edge.share < 0.6 and not explained(column == 0, np.column_stack([codes, *others])):
-                if edge.share <= SETTINGS.most_stand_in_zeros and edge.gap_in_sds > 0.5:
-                    log_ratio[column == 0, place] = _log_ratio(edge, SETTINGS.true_few_zeros)
-                    zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
-                elif edge.spike:
-                    doubtful[place] = _log_ratio(edge, SETTINGS.true_many_zeros)
-    prior = np.full(numbers.shape[1], SETTINGS.stand_in_prior)
-    # These zeros are suspect only because another column writes 0 for "unknown".
-    for place in doubtful if zero_means_unknown else ():
-        log_ratio[numbers[:, place] == 0, place], prior[place] = doubtful[place], SETTINGS.convention_prior
-    return posterior_proba(prior, log_ratio)
+            others = (other.codes for other in table.fields.values() if other is not column and _sorts_rows(other))
+            if edge.share >= 0.6 or explained(column.x == 0, others):
+                continue
+            if edge.share <= _MOST_FEW_ZEROS and edge.gap_in_sds > 0.5:
+                rules.append(StandIn(name, 0.0, direction, _PRIOR, _log_ratio(edge, _FEW_TRUE_ZEROS)))
+                zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
+            elif edge.spike:
+                log_ratio = _log_ratio(edge, _MANY_TRUE_ZEROS)
+                many_zeros.append(StandIn(name, 0.0, direction, _PRIOR_BY_CONVENTION, log_ratio))
+    return rules + many_zeros if zero_means_unknown else rules

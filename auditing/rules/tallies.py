@@ -12,10 +12,13 @@ from rapidfuzz.distance import OSA, LCSseq
 from scipy.special import gammaln, logsumexp
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.exception_rate import LOG_PRIOR_OF_A_RULE, LOG_PRIOR_OF_A_TENDENCY, RATES
+from inlier.auditing.core.patterns import EXCEPTION_RATE, LOG_PRIOR_OF_A_RULE, LOG_PRIOR_OF_A_TENDENCY, RATES
+from inlier.auditing.rules.spelling import TIMES_COMMONER
 from inlier.models.aliases import Array
 
+MOST_TYPOS = 0.2
+"""Where more cells look like typos, the column's values are alike by design, as serial numbers are."""
+_GROUPS_THAT_FOLLOW = 0.99
 _CONCENTRATIONS = np.geomspace(0.02, 50, 12)
 
 
@@ -27,17 +30,17 @@ class Support(NamedTuple):
 
 
 def _is_typo(text: str, usual: str) -> bool:
-    """Other digits make another number: serial numbers are all alike."""
+    """Half the letters are the same. Other digits make another number: serial numbers are all alike."""
     digits = [re.sub(r"\D", "", one) for one in (text, usual)]
     same_number = LCSseq.similarity(*digits) == min(map(len, digits))
-    return same_number and OSA.normalized_similarity(text, usual) >= SETTINGS.least_likeness
+    return same_number and OSA.normalized_similarity(text, usual) >= 0.5
 
 
 class GroupTally:
     """One entry for each pair of a group and a value, in order of group."""
 
     def __init__(self, groups: Array, values: Array, votes: Array | None = None) -> None:
-        width = int(values.max()) + 1
+        width = int(values.max(initial=0)) + 1
         pairs, self.of_row = np.unique(groups.astype(np.int64) * width + values, return_inverse=True)
         names, self.value = np.divmod(pairs, width)
         _, self.firsts, self.group = np.unique(names, return_index=True, return_inverse=True)
@@ -52,8 +55,8 @@ class GroupTally:
         """The pairs whose value is spelt nearly as their group's, and is the usual one of no group."""
         usual = np.isin(self.value, self.value[self.top[self.count[self.top] > 1]])
         top = self.top[self.group]
-        rarer = (self.count < self.count[top]) | (self.margin * SETTINGS.times_commoner <= self.margin[top])
-        typos = self.is_exception & ~usual & rarer & (self.count <= 2 + SETTINGS.most_typos * self.size[self.group])
+        rarer = (self.count < self.count[top]) | (self.margin * TIMES_COMMONER <= self.margin[top])
+        typos = self.is_exception & ~usual & rarer & (self.count <= 2 + MOST_TYPOS * self.size[self.group])
         for pair in np.flatnonzero(typos):
             typos[pair] = _is_typo(*(str(levels[self.value[at]]).casefold() for at in (pair, top[pair])))
         return typos
@@ -82,7 +85,7 @@ class GroupTally:
 
     def wrong(self, rate: float) -> Array:
         """For each pair, under the rule. Even then a group may have several true values, as "other" would."""
-        rates = np.array([max(rate, SETTINGS.exception_rate / 3)])
+        rates = np.array([max(rate, EXCEPTION_RATE / 3)])
         slips = self._log_slips(rates)[0]
-        follows = posterior_proba(SETTINGS.groups_that_follow, slips - self._log_shares(np.ones(1))[0])
+        follows = posterior_proba(_GROUPS_THAT_FOLLOW, slips - self._log_shares(np.ones(1))[0])
         return follows[self.group] * -np.expm1(np.minimum(self._log_true(rates)[0] - slips[self.group], 0))

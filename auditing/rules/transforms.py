@@ -1,11 +1,15 @@
 """The rule that a column is another on a new scale: its log, its square, or in other units."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
-from inlier.auditing.core.ledger import MEASURES, Field, Ledger, Rule
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import MEASURES, Field, Table
+from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 
 _ROWS, _LEAST_VALUES, _MOST_TRIED = 500, 12, 3
@@ -19,25 +23,46 @@ _SCALES: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def find_transforms(ledger: Ledger) -> None:
-    """Only where every row obeys. The new column then adds nothing, and would make a smooth model all but singular.
+@dataclass(frozen=True)
+class Transform(Rule):
+    """Learned only where every row obeys. Where some do not, the two columns predict each other, which finds those.
 
-    Where some do not, the two columns are left to predict each other, which finds those rows.
+    It does not confirm the original, since a slip there is carried over.
     """
-    columns, rows = [one for one in ledger.of_kind(*MEASURES) if one not in ledger.derived], ledger.sample(_ROWS)
+
+    source = "arithmetic"
+    column: Any
+    original: Any
+    scale: str
+
+    @property
+    def text(self) -> str:
+        return f"{said(self.column)} is {self.scale.format(said(self.original))}"
+
+    @property
+    def derives(self) -> tuple[Any, ...]:
+        return (self.column,)
+
+    def judge(self, table: Table) -> Breaches:
+        filled = ~np.isnan(table[self.column].x)
+        return Breaches(
+            filled, np.zeros(0, int), 1.0, [Suspect(self.column, lambda _: self.text)], {self.column: filled}
+        )
+
+
+def learn_transforms(table: Table) -> list[Rule]:
+    columns, rows = [one for one in table.of_kind(*MEASURES) if one.name not in table.derived], table.sample(_ROWS)
     if len(columns) < 2:
-        return
+        return []
     ranks = rankdata([column.x[rows] for column in columns], axis=1, nan_policy="omit")
     ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum(1, keepdims=True) + 1) / 2)
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-9)
-    closeness = np.tril(np.abs(ranks @ ranks.T), -1)
+    closeness, rules = np.tril(np.abs(ranks @ ranks.T), -1), dict[Field, Rule]()
     for place, column in enumerate(columns):
         for other in (columns[at] for at in np.flatnonzero(closeness[place] > 0.98)[:_MOST_TRIED]):
-            if other not in ledger.derived and column not in ledger.derived and (scale := _scale(other, column)):
-                known = int((~np.isnan(column.x)).sum())
-                ledger.rules.append(Rule("arithmetic", f"{column} is {scale.format(other)}", known, known))
-                ledger.derived.add(column)
-                ledger.judge(column)
+            if other not in rules and column not in rules and (scale := _scale(other, column)):
+                rules[column] = Transform(column.name, other.name, scale)
+    return list(rules.values())
 
 
 def _scale(source: Field, column: Field) -> str | None:

@@ -6,21 +6,25 @@ Two true groups can lie apart too, but by any ratio, with any spreads, and they 
 """
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtri
 from scipy.stats import norm, rankdata, t
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.ledger import Field, Ledger, Rule, put_numbers
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.rule import Breaches, Rule, Suspect
+from inlier.auditing.core.table import Field, Table
+from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 from inlier.models.log_space import coin_sides
 from inlier.models.student_t import log_student, student_weights
 
 _ROWS, _LEAST_ROWS, _LEAST_SLIPS, _PREDICTORS, _EM_STEPS, _DOF = 2_000, 20, 3, 6, 15, 6.0
 _LEAST_SEPARATION = 3.5
+_PRIOR = 0.1
+"""That a column which falls into two groups has two units. Most have two kinds of thing."""
 
 
 class Conversion(NamedTuple):
@@ -79,16 +83,54 @@ def _normal_scores(x: Array, sample: Array) -> Array:
     return np.where(np.isnan(x), 0, ndtri(ranks / (len(known) + 1)))
 
 
-def _sample(ledger: Ledger) -> Array:
+@dataclass(frozen=True)
+class OneUnit(Rule):
+    source = "units"
+    column: Any
+    predictors: dict[Any, Array]
+    """Each with a sample of its values, among which a cell is ranked."""
+    fit: TwoLevels
+    conversion: Conversion
+    holds: float
+
+    @property
+    def text(self) -> str:
+        return f"{said(self.column)} is in one unit"
+
+    @property
+    def goes_without_saying(self) -> bool:
+        return True
+
+    def judge(self, table: Table) -> Breaches:
+        column, fit, too_large = table[self.column], self.fit, self.fit.share < 0.5
+        rows = np.flatnonzero(column.x > 0)
+        scores = [_normal_scores(table[name].x[rows], sample) for name, sample in self.predictors.items()]
+        x, design = column.x[rows], np.column_stack([np.ones(len(rows)), *scores])
+        slipped = fit.higher(design, np.log(x)) if too_large else 1 - fit.higher(design, np.log(x))
+        # A cell that is wild in either unit is another fault.
+        wild = np.abs(np.log(x) - design @ fit.coef - fit.shift * too_large) > max(5 * fit.scale, fit.shift / 10)
+        at = np.flatnonzero((slipped > FLAGGED_ABOVE) & ~wild)
+        mended = x[at] / self.conversion.factor if too_large else x[at] * self.conversion.factor
+        count, change = (rows[at] >= table.start).sum(), self.conversion.text(too_large)
+        reason = f"{count:,} values of {column} seem to be in another unit, and fit the rest after {change}"
+        suspect, notes = (
+            Suspect(self.column, lambda _: reason, mended),
+            [f"A slip of units: {reason}."] if count else [],
+        )
+        return Breaches(column.x > 0, rows[at], self.holds * slipped[at], [suspect], notes=notes)
+
+
+def _sample(table: Table) -> Array:
     """A reference shows the right unit, and only its batch can show the other."""
-    rows, batch = ledger.sample(_ROWS), np.flatnonzero(~ledger.learned)
+    rows, batch = table.sample(_ROWS), np.flatnonzero(~table.learned)
     return np.append(rows, batch[:: len(batch) // len(rows) + 1])
 
 
-def check_units(ledger: Ledger) -> None:
-    columns, rows = [one for one in ledger.of_kind("quantity", "count") if one not in ledger.moved], _sample(ledger)
+def learn_units(table: Table) -> list[Rule]:
+    columns = [column for column in table.of_kind("quantity", "count") if column.name not in table.moved]
+    rows, rules = _sample(table), list[Rule]()
     if not columns or len(rows) < _LEAST_ROWS:
-        return
+        return []
     scores = np.column_stack([_normal_scores(column.x[rows], column.x[rows]) for column in columns])
     closeness = np.abs(scores.T @ scores) / len(rows)
     for place, column in enumerate(columns):
@@ -99,12 +141,11 @@ def check_units(ledger: Ledger) -> None:
         others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
         design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
         fit = _best_fit(design, np.log(x[usable]))
-        if fit and ledger.group and _sets_few_groups_apart(fit, design, x[usable], ledger.group.codes[rows][usable]):
+        if fit and table.group and _sets_few_groups_apart(fit, design, x[usable], table.group.codes[rows][usable]):
             continue
         if fit and (slip := _slip(column, fit, design, x[usable])):
-            at = np.flatnonzero(column.x > 0)
-            predictors = [_normal_scores(columns[other].x[at], columns[other].x[rows]) for other in others]
-            _convert(ledger, column, at, np.column_stack([np.ones(len(at)), *predictors]), fit, *slip)
+            rules.append(OneUnit(column.name, {columns[at].name: columns[at].x[rows] for at in others}, fit, *slip))
+    return rules
 
 
 def _best_fit(design: Array, logs: Array) -> TwoLevels | None:
@@ -174,23 +215,5 @@ def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conve
         ranks = rankdata(design[:, 1:], axis=0) / len(x)
         apart = np.abs(ranks[minority].mean(0) - ranks[~minority].mean(0)).max() * np.sqrt(12)
         log_ratio += np.log(3.0 if apart < 0.3 + 2.5 * error else 0.1)
-    proba = float(posterior_proba(SETTINGS.units_prior, log_ratio))
-    return (CONVERSIONS[matches.argmax()], proba) if proba > SETTINGS.flagged_above else None
-
-
-def _convert(
-    ledger: Ledger, column: Field, rows: Array, design: Array, fit: TwoLevels, conversion: Conversion, proba: float
-) -> None:
-    x, too_large = column.x[rows], fit.share < 0.5
-    higher = fit.higher(design, np.log(x))
-    slipped, mended = (higher, x / conversion.factor) if too_large else (1 - higher, x * conversion.factor)
-    # A cell that is wild in either unit is another fault.
-    wild = np.abs(np.log(x) - design @ fit.coef - fit.shift * too_large) > max(5 * fit.scale, fit.shift / 10)
-    wrong = proba * np.clip(slipped, 1e-9, 0.9999) * ~wild
-    count, change = int((wrong > SETTINGS.flagged_above).sum()), conversion.text(too_large)
-    reason = f"{count:,} values of {column} seem to be in another unit, and fit the rest after {change}"
-    new = ledger.blame(column, rows, wrong, "units", lambda at: (column.spell(mended[at]), reason))
-    if count:
-        ledger.rules.append(Rule("units", f"{column} is in one unit", len(rows), len(rows) - count))
-        ledger.notes.append(f"A slip of units: {reason}.")
-    put_numbers(column, rows[new], mended[new])
+    proba = float(posterior_proba(_PRIOR, log_ratio))
+    return (CONVERSIONS[matches.argmax()], proba) if proba > FLAGGED_ABOVE else None

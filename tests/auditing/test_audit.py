@@ -10,7 +10,6 @@ from sklearn.metrics import average_precision_score
 
 import inlier
 from inlier.auditing.columns.request import LIMITS
-from inlier.auditing.rules.stand_ins import stand_in_proba
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = np.array(["apple", "melon", "plum"], object)
@@ -146,12 +145,15 @@ def test_stand_ins_for_unknown_are_told_from_honest_values():
         np.minimum(rng.normal(85, 10, 800).round(), 99),
         np.where(rng.random(800) < 0.3, 0, rng.normal(3000, 500, 800).round()),
     ]
-    no_codes = np.zeros((800, 0), int)
-    assert ((stand_in_proba(np.transpose(unknown), no_codes) > 0.5) == some[:, None]).all()
-    with_strays = np.append([-5000, -400], unknown[1])[:, None]
-    assert stand_in_proba(with_strays, np.zeros((802, 0), int))[2:][some].all()
-    assert not stand_in_proba(np.transpose(honest), no_codes).any()
-    assert not stand_in_proba(unknown[0][:, None], some[:, None].astype(int)).any(), "a category explains these zeros"
+
+    def stand_ins(table):
+        return set(inlier.audit(table, random_state=0).findings.query("source == 'stand-in'")["row"])
+
+    for column in unknown:
+        assert stand_ins(column[:, None]) == set(np.flatnonzero(some))
+    assert stand_ins(np.append(unknown[1], [-5000, -400])[:, None]) >= set(np.flatnonzero(some))
+    assert not stand_ins(np.transpose(honest))
+    assert not stand_ins(np.column_stack([unknown[0], some])), "a category explains these zeros"
     audit = inlier.audit(pd.DataFrame({"pressure": unknown[0], "age": rng.normal(50, 10, 800)}), random_state=0)
     assert flagged(audit, "cell") == {(row, "pressure") for row in np.flatnonzero(some)}
     assert "0 seems to stand for unknown" in audit.notes[0]

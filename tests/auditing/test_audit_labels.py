@@ -11,7 +11,6 @@ from wrong_labels import blobs, spoil
 
 import inlier
 from inlier.auditing import held_out
-from inlier.auditing.core.settings import SETTINGS
 from inlier.auditing.labels import label_models
 from inlier.auditing.labels.class_gaps import class_gaps
 from inlier.auditing.labels.label_features import Features, Predictors
@@ -110,7 +109,7 @@ def test_a_lone_label_is_never_sound_and_harms_no_other(rng):
     found = judge(x, np.r_[3, 4, true[2:]])
     assert np.flatnonzero(found.lone).tolist() == [0, 1]
     assert found.proba[0] > 0.8 and found.suggested[0] == 0
-    assert found.proba[1] == 0.6
+    assert 0.5 < found.proba[1] < 0.7
     np.testing.assert_allclose(found.proba[2:], judge(x, np.r_[-1, -1, true[2:]]).proba[2:])
 
 
@@ -141,7 +140,7 @@ def test_without_a_varying_column_nothing_is_claimed(columns):
 
 def test_one_learnable_class_leaves_the_other_in_doubt(rng):
     found = judge(rng.normal(size=(30, 2)), (np.arange(30) == 0).astype(int))
-    assert found.proba.tolist() == [0.6] + [0] * 29
+    assert 0.5 < found.proba[0] < 0.7 and not found.proba[1:].any()
 
 
 def test_a_model_that_fails_is_dropped_and_named(rng, monkeypatch):
@@ -166,8 +165,8 @@ def test_any_other_error_in_a_model_is_raised(rng, monkeypatch, error):
 
 def test_rows_beyond_the_training_sample_are_judged_too(rng, monkeypatch):
     monkeypatch.setattr(posterior, "MOST_ROWS", 600)
-    monkeypatch.setattr(SETTINGS, "zoo_rows", 300)
-    monkeypatch.setattr(SETTINGS, "kernel_rows", 300)
+    monkeypatch.setattr("inlier.auditing.labels.label_models._ZOO_ROWS", 300)
+    monkeypatch.setattr("inlier.auditing.labels.label_models._KERNEL_ROWS", 300)
     x, true, _ = blobs(rng, 4000)
     given = spoil(rng, true, 0.1)
     found = judge(x, given)

@@ -12,7 +12,7 @@ from audit_pages import Page, amended, every_kind, noise, planted, planted_label
 
 import inlier
 from inlier.auditing.assessment import Cause
-from inlier.auditing.core.ledger import Rule
+from inlier.auditing.core.ledger import ListedRule
 from inlier.auditing.report import review
 from inlier.auditing.report.wording import apply_command
 
@@ -99,7 +99,7 @@ def test_the_policy_allows_the_one_script_by_its_hash(page_of):
 
 
 def test_the_page_lists_the_rules_and_the_kinds_of_column(page_of):
-    rules = [Rule("arithmetic", f"rule {number}{MARKUP}", 1200, 1200 - number) for number in range(20)]
+    rules = [ListedRule("arithmetic", f"rule {number}{MARKUP}", 1200, 1200 - number) for number in range(20)]
     page = page_of(amended(every_kind(), rules=rules))
     assert f"rule 19{MARKUP} arithmetic 1,181 of 1,200 19" in page.rows
     assert "quantity (a measured number) x0, x1 count (a whole number of things) x2" in page.text

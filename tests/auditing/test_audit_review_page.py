@@ -14,7 +14,7 @@ from places import DATA
 
 import inlier
 from inlier.auditing.assessment import Cause, Earlier
-from inlier.auditing.core.ledger import Rule
+from inlier.auditing.core.ledger import ListedRule
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report import review
 from inlier.auditing.report.pages import write_page
@@ -448,7 +448,7 @@ def test_a_wide_record_is_not_clipped(visit):
 
 def with_many_rules(audit):
     text = "the_provider_number_{} determines the_name_of_the_hospital"
-    rules = [Rule("dependency", text.format(number), 12_000, 11_000) for number in range(40)]
+    rules = [ListedRule("dependency", text.format(number), 12_000, 11_000) for number in range(40)]
     return amended(audit, rules=rules, notes=[f"Remark {number}." for number in range(9)])
 
 

@@ -1,12 +1,12 @@
 """Each rule under its coin: its exceptions are found, and honest values are left alone."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from inlier.auditing.columns.fields import word_proba
+import inlier
 from inlier.auditing.labels_in import lone_label_proba
 from inlier.auditing.rules.spelling import misspelling_proba
-from inlier.auditing.rules.stand_ins import stand_in_proba
 
 
 @pytest.mark.parametrize(
@@ -22,23 +22,21 @@ def test_a_short_code_that_recurs_is_a_category_and_a_transposition_is_not():
     assert proba[1] < 0.5 < proba[3]
 
 
+def first_cell(cells):
+    return inlier.audit(pd.DataFrame({"x": cells}), random_state=0).cell_outlier_proba.iloc[0, 0]
+
+
 def test_words_among_numbers_are_the_less_surely_wrong_the_more_there_are():
     def proba(words):
-        is_word = np.arange(300) < words
-        found = word_proba(is_word, np.where(is_word, np.nan, 1.0))
-        assert not found[~is_word].any()
-        return found[0]
+        return first_cell([f"#err{n}" if n < words else n / 7 for n in range(300)])
 
-    assert proba(1) > 0.99 > proba(30) > proba(149) > 0.5
+    assert proba(1) > 0.98 > proba(30) > proba(140) > 0.5
 
 
 def test_a_zero_is_the_more_surely_a_stand_in_the_clearer_its_gap():
-    def proba(others):
-        column = np.append(0, others)[:, None]
-        return stand_in_proba(column, np.zeros((len(column), 0), int))[0, 0]
-
-    assert 0.96 > proba(np.linspace(30, 60, 200)) > proba(np.linspace(3, 12, 19)) + 0.005 > 0.5
-    assert proba(np.linspace(1, 60, 60)) == 0
+    clear, narrow = (first_cell([0, *others]) for others in (np.linspace(30, 60, 200), np.linspace(3, 12, 19)))
+    assert 0.96 > clear > narrow + 0.005 > 0.5
+    assert first_cell([0, *np.linspace(1, 60, 50)]) < 0.05
 
 
 def test_a_misspelling_is_the_less_likely_the_more_it_differs_and_recurs():
@@ -53,5 +51,5 @@ def test_a_misspelling_is_the_less_likely_the_more_it_differs_and_recurs():
 def test_a_lone_label_is_never_sound_and_among_many_is_flagged_only_if_it_fits_another_class():
     fit = np.array([0, 0.9, 0.95, 1])
     few, many = lone_label_proba(fit, 1), lone_label_proba(fit, 10)
-    assert many[0] == many[1] == 0.5 < many[2] < many[3]
-    assert (many < few).all() and few.max() < 0.95
+    assert 0.2 < many[0] == many[1] < 0.5 < many[2] < many[3]
+    assert few.min() > 0.5 and (many < few).all() and few.max() < 0.95

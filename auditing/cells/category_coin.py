@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.predictors.categories import PredictedCategories
-from inlier.auditing.rules.exception_rate import log_ratio_of_a_rule
+from inlier.auditing.core.patterns import log_ratio_of_a_rule
+from inlier.auditing.predictors.categories import LEAST_EXAMPLES, SURE, PredictedCategories
 from inlier.models.aliases import Array
+
+_RATE = 0.0005
+"""Of errors outside any rule. The data cannot tell it, so it is fixed, and only ranks the cells."""
 
 
 class CategoryPosterior(NamedTuple):
@@ -37,12 +39,12 @@ def category_posterior(codes: Array, predictions: list[PredictedCategories]) -> 
 
 def _column_posterior(codes: Array, column: PredictedCategories) -> CategoryPosterior:
     counts, expected, own = np.bincount(codes), column.expected, column.own
-    margin, sure = counts / len(codes), column.confidence >= SETTINGS.sure_category
+    margin, sure = counts / len(codes), column.confidence >= SURE
     # A category that is not predicted where it does belong, such as a rare one, is an exception everywhere.
     recall = np.bincount(codes, own) / np.maximum(counts, 1)
-    learnable = np.minimum(2 * recall, 1) ** 2 * (counts >= SETTINGS.least_examples)
+    learnable = np.minimum(2 * recall, 1) ** 2 * (counts >= LEAST_EXAMPLES)
     lift = 0.1 + 0.9 * own / margin[codes]  # A forest's zero is not an impossibility.
-    proba = posterior_proba(SETTINGS.category_error_rate, -np.log(lift))
+    proba = posterior_proba(_RATE, -np.log(lift))
     prior = float(np.clip(sure.mean() ** 8, 0.05, 0.9))  # Rules are likelier where nearly every row is sure.
     for level in np.unique(expected[sure]):
         group = sure & (expected == level)

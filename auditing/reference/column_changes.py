@@ -6,11 +6,16 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import betabinom, t
 
-from inlier.auditing.core.bayes_rule import posterior_proba
-from inlier.auditing.core.settings import SETTINGS
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
 from inlier.auditing.rules.units import CONVERSIONS, Conversion
 from inlier.models.aliases import Array
 
+_CHANGED_PRIOR = 0.02
+"""That a given column was emptied, or changed its units or its meaning, between two deliveries."""
+_NEW_CATEGORY_PRIOR = 0.1
+"""That a category was brought into a given column. Lists of choices change more often than units."""
+_UNSEEN_CATEGORIES = 0.003
+"""Expected in a column that has no rare category at all. Such a list is nearly always complete."""
 _DOF = 4
 _LEAST_VALUES = 3
 _LEAST_DRIFT = 0.3
@@ -21,7 +26,7 @@ def emptied_proba(blank: int, rows: int, usually_blank: int, usual_rows: int) ->
     """Blanks come at the reference's rate, or else at any rate, and most likely in every cell."""
     as_usual = betabinom.logpmf(blank, rows, usually_blank + 0.5, usual_rows - usually_blank + 0.5)
     as_emptied = np.log((blank == rows) / 2 + 0.5 / (rows + 1))
-    return float(posterior_proba(SETTINGS.changed_column_prior, as_emptied - as_usual))
+    return float(posterior_proba(_CHANGED_PRIOR, as_emptied - as_usual))
 
 
 def new_category_proba(counts: Array, rows: int, usual_counts: Array) -> Array:
@@ -30,9 +35,9 @@ def new_category_proba(counts: Array, rows: int, usual_counts: Array) -> Array:
     An unseen one has its `count` rows all in the batch by chance, as in Ewens's formula. One that has been brought in
     has any count, by Zipf's law.
     """
-    unseen = (0.5 ** (usual_counts - 1.0)).sum() + SETTINGS.unseen_categories
+    unseen = (0.5 ** (usual_counts - 1.0)).sum() + _UNSEEN_CATEGORIES
     by_chance = np.log(unseen) + counts * np.log(rows / (rows + usual_counts.sum()))
-    return posterior_proba(SETTINGS.new_category_prior, -np.log(np.log(rows) + 1) - by_chance)
+    return posterior_proba(_NEW_CATEGORY_PRIOR, -np.log(np.log(rows) + 1) - by_chance)
 
 
 class Move(NamedTuple):
@@ -80,15 +85,15 @@ def find_other_units(moves: dict[str, Move]) -> dict[str, OtherUnits]:
     """`moves` are in logs, by column. Where the other columns have moved too, the batch is another population."""
     suspected = {name: _other_units(name, move, _LEAST_DRIFT) for name, move in moves.items()}
     unexplained = {
-        name: abs(move.distance + np.log(units.factor) * (units.proba > SETTINGS.flagged_above)) / move.spread
+        name: abs(move.distance + np.log(units.factor) * (units.proba > FLAGGED_ABOVE)) / move.spread
         for (name, move), units in zip(moves.items(), suspected.values(), strict=True)
     }
     found = {}
-    for name in (name for name, units in suspected.items() if units.proba > SETTINGS.flagged_above):
+    for name in (name for name, units in suspected.items() if units.proba > FLAGGED_ABOVE):
         others = np.array([sds for other, sds in unexplained.items() if other != name] or [0.0])
         # Chance alone moves a few values, and that is allowed for already.
         drift = np.sqrt(max(min(np.median(others), 3) ** 2 - (1.25 * moves[name].error) ** 2, _LEAST_DRIFT**2))
-        if (units := _other_units(name, moves[name], drift)).proba > SETTINGS.flagged_above:
+        if (units := _other_units(name, moves[name], drift)).proba > FLAGGED_ABOVE:
             found[name] = units
     return found
 
@@ -99,15 +104,15 @@ def _other_units(name: str, move: Move, drift: float) -> OtherUnits:
     as_units = priors + move.log_density(np.sign(move.distance) * logs, drift)
     # A change of units keeps the spread of the logs. A true move can be of any size, and seldom keeps it.
     same_shape, any_shape = t.logpdf(move.widening, _DOF, scale=np.hypot(move.error, [0.1 + drift / 3, 0.6]))
-    as_moved = np.log(SETTINGS.changed_column_prior / 4) + t.logpdf(move.distance, 2, scale=1.0)
+    as_moved = np.log(_CHANGED_PRIOR / 4) + t.logpdf(move.distance, 2, scale=1.0)
     otherwise = np.logaddexp(
         move.log_density(0, drift) + np.logaddexp(same_shape, any_shape) - np.log(2), as_moved + any_shape
     )
-    proba = posterior_proba(SETTINGS.changed_column_prior, logsumexp(as_units) + same_shape - otherwise)
+    proba = posterior_proba(_CHANGED_PRIOR, logsumexp(as_units) + same_shape - otherwise)
     return OtherUnits(CONVERSIONS[as_units.argmax()], move.distance > 0, float(proba))
 
 
 def shifted_proba(move: Move) -> float:
     """That the column has changed its meaning, and so could lie anywhere, and has not only drifted."""
     anywhere = t.logpdf(move.distance, 1, scale=10 * move.spread)
-    return float(posterior_proba(SETTINGS.changed_column_prior, anywhere - move.log_density(0, 2 * _LEAST_DRIFT)))
+    return float(posterior_proba(_CHANGED_PRIOR, anywhere - move.log_density(0, 2 * _LEAST_DRIFT)))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from inlier.auditing.core.settings import SETTINGS
-from inlier.auditing.rules.stand_ins import explained
+from inlier.auditing.core.patterns import explained
 from inlier.models.aliases import Array
 
+_LEAST_COPIED, _MOST_COPIED = 0.3, 0.95
+"""Two columns may be equal in fewer rows by chance. In more, equality is a rule."""
 _ROWS_TO_COMPARE = 500
 _OVER_ANY_OTHER_DIFFERENCE = 5
 _LEAST_VALUES = 10
@@ -18,11 +19,11 @@ def find_structural_cells(numbers: Array, codes: Array) -> Array:
     sample = numbers[:: max(1, len(numbers) // _ROWS_TO_COMPARE)]
     for place, column in enumerate(numbers.T):
         zeros = column == 0
-        if _LEAST_ZEROS <= zeros.sum() < len(zeros) / 2 and explained(zeros, codes):
+        if _LEAST_ZEROS <= zeros.sum() < len(zeros) / 2 and explained(zeros, codes.T):
             structural[:, place] = zeros
         own = sample[:, place]
         shares = (sample[:, :place] == own[:, None]).sum(0) / max(1, (~np.isnan(own)).sum())
-        for other in np.flatnonzero((shares >= SETTINGS.least_copied) & (shares <= SETTINGS.most_copied)):
+        for other in np.flatnonzero((shares >= _LEAST_COPIED) & (shares <= _MOST_COPIED)):
             if _is_copying(own, sample[:, other]):
                 structural[:, place] |= column == numbers[:, other]
     return structural

@@ -1,0 +1,108 @@
+"""From the explanations of each number to the case that it is wrong, and its repair."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from inlier.auditing.cells.number_coin import SLIPS, Explanations, log_slips
+from inlier.auditing.cells.true_surprises import rate_in_a_circle, rate_in_categories
+from inlier.auditing.core.bayes_rule import DOUBTFUL_ABOVE, FLAGGED_ABOVE
+from inlier.auditing.predictors.neighbours import nearest_rows
+from inlier.auditing.predictors.numbers import PredictedNumbers
+from inlier.models.aliases import Array
+
+_NEIGHBOURS = 8
+_SHARED_SLIPS = 0.1
+"""A circle may share a slip, as a patient's visits share a height. It is this likely, beside sharing a true value."""
+_USUAL_RATE_OF_ERRORS = 0.05
+"""The mean of an exponential prior. Many more surprises are a second kind of row, which can have any share."""
+_SWAP_FITS_WITHIN = 3.0
+"""In sds. Two odd cells were swapped if each would be this near its prediction in the other's place."""
+
+
+class NumberCases(NamedTuple):
+    """The arrays are (row, column)."""
+
+    log_ratio: Array
+    """Of each cell's likelihood if it is wrong, to that if it is as predicted or a true surprise."""
+    evident: Array
+    """The share of that case which rests on a slip."""
+    mended: Array
+    """The value with its likeliest slip undone, where that is probably the true one; else NaN."""
+    swapped_with: Array
+    """The place of another column, or −1."""
+
+
+def number_cases(
+    cells: PredictedNumbers, found: Explanations, codes: Array, circles: list[Array], sample: Array
+) -> NumberCases:
+    """`codes` are the rows' categories, and `circles` every way to sort them."""
+    log_ratio, evident = np.where(cells.judged, found.log_ratio, -np.inf), found.slipped.copy()
+    mended = np.full(log_ratio.shape, np.nan)
+    for at, column in enumerate(cells.columns):
+        if not len(rows := np.flatnonzero(found.surprise[:, at] > DOUBTFUL_ABOVE)):
+            continue
+        rate, slipped = found.rate[at], evident[rows, at]
+        true = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
+        true += _USUAL_RATE_OF_ERRORS * np.expm1(rate / _USUAL_RATE_OF_ERRORS)
+        by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * true), 1 - slipped
+        log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * unexplained + 1e-300))
+        log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right
+        evident[rows, at] = by_slip / (by_slip + unexplained)
+        x = cells.x[rows, at]
+        logs = log_slips(column, x, cells.mean[rows, at], found.variance[rows, at])
+        undone = np.choose(logs.argmax(0), [slip.undo(x) for slip in SLIPS])
+        likeliest = 1 / np.exp(logs - logs.max(0).clip(-1e300)).sum(0).clip(1)
+        mended[rows, at] = np.where(slipped * likeliest > FLAGGED_ABOVE, undone, np.nan)
+    _share_the_blame(log_ratio, cells, found)
+    swapped_with = np.full(log_ratio.shape, -1, np.int16)
+    rows, worst, partner = _swaps(cells, found)
+    log_ratio[rows, partner] = log_ratio[rows, worst] + logit(found.rate[worst]) - logit(found.rate[partner])
+    for own, other in (worst, partner), (partner, worst):
+        swapped_with[rows, own], mended[rows, own], evident[rows, own] = other, cells.x[rows, other], 0.5
+    return NumberCases(log_ratio, evident, mended, swapped_with)
+
+
+def _rate_among_similar_rows(
+    cells: PredictedNumbers, surprise: Array, at: int, rows: Array, codes: Array, circles: list[Array], sample: Array
+) -> Array:
+    """Of true surprises in one column, on the same side of the prediction as each of `rows`."""
+    judged, sides = cells.judged[:, at], np.sign(cells.z[:, at] - cells.mean[:, at])
+    among, rate = sample[judged[sample]], np.zeros(len(rows))
+    related = [other for other in np.argsort(-np.abs(cells.z[among, at].clip(-4, 4) @ cells.z[among])) if other != at]
+    near = None
+    if len(rows) > 1 and len(among) >= 4 * _NEIGHBOURS and (related or codes.shape[1]):
+        near = nearest_rows(cells.z[:, related], codes, rows, among, _NEIGHBOURS)
+    for side in 1, -1:
+        alike, own = surprise * (sides == side), sides[rows] == side
+        rate[own] = rate_in_categories(alike, judged, rows[own], circles)
+        if near is not None:
+            nearby = rate_in_a_circle(alike[near[own]].sum(1), np.array(_NEIGHBOURS), alike.sum() / judged.sum())
+            rate[own] = np.maximum(rate[own], nearby)
+    return rate
+
+
+def _share_the_blame(log_ratio: Array, cells: PredictedNumbers, found: Explanations) -> None:
+    """A hidden cell shares its probability with the cells whose hiding would have served as well."""
+    if screened := cells.screened:
+        joint, log_odds = cells.joint, logit(found.rate[cells.joint])
+        proba = 1 / (1 + np.exp(np.minimum(-log_ratio[:, joint] - log_odds, 700)))
+        shared = np.take_along_axis(proba, screened.stands_for, axis=1) * screened.share
+        is_shared = (screened.share < 1) & cells.judged[:, joint] & (screened.hidden | (shared > proba))
+        log_ratio[:, joint] = np.where(is_shared, logit(shared) - log_odds, log_ratio[:, joint])
+
+
+def _swaps(cells: PredictedNumbers, found: Explanations) -> tuple[Array, Array, Array]:
+    """The rows, and pairs of columns, where a surprising cell and another odd one would each fit the other's place."""
+    reach = _SWAP_FITS_WITHIN * np.sqrt(found.variance)
+    odd = (np.abs(cells.z - cells.mean) > reach) & cells.judged
+    # Among many odd cells, some pair would fit by chance.
+    rows = np.flatnonzero((found.surprise.max(1) > FLAGGED_ABOVE) & (odd.sum(1) == 2))
+    worst, x, mean, reach = found.surprise[rows].argmax(1), cells.x[rows], cells.mean[rows], reach[rows]
+    low, high = (cells.unwarped(mean + side * reach) for side in (-1, 1))
+    at = np.arange(len(rows)), worst
+    fits = odd[rows] & (low < x[at][:, None]) & (x[at][:, None] < high)
+    fits &= (low[at][:, None] < x) & (x < high[at][:, None])
+    is_swap = fits.any(1)
+    return rows[is_swap], worst[is_swap], fits.argmax(1)[is_swap]

@@ -1,1 +1,0 @@
-"""From what the predictors expect, and a prior, to the probability that each entry is wrong."""
