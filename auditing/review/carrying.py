@@ -27,6 +27,7 @@ class Line(NamedTuple):
     probability: Any
     reason: Any
     source: Any
+    exact: Any
     key: Any
     decision: str
     mark: Fingerprint

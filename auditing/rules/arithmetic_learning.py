@@ -8,7 +8,7 @@ from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
 from inlier.auditing.core.patterns import beyond_chance, explained, proba_of_a_rule
 from inlier.auditing.core.rule import Rule
 from inlier.auditing.core.table import MEASURES, Field, Table
-from inlier.auditing.rules.arithmetic import Equation, Addend
+from inlier.auditing.rules.arithmetic import Addend, Equation
 from inlier.auditing.rules.arithmetic_search import PROBES, ProposedEquation, propose
 from inlier.models.aliases import Array
 
