@@ -13,7 +13,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
 
 from inlier.auditing.assessment import Assessment
-from inlier.auditing.columns.cells import without_blanks
+from inlier.auditing.columns.cells import UNITS, without_blanks
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.earlier import with_reviews
 from inlier.auditing.judging import judge_table
@@ -99,6 +99,7 @@ def audit(
     refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None else 1)
     reviews = [] if decisions is None else reviews_in(decisions)
     frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
+    frame.attrs = {UNITS: table.attrs.get(UNITS, {})} if isinstance(table, pd.DataFrame) else {}
     # Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC.
     # The matrices are small, so BLAS's own threads would only compete with these.
     with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"), _progress() as step:

@@ -91,6 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str], inlier.Audit]":
+    from inlier.auditing.columns.cells import UNITS
     from inlier.auditing.reference.batch import with_the_names_of
     from inlier.tables.kinds import known_kind
     from inlier.tables.reading import match_column, read_table
@@ -102,6 +103,7 @@ def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str]
     as_written = list(filter(None, [arguments.label, *arguments.key, *worded, *arguments.ignore]))
     file = read_file(Path(arguments.table), given_options(arguments, keep_codes=True), as_written)
     table, units, reference = file.table, file.units, None
+    table.attrs[UNITS] = units
     del file  # Its bytes would stay in memory for the whole audit.
     names = list(table.columns)
     if arguments.reference:

@@ -11,7 +11,14 @@ from inlier.models.aliases import Array
 from inlier.printable import as_text
 from inlier.tables.dates import ReadTimes, read_clock_times, read_dates
 from inlier.tables.reading.grid import as_texts
-from inlier.tables.reading.numbers import LARGEST_VALUE, TextColumn, cell_numbers, na_is_a_code, without_missing
+from inlier.tables.reading.numbers import (
+    LARGEST_VALUE,
+    TextColumn,
+    cell_numbers,
+    na_is_a_code,
+    shared_unit,
+    without_missing,
+)
 
 _LIMIT = re.compile(
     r"(?i)\s*([<>≤≥]=?\s*([-+]?\d*[.,]?\d+(e-?\d+)?|lo[dq]|l?loq|dl|mdl).{0,10}|nd|n\.d\.|bdl"
@@ -19,6 +26,8 @@ _LIMIT = re.compile(
     r"|[\d.,]+(\+| (or|and) (less|more|fewer|over|under|older)).*)\s*"
 )
 _SAMPLE = 400
+UNITS = "inlier_units"
+"""The key in a table's `attrs` for the units that the command took off its file's numbers, by column."""
 
 
 def without_blanks(column: pd.Series) -> pd.Series:
@@ -44,6 +53,7 @@ class DistinctCells:
 
     def __init__(self, column: pd.Series, keep_na: bool = False) -> None:
         self.name, self.dtype = column.name, column.dtype
+        self._unit_in_file = column.attrs.get(UNITS, {}).get(column.name, "")
         self.codes, self.distinct = _factorized(column)
         self.is_text = np.zeros(len(self.distinct), bool)
         if self.distinct.dtype == object:
@@ -81,13 +91,19 @@ class DistinctCells:
                 # The sample comes first, so that a shared currency is judged by the cells and not the distinct values.
                 sampled = self.sampled[self.is_text[self.sampled]]
                 text = TextColumn(as_texts([*self.distinct[sampled], *self.distinct[self.is_text]]))
-                numbers[self.is_text] = text.values[(text.shown_mark() or ".")[0]][len(sampled) :]
+                shown = text.shown_mark() if self.share(self.is_text) > 0.5 else None  # A stray 12,5 sets no mark.
+                numbers[self.is_text] = text.values[(shown or ".")[0]][len(sampled) :]
                 unknown[self.is_text] = ~text.known[len(sampled) :]
         return np.where(np.abs(numbers) > LARGEST_VALUE, np.nan, numbers), unknown
 
     @property
     def numbers(self) -> Array:
         return self._numbers_and_gaps[0]
+
+    @property
+    def unit(self) -> str:
+        """What is typed beside nearly every number, such as "kg"."""
+        return self._unit_in_file or shared_unit(as_texts(self.sample))
 
     @property
     def unknown(self) -> Array:

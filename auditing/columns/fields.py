@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from inlier.auditing.columns.cells import DistinctCells
+from inlier.auditing.columns.readings import suggested_numbers
 from inlier.auditing.core.table import MEASURES, Field
 from inlier.auditing.core.words import said
 from inlier.auditing.rules.readable import WHAT_IT_HOLDS
@@ -43,9 +44,13 @@ def field_of(cells: DistinctCells, kind: str) -> Field:
     if kind in (*MEASURES, "angle"):
         step = 1.0 if kind == "count" else _step(cells.numbers[cells.sampled])
         within = (cells.numbers >= 0) & (cells.numbers <= 360) | (kind != "angle")
-        return _with_numbers(cells, kind, np.where(within, cells.numbers, np.nan), _rounding(step), step)
+        column = _with_numbers(cells, kind, np.where(within, cells.numbers, np.nan), _rounding(step), step)
+        if not cells.is_text.any():
+            return column
+        readings, sure = suggested_numbers(cells, step)
+        return replace(column, readings=readings, sure_readings=sure)
     if kind in ("category", "code") and _are_numbered(cells, kind):
-        return _with_numbers(cells, kind, cells.numbers, _rounding(1.0), 1.0)
+        return _with_numbers(cells, kind, cells.numbers, round, 1.0)  # A sentence puts no comma in an int.
     return Field(cells.name, kind, cells.codes.copy(), cells.distinct.astype(object))
 
 

@@ -31,14 +31,16 @@ def infer_kind(cells: DistinctCells) -> str:
     # Enough for a column in which a tenth is typed some other way.
     for kind, looks in ("date", looks_like_a_date), ("clock", CLOCK.fullmatch):
         if np.mean([bool(looks(text[:60])) for text in cells.sample]) > 0.7:
-            return kind
+            read = cells.dates if kind == "date" else cells.clock_times
+            if cells.share(~np.isnan(read.numbers)) > 0.5:  # The code 538-41-7702 only looks like a date.
+                return kind
     if not isinstance(dtype, pd.CategoricalDtype):
         numbers, neutral = np.isfinite(cells.numbers), cells.unknown | cells.limits
         # A frequent word beside a few numbers, as in "2", "3", "more", is one of the categories. So is "<5".
         many = numbers.sum() > 10
         share = cells.share(numbers | (cells.limits & many)) / max(cells.share(~cells.unknown), 1e-9)
         if share > (0.5 if many else 0.85):
-            return _code_or_identifier(cells) if _has_codes(cells, ~numbers & ~neutral) else _of_numbers(cells, name)
+            return code_or_identifier(cells) if _has_codes(cells, ~numbers & ~neutral) else _of_numbers(cells, name)
     return _of_words(cells, name)
 
 
@@ -56,7 +58,7 @@ def _has_codes(cells: DistinctCells, words: Array) -> bool:
     return bool(recur or (sum(lettered) >= 10 and cells.share(words) > 0.05))
 
 
-def _code_or_identifier(cells: DistinctCells) -> str:
+def code_or_identifier(cells: DistinctCells) -> str:
     return "identifier" if len(cells.distinct) > 0.9 * cells.counts.sum() else "code"
 
 
@@ -83,7 +85,7 @@ def _of_numbers(cells: DistinctCells, name: str) -> str:
         if counts[are_packed_dates(values)].sum() > 0.9 * counts.sum():
             return "date"
         if _CODE_NAME.search(name) or (_COUNTER_NAME.search(name) and low >= 100 and high < 10 * low):
-            return _code_or_identifier(cells)
+            return code_or_identifier(cells)
         if len(values) >= max(_LEAST_ROWS_FOR_AN_ID, 0.95 * len(cells_of)) and (
             _COUNTER_NAME.search(name) or (high - low <= 1.2 * len(cells_of) and not _TIME_NAME.search(name))
         ):
@@ -111,6 +113,8 @@ def _are_clock_times(cells: DistinctCells, name: str) -> bool:
     times = values[~np.isnan(from_hhmm(values))]
     least = 8 if re.search(r"(?i)time|clock|hhmm", name) else 20
     varied = len(np.unique(times[times % 25 != 0] // 100)) >= least / 2 and len(times) >= least
+    # Codes that go by hundreds, as 101, 102 and 201 do, never reach the half hour.
+    varied = varied and np.mean(times % 100 >= 30) > 0.2
     return bool(varied and len(times) >= 0.93 * len(values) and cells.share(np.isin(cells.numbers, times)) > 0.97)
 
 

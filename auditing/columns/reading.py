@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.columns.cells import DistinctCells
+from inlier.auditing.columns.codes import is_a_code
 from inlier.auditing.columns.fields import field_of, reading_notes
-from inlier.auditing.columns.kinds import infer_kind
+from inlier.auditing.columns.kinds import code_or_identifier, infer_kind
 from inlier.auditing.columns.request import AuditRequest
 from inlier.auditing.core.table import Field, Table
 from inlier.auditing.core.words import WITHHELD
@@ -67,6 +68,18 @@ def _reason_to_leave_out(cells: DistinctCells) -> str | None:
     return "constant" if len(cells.distinct) == 1 else None
 
 
+def _numbered(table: pd.DataFrame, fields: dict[Any, Field], request: AuditRequest, rows: Array) -> dict[Any, Field]:
+    """The columns that seemed to be counts until they were seen beside the others."""
+    others = [column for column in fields.values() if column.kind != "identifier" and not column.is_withheld]
+    found = {}
+    for column in others:
+        is_open = column.name not in (*request.kinds, request.time)
+        if is_open and column.kind in ("count", "levels") and is_a_code(column, others, rows):
+            cells = cells_of(table[column.name], request)
+            found[column.name] = field_of(cells, code_or_identifier(cells))
+    return found
+
+
 def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array, start: int) -> ReadColumns:
     fields, left_out, notes, first_with = dict[Any, Field](), dict[Any, str](), list[str](), dict[int, Any]()
     for name, column in table.items():
@@ -92,6 +105,7 @@ def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array, sta
             left_out[name], fields[name] = "ignored, as asked", replace(fields[name], is_withheld=True)
         else:
             notes += reading_notes(cells, fields[name].kind)
+    fields |= _numbered(table, fields, request, np.flatnonzero(learned))
     group, time = (None if name is None else fields[name] for name in (request.group, request.time))
     if time and time.numbers is None:
         example = WITHHELD if time.is_withheld else shown(plain(time.levels[0]))

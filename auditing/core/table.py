@@ -32,6 +32,8 @@ class Field:
     """The last decimal place that is written."""
     readings: Array | None = None
     """For each level that is no number, the number that its characters suggest, or NaN."""
+    sure_readings: Array | None = None
+    """A mask of those that can mean nothing else. By default all."""
     is_withheld: bool = False
     """For a key, group or time that is also ignored: no sentence quotes it."""
 

@@ -1,17 +1,21 @@
 """Rare categories that are misspellings of common ones."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
+from inlier.auditing.columns.units import unit_named
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.rule import Breaches, Rule, Suspect
 from inlier.auditing.core.table import Table
+from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 
 TIMES_COMMONER = 5
@@ -27,6 +31,9 @@ _CROWDING = 20.0
 _LEAST_COMMON = 5
 _MOST_COMMON, _MOST_RARE = 500, 20_000
 _LONGEST = 60
+_UNIT_PRIOR = 0.95
+"""That one unit is meant to have one spelling in a column."""
+_NUMBER_AND_UNIT = re.compile(r"([-+]?[\d.,]*\d)(\D{1,20})")
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,51 @@ class OneSpelling(Rule):
 
         suspects = [Suspect(self.column, reason, column.values_of(meant), log_ratio=log_ratio)]
         return Breaches(column.codes >= 0, rows, _PRIOR, suspects if len(rows) else [])
+
+
+@dataclass(frozen=True)
+class OneUnitSpelling(Rule):
+    """That "12 oz" is not also written "12 ounce". Another unit is another thing."""
+
+    source = "spelling"
+    column: Any
+
+    def judge(self, table: Table) -> Breaches:
+        column = table[self.column]
+        found = {code: parts for code, text in enumerate(column.levels) if (parts := _with_unit(text))}
+        uses = defaultdict[str, Counter[str]](Counter)
+        for code, (number, spelling, unit) in found.items():
+            uses[unit][spelling] += int(column.sizes[code]) * (number != "1")
+        respelt, agreeing = np.full(len(column.levels) + 1, None), {}
+        for code, (number, spelling, unit) in found.items():
+            usual, count = uses[unit].most_common(1)[0]
+            is_singular = number == "1" and usual.endswith(("s", "feet")) and len(spelling) >= len(usual) - 2
+            if spelling != usual and count >= _LEAST_COMMON and not is_singular:
+                respelt[code], agreeing[code] = (
+                    number + usual,
+                    f"{count:,} rows write the unit as in {said(number + usual)}",
+                )
+        rows = np.flatnonzero(pd.notna(respelt)[column.codes])
+        codes = column.codes[rows]
+        suspect = Suspect(self.column, lambda at: agreeing[codes[at]], respelt[codes])
+        return Breaches(column.codes >= 0, rows, _UNIT_PRIOR, [suspect] if len(rows) else [])
+
+
+def _with_unit(text: Any) -> tuple[str, str, str] | None:
+    """The number, all that follows it, and the unit which that is."""
+    found = isinstance(text, str) and _NUMBER_AND_UNIT.fullmatch(text)
+    return (found[1], found[2], unit) if found and (unit := unit_named(found[2])) else None
+
+
+def learn_unit_spellings(table: Table) -> list[Rule]:
+    """For columns that are mostly amounts. Elsewhere 12m may be a flat, and 12 M another."""
+    worded = [column for column in table.of_kind("category", "code", "identifier") if column.numbers is None]
+    samples = {column.name: column.values_of(column.codes[column.codes >= 0][:200]) for column in worded}
+    return [
+        OneUnitSpelling(name)
+        for name, cells in samples.items()
+        if 2 * sum(map(bool, map(_with_unit, cells))) > len(cells)
+    ]
 
 
 def learn_spellings(table: Table) -> list[Rule]:

@@ -11,7 +11,7 @@ from inlier.auditing.rules.formats import learn_formats
 from inlier.auditing.rules.order import learn_orders, learn_rising
 from inlier.auditing.rules.readable import learn_readable
 from inlier.auditing.rules.reports import learn_reports
-from inlier.auditing.rules.spelling import learn_spellings
+from inlier.auditing.rules.spelling import learn_spellings, learn_unit_spellings
 from inlier.auditing.rules.stand_ins import learn_stand_ins
 from inlier.auditing.rules.transforms import learn_transforms
 from inlier.auditing.rules.units import learn_units
@@ -20,6 +20,7 @@ from inlier.auditing.rules.usual_value import learn_usual_values
 STAGES: tuple[Callable[[Table], list[Rule]], ...] = (
     learn_day_orders,
     learn_readable,
+    learn_unit_spellings,
     learn_spans,
     learn_sorted_dates,
     learn_parts,
