@@ -7,7 +7,7 @@ import pandas as pd
 from inlier.auditing.assessment import FINDING_COLUMNS, Assessment, Cause, ColumnFinding
 from inlier.auditing.core.words import WITHHELD
 from inlier.auditing.display import written
-from inlier.auditing.review.carrying import joined
+from inlier.auditing.review.carrying import joined, suggestion_code
 from inlier.auditing.review.fingerprints import fingerprints
 from inlier.printable import as_text, inert
 
@@ -21,7 +21,7 @@ def finding_table(assessment: Assessment) -> pd.DataFrame:
         row=table.index.to_flat_index()[found["position"]].array,
         reason=pd.Series([cause.reason for cause in causes], dtype=object),
         source=pd.Series([cause.source for cause in causes], dtype=object),
-        exact=pd.Series([cause.exact for cause in causes], dtype=bool),
+        exact=pd.Series([cause.exact for cause in causes], dtype=bool) & found["expected"].notna(),
         key=_keys(assessment, found["position"]),
         decision=pd.Series("", found.index, object),
     )
@@ -35,7 +35,11 @@ def finding_table(assessment: Assessment) -> pd.DataFrame:
         work = {place: ("", expected) for place, expected in earlier.edited.items()} | dict(earlier.decided)
         for finding in found.itertuples():
             if (place := place_of(finding)) in work:
-                found.at[finding.Index, "decision"], found.at[finding.Index, "expected"] = work[place]
+                decision, expected = work[place]
+                found.at[finding.Index, "decision"], found.at[finding.Index, "expected"] = decision, expected
+                is_own = suggestion_code("", expected) != suggestion_code("", finding.expected)
+                if is_own and decision in ("", "replace"):
+                    found.at[finding.Index, "exact"] = True
     marks = fingerprints(table, found["position"].tolist(), found["column"].tolist(), assessment.ignored)
     key = ["key"] if assessment.key or assessment.key_is_ignored else []
     names = [*FINDING_COLUMNS, "reason", "source", "exact", *key, "decision", "fingerprint", "position"]

@@ -9,7 +9,7 @@ from inlier import __version__
 from inlier.auditing.assessment import FINDING_COLUMNS
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report.excerpts import varied_findings
-from inlier.auditing.report.wording import counts, earlier_decisions, percent, scope, written
+from inlier.auditing.report.wording import counts, earlier_decisions, exactness, percent, scope, written
 from inlier.auditing.result import Audit
 from inlier.cli.terminal import print_columns
 
@@ -48,6 +48,8 @@ def print_summary(audit: Audit, show_kept: bool = False) -> None:
 
 def _print_findings(findings: pd.DataFrame) -> None:
     shown = findings.assign(probability=findings["probability"].map(percent))[[*FINDING_COLUMNS, "reason"]]
+    words = list(map(exactness, findings["expected"], findings["exact"]))
+    shown.insert(FINDING_COLUMNS.index("expected") + 1, "", words)
     lines = [[*(written(cell, 30) for cell in one[:-1]), one[-1]] for one in shown.to_numpy()]
     print_columns(list(shown.columns), lines, width=100)
 

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import pandas as pd
+
+from inlier.migrations.findings import was_exact
 from inlier.persistence.record import Record
 
 type State = dict[str, Any]
@@ -87,7 +90,12 @@ def _audit(state: State) -> Record:
     values = {name: value for name, value in old.items() if name not in ("findings", "judged_share")}
     values["labels"] = None if old["labels"] is None else vars(old["labels"])
     if (earlier := old.get("earlier")) is not None:
-        values["earlier"] = {"decided": earlier[0], "carried": earlier[1]}
+        carried = earlier[1].copy()
+        exact = list(map(was_exact, carried["source"], carried["expected"]))
+        carried.insert(carried.columns.get_loc("source") + 1, "exact", pd.Series(exact, carried.index, object))
+        values["earlier"] = {"decided": earlier[0], "carried": carried}
+    if causes := old.get("causes"):  # The findings ask whether there is an expected value.
+        values["causes"] = {place: (*cause[:2], was_exact(cause[0], True)) for place, cause in causes.items()}
     if (duplicates := old.get("duplicates")) is not None:
         values["duplicates"] = {"proba": duplicates[0], "first": duplicates[1]}
     if "kinds" not in old:  # Release 0.1.0 judged numbers and categories, and set every ID and text aside.

@@ -6,6 +6,8 @@ const commas = (number) => number.toLocaleString("en-US");
 const counted = (number, noun) => `${commas(number)} ${noun}${number === 1 ? "" : "s"}`;
 const allows = (finding, decision) => !decision || (DECISIONS.includes(decision) && finding.allowed.includes(decision[0]));
 const changesCell = (decision) => decision === "blank" || decision === "replace";
+// A value that the user typed is none.
+const isEstimate = ({ exact, expected, given }) => !exact && expected !== "" && expected === given.expected;
 
 function grouped(findings, keyOf) {
   const groups = new Map();
@@ -66,18 +68,21 @@ class Decisions {
   }
 
   // Other decisions stand, unless the user asks to overwrite them. Clearing takes those that are like this one's.
-  decideGroup(finding, all, decision, overwrite) {
+  // Nor is an estimate accepted unless the user asks.
+  decideGroup(finding, all, decision, overwrite, withEstimates) {
     const typed = decision === "replace" ? this.sharedExpected(finding, all) : null;
     const isFree = decision
       ? (other) => !other.decision || (other.decision === decision && (typed ?? other.expected) === other.expected)
       : (other) => !other.decision || other.decision === finding.decision;
     const free = all.filter((other) => overwrite || isFree(other));
     const wasTyped = (other) => !overwrite && other.expected !== other.given.expected;
-    const changes = free.map((other) => ({
+    const isLeft = (other) => decision === "replace" && typed === null && !withEstimates && isEstimate(other) && other.decision !== decision;
+    const taken = free.filter((other) => !isLeft(other));
+    const changes = taken.map((other) => ({
       finding: other, decision, expected: wasTyped(other) ? other.expected : typed ?? other.expected,
     }));
     const refusals = this.change(changes);
-    return { done: free.length - refusals.length, standing: all.length - free.length, refusals };
+    return { done: taken.length - refusals.length, estimates: free.length - taken.length, standing: all.length - free.length, refusals };
   }
 
   // The findings that were put back.

@@ -16,21 +16,26 @@ function expectedEditor(finding) {
   return element("div", { class: "controls" }, label, offered, button("replace-typed", "Replace with this"));
 }
 
-const replaceAllText = (typed) => (typed === null ? "Replace all, each with its expected" : `Replace all with ${typed}`);
+function replaceAllText(typed, leavesEstimates) {
+  if (typed !== null) return `Replace all with ${typed}`;
+  return leavesEstimates ? "Replace all that are exact" : "Replace all, each with its expected";
+}
 
 // `shown` are the findings of its cause that pass the filters.
 function causeControls(finding, shown, decisions) {
   const sharing = decisions.sharing(finding).length, cause = [finding.column, finding.source].filter(Boolean).join(", ");
   if (sharing < 2) return finding.source && element("div", { class: "controls quiet" }, `No other finding shares this cause (${cause}).`);
+  const hasEstimates = allows(finding, "replace") && decisions.sharing(finding).some(isEstimate);
   const choices = DECISIONS.filter((decision) => allows(finding, decision)).map((decision) => {
-    const text = decision === "replace" ? replaceAllText(decisions.sharedExpected(finding, shown)) : `${capitalized(decision)} all`;
+    const text = decision === "replace" ? replaceAllText(decisions.sharedExpected(finding, shown), hasEstimates) : `${capitalized(decision)} all`;
     return button("decide-cause", text, { "data-decision": decision });
   });
   const overwrite = element("label", {}, element("input", { type: "checkbox", id: "overwrite" }), " overwrite other decisions");
+  const estimates = hasEstimates && element("label", {}, element("input", { type: "checkbox", id: "include-estimates" }), " replace with estimates too");
   const hidden = sharing - shown.length;
   const reach = hidden > 0 && element("label", {}, element("input", { type: "checkbox", id: "include-hidden" }), ` include the ${commas(hidden)} that the filters hide`);
   const summary = span("", element("b", {}, counted(shown.length, hidden ? "shown finding" : "finding")), ` of this cause${cause && ` (${cause})`}`);
-  return element("div", { class: "controls" }, summary, button("show-cause", hidden ? `Show all ${commas(sharing)}` : "Show them"), ...choices, reach, overwrite);
+  return element("div", { class: "controls" }, summary, button("show-cause", hidden ? `Show all ${commas(sharing)}` : "Show them"), ...choices, estimates, reach, overwrite);
 }
 
 function recordOf(finding, decisions, data) {

@@ -28,6 +28,7 @@ class Excerpt(NamedTuple):
     column: str
     value: str
     expected: str
+    exact: bool
     probability: float
     percent: str
     source: str
@@ -49,6 +50,7 @@ def varied_findings(assessment: Assessment, most: int) -> pd.DataFrame:
     return chosen.assign(
         row=[assessment.table.index[position] for position in chosen["position"]],
         reason=[cause.reason if cause else "" for cause in causes],
+        exact=[bool(cause and cause.exact) for cause in causes],
     )
 
 
@@ -81,7 +83,7 @@ def excerpts(assessment: Assessment, findings: pd.DataFrame) -> list[Excerpt]:
 
     def excerpt(finding: Any) -> Excerpt:
         at, first = int(finding.position), -1
-        if finding.kind == "duplicate" and assessment.duplicates:
+        if finding.kind == "duplicate" and assessment.duplicates and assessment.duplicates.first[at] >= 0:
             first = int(assessment.duplicates.first[at])
             ranked = related.differing(at, first)
         elif finding.kind == "label":
@@ -99,6 +101,7 @@ def excerpts(assessment: Assessment, findings: pd.DataFrame) -> list[Excerpt]:
             column=written(finding.column, _LONG),
             value=written(finding.value, _LONG),
             expected=written(finding.expected, None),
+            exact=bool(finding.exact),
             probability=round(float(finding.probability), 6),
             percent=percent(finding.probability),
             source=written(finding.source),

@@ -102,13 +102,14 @@ class FindingList {
       element("td", { class: "decision" }, element("div", { class: "choices" }, ...choices), standing, span("printed", finding.decision)));
   }
 
-  whatOf({ kind, column, value, expected }) {
-    const name = this.data.kindNames[kind];
+  whatOf(finding) {
+    const { kind, column, value, expected } = finding, name = this.data.kindNames[kind];
+    const exactness = isEstimate(finding) ? "estimate" : expected === finding.given.expected ? "exact" : "yours";
     if (kind === "row" || kind === "duplicate") return [element("mark", {}, name)];
     const short = expected.length > LONGEST_SHOWN ? `${expected.slice(0, LONGEST_SHOWN)}...` : expected;
     return [
       span("column", kind === "cell" ? column : `${column} (${name})`), " ",
-      value && element("mark", {}, value), " ", short && span("expected", `→ ${short}`),
+      value && element("mark", {}, value), " ", ...(short ? [span(`expected ${exactness}`, `→ ${short}`), " ", span("exactness", exactness)] : []),
     ];
   }
 }

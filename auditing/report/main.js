@@ -67,15 +67,17 @@ function decideCause(decision) {
   const finding = list.current, overwrite = Boolean(byId("overwrite")?.checked);
   if (!allows(finding, decision)) return say(decisions.refusal(finding, decision), true);
   const group = causeInReach(), hidden = decisions.sharing(finding).length - group.length;
-  const { done, standing, refusals } = decisions.decideGroup(finding, group, decision, overwrite);
+  const withEstimates = Boolean(byId("include-estimates")?.checked);
+  const { done, estimates, standing, refusals } = decisions.decideGroup(finding, group, decision, overwrite, withEstimates);
   say([
     `${counted(done, "finding")} of this cause: ${decision || "undecided"}.`,
+    estimates && `${counted(estimates, "estimate")} left alone. To accept estimates, tick their box and replace again.`,
     hidden && `${commas(hidden)} that the filters hide left alone.`,
     standing && `${commas(standing)} with another decision left alone.`,
     refusals.length && `${commas(refusals.length)} refused. ${refusals[0]}`,
   ].filter(Boolean).join(" "), refusals.length > 0);
   save();
-  list.draw();
+  list.moveTo(list.at, list.isOpen || estimates > 0);
   list.focus();
 }
 
@@ -181,8 +183,10 @@ function onKey(event) {
 }
 
 function onTyping({ target }) {
-  const all = ["expected", "include-hidden"].includes(target.id) && document.querySelector('[data-action="decide-cause"][data-decision="replace"]');
-  if (all) all.textContent = replaceAllText(decisions.sharedExpected({ ...list.current, expected: typedExpected() }, causeInReach()));
+  const all = ["expected", "include-hidden", "include-estimates"].includes(target.id) && document.querySelector('[data-action="decide-cause"][data-decision="replace"]');
+  if (!all) return;
+  const typed = decisions.sharedExpected({ ...list.current, expected: typedExpected() }, causeInReach());
+  all.textContent = replaceAllText(typed, byId("include-estimates")?.checked === false);
 }
 
 function turnTo(page) {

@@ -29,6 +29,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(written=written, percent=wording.percent, counted=wording.counted, commas="{:,}".format)
+_TEMPLATES.filters.update(exactness=wording.exactness)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":"), "allow_nan": False}
 
 
@@ -75,7 +76,8 @@ def write_page(
 
 def notebook_summary(assessment: Assessment) -> str:
     """A fragment with inline styles only, which takes its colours from the notebook's theme."""
-    columns = [{"kind": "column", "row": None, **one._asdict()} for one in assessment.columns[:_FINDINGS_IN_A_NOTEBOOK]]
+    whole = assessment.columns[:_FINDINGS_IN_A_NOTEBOOK]
+    columns = [{"kind": "column", "row": None, "exact": True, **one._asdict()} for one in whole]
     others = varied_findings(assessment, _FINDINGS_IN_A_NOTEBOOK).itertuples()
     return _render("notebook.html", assessment, findings=[*columns, *others])
 

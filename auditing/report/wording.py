@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from inlier.auditing.assessment import Assessment
 from inlier.auditing.counts import count_table
@@ -41,6 +41,11 @@ class WrittenCount(NamedTuple):
 def percent(probability: float) -> str:
     """Never 100%: no finding is certain."""
     return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def exactness(expected: Any, exact: bool) -> str:
+    """Whether an expected value is a correction or a guess. Nothing if there is none."""
+    return ("exact" if exact else "estimate") if written(expected) else ""
 
 
 def counted(number: int, noun: str) -> str:

@@ -27,7 +27,7 @@ class Line(NamedTuple):
     probability: Any
     reason: Any
     source: Any
-    exact: Any
+    exact: bool
     key: Any
     decision: str
     mark: Fingerprint

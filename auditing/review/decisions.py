@@ -14,6 +14,7 @@ import webencodings
 
 from inlier.auditing.review.fingerprints import Fingerprint
 from inlier.auditing.review.refusals import table_place
+from inlier.migrations.findings import was_exact
 from inlier.tables.reading.delimited import read_delimited
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.numbers import parse_numbers
@@ -36,8 +37,8 @@ def _refusal(cells: dict[str, list], at: int, line: Any, problem: str) -> ValueE
 def read_findings(findings: Any) -> pd.DataFrame:
     """From a DataFrame, an `Audit` or a path: the standard columns as objects, with `key` only if it was there.
 
-    Gaps are None, but `decision` is "" or one of `DECISIONS`. The index is the DataFrame's own, or a file's row
-    numbers. A file's `value` and `expected` stay text, with any decimal comma made a point.
+    Gaps are None, but `decision` is "" or one of `DECISIONS`, and `exact` a bool. The index is the DataFrame's own, or
+    a file's row numbers. A file's `value` and `expected` stay text, with any decimal comma made a point.
     """
     return read_with_own_columns(findings)[0]
 
@@ -63,6 +64,10 @@ def read_with_own_columns(findings: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         if name != "key" or name in names
     }
     cells["decision"] = [_word(cell) for cell in cells["decision"]]
+    if "exact" in names:  # A spreadsheet writes TRUE, or 1.
+        cells["exact"] = [_word(cell) in ("true", "1", "1.0") for cell in cells["exact"]]
+    else:
+        cells["exact"] = list(map(was_exact, cells["source"], cells["expected"]))
     for at, line in enumerate(given.index):
         if cells["decision"][at]:
             _check(cells, at, line)

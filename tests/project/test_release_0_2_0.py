@@ -25,10 +25,18 @@ def test_a_pickle_answers_as_it_did(path, tmp_path):
         copies.append(inlier.load(tmp_path / "fit.nc"))
     for copy in copies:
         for name, expected in then["attributes"].items():
-            assert_same(getattr(copy, name), expected, name, rtol=1e-8)
+            got = getattr(copy, name)
+            assert_same(
+                got.drop(columns="exact") if name in ("findings", "carried") else got, expected, name, rtol=1e-8
+            )
         for name, (arguments, expected) in then["calls"].items():
             got = getattr(copy, name)(*arguments)
             assert_same(got[expected.columns] if name == "summary" else got, expected, name, rtol=1e-8)
+
+
+def test_the_source_tells_whether_an_old_suggestion_was_exact():
+    found = pickle.loads(gzip.decompress((RELEASE / "Audit.pkl.gz").read_bytes()))["object"].findings
+    assert dict(zip(found["source"], found["exact"], strict=True)) == {"label": False, "arithmetic": True}
 
 
 def test_decided_findings_still_find_their_rows():

@@ -47,7 +47,7 @@ def test_a_frame_keeps_its_index_and_values_and_a_workbook_has_its_rows(tmp_path
 
 
 def test_a_header_alone_is_no_findings(read):
-    assert read(HEADER).shape == (0, 10)
+    assert read(HEADER).shape == (0, 11)
 
 
 @pytest.mark.parametrize(

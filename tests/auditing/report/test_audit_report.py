@@ -34,7 +34,7 @@ def test_a_finding_in_a_wide_table_is_shown_with_its_name_and_the_related_column
     table.loc["r7", ["x41", "x55"]] = 5000, 151.5
     audit = planted(table, [(7, "x41", 51.5, 0.97)], set_aside={"who": "an ID or a name: most values differ"})
     page = page_of(amended(audit, kinds={"who": "identifier"}))
-    assert page.rows[1].startswith("r7 person 7 x41 5000 → 51.5 x55: 151.5 ") and page.rows[1].endswith(" 97%")
+    assert page.rows[1].startswith("r7 person 7 x41 5000 → 51.5 estimate x55: 151.5 ") and page.rows[1].endswith(" 97%")
     assert page.marked == ["5000"]
     assert "named by the table's index" in page.text and "spreadsheet" not in page.text
     assert "who an ID or a name" in page.text and "leaves out the 20 least suspect columns" in page.text
@@ -42,7 +42,7 @@ def test_a_finding_in_a_wide_table_is_shown_with_its_name_and_the_related_column
 
 def test_rows_with_one_index_are_told_apart(page_of):
     table = pd.DataFrame({"a": [1, 2, 99, 4, 5], "b": [10, 20, 30, 40, 50]}, pd.MultiIndex.from_tuples([("s", 1)] * 5))
-    assert page_of(planted(table, [(2, "a", 3, 0.8)])).rows[1] == "s, 1 a 99 → 3 b: 30 80%"
+    assert page_of(planted(table, [(2, "a", 3, 0.8)])).rows[1] == "s, 1 a 99 → 3 estimate b: 30 80%"
 
 
 def test_a_junk_row_is_shown_with_its_strangest_cells(page_of):
@@ -59,7 +59,7 @@ def test_a_stand_in_does_not_bury_the_other_findings(page_of):
     audit = amended(audit, causes={("cell", "x0", row): Cause("stand-in", "") for row in range(400)})
     page = page_of(audit)
     assert page.marked == ["0"] * 198 + ["512", "613"] and "These are 200 of the 402" in page.text
-    assert "cell 901 x1 613 50 55%" in Page(audit._repr_html_()).rows
+    assert "cell 901 x1 613 50 estimate 55%" in Page(audit._repr_html_()).rows
 
 
 def test_the_map_and_the_confusion_matrix_put_errors_where_they_are(page_of):
@@ -118,7 +118,7 @@ def test_a_duplicate_is_shown_with_the_row_that_it_repeats(page_of):
 def test_whole_columns_and_earlier_decisions_are_shown(page_of):
     audit = every_kind()
     page, summary = page_of(audit), Page(audit._repr_html_())
-    assert page.rows[1] == "all x2 (changed column) → ×1,000 the reference is in grams >99%"
+    assert page.rows[1] == "all x2 (changed column) → ×1,000 exact the reference is in grams >99%"
     assert "column x2 ×1,000 >99% the reference is in grams" in summary.rows
     assert any("-9 → 44.5" in row and row.endswith("replace") for row in page.rows)
     for text in page.text, summary.text:
@@ -129,7 +129,7 @@ def test_a_long_text_is_shown_beside_its_label_and_does_not_name_the_row(page_of
     table = pd.DataFrame({"words": [f"{'very ' * 20}good {row}" for row in range(6)], "mood": [*"aaabbb"]})
     labels = planted_labels(table["mood"], np.array([*"baabbb"], object))
     page = page_of(amended(planted(table, labels=labels, set_aside={"words": "free text"}), kinds={"words": "text"}))
-    assert page.rows[1] == f"0 mood (wrong label) a → b words: {table['words'][0]} 90%"
+    assert page.rows[1] == f"0 mood (wrong label) a → b estimate words: {table['words'][0]} 90%"
 
 
 @pytest.mark.parametrize(
