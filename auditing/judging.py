@@ -63,7 +63,7 @@ def judge_table(
         flags = {row - start: flag for row, flag in ledger.flags[column.name].items() if row >= start}
         proba[column.name], expected[column.name] = ledger.proba[column.name][start:], _expected(column, flags, index)
         causes |= {("cell", column.name, row): Cause(one.source, one.reason, one.exact) for row, one in flags.items()}
-    notes, of_labels = read.notes + repeats.notes + ledger.notes, None
+    notes, of_labels = read.notes + repeats.notes + ledger.notes + rows.notes, None
     if not (read.table.group or read.table.time or any(rule.source == "reports" for rule in ledger.rules)):
         notes += grouping_notes(ledger.table)
     if labels:
@@ -120,7 +120,8 @@ def _expected(column: Field, flags: dict[int, Flag], index: pd.Index) -> pd.Seri
 def _duplicate_causes(index: pd.Index, repeats: Repeats, key: list[Field]) -> dict[tuple[str, Any, int], Cause]:
     causes = {}
     for row in map(int, np.flatnonzero(repeats.proba > FLAGGED_ABOVE)):
-        first, same_key = f"row {index[repeats.first[row]]}", repeats.same_key[row]
+        first = f"row {index[repeats.first[row]]}" if repeats.first[row] >= 0 else "a row of the reference"
+        same_key = repeats.same_key[row]
         if not same_key:
             reason = f"it repeats {first} in every cell" + (f" but {named(key)}" if key else "")
         else:

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from inlier.auditing.cells.true_surprises import rate_in_categories
 from inlier.auditing.core.bayes_rule import DOUBTFUL_ABOVE, against_the_bulk, learn_rate
 from inlier.auditing.core.ledger import MOST_IF_SURPRISING
+from inlier.auditing.core.true_surprises import odds_of_a_second_kind, rate_in_categories
 from inlier.auditing.predictors.screening import JUNK_PRIOR, JUNK_RATE
 from inlier.auditing.predictors.warping import straight_warp
 from inlier.models.aliases import Array
@@ -43,21 +43,20 @@ def far_group(logs: Array) -> Array:
     return logs > (ordered[wide[0]] if len(wide) else np.inf)
 
 
-def log_remoteness(logs: Array, columns: int) -> Array:
-    """The log likelihood ratio of coming from elsewhere: good rows' log distances are Student-t, others' wider."""
-    near = logs[~far_group(logs)]
-    scale = max(robust_sd(logs), np.quantile(near, _POPULATION) / 2, np.sqrt(2 / (columns + 1)), 0.3)
-    excess = logs / scale
-    return np.minimum(excess, 0) - log_student(np.maximum(excess, 0) ** 2, 12.0) - np.log(20)
-
-
-def junk_proba(log_scrambled: Array, log_remote: Array, columns: int, circles: list[Array]) -> Array:
-    """From each row's log likelihood ratios. The rate of scrambled rows is learned."""
-    log_odds = log_remote + logit(min(JUNK_RATE, _MOST_REMOTE_ROWS / len(log_remote)))
+def junk_proba(log_scrambled: Array, logs: Array | None, columns: int, circles: list[Array]) -> Array:
+    """From each row's log ratio of being scrambled, at a rate that is learned, and its log distance."""
+    as_remote = np.full(len(log_scrambled), -np.inf)
+    if logs is not None:
+        # Good rows' log distances are Student-t, and those of rows from elsewhere are wider.
+        far = far_group(logs)
+        scale = max(robust_sd(logs), np.quantile(logs[~far], _POPULATION) / 2, np.sqrt(2 / (columns + 1)), 0.3)
+        as_remote = np.minimum(logs / scale, 0) - log_student(np.maximum(logs / scale, 0) ** 2, 12.0) - np.log(20)
+        as_remote += logit(max(min(JUNK_RATE, _MOST_REMOTE_ROWS / len(logs)), far.mean()))
     if columns < _LEAST_COLUMNS:
-        return expit(log_odds + np.log1p(_BAD_CELLS_A_JUNK_ROW)) / (1 + _BAD_CELLS_A_JUNK_ROW)
+        return expit(as_remote + np.log1p(_BAD_CELLS_A_JUNK_ROW)) / (1 + _BAD_CELLS_A_JUNK_ROW)
     log_scrambled = against_the_bulk(log_scrambled)
-    proba = expit(np.logaddexp(logit(learn_rate(log_scrambled, *JUNK_PRIOR)) + log_scrambled, log_odds))
+    proba = expit(np.logaddexp(logit(learn_rate(log_scrambled, *JUNK_PRIOR)) + log_scrambled, as_remote))
     rows, rate = np.flatnonzero(proba > DOUBTFUL_ABOVE), proba.mean()
-    proba[rows] /= 1 + rate_in_categories(proba, np.ones(len(proba)), rows, circles) / rate
+    true = rate_in_categories(proba, np.ones(len(proba)), rows, circles) / rate + odds_of_a_second_kind(rate)
+    proba[rows] /= 1 + true
     return proba * MOST_IF_SURPRISING

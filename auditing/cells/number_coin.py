@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from inlier.auditing.core.true_surprises import log_tail_chance
 from inlier.auditing.predictors.numbers import PredictedNumbers
 from inlier.auditing.predictors.numeric_columns import NumericColumn
 from inlier.models.aliases import Array
@@ -21,13 +22,14 @@ from inlier.models.student_t import log_student, student_weights
 
 SLIPS = (*(Slip(SlipKind.DECIMAL, factor) for factor in DECIMAL_FACTORS), Slip(SlipKind.SIGN, -1.0))
 _SLIP_SHARES = np.array([0.3, 0.3, 0.1, 0.1, 0.05, 0.05, 0.1])
-_KINDS_PRIOR = np.array([4.0, 4.0, 2.0])
+_KINDS_PRIOR = np.array([8.0, 8.0, 1.0])
 """Dirichlet, of another row's value, any value and a slip."""
 _RATE, _TABLE_PRIOR_CELLS, _COLUMN_PRIOR_CELLS = 0.001, 500, 500
 """The prior of the table's rate, its weight, and the weight of the table's rate in a column's."""
 _DOFS = np.array([2.5, 3, 4, 5, 7, 10, 15, 30])
 _MARGIN_DOF, _SLIP_DOF, _EM_STEPS = 8.0, 6.0, 12
-_TAPER, _FREE = 8.0, 1.0
+_SHARP = 0.15
+"""A prediction is sharp if its sd is under this share of the value."""
 
 
 class NumberLikelihoods(NamedTuple):
@@ -65,41 +67,36 @@ class Explanations(NamedTuple):
     variance: Array
     """Of a value that is as predicted."""
     log_density: Array
+    log_taper: Array
 
 
 def log_slips(column: NumericColumn, x: Array, mean: Array, variance: Array) -> Array:
-    """The density of each value under each of `SLIPS`, times its share."""
+    """The density of each value under each of `SLIPS`, times its share.
+
+    Under a vague prediction some power of ten fits any value. So a slip counts only as far as the prediction is sharp.
+    """
     warp, logs = column.warp, []
     for slip, share in zip(SLIPS, _SLIP_SHARES, strict=True):
         true = slip.undo(x)
-        log_true = log_student((warp.forward(true) - mean) ** 2 / variance, _SLIP_DOF) - np.log(variance) / 2
-        logs.append(np.log(share) + log_true + warp.log_slope(true) + slip.log_factor(x) - warp.log_slope(x))
-    return np.where(x == 0, -np.inf, logs)  # None of them can produce a zero.
-
-
-def _log_taper(z: Array, mean: Array, judged: Array) -> Array:
-    """A t on a log scale would excuse any value. So it is cut down beyond a gap, measured by the column's own tail."""
-    clear = np.zeros(len(z))
-    for side in (1, -1) if judged.sum() > 3 else ():
-        values = np.sort(side * z[judged])
-        outer = max(len(values) // 50, 1)
-        inner = min(max(len(values) // 5, 2 * outer + 1), len(values) - 1)
-        scale = max((values[-1 - outer] - values[-1 - inner]) / np.log((inner + 0.5) / (outer + 0.5)), 0.3)
-        tail = values[-1 - inner :]
-        gaps = np.maximum.accumulate(np.diff(tail, prepend=tail[0]))
-        gap = gaps[np.searchsorted(tail, side * z).clip(max=len(tail) - 1)]
-        clear = np.maximum(clear, np.minimum(gap, side * (z - mean)) / scale)
-    return -(np.maximum(clear - _FREE, 0) ** 2) / _TAPER
+        log_slope, squares = warp.log_slope(true), (warp.forward(true) - mean) ** 2 / variance
+        log_true = log_student(squares, _SLIP_DOF) - np.log(variance) / 2 + log_slope
+        with np.errstate(divide="ignore"):  # None of them can produce a zero.
+            log_sharp = -np.logaddexp(0, np.log(variance) - 2 * (log_slope + np.log(_SHARP * np.abs(true))))
+        logs.append(np.log(share) + log_true + log_sharp + slip.log_factor(x) - warp.log_slope(x))
+    return np.array(logs)
 
 
 def _likelihoods(cells: PredictedNumbers) -> NumberLikelihoods:
-    log_taper, log_bad = np.empty(cells.z.shape), np.empty((3, *cells.z.shape))
-    for at, column in enumerate(cells.columns):
-        x, z, mean = cells.x[:, at], cells.z[:, at], cells.mean[:, at]
-        log_taper[:, at] = _log_taper(z, mean, cells.judged[:, at])
-        slipped = np.logaddexp.reduce(log_slips(column, x, mean, cells.variance[:, at] + cells.rounding[:, at]))
-        log_bad[:, :, at] = log_student(z**2, _MARGIN_DOF), log_student((z / 4) ** 2, 1.0) - np.log(4), slipped
+    log_taper, log_bad = np.zeros(cells.z.shape), np.empty((3, *cells.z.shape))
     squares = (cells.z - cells.mean) ** 2
+    for at, column in enumerate(cells.columns):
+        x, z, judged = cells.x[:, at], cells.z[:, at], cells.judged[:, at]
+        variance = cells.variance[:, at] + cells.rounding[:, at]
+        # A t on a log scale would excuse any value. So it is cut down beyond a gap, unless the prediction is there too.
+        log_taper[judged, at] = log_tail_chance(x[judged], column.resolution)
+        log_taper[:, at] *= np.minimum(squares[:, at] / variance / 9, 1)
+        slipped = np.logaddexp.reduce(log_slips(column, x, cells.mean[:, at], variance))
+        log_bad[:, :, at] = log_student(z**2, _MARGIN_DOF), log_student((z / 4) ** 2, 1.0) - np.log(4), slipped
     return NumberLikelihoods(squares, cells.variance, cells.rounding, log_taper, log_bad, cells.judged)
 
 
@@ -111,7 +108,7 @@ def _e_step(cells: NumberLikelihoods, coins: NumberCoins) -> tuple[Explanations,
     heads, tails = coin_sides(coins.rate, log_good, log_bad)
     log_density, surprise = add_pair(tails, heads)
     return Explanations(
-        coins.rate, surprise * cells.judged, log_bad - log_good, kinds[-1], variance, log_density
+        coins.rate, surprise * cells.judged, log_bad - log_good, kinds[-1], variance, log_density, cells.log_taper
     ), kinds
 
 

@@ -38,10 +38,10 @@ class NumberReasons:
         self._leading, self._range = cache(self._leading_for), cache(self._range_of)
 
     def sources(self, place: int) -> dict[str, Array]:
-        """A mask of the rows for each."""
+        """The rows for each."""
         if (in_series := self._cells.in_series.get(place)) is None:
-            return {"row": np.ones(len(self._table), bool)}
-        return {"series": in_series.by_series, "row": ~in_series.by_series}
+            return {"row": np.arange(len(self._table))}
+        return {"series": np.flatnonzero(in_series.by_series), "row": np.flatnonzero(~in_series.by_series)}
 
     def of(self, place: int, rows: Array) -> Callable[[int], str]:
         return lambda at: self._usual(place, rows[at]) + self._slip(place, rows[at])
@@ -81,13 +81,17 @@ class NumberReasons:
             return f"the other rows of {whose} suggest {column} of {usual}"
         unused = [self._numeric[at] for at in np.flatnonzero(self._found.surprise[row] > FLAGGED_ABOVE)]
         like = _like([other for other in self._leading(place) if other not in unused], row)
-        return f"rows with {like} have {column} of about {usual}" if like else f"most rows have {column} of {usual}"
+        spikes = from_scale(column, self._cells.columns[place].spikes)
+        values = " or ".join(
+            dict.fromkeys([*map(column.number, spikes), f"about {usual}" if " to " in usual else usual])
+        )
+        return f"rows with {like} have {column} of {values}" if like else f"most rows have {column} of {values}"
 
     def _slip(self, place: int, row: int) -> str:
         column, mended = self._numeric[place], self._cases.mended[row, place]
         if (other := self._cases.swapped_with[row, place]) >= 0:
             return f"; it fits if swapped with {self._numeric[other]}"
-        if np.isnan(mended) or column.kind == "levels":
+        if np.isnan(mended):
             return ""
         return f"; it fits with its {'sign turned' if mended * column.x[row] < 0 else 'decimal point moved'}"
 

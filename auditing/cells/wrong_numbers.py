@@ -6,17 +6,22 @@ import numpy as np
 from scipy.special import logit
 
 from inlier.auditing.cells.number_coin import SLIPS, Explanations, log_slips
-from inlier.auditing.cells.true_surprises import rate_in_a_circle, rate_in_categories
 from inlier.auditing.core.bayes_rule import DOUBTFUL_ABOVE, FLAGGED_ABOVE
+from inlier.auditing.core.true_surprises import (
+    NEIGHBOURS,
+    ODDS_IN_A_TAIL,
+    log_tail_chance,
+    odds_of_a_second_kind,
+    rate_in_a_circle,
+    rate_in_categories,
+)
 from inlier.auditing.predictors.neighbours import nearest_rows
 from inlier.auditing.predictors.numbers import PredictedNumbers
+from inlier.auditing.predictors.rows import RowPredictions
 from inlier.models.aliases import Array
 
-_NEIGHBOURS = 8
 _SHARED_SLIPS = 0.1
 """A circle may share a slip, as a patient's visits share a height. It is this likely, beside sharing a true value."""
-_USUAL_RATE_OF_ERRORS = 0.05
-"""The mean of an exponential prior. Many more surprises are a second kind of row, which can have any share."""
 _SWAP_FITS_WITHIN = 3.0
 """In sds. Two odd cells were swapped if each would be this near its prediction in the other's place."""
 
@@ -34,20 +39,24 @@ class NumberCases(NamedTuple):
     """The place of another column, or −1."""
 
 
-def number_cases(
-    cells: PredictedNumbers, found: Explanations, codes: Array, circles: list[Array], sample: Array
-) -> NumberCases:
-    """`codes` are the rows' categories, and `circles` every way to sort them."""
-    log_ratio, evident = np.where(cells.judged, found.log_ratio, -np.inf), found.slipped.copy()
+def number_cases(predicted: RowPredictions, found: Explanations, circles: list[Array]) -> NumberCases:
+    """`circles` are the ways to sort the rows, as codes."""
+    cells, codes, sample = predicted.cells, predicted.codes, predicted.trained
+    assert cells
+    as_written = np.array([column.kind != "levels" for column in predicted.numeric])  # Set levels are ranked.
+    log_ratio, evident = np.where(cells.judged, found.log_ratio, -np.inf), found.slipped * as_written
     mended = np.full(log_ratio.shape, np.nan)
     for at, column in enumerate(cells.columns):
         if not len(rows := np.flatnonzero(found.surprise[:, at] > DOUBTFUL_ABOVE)):
             continue
         rate, slipped = found.rate[at], evident[rows, at]
-        true = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
-        true += _USUAL_RATE_OF_ERRORS * np.expm1(rate / _USUAL_RATE_OF_ERRORS)
-        by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * true), 1 - slipped
-        log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * unexplained + 1e-300))
+        shared = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
+        judged, log_chance = cells.judged[:, at], found.log_taper[:, at].copy()
+        residuals = (cells.z[:, at] - cells.mean[:, at]) / np.sqrt(found.variance[:, at])
+        log_chance[judged] += log_tail_chance(residuals[judged])
+        true = shared + odds_of_a_second_kind(rate) + ODDS_IN_A_TAIL * np.exp(log_chance[rows])
+        by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * shared), 1 - slipped
+        log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * (unexplained + _SHARED_SLIPS * slipped)))
         log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right
         evident[rows, at] = by_slip / (by_slip + unexplained)
         x = cells.x[rows, at]
@@ -57,7 +66,7 @@ def number_cases(
         mended[rows, at] = np.where(slipped * likeliest > FLAGGED_ABOVE, undone, np.nan)
     _share_the_blame(log_ratio, cells, found)
     swapped_with = np.full(log_ratio.shape, -1, np.int16)
-    rows, worst, partner = _swaps(cells, found)
+    rows, worst, partner = _swaps(cells, found, as_written)
     log_ratio[rows, partner] = log_ratio[rows, worst] + logit(found.rate[worst]) - logit(found.rate[partner])
     for own, other in (worst, partner), (partner, worst):
         swapped_with[rows, own], mended[rows, own], evident[rows, own] = other, cells.x[rows, other], 0.5
@@ -69,18 +78,21 @@ def _rate_among_similar_rows(
 ) -> Array:
     """Of true surprises in one column, on the same side of the prediction as each of `rows`."""
     judged, sides = cells.judged[:, at], np.sign(cells.z[:, at] - cells.mean[:, at])
-    among, rate = sample[judged[sample]], np.zeros(len(rows))
+    among, rate = sample[judged[sample]], np.zeros(len(judged))
     related = [other for other in np.argsort(-np.abs(cells.z[among, at].clip(-4, 4) @ cells.z[among])) if other != at]
-    near = None
-    if len(rows) > 1 and len(among) >= 4 * _NEIGHBOURS and (related or codes.shape[1]):
-        near = nearest_rows(cells.z[:, related], codes, rows, among, _NEIGHBOURS)
+    has_neighbours = len(rows) > 1 and len(among) >= 4 * NEIGHBOURS and (related or codes.shape[1])
+    near = nearest_rows(cells.z[:, related], codes, rows, among, NEIGHBOURS) if has_neighbours else None
     for side in 1, -1:
         alike, own = surprise * (sides == side), sides[rows] == side
-        rate[own] = rate_in_categories(alike, judged, rows[own], circles)
+        rate[rows[own]] = rate_in_categories(alike, judged, rows[own], circles)
         if near is not None:
-            nearby = rate_in_a_circle(alike[near[own]].sum(1), np.array(_NEIGHBOURS), alike.sum() / judged.sum())
-            rate[own] = np.maximum(rate[own], nearby)
-    return rate
+            nearby = rate_in_a_circle(alike[near[own]].sum(1), NEIGHBOURS, alike.sum() / judged.sum())
+            rate[rows[own]] = np.maximum(rate[rows[own]], nearby)
+    if near is None:
+        return rate[rows]
+    # A row that lies among true surprises is one of them, even if its category is wrong.
+    twins = nearest_rows(cells.z[:, [at, *related]], codes[:, :0], rows, among, NEIGHBOURS)
+    return np.maximum(rate[rows], np.median(rate[twins], axis=1))
 
 
 def _share_the_blame(log_ratio: Array, cells: PredictedNumbers, found: Explanations) -> None:
@@ -93,7 +105,7 @@ def _share_the_blame(log_ratio: Array, cells: PredictedNumbers, found: Explanati
         log_ratio[:, joint] = np.where(is_shared, logit(shared) - log_odds, log_ratio[:, joint])
 
 
-def _swaps(cells: PredictedNumbers, found: Explanations) -> tuple[Array, Array, Array]:
+def _swaps(cells: PredictedNumbers, found: Explanations, as_written: Array) -> tuple[Array, Array, Array]:
     """The rows, and pairs of columns, where a surprising cell and another odd one would each fit the other's place."""
     reach = _SWAP_FITS_WITHIN * np.sqrt(found.variance)
     odd = (np.abs(cells.z - cells.mean) > reach) & cells.judged
@@ -104,5 +116,5 @@ def _swaps(cells: PredictedNumbers, found: Explanations) -> tuple[Array, Array, 
     at = np.arange(len(rows)), worst
     fits = odd[rows] & (low < x[at][:, None]) & (x[at][:, None] < high)
     fits &= (low[at][:, None] < x) & (x < high[at][:, None])
-    is_swap = fits.any(1)
+    is_swap = (fits := fits & as_written).any(1) & as_written[worst]
     return rows[is_swap], worst[is_swap], fits.argmax(1)[is_swap]

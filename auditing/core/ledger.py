@@ -72,10 +72,9 @@ class Ledger:
             derived, determined = self.table.derived.union(rule.derives), {**rule.determines, **self.table.determined}
             self.table = replace(self.table, derived=derived, determined=determined)
 
-    def enter(self, source: str, breaches: Breaches, in_a_sound_row: Array) -> None:
+    def enter(self, source: str, rows: Array, prior: Array | float, suspect: Suspect, in_a_sound_row: Array) -> None:
         """For held-out predictions, which belong to these very rows and so make no rule."""
-        for suspect in breaches.suspects:
-            self._flag(source, suspect, breaches.rows, self._proba(breaches, suspect) * in_a_sound_row)
+        self._flag(source, suspect, rows, self._proba(rows, prior, suspect) * in_a_sound_row)
 
     def estimate(self, name: Any, values: Array) -> None:
         """Give each flagged cell of a column that has no expected value the one for its row."""
@@ -115,13 +114,13 @@ class Ledger:
         chosen, found = np.where(explains.any(0), explains.argmax(0), scores.argmax(0)), 0
         for at, suspect in enumerate(suspects):
             blamed[suspect.column][rows] |= (chosen == at) & (np.asarray(breaches.prior) > FLAGGED_ABOVE)
-            proba = 1.0 if source == STATED else self._proba(breaches, suspect)
+            proba = 1.0 if source == STATED else self._proba(rows, breaches.prior, suspect)
             found += self._flag(source, suspect, rows, (chosen == at) * proba)
         return found
 
-    def _proba(self, breaches: Breaches, suspect: Suspect) -> Array:
+    def _proba(self, rows: Array, prior: Array | float, suspect: Suspect) -> Array:
         most = MOST_IF_SURPRISING + (MOST_IF_EVIDENT - MOST_IF_SURPRISING) * suspect.evident
-        return posterior_proba(breaches.prior, suspect.log_ratio) * most * ~self.sound[suspect.column][breaches.rows]
+        return posterior_proba(prior, suspect.log_ratio) * most * ~self.sound[suspect.column][rows]
 
     def _flag(self, source: str, suspect: Suspect, rows: Array, proba: Array) -> int:
         """A cell keeps its first flag, unless a later one brings a correction that the first lacked."""

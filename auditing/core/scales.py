@@ -32,7 +32,12 @@ def from_scale(column: Field, z: Array) -> Array:
     known = known[:: len(known) // 5_000 + 1]
     decimals = 2 - int(np.floor(np.log10(robust_sd(known - np.median(known)) or 1.0)))
     low, high = np.quantile(known, [0.002, 0.998], method="nearest")
-    # A little beyond the range is possible, but not beyond 0, nor a share's 1 or a percentage's 100.
-    floor = 0 if np.quantile(known, 0.02) >= 0 else -np.inf
-    ceiling = next((top for top in (0, 1, 100) if 0.9 * top <= high <= top and low < top), np.inf)
+    # A little beyond the range is possible, but not beyond 0, a share's 1, a percentage's 100 or the end of a scale.
+    floor = low if _is_a_wall(known, low) else 0 if np.quantile(known, 0.02) >= 0 else -np.inf
+    tops = [top for top in (0, 1, 100) if 0.9 * top <= high <= top and low < top]
+    ceiling = high if _is_a_wall(known, high) else min(tops, default=np.inf)
     return np.clip(z, floor, ceiling).round(max(decimals, 0) if column.step >= 1 else decimals) + 0.0
+
+
+def _is_a_wall(known: Array, end: float) -> bool:
+    return bool((known == end).sum() >= max(_LEAST_CELLS, _LEAST_SHARE * len(known)))

@@ -12,8 +12,7 @@ from inlier.models.aliases import Array
 
 LEAST_EXAMPLES = 5
 """A forest cannot learn where a rarer category belongs."""
-SURE = 0.85
-"""Rows in which a forest is less sure follow no rule. A rule's own errors keep the forest short of 1."""
+_SURE = 0.85
 _MOST_LEVELS = 60
 """A column with more is not predicted, since every node of a forest keeps a value for each."""
 _ROWS_A_TREE = 4000
@@ -35,7 +34,7 @@ class PredictedCategories(NamedTuple):
 
     @property
     def is_contradicted(self) -> Array:
-        return (self.confidence >= SURE) & (self.own <= 1 - SURE)
+        return (self.confidence >= _SURE) & (self.own <= 1 - _SURE)
 
 
 def _out_of_bag(predictors: Array, written: Array, codes: Array, learned: Array, seed: int) -> tuple[Array, Array]:

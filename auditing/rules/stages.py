@@ -11,6 +11,7 @@ from inlier.auditing.rules.formats import learn_formats
 from inlier.auditing.rules.order import learn_orders, learn_rising
 from inlier.auditing.rules.readable import learn_readable
 from inlier.auditing.rules.reports import learn_reports
+from inlier.auditing.rules.serial_numbers import learn_serial_numbers
 from inlier.auditing.rules.spelling import learn_spellings, learn_unit_spellings
 from inlier.auditing.rules.stand_ins import learn_stand_ins
 from inlier.auditing.rules.transforms import learn_transforms
@@ -27,6 +28,7 @@ STAGES: tuple[Callable[[Table], list[Rule]], ...] = (
     learn_reports,
     learn_dependencies,
     learn_formats,
+    learn_serial_numbers,
     learn_spellings,
     learn_units,
     learn_equations,

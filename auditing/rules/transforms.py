@@ -1,4 +1,4 @@
-"""The rule that a column is another on a new scale: its log, its square, or in other units."""
+"""The rule that a column is another on a new scale, such as its log, or a weighted sum of others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from scipy.stats import rankdata
 
 from inlier.auditing.core.rule import Breaches, Rule, Suspect
 from inlier.auditing.core.table import MEASURES, Field, Table
-from inlier.auditing.core.words import said
+from inlier.auditing.core.words import named, said
 from inlier.models.aliases import Array
 
-_ROWS, _LEAST_VALUES, _MOST_TRIED = 500, 12, 3
+_ROWS, _LEAST_VALUES, _MOST_TRIED, _MOST_SUMMED = 500, 12, 3, 60
 _SCALES: dict[str, Callable[[Array], Array]] = {
     "{} on another scale": np.positive,
     "the log of {}": np.log,
@@ -25,19 +25,18 @@ _SCALES: dict[str, Callable[[Array], Array]] = {
 
 @dataclass(frozen=True)
 class Transform(Rule):
-    """Learned only where every row obeys. Where some do not, the two columns predict each other, which finds those.
+    """Learned only where every row obeys. Where some do not, the columns predict each other, which finds those.
 
-    It does not confirm the original, since a slip there is carried over.
+    It does not confirm the originals, since a slip there is carried over.
     """
 
     source = "arithmetic"
     column: Any
-    original: Any
-    scale: str
+    meaning: str
 
     @property
     def text(self) -> str:
-        return f"{said(self.column)} is {self.scale.format(said(self.original))}"
+        return f"{said(self.column)} is {self.meaning}"
 
     @property
     def derives(self) -> tuple[Any, ...]:
@@ -61,8 +60,26 @@ def learn_transforms(table: Table) -> list[Rule]:
     for place, column in enumerate(columns):
         for other in (columns[at] for at in np.flatnonzero(closeness[place] > 0.98)[:_MOST_TRIED]):
             if other not in rules and column not in rules and (scale := _scale(other, column)):
-                rules[column] = Transform(column.name, other.name, scale)
-    return list(rules.values())
+                rules[column] = Transform(column.name, scale.format(other))
+    return [*rules.values(), *_weighted_sums([column for column in columns if column not in rules], rows)]
+
+
+def _weighted_sums(columns: list[Field], rows: Array) -> list[Rule]:
+    """Each column that the earlier ones give to within its rounding, as a score or an average does."""
+    rules, earlier = list[Rule](), list[Field]()
+    for column in (column for column in columns[:_MOST_SUMMED] if not np.isnan(column.x).any()):
+        if 2 <= len(earlier) <= len(rows) / 5 and len(np.unique(y := column.x[rows])) >= _LEAST_VALUES:
+            x = np.column_stack([one.x[rows] - one.x[rows].mean() for one in earlier])
+            weights = np.linalg.lstsq(x, y - y.mean())[0]
+            allowed = min(column.step + np.abs(weights) @ [one.step for one in earlier], y.std() / 50) + 1e-5 * y.std()
+            if np.abs(y - y.mean() - x @ weights).max() <= allowed and (
+                np.ptp(column.x - sum(weight * one.x for weight, one in zip(weights, earlier, strict=True))) <= 3 * allowed
+            ):
+                parts = [one for one, size in zip(earlier, np.abs(weights) * x.std(0), strict=True) if size > allowed]
+                rules.append(Transform(column.name, f"a weighted sum of {named(parts or earlier)}"))
+                continue
+        earlier.append(column)
+    return rules
 
 
 def _scale(source: Field, column: Field) -> str | None:
