@@ -11,8 +11,10 @@ from inlier.auditing.review.carrying import Line
 from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, plain_name
 from inlier.auditing.review.locating import Locator, as_shown, plain_key
 from inlier.models.aliases import Array
+from inlier.tables.reading.numbers import cell_numbers
 
 _WRAP = 2**64
+_KNOWN_BY_VALUE = ("new category", "stuck column", "capped column", "changed shares")
 
 
 class Place(NamedTuple):
@@ -35,7 +37,7 @@ def _place(line: Any, column: Any, position: int) -> Place:
     if line.kind != "column":
         return Place("cell" if line.kind == "label" else line.kind, column, position)
     source = as_shown(line.source).strip().casefold()
-    return Place("column", column, -1, (source, plain_key(line.value) if source == "new category" else ""))
+    return Place("column", column, -1, (source, plain_key(line.value) if source in _KNOWN_BY_VALUE else ""))
 
 
 class Recogniser:
@@ -116,6 +118,9 @@ class Recogniser:
         # Other cells can show the same new category, gap or factor. That a column has changed says too little.
         if changes_the_table or place not in self._raised or place.change[0] == "changed column":
             return None
+        if place.change[0] == "moved column":  # A kept move covers one that goes the same way, and little further.
+            kept, now = cell_numbers(np.array([line.value, self._raised[place].value], object))
+            return place if kept * now > 0 and abs(now) <= 1.5 * abs(kept) else None
         is_other_factor = place.change[0] == "units" and as_shown(line.expected) != self._raised[place].expected
         return None if is_other_factor else place
 

@@ -1,27 +1,25 @@
-"""The steps of an audit against a reference: whole columns first, and then the two tables as one."""
+"""The steps of an audit against a reference: whole columns, the batch alone, and the two tables as one."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from inlier.auditing.assessment import Assessment, Cause
-from inlier.auditing.columns.reading import cells_of
-from inlier.auditing.columns.request import AuditRequest, refuse_size
+from inlier.auditing.assessment import Assessment, Cause, DuplicateAssessment
+from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.ledger import MOST_IF_SURPRISING
 from inlier.auditing.core.words import named
 from inlier.auditing.judging import judge_table
-from inlier.auditing.reference.column_changes import OtherUnits
-from inlier.auditing.reference.columns import LEAST_FOR_A_COLUMN, Comparison, compare_columns
-from inlier.auditing.rules.units import CONVERSIONS
+from inlier.auditing.reference.columns import Comparison
 from inlier.printable import as_text
 from inlier.tables.reading.names import matching_columns
 from inlier.tables.schema import plain, shown
-
-_LEAST_TO_LEARN_FROM = 5
-_WHOLE_COLUMN = 0.9
 
 
 def with_the_names_of(batch: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
@@ -43,39 +41,79 @@ def judge_batch(
 ) -> Assessment:
     _require_a_match(batch, reference, request)
     step("comparing the columns")
-    compared = compare_columns(batch, reference, request)
-
-    def judge() -> Assessment:
-        names = [name for name in compared.batch if name not in (*compared.left_out, *request.ignore)]
-        if compared.findings and all(name == request.label for name in names):  # Nothing is left to judge.
-            empty = pd.DataFrame(index=batch.index)
-            return Assessment(batch, empty, empty, np.zeros(len(batch)), None, {}, [], kinds={}, key=request.key)
-        names += [name for name in request.roles if name not in names]
-        columns = [_stacked(reference[name], compared.batch[name]) for name in names]
-        table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(reference) + len(batch)))
-        unfamiliar = compared.unfamiliar & (compared.unfamiliar.sum() >= _LEAST_TO_LEARN_FROM)
-        learned = np.append(np.ones(len(reference), bool), unfamiliar)
-        asked = replace(request, moved=list(compared.moved))
-        return judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index)
-
-    assessment = judge()
-    if _flag_changed_columns(assessment, compared, request):
-        assessment = judge()
-    unjudged = {name: reason for name, reason in compared.moved.items() if name not in assessment.cell_proba}
-    reasons = dict.fromkeys(request.ignore, "ignored, as asked") | assessment.set_aside | unjudged | compared.left_out
-    causes = dict(assessment.causes or {})
-    for (kind, name, row), cause in causes.items():
-        if kind == "cell" and name in compared.converted:
-            causes[kind, name, row] = Cause(cause.source, f"after {compared.converted[name]}, {cause.reason}")
+    compared, alone = Comparison(batch, reference, request), None
+    own, left_out = compared.batch.copy(), dict.fromkeys(request.ignore, "ignored, as asked") | compared.left_out
+    if len(batch) >= LEAST_ROWS:
+        with suppress(ValueError):  # A batch may have nothing to judge by itself, as when all its rows are alike.
+            table, every = own.loc[:, [name != request.label for name in own]], np.ones(len(batch), bool)
+            alone = judge_table(table, replace(request, label=None), rng, step, every, batch.index)
+    for name, mask in compared.covered.items():
+        if name != request.time:
+            own[name] = own[name].astype(object).mask(mask).infer_objects()
+    names = [name for name in batch if name not in left_out or name in request.roles]
+    rows = pd.RangeIndex(len(reference) + len(batch))
+    table = pd.DataFrame({at: _stacked(reference[name], own[name]) for at, name in enumerate(names)}, rows)
+    learned = np.append(np.ones(len(reference), bool), compared.unfamiliar & (compared.unfamiliar.sum() >= LEAST_ROWS))
+    asked = replace(request, moved=list(compared.moved))
+    found = judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index)
+    found = _with_cells(_with_rows(found, alone) if alone else found, alone, compared)
+    reasons = found.set_aside | compared.moved | left_out
+    unjudged = (name for name in batch if name in reasons and name not in (*found.cell_proba, request.label))
     return replace(
-        assessment,
+        found,
         table=batch,
-        set_aside={name: reasons[name] for name in batch if name in reasons},
-        notes=compared.notes + assessment.notes,
-        causes=causes,
+        set_aside={name: reasons[name] for name in unjudged},
+        notes=compared.notes + found.notes,
         columns=sorted(compared.findings, key=lambda finding: -finding.probability),
         reference_rows=len(reference),
     )
+
+
+def _with_rows(found: Assessment, alone: Assessment) -> Assessment:
+    """With the junk rows, duplicates and broken rules that the batch shows by itself."""
+    duplicates, listed = found.duplicates or alone.duplicates, {rule.text for rule in found.rules}
+    if found.duplicates and alone.duplicates:
+        is_found = found.duplicates.proba > FLAGGED_ABOVE
+        duplicates = DuplicateAssessment(*map(partial(np.where, is_found), found.duplicates, alone.duplicates))
+    assert found.row_proba is not None and alone.row_proba is not None
+    return replace(
+        found,
+        row_proba=np.maximum(found.row_proba, alone.row_proba * (alone.row_proba > FLAGGED_ABOVE)),
+        duplicates=duplicates,
+        rules=[*found.rules, *(rule for rule in alone.rules if rule.obeying < rule.rows and rule.text not in listed)],
+        kinds={**(alone.kinds or {}), **(found.kinds or {})},
+    )
+
+
+def _with_cells(found: Assessment, alone: Assessment | None, compared: Comparison) -> Assessment:
+    """Each flagged cell as the two tables judge it, or else as the batch alone does, or else the reference's reach."""
+    flags: dict[Any, dict[int, tuple[Cause, float, Any]]] = defaultdict(dict)
+    causes, proba, expected = dict[tuple[str, Any, int], Cause](), found.cell_proba.copy(), found.cell_expected.copy()
+    for one in filter(None, (found, alone)):
+        # Only the reference can tell which of two units is the right one.
+        settled = {name for name in flags if any(cause.source == "units" for cause, *_ in flags[name].values())}
+        for (kind, name, row), cause in (one.causes or {}).items():
+            if kind != "cell":
+                causes.setdefault((kind, name, row), cause)
+            elif name not in settled:
+                flags[name].setdefault(row, (cause, one.cell_proba[name].iat[row], one.cell_expected[name].iat[row]))
+        for name in one.cell_proba:
+            proba[name], expected[name] = (
+                proba.get(name, one.cell_proba[name]),
+                expected.get(name, one.cell_expected[name]),
+            )
+            if one is found and compared.is_mostly_at_odds(name, {row: flag[:2] for row, flag in flags[name].items()}):
+                proba[name], flags[name] = 0.0, {}
+    for name, row, reason in compared.strays:
+        flags[name].setdefault(row, (Cause("reference", reason), MOST_IF_SURPRISING, np.nan))
+    for name, cells in flags.items():
+        after = f"after {compared.converted[name]}, " if name in compared.converted else ""
+        sure, values = np.zeros(len(proba)) + np.asarray(proba.get(name, 0)), np.full(len(proba), np.nan, object)
+        for row, (cause, sure[row], values[row]) in cells.items():
+            causes["cell", name, row] = cause._replace(reason=after + cause.reason)
+        if cells:
+            proba[name], expected[name] = sure, pd.Series(values, proba.index).infer_objects()
+    return replace(found, cell_proba=proba, cell_expected=expected, causes=causes)
 
 
 def _require_a_match(batch: pd.DataFrame, reference: pd.DataFrame, request: AuditRequest) -> None:
@@ -107,31 +145,3 @@ def _as_objects(column: pd.Series, other: pd.Series) -> pd.Series:
         return column.astype(object).map(as_text, na_action="ignore")
     is_parsed = column.dtype.kind == "M" and other.dtype.kind != "M"
     return (column.astype(str).where(column.notna()) if is_parsed else column).astype(object)
-
-
-def _flag_changed_columns(assessment: Assessment, compared: Comparison, request: AuditRequest) -> bool:
-    """Where most of a column is flagged, the column has changed. Returns whether any has."""
-    flagged: dict[Any, dict[int, Cause]] = {}
-    for (kind, name, row), cause in (assessment.causes or {}).items():
-        if kind == "cell" and name not in request.roles:
-            flagged.setdefault(name, {})[row] = cause
-    before = len(compared.findings)
-    for name, causes in flagged.items():
-        filled = int(compared.batch[name].count())
-        if len(causes) < LEAST_FOR_A_COLUMN or 2 * len(causes) <= filled:
-            continue
-        commonest = Counter(cause.source for cause in causes.values()).most_common(1)[0][0]
-        row = next(row for row, cause in causes.items() if cause.source == commonest)
-        proba = float(assessment.cell_proba[name].iloc[list(causes)].mean())
-        if commonest != "units":
-            reason = (
-                f"{len(causes):,} of {filled:,} values do not suit the reference; for this one, {causes[row].reason}"
-            )
-            compared.flag(name, proba, "changed column", reason, compared.batch[name].iloc[row])
-            compared.left_out[name] = "mostly at odds with the reference"
-        elif len(causes) >= _WHOLE_COLUMN * filled and name not in compared.converted:
-            changes = [OtherUnits(one, too_large, proba) for one in CONVERSIONS for too_large in (True, False)]
-            units = next(one for one in changes if causes[row].reason.endswith(one.conversion.text(one.too_large)))
-            cells = cells_of(compared.batch[name], request)
-            compared.convert(cells, units, "the values do not suit the rest of their rows as the reference's do")
-    return len(compared.findings) > before

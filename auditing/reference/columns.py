@@ -1,162 +1,203 @@
 """Compare each column of a batch with the reference's, so that what concerns a whole column is one finding."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+from scipy.stats import betabinom
 
-from inlier.auditing.assessment import ColumnFinding
+from inlier.auditing.assessment import Cause, ColumnFinding
 from inlier.auditing.columns.cells import DistinctCells
 from inlier.auditing.columns.reading import cells_of, kind_of
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
+from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.ledger import MOST_IF_EVIDENT, MOST_IF_SURPRISING, STATED
 from inlier.auditing.core.table import MEASURES
 from inlier.auditing.core.words import said
-from inlier.auditing.reference.categories import NewCategories, find_new_categories
-from inlier.auditing.reference.column_changes import (
-    Move,
-    OtherUnits,
-    emptied_proba,
-    find_other_units,
-    shifted_proba,
-)
+from inlier.auditing.reference.categories import MOST_CHOICES, find_new_categories, twins_of
+from inlier.auditing.reference.changes import Effects, changed_proba, described
+from inlier.auditing.reference.reach import beyond_reach, floor, other_units
 from inlier.models.aliases import Array
 
-SURE = 0.999
-LEAST_FOR_A_COLUMN = 5
+_LEAST_CELLS = 5
 """Fewer odd cells are findings of their own."""
-_CALENDAR_NAME = re.compile(r"(?i)year|month|week|quarter|period|date|season|wave|batch|(^|[\W_])(day|yr)($|[\W_])")
-_TREND = 0.8
+_CALENDAR_NAME = re.compile(
+    r"(?i)(?<!per)(?<!per.)(year|month|week|quarter|period|date|season|wave|batch|(?<![a-z])(day|yr))(?!s|ly)"
+)
+_EMPTIED_PRIOR, _MOST_CLOCKS = 0.01, 3
 
 
-@dataclass
+class Pair(NamedTuple):
+    """A column of the batch and of the reference, as numbers, or as codes that they share. NaN is blank."""
+
+    cells: DistinctCells
+    own: Array
+    usual: Array
+    kind: str
+    effects: tuple[str, ...]
+    is_calendar: bool
+
+    @property
+    def filled(self) -> tuple[Array, Array]:
+        return self.own[np.isfinite(self.own)], self.usual[np.isfinite(self.usual)]
+
+    def written(self, value: float) -> Any:
+        return self.cells.distinct[self.cells.codes[(self.own == value).argmax()]]
+
+
+def _by_row(cells: DistinctCells, values: Array) -> Array:
+    return np.append(np.where(np.isfinite(values), values, np.nan), np.nan)[cells.codes]
+
+
 class Comparison:
-    batch: dict[Any, pd.Series]
-    """The columns to judge, in the reference's units and spellings."""
-    unfamiliar: Array
-    """A mask of the batch's rows that belong to a new category, of which the reference can teach nothing."""
-    findings: list[ColumnFinding] = field(default_factory=list)
-    left_out: dict[Any, str] = field(default_factory=dict)
-    moved: dict[Any, str] = field(default_factory=dict)
-    converted: dict[Any, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def flag(self, name: Any, proba: float, source: str, reason: str, value: Any = None, expected: Any = None) -> bool:
-        if flagged := proba > FLAGGED_ABOVE:
-            self.findings.append(ColumnFinding(name, value, expected, min(proba, SURE), source, reason))
-        return flagged
-
-    def convert(self, cells: DistinctCells, units: OtherUnits, compared: str) -> None:
-        name, change = cells.name, units.conversion.text(units.too_large)
-        self.flag(
-            name, units.proba, "units", f"{compared}; they agree after {change}", np.median(_values(cells)), change
-        )
-        numbers = np.append(cells.numbers, np.nan)[cells.codes] * units.factor
-        self.batch[name] = self.batch[name].astype(object).where(np.isnan(numbers), numbers).infer_objects()
-        self.converted[name] = change
-
-
-def compare_columns(batch: pd.DataFrame, reference: pd.DataFrame, request: AuditRequest) -> Comparison:
     """The reference has the batch's names for the columns that they share."""
-    found = Comparison(dict(batch.items()), np.zeros(len(batch), bool))
-    found.left_out = {name: "not in the reference" for name in batch if name not in (*reference, *request.ignore)}
-    measures = {}
-    for name, column in reference.items():
-        if name in request.ignore:
-            continue
-        usual = cells_of(column, request)
-        if name not in batch:
-            proba = SURE if usual.counts.sum() else 0.0
-            found.flag(name, proba, "missing column", "the reference has this column, and the table not")
-        elif not len(usual.distinct):
-            found.left_out[name] = "empty in the reference"
-        elif not _is_emptied(found, cells := cells_of(batch[name], request), usual, name == request.label):
-            kind = kind_of(usual, request)
-            if kind in MEASURES and name not in request.roles and _still_numbers(found, cells):
-                measures[name] = cells, usual
-            elif kind in ("category", "code", "label") and name not in (*request.key, request.group):
-                groups = None if request.group is None else batch[request.group]
-                _compare_categories(found, find_new_categories(cells, usual, batch.index, groups), kind == "label")
-    _compare_numbers(found, measures)
-    return found
 
+    def __init__(self, batch: pd.DataFrame, reference: pd.DataFrame, request: AuditRequest) -> None:
+        self._request = request
+        self.batch = batch.copy()
+        """In the reference's units and spellings."""
+        self.covered: dict[Any, Array] = {}
+        """Masks of the cells that a finding about their column speaks for. Rules would blame them, or their rows."""
+        self.strays: list[tuple[Any, int, str]] = []
+        """The few cells that are out of the reference's reach: their column, row and reason."""
+        self.unfamiliar = np.zeros(len(batch), bool)
+        """A mask of the rows of a new category, of which the reference can teach nothing."""
+        self.left_out = {name: "not in the reference" for name in batch if name not in (*reference, *request.ignore)}
+        self.findings, self.notes = list[ColumnFinding](), list[str]()
+        self.moved, self.converted = dict[Any, str](), dict[Any, str]()
+        wanted = (name for name in reference if name not in request.ignore or name in (request.time, request.group))
+        pairs = {name: pair for name in wanted if (pair := self._paired(cells_of(reference[name], request)))}
+        clocks = sorted((name for name in pairs if pairs[name].is_calendar), key=lambda name: name != request.time)
+        sorters = (pairs[name].usual for name in pairs if name in (*clocks[:_MOST_CLOCKS], request.group))
+        orders = [np.arange(len(reference)), *(np.argsort(cells, kind="stable") for cells in sorters)]
+        effects = {name: Effects(one.own, one.usual, one.effects, one.is_calendar) for name, one in pairs.items()}
+        probas = changed_proba(effects, len(reference), len(batch), orders)
+        time = next((pairs[name] for name in clocks if name == request.time or pairs[name].kind == "date"), None)
+        pairs = {name: pair for name, pair in pairs.items() if name not in request.ignore}
+        measures = [name for name, pair in pairs.items() if pair.kind in MEASURES and not pair.is_calendar]
+        # Where the other columns have moved too, and not by a known factor, the batch is of another population.
+        moves = {name: 0 if other_units(name, *pairs[name].filled, 0.3) else effects[name].move for name in measures}
+        for name, pair in pairs.items():
+            if name in measures and name not in request.roles:
+                is_changed = max(probas[name].values()) > FLAGGED_ABOVE
+                others = np.median([move for other, move in moves.items() if other != name] or [0])
+                pair = self._converted(name, pair, max(others, 0.1 if is_changed else 0.3))
+            self._judge(name, pair, probas[name], time)
 
-def _is_emptied(found: Comparison, cells: DistinctCells, usual: DistinctCells, is_label: bool) -> bool:
-    """Wholly. A column that has lost most of its cells is a finding too, but the rest are judged."""
-    blank, usually = (int((one.codes < 0).sum()) for one in (cells, usual))
-    rows, usual_rows = len(cells.codes), len(usual.codes)
-    if blank == rows or blank / rows > usually / usual_rows + 0.5:
-        here = "the column is empty" if blank == rows else f"{blank:,} of {rows:,} cells are blank"
-        reason = f"{here}, and the reference fills {1 - usually / usual_rows:.0%} of its cells"
-        found.flag(cells.name, emptied_proba(blank, rows, usually, usual_rows), "empty column", reason)
-    if blank == rows and not is_label:
-        found.left_out[cells.name] = "empty"
-    return blank == rows
-
-
-def _still_numbers(found: Comparison, cells: DistinctCells) -> bool:
-    words = np.isnan(cells.numbers) & ~cells.limits
-    if cells.share(words) <= 0.5 or cells.counts[words].sum() < LEAST_FOR_A_COLUMN:
+    def is_mostly_at_odds(self, name: Any, flags: dict[int, tuple[Cause, float]]) -> bool:
+        """Where most cells break the reference's rules, that is one finding. Those in other units are worth listing."""
+        filled = self.batch[name].count()
+        if len(flags) < max(_LEAST_CELLS, filled / 2) or any(
+            one.source in ("units", STATED) for one, _ in flags.values()
+        ):
+            return False
+        row, (cause, proba) = next(iter(flags.items()))
+        reason = f"{len(flags):,} of {filled:,} values do not suit the reference; for this one, {cause.reason}"
+        if not self._has_finding(name):
+            self._flag(name, proba, "changed column", reason, self.batch[name].iloc[row])
         return True
-    example = cells.distinct[np.argmax(cells.counts * words)]
-    reason = f"the reference has numbers here, and {cells.share(words):.0%} of these cells are words"
-    found.flag(cells.name, SURE, "changed column", reason, example)
-    found.left_out[cells.name] = "words, where the reference has numbers"
-    return False
 
+    def _flag(self, name: Any, proba: float, source: str, reason: str, value: Any = None, expected: Any = None) -> None:
+        if proba > FLAGGED_ABOVE and name not in self._request.ignore:
+            self.findings.append(ColumnFinding(name, value, expected, min(proba, MOST_IF_EVIDENT), source, reason))
 
-def _compare_categories(found: Comparison, new: NewCategories, is_label: bool) -> None:
-    name = new.column
-    if new.rows.mean() > 0.5 and _CALENDAR_NAME.search(str(name)) and not is_label:
-        found.moved[name] = "moves on with time"
-        return
-    found.findings += [one._replace(probability=min(one.probability, SURE)) for one in new.findings]
-    found.notes += new.notes
-    if pd.notna(new.respelt).any():
-        found.batch[name] = found.batch[name].astype(object).where(pd.isna(new.respelt), new.respelt)
-    found.unfamiliar |= new.unfamiliar
-    if new.unfamiliar.any():  # No rule or model knows the category, so each would blame its cells again.
-        found.batch[name] = found.batch[name].astype(object).mask(new.unfamiliar)
+    def _paired(self, usual: DistinctCells) -> Pair | None:
+        """None where there is nothing to compare."""
+        name, request, filled = usual.name, self._request, usual.counts.sum()
+        if name not in self.batch:
+            self._flag(name, float(filled > 0), "missing column", "the reference has this column, and the table not")
+            return None
+        cells = cells_of(self.batch[name], request)
+        if not (filled and len(cells.distinct)):
+            by_chance = betabinom.logpmf(0, len(cells.codes), filled + 0.5, len(usual.codes) - filled + 0.5)
+            reason = f"the column is empty, and the reference fills {filled / len(usual.codes):.0%} of its cells"
+            self._flag(name, float(posterior_proba(_EMPTIED_PRIOR, -by_chance)) * (filled > 0), "empty column", reason)
+            if name != request.label:
+                self.left_out[name] = "empty" if filled else "empty in the reference"
+            return None
+        kind = kind_of(usual, request)
+        if kind in MEASURES and cells.share(words := np.isnan(cells.numbers) & ~cells.limits & ~cells.unknown) > 0.5:
+            if cells.counts[words].sum() >= _LEAST_CELLS and name not in request.roles:
+                reason = f"the reference has numbers here, and {cells.share(words):.0%} of these cells are words"
+                self._flag(name, 1.0, "changed column", reason, cells.distinct[np.argmax(cells.counts * words)])
+                self.left_out[name] = "words, where the reference has numbers"
+            return None
+        own, theirs = (_by_row(one, one.dates.numbers if kind == "date" else one.numbers) for one in (cells, usual))
+        is_named = bool(_CALENDAR_NAME.search(str(name))) and kind != "label" and not (theirs % 1 > 0).any()
+        is_calendar, are_numbers = is_named or kind == "date" or name == request.time, np.isfinite(own).any()
+        are_numbers &= np.isfinite(theirs).sum() > 0.9 * filled or (kind in MEASURES and np.isfinite(theirs).any())
+        if are_numbers and (is_calendar or kind not in ("category", "code", "label")):
+            return Pair(cells, own, theirs, kind, ("pile", "level", "spread"), is_calendar)
+        if kind in ("category", "code", "label") and name not in (*request.key, request.group):
+            twins = self._respelt(cells, usual, is_calendar)
+        else:
+            twins = pd.Index(usual.distinct, dtype=object).get_indexer(pd.Index(cells.distinct, dtype=object))
+        own = _by_row(cells, np.where(twins < 0, len(usual.distinct) + np.arange(len(twins)), twins))
+        are_choices = len(usual.distinct) <= MOST_CHOICES and kind in ("category", "code", "label")
+        theirs = _by_row(usual, np.arange(len(usual.distinct)))
+        return Pair(cells, own, theirs, kind, ("shares",) if are_choices else ("pile",), is_calendar)
 
+    def _respelt(self, cells: DistinctCells, usual: DistinctCells, is_calendar: bool) -> Array:
+        name, twins, group = cells.name, twins_of(cells, usual), self._request.group
+        if is_calendar and cells.share(twins < 0) > 0.5:
+            self.moved[name] = "moves on with time"
+            return twins
+        new = find_new_categories(cells, usual, twins, self.batch.index, None if group is None else self.batch[group])
+        for one in new.findings:
+            self._flag(name, one.probability, one.source, one.reason, one.value, one.expected)
+        self.notes += new.notes
+        meant = np.where(new.twins < 0, cells.distinct.astype(object), usual.distinct.astype(object)[new.twins])
+        if (respelt := np.append(meant != cells.distinct, False)[cells.codes]).any():
+            self.batch[name] = self.batch[name].astype(object).mask(respelt, meant[cells.codes])
+        if new.strangers:
+            self.covered[name] = np.isin(cells.codes, new.strangers)
+            self.unfamiliar |= self.covered[name]
+        return new.twins
 
-def _values(cells: DistinctCells) -> Array:
-    numbers = np.append(cells.numbers, np.nan)[cells.codes]
-    return numbers[np.isfinite(numbers)]
+    def _converted(self, name: Any, pair: Pair, drift: float) -> Pair:
+        if not (units := other_units(name, *pair.filled, drift)):
+            return pair
+        own, theirs = (said(np.median(one), digits=4) for one in pair.filled)
+        reason = f"the median is {own} here and {theirs} in the reference; they agree after {units.text}"
+        self._flag(name, units.proba, "units", reason, np.nanmedian(pair.own), units.text)
+        numbers, self.converted[name] = pair.own * units.factor, units.text
+        self.batch[name] = self.batch[name].astype(object).where(np.isnan(numbers), numbers).infer_objects()
+        return pair._replace(own=numbers)
 
+    def _judge(self, name: Any, pair: Pair, probas: dict[str, float], time: Pair | None) -> None:
+        request, (x, usual) = self._request, pair.filled
+        if "level" in pair.effects and not usual.min() <= np.median(x) <= usual.max():
+            self.moved[name] = "moves on from the reference's values"
+        if name in (*request.key, request.group) or self._has_finding(name):
+            probas = {"blanks": probas["blanks"]}
+        elif name in self.moved and (pair.is_calendar or pair.kind == "identifier"):
+            probas = {effect: probas[effect] for effect in probas if effect in ("blanks", "pile")}
+        if "level" in pair.effects and pair.kind != "date" and name != request.group:
+            clocks = (time.own, time.usual) if time and "level" in time.effects else None
+            far = beyond_reach(pair.own, pair.usual, clocks, pair.is_calendar)
+            many, negative = max(_LEAST_CELLS, len(x) / 4), pair.own < floor(usual)
+            if far.sum() >= many and name != request.time and not self._has_finding(name):
+                probas = probas | {"level": max(probas.get("level", 0), MOST_IF_SURPRISING)}
+            for mask, reason in (
+                (negative, f"none of the reference's {len(usual):,} values is negative"),
+                (far & (name in self.moved), "it lies beyond any course that the reference's values could take"),
+            ):
+                if mask.sum() < many and pair.kind != "identifier":
+                    self.strays += [(name, row, reason) for row in np.flatnonzero(mask).tolist()]
+        shown = {effect for effect, proba in probas.items() if proba > FLAGGED_ABOVE and len(pair.own) >= _LEAST_CELLS}
+        if "blanks" in shown:
+            here, there = np.isnan(pair.own).mean(), np.isnan(pair.usual).mean()
+            reason = f"{here:.0%} of the cells are blank, against {there:.0%} in the reference"
+            self._flag(name, probas["blanks"], "empty column", reason)
+        if shown - {"blanks"}:
+            change = described(x, usual, shown - {"blanks"}, pair.written)
+            if "blanks" not in shown:
+                self._flag(name, max(probas.values()), change.source, change.reason, change.value)
+            self.covered[name] = np.isin(pair.own, change.covered)
+            if len(change.covered) == len(x):
+                self.left_out[name] = "changed as a whole"
+            self.moved.pop(name, None)
 
-def _compare_numbers(found: Comparison, measures: dict[Any, tuple[DistinctCells, DistinctCells]]) -> None:
-    values = {name: (_values(cells), _values(usual)) for name, (cells, usual) in measures.items()}
-    values = {name: both for name, both in values.items() if min(map(len, both))}
-    found.moved |= {name: "moves on with time" for name, both in values.items() if _follows_on(name, *both)}
-    values = {name: both for name, both in values.items() if name not in found.moved}
-    other_units = find_other_units({str(name): move for name in values if (move := Move.in_logs(*values[name]))})
-    for name, (x, usual) in values.items():
-        middle, low, high = np.median(x), *np.quantile(usual, [0.001, 0.999])
-        compared = (
-            f"the median is {said(middle, digits=4)} here and {said(np.median(usual), digits=4)} in the reference"
-        )
-        if units := other_units.get(str(name)):
-            found.convert(measures[name][0], units, compared)
-        elif (beyond := (x < low) | (x > high)).mean() > 0.5 and beyond.sum() >= LEAST_FOR_A_COLUMN:
-            reason = f"{beyond.mean():.0%} of the values lie beyond the reference's: {compared}"
-            found.moved[name] = "mostly beyond the reference's values"
-            if not found.flag(name, shifted_proba(Move.of(x, usual)), "changed column", reason, middle):
-                found.notes.append(f"In {said(name)}, {reason}. That may be a drift, and is not flagged.")
-
-
-def _follows_on(name: Any, x: Array, usual: Array) -> bool:
-    """A counter, or a part of the date, goes on from where the reference stops."""
-    low, high, middle = usual.min(), usual.max(), np.median(x)
-    reach = (high - low) * max(1, len(x) / len(usual))
-    if _CALENDAR_NAME.search(str(name)) and not low <= middle <= high:
-        return bool(low - max(reach, 12) <= middle <= high + max(reach, 12))
-    trend = np.corrcoef(rankdata(usual), np.arange(len(usual)))[0, 1] if high > low else 0.0
-    if abs(trend) < _TREND:
-        return False
-    if trend < 0:
-        return bool(low - reach <= middle < low)
-    growth = high / np.median(usual) if low > 0 else 1.0  # Sums of money grow by a factor.
-    return bool(high < middle <= max(high + reach, high * growth))
+    def _has_finding(self, name: Any) -> bool:
+        return any(one.column == name for one in self.findings)
