@@ -16,6 +16,7 @@ from inlier.tables.reading.numbers import (
     TextColumn,
     cell_numbers,
     na_is_a_code,
+    parse_numbers,
     shared_unit,
     without_missing,
 )
@@ -91,8 +92,11 @@ class DistinctCells:
                 # The sample comes first, so that a shared currency is judged by the cells and not the distinct values.
                 sampled = self.sampled[self.is_text[self.sampled]]
                 text = TextColumn(as_texts([*self.distinct[sampled], *self.distinct[self.is_text]]))
-                shown = text.shown_mark() if self.share(self.is_text) > 0.5 else None  # A stray 12,5 sets no mark.
-                numbers[self.is_text] = text.values[(shown or ".")[0]][len(sampled) :]
+                if self.share(self.is_text) > 0.5:
+                    read = text.values[(text.shown_mark() or ".")[0]]
+                else:  # A stray "12,5" or "12 lb" sets no decimal mark or unit for the true numbers.
+                    read = parse_numbers(text.cells, ".")
+                numbers[self.is_text] = read[len(sampled) :]
                 unknown[self.is_text] = ~text.known[len(sampled) :]
         return np.where(np.abs(numbers) > LARGEST_VALUE, np.nan, numbers), unknown
 

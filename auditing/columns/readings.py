@@ -55,7 +55,7 @@ def _parts(text: str, own_units: set[str | None], has_unit: bool) -> tuple[str, 
     if not (times or unit) and 0 < len(word) < 3 and found["after"].startswith(word):  # As in 8x, it hides a digit.
         return "", 1.0, False
     is_foreign = {unit, unit_named(found["before"])} - own_units - {None}
-    if is_foreign and has_unit:  # 12 lb among ounces is not 12.
+    # 12 lb among ounces is not 12, and accounts write a negative number as 12- or 12 CR.
+    if (is_foreign and has_unit) or word in ("-", "CR", "DR"):
         return "", 1.0, False
-    is_negated = found["after"].strip() in ("-", "CR", "DR")
-    return found["sign"] + found["digits"], times or 1.0, not (is_foreign or is_negated or "?" in found["after"])
+    return found["sign"] + found["digits"], times or 1.0, not (is_foreign or "?" in found["after"])

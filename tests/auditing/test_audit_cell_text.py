@@ -87,6 +87,11 @@ def test_a_count_is_exact_only_if_it_can_mean_nothing_else(rng):
     assert found[len(sure) + 1][0] == 82
 
 
+@pytest.mark.parametrize(("stray", "exact"), [("82 patientx", True), ("82 lb", False), ("$82", False)])
+def test_a_lone_stray_sets_no_unit_for_its_column(rng, stray, exact):
+    assert repairs(rng, [stray, *rng.integers(60, 130, 300)]) == {0: (82, exact)}
+
+
 def test_words_around_a_total_are_dropped(rng):
     table = pd.DataFrame({"net": rng.uniform(900, 2500, 200), "tax": rng.uniform(50, 300, 200)}).round(2)
     table["total"] = (total := (table["net"] + table["tax"]).round(2)).astype(object)
