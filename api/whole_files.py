@@ -30,7 +30,8 @@ def staged(paths: Sequence[Path], copied_from: Path | None = None) -> Iterator[l
                 scratch = cleanup.enter_context(tempfile.TemporaryDirectory(dir=target.parent, prefix=".inlier-"))
                 drafts.append(Path(scratch, path.name))
             yield drafts
-            related = [path for path in (*targets, copied_from) if path and path.exists()]
+            parts = copied_from.rglob("[!._]*") if copied_from and copied_from.is_dir() else ()
+            related = [path for path in (*targets, copied_from, *parts) if path and path.exists()]
             for draft, target in zip(drafts, targets, strict=True):
                 with draft.open("rb+") as file:
                     os.fsync(file.fileno())  # Some disks say only here that they are full.

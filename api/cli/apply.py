@@ -22,7 +22,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         metavar="FILE",
         type=Path,
         required=True,
-        help="NAME.csv, .tsv, .xlsx or .parquet; the log goes beside it, as NAME.changes.csv",
+        help="NAME.csv, .tsv, .xlsx, .parquet, or .jsonl from JSON Lines; the log goes beside it, as NAME.changes.csv",
     )
 
 

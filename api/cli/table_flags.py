@@ -13,7 +13,9 @@ _DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV, Excel or Parquet file, gzipped or not")
+    parser.add_argument(
+        "table", metavar="TABLE", help="CSV, TSV, Excel, JSON Lines or Parquet, gzipped or not; or a Parquet folder"
+    )
     flags = parser.add_argument_group("reading the table (rarely needed)")
     flags.add_argument("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
     flags.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, or 'tab'")

@@ -17,6 +17,10 @@ def require_writable(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
     for path in paths:
         if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
             raise ValueError(f"writing {path} would overwrite the input; choose another --out")
+        if inside := [
+            source for source in inputs if source.is_dir() and path.resolve().is_relative_to(source.resolve())
+        ]:
+            raise ValueError(f"writing {path} would add a file to the table {inside[0]}; choose another --out")
         if path.exists() and not path.is_file():
             raise ValueError(f"cannot write {path}: it is not a regular file; choose another --out")
         folder = next(parent for parent in path.absolute().parents if parent.exists())

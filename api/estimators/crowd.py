@@ -29,6 +29,7 @@ from inlier.models.crowd.story import CrowdPosterior, CrowdStory
 from inlier.models.wording import argument, setting
 from inlier.persistence.record import Record
 from inlier.tables.ballots import Ballots, as_numbers, is_ordered
+from inlier.tables.columnar import as_pandas
 from inlier.tables.named_columns import columns_of
 
 if TYPE_CHECKING:
@@ -156,7 +157,9 @@ class Crowd(Estimator):
         """The votes, and the story that they call for."""
         if self.scale not in (None, "nominal", "ordinal", "numeric"):
             raise ValueError(f"{argument('scale')} must be 'nominal', 'ordinal' or 'numeric', not {self.scale!r}.")
-        ballots = Ballots.read(votes, [self.item, self.rater, self.label], gold, prior, scale=self.scale)
+        ballots = Ballots.read(
+            votes := as_pandas(votes), [self.item, self.rater, self.label], gold, prior, scale=self.scale
+        )
         if ballots.numeric:
             return ballots, ScoreStory.default(ballots.votes)
         classes, column = ballots.classes, columns_of(votes, [str(self.label)]).iloc[:, 0]
@@ -344,7 +347,8 @@ class Crowd(Estimator):
 
     def _new_ballots(self, votes: pd.DataFrame, prior: Any = None) -> Ballots:
         fitted = self._ballots
-        return Ballots.read(votes, [self._arguments[name] for name in ("item", "rater", "label")], None, prior, fitted)
+        names = [self._arguments[name] for name in ("item", "rater", "label")]
+        return Ballots.read(as_pandas(votes), names, None, prior, fitted)
 
     def predict_values(self, votes: pd.DataFrame) -> pd.Series:
         """The expected value of new items, from these ratings or scores alone. A new rater is taken to be average.

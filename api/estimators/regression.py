@@ -22,6 +22,7 @@ from inlier.estimators.shared_help import with_shared_help
 from inlier.inference.judge.findings import slips_table
 from inlier.models.aliases import Array
 from inlier.persistence.record import Record
+from inlier.tables.columnar import as_pandas
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -136,8 +137,8 @@ class Regression(Estimator):
         seed = seed_from(self.random_state)
         settings = engine_settings(self, seed, tries_again=True)
         given = {name: getattr(self, name) for name in Regression._get_param_names()} | {"random_state": seed}
-        if y is not None and isinstance(table, pd.DataFrame):
-            table = _with_response(table, y, self.formula)
+        if isinstance(table := as_pandas(table), pd.DataFrame) and y is not None:
+            table = _with_response(table, as_pandas(y), self.formula)
         return self._keep(FormulaFit.prepare(given, table).fitted(settings))
 
     def _keep(self, fit: "FormulaFit") -> Self:
@@ -266,7 +267,7 @@ class Regression(Estimator):
                 warnings.warn(f"Row {means.idxmin()!r} and any like it are predicted as NaN: {cause}.", stacklevel=2)
                 return means.mask(means < 0)
             return means
-        proba = self.predict_proba(table)
+        proba = self.predict_proba(table := as_pandas(table))
         known = proba.notna().all(axis=1).to_numpy()
         return _on_table(self.classes_[proba.to_numpy()[known].argmax(axis=1)], np.flatnonzero(known), table)
 
@@ -329,6 +330,7 @@ class Regression(Estimator):
         return self._by_row(table, ends, ["lower", "upper"], trials=of == "response")
 
     def _by_row(self, table: pd.DataFrame, answer: Any, columns: Any = None, trials: bool = False) -> Any:
+        table = as_pandas(table)
         draws, rows = self._fitted.draws, self._fitted.reader.read(table, response=False, trials=trials)
         empty = np.zeros((0, *np.shape(columns)))
         values = np.concatenate([empty, *(answer(draws, block) for block in draws.blocks(rows))])
@@ -348,7 +350,7 @@ class Regression(Estimator):
             On the table's index. NaN where a value is missing.
         """
         fit = self._tolerant(ValueError)
-        rows = fit.reader.read(table, response=True)
+        rows = fit.reader.read(table := as_pandas(table), response=True)
         return _on_table(fit.error_proba(rows), rows.positions, table)
 
     def compute_log_likelihood(self) -> xr.DataTree:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from inlier.models.aliases import Array
+from inlier.tables.columnar import as_pandas
 from inlier.tables.schema import plain, shown
 
 IN_MEMORY = "Call .compute() on the table, or on a sample of its rows that fits in memory."
@@ -30,7 +31,7 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     refuse_dask(X)
     if sparse.issparse(X):
         raise ValueError("X is sparse, which only BernoulliNB and MultinomialNB take. Pass X.toarray().")
-    if hasattr(X, "to_pandas"):  # Arrow, Polars and xarray, whose names NumPy would drop.
+    if hasattr(X := as_pandas(X), "to_pandas"):  # As xarray and single columns have, whose names NumPy would drop.
         X = X.to_pandas()
     named = isinstance(X, pd.Series | pd.DataFrame)
     frame = pd.DataFrame(X) if named else _unnamed_frame(X)

@@ -11,7 +11,7 @@ from inlier.tables.reading.names import match_column
 def columns_of(table: Any, names: list[str]) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame):
         raise TypeError(
-            f"The table must be a pandas DataFrame, whose columns have names; not a {type(table).__name__}."
+            f"The table must be a DataFrame or an Arrow table, whose columns have names; not a {type(table).__name__}."
         )
     table = table.rename(columns=str)
     for name in names:

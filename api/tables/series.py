@@ -7,6 +7,7 @@ import pandas as pd
 
 from inlier.models.aliases import Array
 from inlier.models.wording import argument
+from inlier.tables.columnar import as_pandas
 from inlier.tables.frames import refuse_dask, refuse_repeated_names
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
@@ -35,7 +36,7 @@ class Panel(NamedTuple):
 
     @classmethod
     def read(cls, data: Any, time: Any, value: Any, group: Any, regressors: Any) -> "Panel":
-        refuse_dask(data)
+        refuse_dask(data := as_pandas(data))
         if is_table := isinstance(data, pd.DataFrame) or np.ndim(data) == 2:
             table = pd.DataFrame(data)
         elif np.ndim(data) != 1:

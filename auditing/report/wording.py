@@ -100,7 +100,8 @@ def apply_command(source: str | None, flags: Sequence[tuple[str, str]] = ()) -> 
         return ""
     path = PurePath(f"./{source}".removesuffix(".gz"))
     table = f"./{source}" if source.startswith("-") else source
-    out = f"{path.stem.lstrip('-')}-corrected{path.suffix if path.suffix.lower() in ('.xlsx', '.parquet') else '.csv'}"
+    suffix = path.suffix if path.suffix.lower() in (".xlsx", ".parquet", ".jsonl", ".ndjson") else ".csv"
+    out = f"{path.stem.lstrip('-')}-corrected{suffix}"
     words = [table, DOWNLOAD_NAME, "--out", out]
     for flag, value in flags:
         words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]

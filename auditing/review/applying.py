@@ -7,16 +7,18 @@ import pandas as pd
 import pyarrow as pa
 
 from inlier.auditing.review.changes import plan_changes
+from inlier.auditing.review.columnar import corrected_columnar
 from inlier.auditing.review.decisions import read_findings
 from inlier.models.aliases import Array
+from inlier.tables.columnar import collected, is_columnar
 from inlier.tables.frames import as_frame
 
 
 @overload
-def apply(table: Any, findings: Any, *, return_log: Literal[False] = False) -> pd.DataFrame: ...
+def apply(table: Any, findings: Any, *, return_log: Literal[False] = False) -> Any: ...
 @overload
-def apply(table: Any, findings: Any, *, return_log: Literal[True]) -> tuple[pd.DataFrame, pd.DataFrame]: ...
-def apply(table: Any, findings: Any, *, return_log: bool = False) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
+def apply(table: Any, findings: Any, *, return_log: Literal[True]) -> tuple[Any, pd.DataFrame]: ...
+def apply(table: Any, findings: Any, *, return_log: bool = False) -> Any:
     """Carry out the decisions on an audit's findings, and return the corrected table.
 
     A finding's `decision` is "keep", "blank", "replace" (with its `expected`, which you may edit) or "drop" (its
@@ -24,7 +26,7 @@ def apply(table: Any, findings: Any, *, return_log: bool = False) -> pd.DataFram
 
     Parameters
     ----------
-    table : DataFrame or array_like
+    table : DataFrame, Polars or Arrow table, or array_like
         The table that was audited. It is not changed. If the audit had a key, its rows may be in another order.
     findings : DataFrame, str or path-like
         `Audit.findings` with its decisions filled in, or a CSV file or workbook of them.
@@ -33,9 +35,9 @@ def apply(table: Any, findings: Any, *, return_log: bool = False) -> pd.DataFram
 
     Returns
     -------
-    table : DataFrame
-        A copy with the same index, less the dropped rows. A column keeps its type if that holds the new values:
-        whole numbers become floats for a fraction, and nullable for a blank.
+    table : DataFrame, or Polars or Arrow table
+        A copy of the same type and with the same index, less the dropped rows. A column keeps its type if that holds
+        the new values: whole numbers become floats for a fraction, and nullable for a blank.
     log : DataFrame
         Only with `return_log`. One line a change: `row`, `key`, `column`, `old`, `new` and `reason`. That of a
         dropped row has no column, and all the row's cells in `old`.
@@ -61,7 +63,11 @@ def apply(table: Any, findings: Any, *, return_log: bool = False) -> pd.DataFram
     """
     if isinstance(table, str) or hasattr(table, "__fspath__"):
         raise TypeError("table must be a DataFrame, not a path; read the file first, or use the command `inlier apply`")
-    frame = as_frame(table)[0]
+    frame = as_frame(whole := collected(table))[0]
+    if is_columnar(table):
+        result, changes = corrected_columnar(whole, frame, read_findings(findings))
+        result = result.lazy() if hasattr(table, "collect") else result
+        return (result, changes.log(frame.index)) if return_log else result
     changes = plan_changes(frame, read_findings(findings), frame.__getitem__)
     corrected = frame.copy()
     for name in changes.cells:

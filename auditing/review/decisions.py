@@ -15,6 +15,7 @@ import webencodings
 from inlier.auditing.review.fingerprints import Fingerprint
 from inlier.auditing.review.refusals import table_place
 from inlier.migrations.findings import was_exact
+from inlier.tables.columnar import as_pandas
 from inlier.tables.reading.delimited import read_delimited
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.numbers import parse_numbers
@@ -49,6 +50,7 @@ def read_with_own_columns(findings: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     if isinstance(findings, str | os.PathLike):
         given, separator = _read_file(Path(findings))
     else:
+        findings = as_pandas(findings)
         given = findings if isinstance(findings, pd.DataFrame) else getattr(findings, "findings", None)
     if not isinstance(given, pd.DataFrame):
         raise TypeError(f"findings must be a DataFrame, an Audit or a path, not {type(findings).__name__}")
@@ -122,9 +124,9 @@ def _check(cells: dict[str, list], at: int, line: Any) -> None:
 def _read_file(path: Path) -> tuple[pd.DataFrame, str]:
     """The cells under the header, as text, and the separator between them."""
     try:
+        if file_format(path) in ("parquet", "json lines"):
+            raise TableError("findings are read from CSV or a workbook, not from Parquet, JSON Lines or a folder")
         content, separator = read_bytes(path), ""
-        if file_format(path) == "parquet":
-            raise TableError("findings are read from CSV or a workbook, not from Parquet")
         if file_format(path) == "workbook":
             grid = read_workbook(content, ReadOptions())[0]
         else:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from inlier.auditing.review.changes import Changes, plan_changes
 from inlier.auditing.review.locating import as_shown
-from inlier.auditing.review.sources import OutputColumn, ParquetSource, TextSource, WorkbookSource
+from inlier.auditing.review.sources import JsonLinesSource, OutputColumn, ParquetSource, TextSource, WorkbookSource
 from inlier.auditing.review.workbooks import write_workbook
 from inlier.printable import inert
 from inlier.tables.reading.options import ReadOptions
@@ -32,16 +32,19 @@ def log_path(out: Path) -> Path:
 
 
 def require_known_ending(source: Path, out: Path) -> None:
-    if ending(out) not in _WRITTEN and not (ending(out) == ending(source) and file_format(out) == "text"):
+    if file_format(out) == "json lines":
+        if file_format(source) != "json lines":
+            raise ValueError(f"cannot write {out}: JSON Lines are written only from JSON Lines; write .csv or .parquet")
+    elif ending(out) not in _WRITTEN and not (ending(out) == ending(source) and file_format(out) == "text"):
         raise ValueError(f"cannot write {out}: its name must end in .csv, .tsv, .xlsx or .parquet")
 
 
 def write_corrected(source: Path, options: ReadOptions, findings: pd.DataFrame, out: Path, log: Path) -> Changes:
     with warnings.catch_warnings(record=True, action="always") as told:
         file = read_file(source, replace(options, keep_codes=True), [])
-    table: ParquetSource | TextSource | WorkbookSource
+    table: JsonLinesSource | ParquetSource | TextSource | WorkbookSource
     if file.layout is None:
-        table = ParquetSource(file)
+        table = ParquetSource(file) if file_format(source) == "parquet" else JsonLinesSource(file, options)
     else:
         table = (TextSource if file.layout.separator else WorkbookSource)(file, file.layout, options)
     changes = plan_changes(file.table, findings, table.stored, file.decimal if file.layout else None)

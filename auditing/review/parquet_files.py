@@ -78,7 +78,7 @@ def corrected_arrow(table: pa.Table, places: dict[str, int], changes: Changes) -
         order = np.arange(len(table))
         order[positions] = len(table) + np.arange(len(positions))
         is_widened = new.type != column.type
-        column = pa.chunked_array([*column.cast(new.type).chunks, new]).take(order)
+        column = _taken(pa.chunked_array([*column.cast(new.type).chunks, new]), order)
         if is_widened:
             warnings.warn(f"column {quoted(name)} is now {new.type}, to hold its new values", stacklevel=2)
             table, field = _with_pandas_type(table, field.name, new.type), field.with_type(new.type)
@@ -86,7 +86,18 @@ def corrected_arrow(table: pa.Table, places: dict[str, int], changes: Changes) -
             column = _encoded(column, table.column(places[name]))
             field = field.with_type(column.type)
         table = table.set_column(places[name], field.with_nullable(field.nullable or new.null_count > 0), column)
-    return table.take(changes.kept(len(table))) if changes.dropped else table
+    if not changes.dropped:
+        return table
+    kept = changes.kept(len(table))
+    return pa.Table.from_arrays([_taken(column, kept) for column in table.columns], schema=table.schema)
+
+
+def _taken(column: pa.ChunkedArray, order: np.ndarray) -> pa.ChunkedArray:
+    try:
+        return column.take(order)
+    except pa.ArrowNotImplementedError:  # Of string views, Arrow can only take slices.
+        runs = [run for run in np.split(order, np.flatnonzero(np.diff(order) != 1) + 1) if len(run)]
+        return pa.chunked_array([part for run in runs for part in column.slice(run[0], len(run)).chunks], column.type)
 
 
 def _new_cells(field: pa.Field, column: pa.ChunkedArray, values: list[Any], findings: list[Any]) -> pa.Array:

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from inlier.auditing.review.applying import edited
 from inlier.auditing.review.changes import Changes
+from inlier.auditing.review.json_files import spliced_records
 from inlier.auditing.review.locating import as_shown
 from inlier.auditing.review.parquet_files import as_series, corrected_arrow, index_levels, portable, with_stored_index
 from inlier.auditing.review.text_files import spliced, written_grid
@@ -24,6 +25,7 @@ from inlier.auditing.review.typed_columns import typed_column, warn_of_text
 from inlier.auditing.review.workbooks import sheet_values, write_workbook
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.grid import CellGrid
+from inlier.tables.reading.json_lines import as_json_text, read_records
 from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.parquet import column_names, period_frequency
 from inlier.tables.reading.table import FileLayout, TableFile
@@ -35,6 +37,21 @@ class OutputColumn(NamedTuple):
     name: str | None
     """As the audit has it. None for an index that the audit leaves out."""
     cells: pd.Series
+
+
+def _of_one_type(cells: pd.Series) -> pd.Series:
+    """As a column of Parquet must be."""
+    types = set(map(type, cells.dropna()))
+    exact = 2**63 if types == {int} else 2**53  # The whole numbers that an integer, or a float, can hold.
+    is_too_long = int in types and any(type(cell) is int and abs(cell) >= exact for cell in cells)
+    if (len(types) < 2 or types == {int, float}) and not is_too_long:
+        return cells
+    if all(issubclass(one, datetime.date) for one in types):  # A sheet's midnights are dates.
+        return cells.map(pd.Timestamp)
+    if all(issubclass(one, datetime.timedelta) for one in types):
+        return cells.map(pd.Timedelta)
+    warn_of_text(cells.name, as_shown(min(cells.dropna(), key=lambda cell: not isinstance(cell, str))))
+    return cells.map(as_shown, na_action="ignore")
 
 
 class _GridSource(ABC):
@@ -99,16 +116,7 @@ class WorkbookSource(_GridSource):
         return pd.Series([self._cells[row][place] for row in rows.tolist()], dtype=object)
 
     def _output(self, cells: pd.Series, decided: np.ndarray, to: str) -> pd.Series:
-        """A column of Parquet has one type."""
-        types = set(map(type, cells.dropna()))
-        if to != "parquet" or len(types) < 2 or types == {int, float}:
-            return cells
-        if all(issubclass(one, datetime.date) for one in types):  # A sheet's midnights are dates.
-            return cells.map(pd.Timestamp)
-        if all(issubclass(one, datetime.timedelta) for one in types):
-            return cells.map(pd.Timedelta)
-        warn_of_text(cells.name, as_shown(min(cells.dropna(), key=lambda cell: not isinstance(cell, str))))
-        return cells.map(as_shown, na_action="ignore")
+        return _of_one_type(cells) if to == "parquet" else cells
 
     def rewrite(self, changes: Changes, out: BinaryIO) -> None:
         cells: list[list[Any]] = [list(row) for row in self._cells]
@@ -125,6 +133,28 @@ class WorkbookSource(_GridSource):
             f"only the values of sheet {quoted(self._title)} are written: formulas become their results, and formats, "
             "merged cells, error cells, comments, charts, macros and any other sheets are left out"
         )
+
+
+class JsonLinesSource:
+    def __init__(self, file: TableFile, options: ReadOptions) -> None:
+        self._content, self._encoding = file.content, options.encoding
+        with warnings.catch_warnings(action="ignore"):  # The reader has named the columns once already.
+            self._records = read_records(file.content, options.encoding)
+
+    def stored(self, name: str) -> pd.Series:
+        cells = self._records.cells[self._records.keys[name]]
+        flat = [as_json_text(cell) if isinstance(cell, list | dict) else cell for cell in cells]
+        return pd.Series(flat, dtype=object, name=name)
+
+    def rewrite(self, changes: Changes, out: BinaryIO) -> None:
+        out.write(spliced_records(self._content, self._encoding, self._records, changes))
+
+    def corrected(self, changes: Changes, to: str) -> list[OutputColumn]:
+        kept, columns = changes.kept(len(self._records.lines)), []
+        for name, key in self._records.keys.items():
+            cells = edited(self.stored(name), *changes.of(name)).take(kept).reset_index(drop=True).rename(name)
+            columns.append(OutputColumn(key, name, _of_one_type(cells) if to == "parquet" else cells))
+        return columns
 
 
 class ParquetSource:

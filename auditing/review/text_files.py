@@ -25,11 +25,16 @@ _MARKS = {  # That of UTF-32 starts like that of UTF-16.
 _UNMARKED = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 
 
-def spliced(content: bytes, encoding: str, layout: FileLayout, rows: pd.Index, changes: Changes) -> bytes:
-    """`rows` has the number of each of the table's rows in the file."""
+def mark_and_codec(content: bytes, encoding: str) -> tuple[bytes, str]:
+    """The file's byte-order mark, and the codec for what follows it."""
     mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
     name = codecs.lookup(encoding).name
-    codec = _MARKS[mark] if mark else _UNMARKED.get(name, name)
+    return mark, _MARKS[mark] if mark else _UNMARKED.get(name, name)
+
+
+def spliced(content: bytes, encoding: str, layout: FileLayout, rows: pd.Index, changes: Changes) -> bytes:
+    """`rows` has the number of each of the table's rows in the file."""
+    mark, codec = mark_and_codec(content, encoding)
     (preamble, records), numbers = _records(decode(content, encoding), layout), rows.tolist()
 
     for column, changed in changes.cells.items():

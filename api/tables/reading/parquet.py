@@ -24,6 +24,13 @@ def read_parquet(content: bytes, as_written: Iterable[str] = (), keep_codes: boo
 
     So do whole numbers that a float cannot hold, there and with `keep_codes`.
     """
+    table = decoded_table(content)
+    names = column_names(table)
+    verbatim = {match for name in as_written for match in matching_columns(name, names.values())}
+    return {name: _plain(table.field(at), table.column(at), name in verbatim, keep_codes) for at, name in names.items()}
+
+
+def decoded_table(content: bytes) -> pa.Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -33,12 +40,9 @@ def read_parquet(content: bytes, as_written: Iterable[str] = (), keep_codes: boo
             columns=about.num_columns,
             cells=about.num_rows * about.num_columns,
         )
-        table = _decoded(file)
+        return _decoded(file)
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"it is not a Parquet file that can be read ({error})") from None
-    names = column_names(table)
-    verbatim = {match for name in as_written for match in matching_columns(name, names.values())}
-    return {name: _plain(table.field(at), table.column(at), name in verbatim, keep_codes) for at, name in names.items()}
 
 
 def column_names(table: pa.Table) -> dict[int, str]:

@@ -15,16 +15,19 @@ import pyarrow.compute as pc
 from inlier.tables.reading.delimited import read_delimited
 from inlier.tables.reading.errors import TableError, quoted
 from inlier.tables.reading.grid import CellGrid
+from inlier.tables.reading.json_lines import columns_of_records, read_records
 from inlier.tables.reading.layout import find_table
 from inlier.tables.reading.limits import LIMITS, require_within_limits
 from inlier.tables.reading.names import matching_columns
 from inlier.tables.reading.numbers import TextColumn, decimal_mark, na_is_a_code, without_missing
 from inlier.tables.reading.options import ReadOptions
 from inlier.tables.reading.parquet import read_parquet
+from inlier.tables.reading.parquet_folder import joined_parts
 from inlier.tables.reading.workbook import read_workbook
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
+_JSON_LINES = {".jsonl", ".ndjson"}
 
 
 class FileLayout(NamedTuple):
@@ -53,11 +56,13 @@ def ending(path: Path) -> str:
 
 
 def file_format(path: Path) -> str:
-    return "parquet" if ending(path) in _PARQUET else "workbook" if ending(path) in _WORKBOOKS else "text"
+    if path.is_dir() or ending(path) in _PARQUET:
+        return "parquet"
+    return "workbook" if ending(path) in _WORKBOOKS else "json lines" if ending(path) in _JSON_LINES else "text"
 
 
 def read_table(path: str | Path, options: ReadOptions | None = None, as_written: Iterable[str] = ()) -> pd.DataFrame:
-    """Read CSV, TSV, a workbook or Parquet, gzipped or not.
+    """Read CSV, TSV, JSON Lines, a workbook or Parquet, gzipped or not, or a folder of Parquet files.
 
     Columns come back as integers, floats, booleans or text, with NaN for missing cells. A column of mostly
     numbers with some words among them holds objects: floats, and those words. Columns named in `as_written`,
@@ -118,16 +123,20 @@ def _read_columns(
     path: Path, content: bytes, options: ReadOptions, as_written: list[str]
 ) -> tuple[Mapping[str, TextColumn | np.ndarray], np.ndarray, FileLayout | None]:
     """The columns, their row numbers, and where they are."""
-    if file_format(path) == "parquet":
-        arrays = read_parquet(content, as_written, options.keep_codes)
-        length = max(map(len, arrays.values()), default=0)
-        if not length:
+    if file_format(path) in ("parquet", "json lines"):
+        if file_format(path) == "parquet":
+            arrays = read_parquet(content, as_written, options.keep_codes)
+            rows = np.arange(max(map(len, arrays.values()), default=0)) + 2
+        else:
+            records = read_records(content, options.encoding)
+            arrays, rows = columns_of_records(records, options, as_written), records.lines
+        if not (arrays and len(rows)):
             raise TableError("there are no rows of data")
         columns = {
             name: cells.to_numpy(zero_copy_only=False) if pa.types.is_floating(cells.type) else TextColumn(cells)
             for name, cells in arrays.items()
         }
-        return columns, np.arange(2, length + 2), None
+        return columns, rows, None
     if file_format(path) == "workbook":
         (grid, merged), separator = read_workbook(content, options), ""
     else:
@@ -138,13 +147,16 @@ def _read_columns(
 
 def read_bytes(path: Path) -> bytes:
     try:
+        if path.is_dir():
+            return joined_parts(path)
         require_within_limits(bytes=path.stat().st_size)
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             content = file.read(LIMITS["bytes"] + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise TableError(f"it is not a whole gzip file ({error})") from None
     except OSError as error:
-        raise TableError(error.strerror) from None
+        is_a_part = error.filename and Path(error.filename) != path
+        raise TableError(f"{error.filename}: {error.strerror}" if is_a_part else error.strerror or error) from None
     require_within_limits(bytes=len(content))
     return content
 

@@ -119,7 +119,7 @@ def test_whole_columns_and_earlier_decisions_are_shown(page_of):
     audit = every_kind()
     page, summary = page_of(audit), Page(audit._repr_html_())
     assert page.rows[1] == "all x2 (changed column) → ×1,000 exact the reference is in grams >99%"
-    assert "column x2 ×1,000 >99% the reference is in grams" in summary.rows
+    assert "column x2 ×1,000 exact >99% the reference is in grams" in summary.rows
     assert any("-9 → 44.5" in row and row.endswith("replace") for row in page.rows)
     for text in page.text, summary.text:
         assert "not raised again: 2 findings" in text and "against a reference of 1,200 rows" in text
