@@ -103,6 +103,7 @@ class Assessment:
     """The names of the columns that were taken out of `table`."""
     ignored_cells: int = 0
     """How many of their cells are filled."""
+    vetoes: Sequence[str] = ()
 
     def to_plain(self) -> dict[str, Any]:
         """With dicts and tuples in place of inlier's classes."""

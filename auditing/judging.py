@@ -22,6 +22,7 @@ from inlier.auditing.predictors.rows import predict_rows
 from inlier.auditing.rules.grouping import grouping_notes
 from inlier.auditing.rules.repeats import Repeats, find_repeats
 from inlier.auditing.rules.stages import STAGES
+from inlier.auditing.stated.writing import listed_rules
 from inlier.models.aliases import Array
 from inlier.tables.schema import first_few, plain, shown
 
@@ -39,19 +40,25 @@ def judge_table(
     """Learn from the rows `learned`, and judge those that `index` names. They come last, after any reference."""
     step("reading the columns")
     start = len(table) - len(index)
-    labels = None if request.label is None else read_labels(table[request.label])
+    stated, labels = request.stated, None
+    if request.label is not None:
+        labels = stated.labels(table[request.label], start) if stated else read_labels(table[request.label])
     read = read_columns(table, request, learned, start)
     ledger, texts = Ledger(read.table), [_texts(column) for column in read.table.of_kind("text") if labels]
-    if not (read.table.fields or read.key or start):
+    if not (read.table.fields or read.key or start or stated):
         raise _nothing_left(read.set_aside(table.columns))
     repeats = find_repeats(read.table, read.key)
     step("learning the rules")
-    for learn in STAGES:
-        ledger.enforce(learn(ledger.table))
+    if stated:
+        stated.learn_around(ledger)
+    else:
+        for learn in STAGES:
+            ledger.enforce(learn(ledger.table))
+    rules = repeats.rules + listed_rules(ledger, read.table)
     rows = judge_rows(ledger, predict_rows(ledger.table, rng, step), labels and labels.codes)
     set_aside = read.set_aside(table.columns, ledger.proba)
     judged = [column for name, column in read.table.fields.items() if name in ledger.proba and column.kind != "label"]
-    if not (judged or texts or read.key or start):
+    if not (judged or texts or read.key or start or stated):
         raise _nothing_left(set_aside)
     # The copy of a junk row is one finding, and stays among the suspect rows.
     row_proba = rows.junk[start:].clip(max=np.where(repeats.proba > FLAGGED_ABOVE, 0.5, 1))
@@ -84,7 +91,7 @@ def judge_table(
         notes,
         duplicates,
         causes,
-        repeats.rules + ledger.rules,
+        rules,
         read.kinds,
         request.key,
     )

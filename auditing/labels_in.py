@@ -33,13 +33,14 @@ class CodedLabels(NamedTuple):
     """The probability of that."""
 
 
-def read_labels(given: pd.Series) -> CodedLabels:
+def read_labels(given: pd.Series, respell: bool = True) -> CodedLabels:
     """Codes into the sorted classes, −1 where blank, with misspelt classes put right."""
     cells, name = without_blanks(given), shown(plain(given.name))
     if (distinct := cells.nunique()) > 2 * MAX_CLASSES:
         raise ValueError(_too_many(name, distinct))
     written, spellings = pd.factorize(cells)
     proba, meant = misspelling_proba(list(spellings), np.bincount(written[written >= 0], minlength=len(spellings)))
+    proba = proba if respell else np.zeros(len(proba))
     meant = np.where(proba > FLAGGED_ABOVE, meant, np.arange(len(proba)))
     kept, corrected = np.unique(meant, return_inverse=True)
     levels = [spellings[place] for place in kept]

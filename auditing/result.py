@@ -1,6 +1,7 @@
 """What an audit found."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,9 +12,11 @@ from inlier.auditing.findings import public_findings
 from inlier.auditing.report.pages import notebook_summary, write_page
 from inlier.auditing.report.wording import counted
 from inlier.auditing.review.carrying import with_carried
+from inlier.auditing.stated.writing import rules_file
 from inlier.models.aliases import Array
 from inlier.persistence.record import Record
 from inlier.pickling import PickledAsRecord
+from inlier.whole_files import staged
 
 
 class Audit(PickledAsRecord):
@@ -36,7 +39,7 @@ class Audit(PickledAsRecord):
     confusion : DataFrame or None
         P(given label | true class), if there are labels.
     rules : DataFrame
-        The rules that were learned, with how many rows obey each.
+        The rules that were stated or learned, with how many rows obey each.
     kinds : dict
         What each column was taken for.
     set_aside : dict
@@ -89,8 +92,8 @@ class Audit(PickledAsRecord):
 
     @property
     def rules(self) -> pd.DataFrame:
-        """The rules that were learned: `source`, `rule`, the `rows` to which it applies, and those `obeying` it."""
-        return pd.DataFrame(list(self._assessment.rules), columns=["source", "rule", "rows", "obeying"])
+        """The stated and learned rules: `source`, `rule`, the `rows` to which it applies, and those `obeying` it."""
+        return pd.DataFrame([rule[:4] for rule in self._assessment.rules], columns=["source", "rule", "rows", "obeying"])
 
     @property
     def kinds(self) -> dict[Any, str]:
@@ -139,6 +142,25 @@ class Audit(PickledAsRecord):
             Where to write it.
         """
         write_page(self._assessment, path)
+
+    def to_rules(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The stated and the learned rules, in the form that `rules=` takes. Those that are not exact are comments.
+
+        Parameters
+        ----------
+        path : str or path-like, optional
+            Where to write them too.
+
+        Returns
+        -------
+        str
+            One rule to a line.
+        """
+        text = rules_file(self._assessment)
+        if path is not None:
+            with staged([Path(path)]) as (draft,):
+                draft.write_bytes(text.encode())
+        return text
 
     def _repr_html_(self) -> str:
         return notebook_summary(self._assessment)

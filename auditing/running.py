@@ -21,6 +21,7 @@ from inlier.auditing.labels_in import CodedLabels, label_assessment, label_cause
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import reviews_in
+from inlier.auditing.stated.enforcing import with_stated
 from inlier.estimators.options import seed_from, workers
 from inlier.inference.label_noise.posterior import posterior_from_proba
 from inlier.tables.frames import as_frame
@@ -40,6 +41,7 @@ def audit(
     kinds: Any = None,
     reference: Any = None,
     decisions: Any = None,
+    rules: Any = None,
 ) -> Audit:
     """Find the wrong labels, junk rows, duplicates and bad cells of a DataFrame, each with a probability.
 
@@ -48,7 +50,7 @@ def audit(
 
     Parameters
     ----------
-    table : DataFrame or array_like
+    table : DataFrame, Polars or Arrow table, or array_like
         One row a record.
     label : column name, optional
         The column of class labels, if there is one.
@@ -67,12 +69,15 @@ def audit(
     kinds : dict, optional
         The kind of some columns, in place of the inferred one: "quantity", "count", "levels", "category", "code",
         "clock", "angle", "date", "identifier" or "text".
-    reference : DataFrame or array_like, optional
+    reference : as table, optional
         A trusted table with the same columns. The audit learns from it, and judges `table` by it, even a single row.
         A column in other units, gone or empty, and a new category, are then each one finding of kind "column".
     decisions : DataFrame, str or path-like, optional
         Earlier findings with their decisions, or a file of them. What was kept is not raised again for the same
         record, which is known by its cells or its key.
+    rules : list of str, str or path-like, optional
+        Rules that must hold, such as "age >= 0", "sex in [f, m]" or "total = net + shipping", one to a line, or a file
+        of them. A breach is certain. "never learn store determines town" vetoes a learned rule.
 
     Returns
     -------
@@ -96,19 +101,31 @@ def audit(
     names = frame.columns if trusted is None else frame.columns.union(trusted.columns, sort=False)
     request = AuditRequest.of(names, label, ignore, key, group, time, kinds)
     columns = sum(name not in (*request.ignore, label) for name in frame.columns)
-    refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None else 1)
+    refuse_size(len(frame), columns, least_rows=LEAST_ROWS if trusted is None and rules is None else 1)
     reviews = [] if decisions is None else reviews_in(decisions)
     frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
     frame.attrs = {UNITS: table.attrs.get(UNITS, {})} if isinstance(table, pd.DataFrame) else {}
+    request = request if rules is None else with_stated(request, rules, frame, trusted)
     # Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC.
     # The matrices are small, so BLAS's own threads would only compete with these.
     with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"), _progress() as step:
-        if trusted is None:
+        if trusted is None and len(frame) < LEAST_ROWS:
+            assessment = _unjudged(frame, request)
+        elif trusted is None:
             assessment = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
         else:
             assessment = judge_batch(frame, trusted, request, rng, step)
+    assessment = request.stated.added_to(assessment) if request.stated else assessment
     assessment = assessment.without_ignored(request.ignore)
     return Audit(with_reviews(assessment, frame, reviews)[0] if reviews else assessment)
+
+
+def _unjudged(table: pd.DataFrame, request: AuditRequest) -> Assessment:
+    """For a table that only stated rules can judge."""
+    refuse_size(len(table), 0, least_rows=1 if request.stated else LEAST_ROWS)
+    no_cells = pd.DataFrame(index=table.index)
+    set_aside = dict.fromkeys(table, "too few rows to learn from") | dict.fromkeys(request.ignore, "ignored, as asked")
+    return Assessment(table, no_cells, no_cells, np.zeros(len(table)), None, set_aside, [], key=request.key)
 
 
 def audit_labels(labels: Any, pred_probs: Any, random_state: Any = None) -> Audit:

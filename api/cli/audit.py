@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FILES = REPORT_FILE, FINDINGS_FILE, SUMMARY_FILE = "report.html", "findings.csv", "summary.json"
+RULES_FILE = "rules.txt"
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
@@ -37,6 +38,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
         metavar="COL=KIND",
         help="quantity, count, levels, category, code, clock, angle, date, identifier or text; repeatable",
     )
+    parser.add_argument("--rules", metavar="FILE", type=Path, help="rules that must hold, such as age >= 0")
     parser.add_argument("--reference", metavar="FILE", type=Path, help="a trusted table, to judge this one by")
     parser.add_argument(
         "--decisions", metavar="FILE", type=Path, help="earlier findings; what was kept is not raised again"
@@ -49,14 +51,14 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--jobs", dest="n_jobs", metavar="N", type=int, help="threads to use; -1 for one a core (default: 1)"
     )
-    parser.add_argument("--out", metavar="DIR", type=Path, help=f"write {', '.join(FILES)} here")
+    parser.add_argument("--out", metavar="DIR", type=Path, help=f"write {', '.join(FILES)} and {RULES_FILE} here")
     add_table_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from inlier.auditing.report.pages import write_page
     from inlier.cli.audit_decisions import EarlierFiles, suggestion_codes
-    from inlier.cli.audit_output import finding_count, print_summary, write_findings, write_summary
+    from inlier.cli.audit_output import finding_count, free_rules_path, print_summary, write_findings, write_summary
     from inlier.cli.writing import require_writable
     from inlier.whole_files import staged
 
@@ -64,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("--jobs must not be 0; use -1 for one thread a core")
     source = Path(arguments.table)
     paths = [arguments.out / name for name in FILES] if arguments.out else []
-    require_writable(paths, inputs=list(filter(None, [source, arguments.reference])))
+    require_writable(paths, inputs=list(filter(None, [source, arguments.reference, arguments.rules])))
     replaced = (arguments.out and arguments.out / name for name in (FINDINGS_FILE, SUMMARY_FILE))
     earlier = EarlierFiles(arguments.decisions, *replaced)
     table, units, fresh = _audit(arguments)
@@ -72,7 +74,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     # The files come first, so that they are kept when the reader of the summary, such as `head`, stops early.
     if paths:
-        with staged(paths) as (report_path, findings_path, summary_path):
+        inputs = [source, arguments.reference, arguments.rules, arguments.decisions]
+        paths.append(free_rules_path(arguments.out / RULES_FILE, [one for one in inputs if one]))
+        with staged(paths) as (report_path, findings_path, summary_path, rules_path):
+            audit.to_rules(rules_path)
             write_page(audit._assessment, report_path, source.name, given_flags(arguments), units)
             write_findings(audit, findings_path)
             write_summary(audit, summary_path, source=source.name, suggested=suggestion_codes(fresh))
@@ -93,6 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str], inlier.Audit]":
     from inlier.auditing.columns.cells import UNITS
     from inlier.auditing.reference.batch import with_the_names_of
+    from inlier.auditing.stated.parsing import lines_of, spelt_columns
     from inlier.tables.kinds import known_kind
     from inlier.tables.reading import match_column, read_table
     from inlier.tables.reading.table import read_file
@@ -101,7 +107,11 @@ def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str]
     worded = [name for name, kind in kinds.items() if kind in ("category", "code", "identifier", "text")]
     # An ignored column is not parsed, so that no warning quotes it.
     as_written = list(filter(None, [arguments.label, *arguments.key, *worded, *arguments.ignore]))
+    rules = arguments.rules and lines_of(arguments.rules)
     file = read_file(Path(arguments.table), given_options(arguments, keep_codes=True), as_written)
+    if rules and (typed := [name for name in spelt_columns(rules, file.table) if file.table[name].dtype.kind != "O"]):
+        as_written += typed  # A pattern must see 1.50, and not 1.5.
+        file = read_file(Path(arguments.table), given_options(arguments, keep_codes=True), as_written)
     table, units, reference = file.table, file.units, None
     table.attrs[UNITS] = units
     del file  # Its bytes would stay in memory for the whole audit.
@@ -117,6 +127,6 @@ def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str]
     kinds = {match_column(name, names): kind for name, kind in kinds.items()}
     if arguments.na == "category":  # The audit would otherwise decide again.
         kinds = {name: "category" for name in table if table[name].eq("NA").any()} | kinds
-    roles = {"key": key, "group": group, "time": time, "kinds": kinds}
+    roles = {"key": key, "group": group, "time": time, "kinds": kinds, "rules": rules}
     audit = inlier.audit(table, label, ignored, arguments.random_state, arguments.n_jobs, **roles, reference=reference)
     return table, units, audit

@@ -1,16 +1,19 @@
 """What `inlier audit` prints, and the files that it writes."""
 
 import json
+from itertools import chain, count
 from pathlib import Path
 
 import pandas as pd
 
 from inlier import __version__
 from inlier.auditing.assessment import FINDING_COLUMNS
+from inlier.auditing.core.ledger import STATED
 from inlier.auditing.findings import findings_as_text
 from inlier.auditing.report.excerpts import varied_findings
 from inlier.auditing.report.wording import counts, earlier_decisions, exactness, percent, scope, written
 from inlier.auditing.result import Audit
+from inlier.auditing.stated.writing import is_unedited
 from inlier.cli.terminal import print_columns
 
 _MOST_LISTED = 10
@@ -21,7 +24,7 @@ def print_summary(audit: Audit, show_kept: bool = False) -> None:
     print(scope(assessment) + "\n")
     print_columns(
         ["", "flagged", "estimated in all", "90% interval"],
-        [(count.what, f"{count.flagged:,}", count.estimate, count.interval) for count in counts(assessment)],
+        [(one.what, f"{one.flagged:,}", one.estimate, one.interval) for one in counts(assessment)],
     )
     if earlier := earlier_decisions(assessment):
         print("\n" + earlier)
@@ -29,7 +32,9 @@ def print_summary(audit: Audit, show_kept: bool = False) -> None:
         _print_findings(kept)
     elif len(kept):
         print("Add --show-kept to list what was kept.")
-    _print_list("Rules learned", [f"{rule.text} ({rule.obeying:,} of {rule.rows:,} rows)" for rule in assessment.rules])
+    for heading, are_stated in ("Rules stated", True), ("Rules learned", False):
+        rules = [rule for rule in assessment.rules if (rule.source == STATED) == are_stated]
+        _print_list(heading, [f"{rule.text} ({rule.obeying:,} of {rule.rows:,} rows)" for rule in rules])
     _print_list("Notes", audit.notes)
     _print_list("Set aside", [f"{written(name)} ({reason})" for name, reason in audit.set_aside.items()])
     _print_list(
@@ -86,6 +91,17 @@ def write_summary(audit: Audit, path: Path, source: str, suggested: str) -> None
         "suggested": suggested,
     }
     path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def free_rules_path(path: Path, inputs: list[Path]) -> Path:
+    """A file that was edited, or that this run has read, is the user's. The rules then go beside it."""
+
+    def is_free(one: Path) -> bool:
+        return not one.exists() or (
+            one.is_file() and is_unedited(one.read_bytes()) and not any(map(one.samefile, inputs))
+        )
+
+    return next(filter(is_free, chain([path], (path.with_suffix(f".{number}.txt") for number in count(1)))))
 
 
 def write_findings(audit: Audit, path: Path) -> None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from inlier.models.wording import argument
 from inlier.tables.kinds import known_kind
 from inlier.tables.schema import first_few, plain, shown
+
+if TYPE_CHECKING:
+    from inlier.auditing.stated.enforcing import StatedRules
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
 LEAST_ROWS = 5
@@ -24,6 +27,7 @@ class AuditRequest:
     kinds: dict[Any, str] = field(default_factory=dict)
     moved: list[Any] = field(default_factory=list)
     """As `Table.moved`."""
+    stated: "StatedRules | None" = None
 
     @classmethod
     def of(

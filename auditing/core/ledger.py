@@ -29,6 +29,8 @@ class ListedRule(NamedTuple):
     rows: int
     """Those to which it applies."""
     obeying: int
+    statement: str = ""
+    """Its line in a file of rules, if it has one."""
 
 
 class Flag(NamedTuple):
@@ -44,6 +46,8 @@ class Ledger:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.rules: list[ListedRule] = []
+        self.listed: list[Rule] = []
+        """The same, as they can judge again."""
         self.notes: list[str] = []
         self.proba: dict[Any, Array] = {}
         """For each column that something has judged, each cell's probability of being wrong."""
@@ -62,6 +66,7 @@ class Ledger:
             if rule.text and (found or stated or not rule.goes_without_saying):
                 rows, broken = breaches.applies[self.table.start :].sum(), (breaches.rows >= self.table.start).sum()
                 self.rules.append(ListedRule(source, rule.text, int(rows), int(rows - broken)))
+                self.listed.append(rule)
         for rule, breaches in judged:
             for name, mask in breaches.confirmed.items():
                 self.sound[name] |= mask

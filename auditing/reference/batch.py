@@ -52,7 +52,7 @@ def judge_batch(
             own[name] = own[name].astype(object).mask(mask).infer_objects()
     names = [name for name in batch if name not in left_out or name in request.roles]
     rows = pd.RangeIndex(len(reference) + len(batch))
-    table = pd.DataFrame({at: _stacked(reference[name], own[name]) for at, name in enumerate(names)}, rows)
+    table = pd.DataFrame({at: stacked(reference[name], own[name]) for at, name in enumerate(names)}, rows)
     learned = np.append(np.ones(len(reference), bool), compared.unfamiliar & (compared.unfamiliar.sum() >= LEAST_ROWS))
     asked = replace(request, moved=list(compared.moved))
     found = judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index)
@@ -131,7 +131,7 @@ def _require_a_match(batch: pd.DataFrame, reference: pd.DataFrame, request: Audi
                 raise ValueError(f"The {what} lacks {shown(plain(name))}, which is the label, key, group or time.")
 
 
-def _stacked(usual: pd.Series, own: pd.Series) -> pd.Series:
+def stacked(usual: pd.Series, own: pd.Series) -> pd.Series:
     if usual.dtype != own.dtype and not (usual.dtype.kind in "iuf" and own.dtype.kind in "iuf"):
         are_moments = usual.dtype.kind == own.dtype.kind == "M"
         usual, own = (usual, own) if are_moments else (_as_objects(usual, own), _as_objects(own, usual))

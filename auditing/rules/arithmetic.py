@@ -51,7 +51,7 @@ def sum_in_words(terms: tuple[Addend, ...]) -> str:
 
 @dataclass(frozen=True)
 class Equation(Rule):
-    """The result is the sum of the terms, rounded to its own last decimal place. No column comes twice."""
+    """The result is the sum of the terms, rounded to its own last decimal place, and is in none of them."""
 
     source = "arithmetic"
     result: Any
@@ -64,7 +64,7 @@ class Equation(Rule):
 
     @property
     def columns(self) -> list[Any]:
-        return [self.result, *(name for term in self.terms for name in (*term.times, *term.over))]
+        return [self.result, *dict.fromkeys(name for term in self.terms for name in (*term.times, *term.over))]
 
     @property
     def text(self) -> str:
@@ -79,11 +79,12 @@ class Equation(Rule):
         """The value of one column that the others give; NaN where they give none."""
         if name == self.result:
             return np.sum([term.value(table) for term in self.terms], axis=0)
-        own = next(term for term in self.terms if name in (*term.times, *term.over))
-        left = table[self.result].x - sum(term.value(table) for term in self.terms if term is not own)
-        top, bottom = left, own.without(name).value(table)
-        if name in own.over:
-            top, bottom = bottom, top
+        own = [term for term in self.terms if name in (*term.times, *term.over)]
+        powers = {term.times.count(name) - term.over.count(name) for term in own}
+        top = table[self.result].x - sum(term.value(table) for term in self.terms if term not in own)
+        bottom = np.sum([term.without(name).value(table) for term in own], axis=0)
+        if powers != {1}:  # Other powers, as in a square, give no one value.
+            top, bottom = bottom, top if powers == {-1} else np.zeros(len(table))
         return top / np.where(bottom == 0, np.nan, bottom)
 
     def allowed(self, table: Table) -> Array:
@@ -98,7 +99,7 @@ class Equation(Rule):
 
     def _corrects(self, name: Any) -> bool:
         """Dividing by a rounded result would give a factor only roughly."""
-        is_sum = all(len(term.times) <= 1 and not term.over for term in self.terms)
+        is_sum = all(len(term.times) <= (abs(term.factor) == 1) and not term.over for term in self.terms)
         return name == self.result or (is_sum and not self.within)
 
     def implied(self, table: Table, name: Any, rows: Array) -> Array | None:

@@ -63,8 +63,9 @@ class Dependency(Rule):
             usual = column.level(tally.value[top[at]])
             return what_others_say(groups, broken[at], int(tally.count[top[at]]), int(others[at]), usual)
 
+        is_outvoted = tally.count[top] > tally.count[pair[exception]]
         suspects = [
-            Suspect(self.dependent, reason, column.values_of(tally.value[top])),
+            Suspect(self.dependent, reason, column.values_of(tally.value[top]), is_outvoted | typos[pair[exception]]),
             Suspect(
                 self.determinant,
                 lambda at: (

@@ -84,7 +84,7 @@ class Format(Rule):
         odd = ~(_without_lengths(formats) if self.lengths_vary else formats).isin(self.usual).to_numpy()
         respelt = np.full(len(texts), None)
         if len(self.usual) == 1:
-            respelt[odd] = [_respelt(text, texts[odd.argmin()]) for text in texts[odd]]
+            respelt[odd] = [respelt_like(text, texts[odd.argmin()]) for text in texts[odd]]
         # A slip is seldom made twice, while a true code of another format recurs as the others do.
         repeats = (counts[(counts > 0) & ~odd] > 1).mean() * 0.98 + 0.01
         slips = min(repeats, SLIP_REPEATS / 2)
@@ -151,7 +151,7 @@ def _counts_up(texts: pd.Series, formats: pd.Series, usual: pd.Index) -> bool:
     return max(near.values(), default=0) >= min(3, (~inside).sum())
 
 
-def _respelt(text: str, example: str) -> str | None:
+def respelt_like(text: str, example: str) -> str | None:
     """With the example's punctuation and case, if that is all that differs."""
     bare = _MARKS.sub("", text)
     shapes = (re.sub(r"\d", "9", re.sub(r"[^\W\d]", "A", one)) for one in (bare, _MARKS.sub("", example)))
