@@ -55,7 +55,7 @@ def judge_table(
         for learn in STAGES:
             ledger.enforce(learn(ledger.table))
     rules = repeats.rules + listed_rules(ledger, read.table)
-    rows = judge_rows(ledger, predict_rows(ledger.table, rng, step), labels and labels.codes)
+    rows = judge_rows(ledger, predict_rows(ledger.table, rng, step, request.forests), labels and labels.codes)
     set_aside = read.set_aside(table.columns, ledger.proba)
     judged = [column for name, column in read.table.fields.items() if name in ledger.proba and column.kind != "label"]
     if not (judged or texts or read.key or start or stated):

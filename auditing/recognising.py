@@ -37,7 +37,8 @@ def _place(line: Any, column: Any, position: int) -> Place:
     if line.kind != "column":
         return Place("cell" if line.kind == "label" else line.kind, column, position)
     source = as_shown(line.source).strip().casefold()
-    return Place("column", column, -1, (source, plain_key(line.value) if source in _KNOWN_BY_VALUE else ""))
+    value = plain_key(line.value).removesuffix(".0") if source in _KNOWN_BY_VALUE else ""
+    return Place("column", column, -1, (source, value))
 
 
 class Recogniser:

@@ -27,6 +27,8 @@ class AuditRequest:
     kinds: dict[Any, str] = field(default_factory=dict)
     moved: list[Any] = field(default_factory=list)
     """As `Table.moved`."""
+    forests: bool = True
+    """Whether to predict the categories, which is most of an audit's cost."""
     stated: "StatedRules | None" = None
 
     @classmethod

@@ -42,7 +42,9 @@ def _is_category(column: Field) -> bool:
     return 1 <= used <= MOST_CATEGORIES and (column.kind == "category" or used <= len(present) / 2)
 
 
-def predict_rows(table: Table, rng: np.random.Generator, step: Callable[[str], None]) -> RowPredictions:
+def predict_rows(
+    table: Table, rng: np.random.Generator, step: Callable[[str], None], grow: bool = True
+) -> RowPredictions:
     free = [column for column in table.fields.values() if column.name not in table.derived | table.moved]
     numeric = [column for column in free if column.kind in MEASURES and (~np.isnan(column.x[table.learned])).any()]
     categorical = [column for column in free if column.kind in ("category", "code") and _is_category(column)]
@@ -55,7 +57,7 @@ def predict_rows(table: Table, rng: np.random.Generator, step: Callable[[str], N
     predictor = NumberPredictor(numbers, structural, table.learned, trained) if numeric else None
     tidy, written = predictor.tidied() if predictor else (numbers, numbers)
     written, filled = np.where(np.isnan(numbers), tidy, written), _filled(codes, tidy, trained)
-    wanted = np.array([column.name not in table.determined for column in categorical], bool)
+    wanted = np.array([grow and column.name not in table.determined for column in categorical], bool)
     forests, cells = predict_categories(codes, filled, tidy, written, wanted, table.learned, rng, step), None
     if predictor:
         step("predicting the numbers")

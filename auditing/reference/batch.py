@@ -46,7 +46,7 @@ def judge_batch(
     if len(batch) >= LEAST_ROWS:
         with suppress(ValueError):  # A batch may have nothing to judge by itself, as when all its rows are alike.
             table, every = own.loc[:, [name != request.label for name in own]], np.ones(len(batch), bool)
-            alone = judge_table(table, replace(request, label=None), rng, step, every, batch.index)
+            alone = judge_table(table, replace(request, label=None, forests=False), rng, step, every, batch.index)
     for name, mask in compared.covered.items():
         if name != request.time:
             own[name] = own[name].astype(object).mask(mask).infer_objects()

@@ -158,6 +158,11 @@ class Comparison:
     def _converted(self, name: Any, pair: Pair, drift: float) -> Pair:
         if not (units := other_units(name, *pair.filled, drift)):
             return pair
+        before, after = (
+            Effects(pair.own * by, pair.usual, ("level", "spread"), False).seen[1:] for by in (1, units.factor)
+        )
+        if np.hypot(*after) > 0.6 * np.hypot(*before):  # The factor would leave the column much as odd as it is.
+            return pair
         own, theirs = (said(np.median(one), digits=4) for one in pair.filled)
         reason = f"the median is {own} here and {theirs} in the reference; they agree after {units.text}"
         self._flag(name, units.proba, "units", reason, np.nanmedian(pair.own), units.text)

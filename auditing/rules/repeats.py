@@ -109,12 +109,16 @@ def _in_blocks(first: Array) -> Array:
     # A row that equals the one before it says nothing of the order.
     is_new = np.append(True, np.diff(first) != 0)
     alike = max(shares @ shares, 1 - is_new.mean())  # Neighbours are more alike, as the pupils of one class are.
-    for lag in pd.Series((rows - first)[is_new & (first != rows)]).value_counts().index[:_MOST_BLOCKS]:
+    lags = rows - first_equal(sum(np.roll(first, back) * 30_011**back for back in range(4)))  # Of four rows in a row.
+    tried = pd.Series(lags[is_new & (lags > 0)]).value_counts().index[:_MOST_BLOCKS]
+    agreeing = {lag: (first[lag:] == first[:-lag]).sum() / len(first) for lag in tried}
+    for lag in tried:
         same = first[lag:] == first[:-lag]
         runs = np.cumsum(~same)
         lengths, steps = (np.bincount(runs, same & weight) for weight in (True, is_new[lag:]))
-        # In a design, rows agree at this distance outside the run too.
-        chance = np.maximum(alike, (same.sum() - lengths) / (len(same) - lengths + 1))
+        # In a design, rows agree at other distances too, and at this one outside the run.
+        elsewhere = max([alike, *(share for other, share in agreeing.items() if other != lag)])
+        chance = np.maximum(elsewhere, (same.sum() - lengths) / (len(same) - lengths + 1))
         surprise = (steps - 1) * -np.log(chance)
         is_block = (surprise > 2 * np.log(len(first)) + LOG_ODDS_AGAINST_A_RULE) & (lengths < _MOST_PASTES * lag)
         found[lag:] |= same & is_block[runs]
