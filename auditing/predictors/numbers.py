@@ -9,7 +9,7 @@ from inlier.auditing.predictors.covariates import category_offsets
 from inlier.auditing.predictors.mixtures import predict_cells
 from inlier.auditing.predictors.numeric_columns import NumericColumn
 from inlier.auditing.predictors.screening import Screen, Warped, screen
-from inlier.auditing.predictors.series import Series, SeriesPrediction, predict_in_series, variance_of_a_step
+from inlier.auditing.predictors.series import Series, SeriesPrediction, predict_in_series
 from inlier.models.aliases import Array
 
 _LEAST_SMOOTH = 0.4
@@ -38,10 +38,9 @@ class PredictedNumbers(NamedTuple):
         """With what each cell's own group and neighbours in time say of it, in the columns that `varies` marks."""
         mean, variance, rounding, found = self.mean.copy(), self.variance.copy(), self.rounding.copy(), {}
         for place in map(int, np.flatnonzero(varies)):
-            cells = self.z[:, place], mean[:, place], variance[:, place], self.judged[:, place]
+            cells = self.z[:, place], mean[:, place], variance[:, place], rounding[:, place], self.judged[:, place]
             found[place] = predict_in_series(series, *cells, learned)
-            mean[:, place], variance[:, place] = found[place].mean, found[place].variance
-            rounding[found[place].by_series, place] += variance_of_a_step(series, cells[0], cells[3]) / 2
+            mean[:, place], variance[:, place], rounding[:, place] = found[place][:3]
         return self._replace(mean=mean, variance=variance, rounding=rounding, in_series=found)
 
     def unwarped(self, z: Array) -> Array:

@@ -42,7 +42,7 @@ class Seasons(NamedTuple):
             if on_grid and len(times) >= _LEAST_CYCLES * length:
                 # Nearer cycles of the shorter season would bring a value into its own pattern.
                 known = shorter[1] if shorter and length > 2 * _NEIGHBOURS * shorter[0] else 0.0
-                usual = _usual_steps(steps - known, length)
+                usual = usual_steps(steps - known, length)
                 shorter = length, usual + known
                 if not in_state:
                     patterns += [usual.cumsum(), gaussian_filter1d(usual, length / 50).cumsum()]
@@ -67,7 +67,7 @@ class Seasons(NamedTuple):
         return np.column_stack([np.sin(angles), np.cos(angles), *columns])
 
 
-def _usual_steps(steps: Array, length: float) -> Array:
+def usual_steps(steps: Array, length: float) -> Array:
     """The mean step at the same phase of the nearby cycles, never of its own.
 
     Steps are averaged, and not values, since cycles lie at different levels. They are clipped, so no event echoes.
