@@ -40,7 +40,8 @@ def infer_kind(cells: DistinctCells) -> str:
         many = numbers.sum() > 10
         share = cells.share(numbers | (cells.limits & many)) / max(cells.share(~cells.unknown), 1e-9)
         if share > (0.5 if many else 0.85):
-            return code_or_identifier(cells) if _has_codes(cells, ~numbers & ~neutral) else _of_numbers(cells, name)
+            is_code = _has_codes(cells, ~numbers & ~neutral) or (many and _CODE_NAME.search(name))
+            return code_or_identifier(cells) if is_code else _of_numbers(cells, name)
     return _of_words(cells, name)
 
 

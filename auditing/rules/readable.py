@@ -23,7 +23,8 @@ _NUMBERS_ONLY_PRIOR = 0.95
 _WORD_SHARE_PRIOR = 0.5, 4.0
 """Beta, of the share of words where they are slips: mostly tiny, but one habit can fill much of a column."""
 _END = r"(\d{4}-\d\d-\d\d|\d[\d.,/:]*)"
-_SEVERAL = re.compile(rf"{_END}(( ?([-–&]|to|and|or) ?|[,;] ){_END})+")
+_SEVERAL = re.compile(rf"{_END}(( ?([-–&]|to|and|or) ?|[,;] ){_END})+|\d+:\d\d\.\d+")
+"""A range, a list, or a stopwatch's minutes and seconds."""
 _BROKEN = re.compile(r"(?i)err|invalid|fail|unknown|undefined|^#|\?|\ufffd")
 _LEAST_RANGES, _LEAST_WORDS, _LEAST_WORD_SHARE = 3, 5, 0.05
 _GARBLED_PRIOR = 0.999

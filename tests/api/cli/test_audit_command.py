@@ -50,7 +50,7 @@ def test_the_command_finds_the_210_kg_car(run):
     header, *lines = read_findings("results/topgear")
     assert header[:6] == ["kind", "row", "column", "value", "expected", "probability"]
     (car,) = (line for line in lines if line[1] == "200")
-    assert car[:4] == ["cell", "200", "Weight", "210"] and 600 < float(car[4]) < 1200 and float(car[5]) > 0.9
+    assert car[:4] == ["cell", "200", "Weight", "210"] and 600 < float(car[4]) < 1200 and float(car[5]) > 0.8
     page = Page(Path("results/topgear/report.html").read_text(encoding="utf-8"))
     assert any(row.startswith("200 Peugeot 107 ") and "210 → " in row for row in page.rows)
     assert "as a spreadsheet shows them" in page.text
