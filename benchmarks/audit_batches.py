@@ -1,13 +1,14 @@
 """A batch against its reference, on real tables that nobody chose: false alarms, and changed columns found.
 
-python benchmarks/audit_batches.py [TABLES [SKIPPED]]
+python benchmarks/audit_batches.py [TABLES [AUDITED]]
 
-The batch is a fifth of a table's first 1,500 rows: a random fifth, or the last, which in a sorted table is unlike the
-rest. Each change is made in a random column that suits it, in the random fifth.
+The batch is a random fifth of a table, the first 20 or 200 rows of that, or the last fifth, which in a sorted table is
+unlike the rest. Each change is made in a random column that suits it. Whole columns are compared for every table. The
+first AUDITED are also audited in full, on their first 1,500 rows.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -15,50 +16,63 @@ import pandas as pd
 from r_tables import untouched
 
 import inlier
+from inlier.auditing.columns.request import AuditRequest
+from inlier.auditing.reference.columns import Comparison
+
+Changes = dict[str, Callable[[pd.Series], pd.Series]]
+OF_NUMBERS: Changes = {
+    "stuck column": lambda x: x * 0 + x.dropna().iloc[0],
+    "capped column": lambda x: x.clip(upper=x.median()),
+    "moved column": lambda x: x + x.std(),
+    "empty column": lambda x: x.mask(np.arange(len(x)) % 3 == 0),
+    "units": lambda x: x * 100,
+}
+OF_WORDS: Changes = {
+    "new category": lambda x: x.mask(np.arange(len(x)) % 10 == 0, "novel"),
+    "changed shares": lambda x: x.mask(np.arange(len(x)) % 2 == 0, x.value_counts().index[-1]),
+}
 
 
-def changed(batch: pd.DataFrame, kinds: dict, rng: np.random.Generator) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def batches(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    cut, shuffled = 4 * len(table) // 5, table.sample(frac=1, random_state=0)
+    batch, reference = shuffled.iloc[cut:], shuffled.iloc[:cut].sort_index()
+    yield from ((f"{rows} rows", batch.head(rows), reference) for rows in (20, 200) if rows <= len(batch))
+    yield "random fifth", batch, reference
+    yield "last fifth", table.iloc[cut:], table.iloc[:cut]
+
+
+def changed(batch: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """The source that should be named, the column, and the batch with that one change."""
-    filled = [name for name in kinds if batch[name].notna().mean() > 0.9]
-    numbers = [name for name in filled if kinds[name] == "quantity" and batch[name].dtype.kind in "if"]
-    words = [name for name in filled if kinds[name] == "category" and batch[name].dtype.kind not in "ifb"]
-    if numbers:
-        name = str(rng.choice(numbers))
-        yield "units", name, batch.assign(**{name: batch[name] * rng.choice([0.001, 0.01, 100, 1000])})
-    if words:
-        name = str(rng.choice(words))
-        yield "new category", name, batch.assign(**{name: batch[name].mask(np.arange(len(batch)) % 10 == 0, "novel")})
-    if filled:
-        name = str(rng.choice(filled))
-        yield "empty column", name, batch.assign(**{name: np.nan})
+    filled = batch.loc[:, batch.notna().mean() > 0.9]
+    numbers = [name for name, x in filled.select_dtypes("number").items() if x.nunique() > 10]
+    words = [name for name, x in filled.select_dtypes(exclude=["number", "bool"]).items() if 1 < x.nunique() <= 8]
+    for names, changes in (numbers, OF_NUMBERS), (words, OF_WORDS):
+        name = str(rng.choice(names)) if names else None
+        for source, change in changes.items() if name else ():
+            yield source, str(name), batch.assign(**{str(name): change(batch[name])})
 
 
 def main() -> None:
-    count, skipped = int(sys.argv[1]) if sys.argv[1:] else 60, int(sys.argv[2]) if sys.argv[2:] else 0
-    rng, clean, found = np.random.default_rng(0), [], []
-    for name, table in islice(untouched("150 <= Rows <= 60000 and 4 <= Cols <= 31", 2), skipped, skipped + count):
-        table = table.head(1_500)
-        cut = 4 * len(table) // 5
-        for split, rows in ("last", table), ("random", table.sample(frac=1, random_state=0)):
-            reference, batch = rows.iloc[:cut], rows.iloc[cut:]
-            audit = inlier.audit(batch, reference=reference, random_state=0)
-            whole = audit.findings.query("kind == 'column'")
-            sources = audit.findings["source"].value_counts().head(3).to_dict()
-            clean.append((split, name, audit.findings["row"].nunique() / len(batch), len(whole), sources))
-        for source, column, spoiled in changed(batch, audit.kinds, rng):
-            findings = inlier.audit(spoiled, reference=reference, random_state=0).findings
-            named = ((findings["column"] == column) & (findings["source"] == source)).any()
-            found.append((source, f"{name}: {column}", named, len(findings) - len(audit.findings) - named))
-    results = pd.DataFrame(clean, columns=["split", "table", "flagged", "columns", "sources"])
-    for split, some in results.groupby("split"):
-        print(some.nlargest(6, "flagged").to_string(), some.query("columns > 0").to_string(), sep="\n")
-        print(
-            f"{split} fifth of {len(some)} tables: rows flagged, median {some['flagged'].median():.1%} and mean "
-            f"{some['flagged'].mean():.1%}; {(some['columns'] > 0).sum()} with a finding about a column"
-        )
-    changes = pd.DataFrame(found, columns=["source", "column", "named", "more findings"])
-    print(changes.query("~named or `more findings` > 3").to_string())
-    print(changes.groupby("source").agg({"column": "size", "named": "sum", "more findings": "mean"}))
+    count, audited = int(sys.argv[1]) if sys.argv[1:] else 100, int(sys.argv[2]) if sys.argv[2:] else 30
+    rng, results, flagged = np.random.default_rng(0), [], []
+    for place, (name, table) in enumerate(islice(untouched("150 <= Rows <= 600000 and 4 <= Cols <= 31", 2), count)):
+        for split, batch, reference in batches(table):
+            found = Comparison(batch, reference, AuditRequest()).findings
+            results.append((split, "sound", name, len(batch), bool(found), np.nan, found[0].reason if found else ""))
+            for source, column, spoiled in changed(batch, rng):
+                found = Comparison(spoiled, reference, AuditRequest()).findings
+                sources = [one.source for one in found if one.column == column]
+                results.append((split, source, name, len(batch), bool(sources), source in sources, column))
+        for split, batch, reference in batches(table.head(1_500)) if place < audited else ():
+            if split.endswith("fifth"):
+                findings = inlier.audit(batch, reference=reference, random_state=0).findings
+                flagged.append((split, findings["row"].nunique() / len(batch)))
+    found = pd.DataFrame(results, columns=["batch", "change", "table", "rows", "stopped", "named", "about"])
+    surprising = found["stopped"] == (found["change"] == "sound")
+    print(found[surprising & (found["batch"] == "random fifth")].to_string())
+    summary = found.astype({"named": float}).groupby(["change", "batch"])
+    print(summary.agg({"table": "size", "rows": "max", "stopped": "mean", "named": "mean"}).round(2))
+    print(pd.DataFrame(flagged, columns=["batch", "rows flagged"]).groupby("batch").agg(["median", "mean"]))
 
 
 if __name__ == "__main__":

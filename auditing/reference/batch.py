@@ -48,7 +48,7 @@ def judge_batch(
             table, every = own.loc[:, [name != request.label for name in own]], np.ones(len(batch), bool)
             alone = judge_table(table, replace(request, label=None, forests=False), rng, step, every, batch.index)
     for name, mask in compared.covered.items():
-        if name != request.time:
+        if mask.any():
             own[name] = own[name].astype(object).mask(mask).infer_objects()
     names = [name for name in batch if name not in left_out or name in request.roles]
     rows = pd.RangeIndex(len(reference) + len(batch))
@@ -98,12 +98,10 @@ def _with_cells(found: Assessment, alone: Assessment | None, compared: Compariso
             elif name not in settled:
                 flags[name].setdefault(row, (cause, one.cell_proba[name].iat[row], one.cell_expected[name].iat[row]))
         for name in one.cell_proba:
-            proba[name], expected[name] = (
-                proba.get(name, one.cell_proba[name]),
-                expected.get(name, one.cell_expected[name]),
-            )
-            if one is found and compared.is_mostly_at_odds(name, {row: flag[:2] for row, flag in flags[name].items()}):
-                proba[name], flags[name] = 0.0, {}
+            if name not in proba:
+                proba[name], expected[name] = one.cell_proba[name].to_numpy(), one.cell_expected[name].to_numpy()
+            elif one is found and compared.speaks_for(name, flags[name]):
+                proba[name], expected[name], flags[name] = 0.0, np.nan, {}
     for name, row, reason in compared.strays:
         flags[name].setdefault(row, (Cause("reference", reason), MOST_IF_SURPRISING, np.nan))
     for name, cells in flags.items():

@@ -133,34 +133,34 @@ class Change(NamedTuple):
     """The values that the finding speaks for."""
 
 
-def described(x: Array, usual: Array, shown: set[str], written: Callable[[float], Any]) -> Change:
+def rounded(number: float) -> float:
+    """So that a reason quotes no cell of the reference."""
+    return float(f"{number:.4g}") + 0.0
+
+
+def described(x: Array, usual: Array, shown: set[str], are_numbers: bool, written: Callable[[float], Any]) -> Change:
     """The kind of change that accounts for the effects `shown`. `x` and `usual` are the filled cells."""
-    values, counts = np.unique(x, return_counts=True)
-    ordered = np.sort(usual)
+    (values, counts), ordered = np.unique(x, return_counts=True), np.sort(usual)
     below, up_to = (np.searchsorted(ordered, values, side) / len(usual) for side in ("left", "right"))
     at = (_angle(counts / len(x)) - _angle(up_to - below)).argmax()
-    share, value, error = counts[at] / len(x), written(values[at]), np.sqrt(1 / len(x) + 1 / len(usual))
-    reason = f"{share:.0%} of the values are {said(value)}, against {up_to[at] - below[at]:.0%} in the reference"
+    share, usual_share, value = counts[at] / len(x), up_to[at] - below[at], written(values[at])
+    reason = f"{share:.0%} of the values are {said(value)}, against {usual_share:.0%} in the reference"
+    pile, error = x[x == values[at]], np.sqrt(1 / len(x) + 1 / len(usual))
     if "shares" in shown and share < 1:
         return Change("changed shares", reason, value, x[:0])
-    # A cap gathers just the values that would have passed it.
-    for end, passing, word in (len(values) - 1, 1 - up_to[at], "above"), (0, below[at], "below"):
-        gathered = abs(_angle(share) - _angle(passing + up_to[at] - below[at])) < 3 * error + _TRIFLE
-        if "pile" in shown and at == end and share < 1 and gathered:
-            reason += f"; none is {word} it, where the reference has {passing:.0%}"
-            return Change("capped column", reason, value, x[x == values[at]])
+    if "pile" in shown and are_numbers and share < 1:
+        for end, past, word in (len(values) - 1, 1 - up_to[at], "above"), (0, below[at], "below"):
+            # A cap gathers just the values that would have passed it.
+            if at == end and abs(_angle(share) - _angle(past + usual_share)) < 3 * error + _TRIFLE:
+                return Change("capped column", f"{reason}; none is {word} it, against {past:.0%}", value, pile)
     # A move takes the commonest value elsewhere, and makes it no commoner.
-    usual_pile = np.unique(usual, return_counts=True)[1].max() / len(usual)
-    if share == 1 or ("pile" in shown and ("level" not in shown or _angle(share) - _angle(usual_pile) > 2 * error)):
-        return Change("stuck column", reason, value, x[x == values[at]])
-    own, theirs = (np.quantile(one, [0.1, 0.5, 0.9], method="nearest") for one in (x, usual))
-    spans = (
-        f"{said(low, digits=4)} to {said(high, digits=4)} (median {said(middle, digits=4)})"
-        for low, middle, high in (own, theirs)
-    )
-    reason = "most values run from {}, and the reference's from {}".format(*spans)
-    if shown == {"spread"}:
-        return Change("changed column", reason, None, x[:0])
-    # Where only a part has moved, as into other units, the column is wider, and the rules can tell which cells.
-    is_partly = "spread" in shown and np.ptp(own) > np.ptp(theirs)
-    return Change("moved column", reason, float(f"{(own - theirs).mean():.4g}"), x[:0] if is_partly else x)
+    is_commoner = _angle(share) - _angle(np.unique(usual, return_counts=True)[1].max() / len(usual)) > 2 * error
+    if share == 1 or ("pile" in shown and (is_commoner or "level" not in shown)):
+        return Change("stuck column", reason, value, pile)
+    own, theirs = (np.quantile(one, np.arange(1, 50) / 50) for one in (x, usual))
+    ends = (said(rounded(quantiles[place])) for quantiles in (own, theirs) for place in (4, -5, 24))
+    reason = "most values run from {} to {} (median {}), and the reference's from {} to {} (median {})".format(*ends)
+    # Where only a part has moved, as into other units, the rules can tell which cells.
+    is_partly = min(own[4], theirs[4]) > 0 and own[-5] / own[4] > 1.5 * theirs[-5] / theirs[4] and "spread" in shown
+    source, value = ("moved column", rounded((own - theirs).mean())) if "level" in shown else ("changed column", None)
+    return Change(source, reason, value, x[:0] if is_partly else x)

@@ -9,14 +9,14 @@ from scipy.stats import betabinom
 
 from inlier.auditing.assessment import Cause, ColumnFinding
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.columns.reading import cells_of, kind_of
+from inlier.auditing.columns.reading import cells_of, kind_of, numeric_codes
 from inlier.auditing.columns.request import AuditRequest
 from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
 from inlier.auditing.core.ledger import MOST_IF_EVIDENT, MOST_IF_SURPRISING, STATED
 from inlier.auditing.core.table import MEASURES
 from inlier.auditing.core.words import said
 from inlier.auditing.reference.categories import MOST_CHOICES, find_new_categories, twins_of
-from inlier.auditing.reference.changes import Effects, changed_proba, described
+from inlier.auditing.reference.changes import Effects, changed_proba, described, rounded
 from inlier.auditing.reference.reach import beyond_reach, floor, other_units
 from inlier.models.aliases import Array
 
@@ -66,6 +66,7 @@ class Comparison:
         self.left_out = {name: "not in the reference" for name in batch if name not in (*reference, *request.ignore)}
         self.findings, self.notes = list[ColumnFinding](), list[str]()
         self.moved, self.converted = dict[Any, str](), dict[Any, str]()
+        self._codes = numeric_codes(reference, request)
         wanted = (name for name in reference if name not in request.ignore or name in (request.time, request.group))
         pairs = {name: pair for name in wanted if (pair := self._paired(cells_of(reference[name], request)))}
         clocks = sorted((name for name in pairs if pairs[name].is_calendar), key=lambda name: name != request.time)
@@ -74,7 +75,7 @@ class Comparison:
         effects = {name: Effects(one.own, one.usual, one.effects, one.is_calendar) for name, one in pairs.items()}
         probas = changed_proba(effects, len(reference), len(batch), orders)
         time = next((pairs[name] for name in clocks if name == request.time or pairs[name].kind == "date"), None)
-        pairs = {name: pair for name, pair in pairs.items() if name not in request.ignore}
+        pairs = {name: pairs[name] for name in (*clocks, *pairs) if name not in request.ignore}
         measures = [name for name, pair in pairs.items() if pair.kind in MEASURES and not pair.is_calendar]
         # Where the other columns have moved too, and not by a known factor, the batch is of another population.
         moves = {name: 0 if other_units(name, *pairs[name].filled, 0.3) else effects[name].move for name in measures}
@@ -84,18 +85,16 @@ class Comparison:
                 others = np.median([move for other, move in moves.items() if other != name] or [0])
                 pair = self._converted(name, pair, max(others, 0.1 if is_changed else 0.3))
             self._judge(name, pair, probas[name], time)
+            time = None if pair is time and name in self.covered else time  # A broken clock times nothing.
 
-    def is_mostly_at_odds(self, name: Any, flags: dict[int, tuple[Cause, float]]) -> bool:
-        """Where most cells break the reference's rules, that is one finding. Those in other units are worth listing."""
-        filled = self.batch[name].count()
-        if len(flags) < max(_LEAST_CELLS, filled / 2) or any(
-            one.source in ("units", STATED) for one, _ in flags.values()
-        ):
+    def speaks_for(self, name: Any, flags: dict[int, tuple[Cause, float, Any]]) -> bool:
+        """Whether one finding stands for these flagged cells, as where most of a column breaks the rules."""
+        sources, filled = {cause.source for cause, *_ in flags.values()}, self.batch[name].count()
+        if len(flags) < max(_LEAST_CELLS, filled / 2) or sources & {"units", STATED}:  # These are worth listing.
             return False
-        row, (cause, proba) = next(iter(flags.items()))
+        row, (cause, proba, _) = next(iter(flags.items()))
         reason = f"{len(flags):,} of {filled:,} values do not suit the reference; for this one, {cause.reason}"
-        if not self._has_finding(name):
-            self._flag(name, proba, "changed column", reason, self.batch[name].iloc[row])
+        self._flag(name, proba * (not self._has_finding(name)), "changed column", reason, self.batch[name].iloc[row])
         return True
 
     def _flag(self, name: Any, proba: float, source: str, reason: str, value: Any = None, expected: Any = None) -> None:
@@ -117,7 +116,8 @@ class Comparison:
                 self.left_out[name] = "empty" if filled else "empty in the reference"
             return None
         kind = kind_of(usual, request)
-        if kind in MEASURES and cells.share(words := np.isnan(cells.numbers) & ~cells.limits & ~cells.unknown) > 0.5:
+        kind = self._codes.get(name, kind) if kind in MEASURES else kind
+        if kind in MEASURES and cells.share(words := np.isnan(cells.numbers) & ~cells.limits) > 0.5:
             if cells.counts[words].sum() >= _LEAST_CELLS and name not in request.roles:
                 reason = f"the reference has numbers here, and {cells.share(words):.0%} of these cells are words"
                 self._flag(name, 1.0, "changed column", reason, cells.distinct[np.argmax(cells.counts * words)])
@@ -125,18 +125,18 @@ class Comparison:
             return None
         own, theirs = (_by_row(one, one.dates.numbers if kind == "date" else one.numbers) for one in (cells, usual))
         is_named = bool(_CALENDAR_NAME.search(str(name))) and kind != "label" and not (theirs % 1 > 0).any()
-        is_calendar, are_numbers = is_named or kind == "date" or name == request.time, np.isfinite(own).any()
-        are_numbers &= np.isfinite(theirs).sum() > 0.9 * filled or (kind in MEASURES and np.isfinite(theirs).any())
-        if are_numbers and (is_calendar or kind not in ("category", "code", "label")):
-            return Pair(cells, own, theirs, kind, ("pile", "level", "spread"), is_calendar)
-        if kind in ("category", "code", "label") and name not in (*request.key, request.group):
+        is_calendar = is_named or kind == "date" or name == request.time
+        is_choice = kind in ("category", "code", "label")
+        if kind in (*MEASURES, "date") or (np.isfinite(theirs).sum() > 0.9 * filled and (is_calendar or not is_choice)):
+            pair = Pair(cells, own, theirs, kind, ("pile", "level", "spread"), is_calendar)
+            return pair if min(map(len, pair.filled)) else None
+        if is_choice and name not in (*request.key, request.group):
             twins = self._respelt(cells, usual, is_calendar)
         else:
             twins = pd.Index(usual.distinct, dtype=object).get_indexer(pd.Index(cells.distinct, dtype=object))
         own = _by_row(cells, np.where(twins < 0, len(usual.distinct) + np.arange(len(twins)), twins))
-        are_choices = len(usual.distinct) <= MOST_CHOICES and kind in ("category", "code", "label")
-        theirs = _by_row(usual, np.arange(len(usual.distinct)))
-        return Pair(cells, own, theirs, kind, ("shares",) if are_choices else ("pile",), is_calendar)
+        effect = "shares" if is_choice and len(usual.distinct) <= MOST_CHOICES else "pile"
+        return Pair(cells, own, _by_row(usual, np.arange(len(usual.distinct))), kind, (effect,), is_calendar)
 
     def _respelt(self, cells: DistinctCells, usual: DistinctCells, is_calendar: bool) -> Array:
         name, twins, group = cells.name, twins_of(cells, usual), self._request.group
@@ -158,51 +158,56 @@ class Comparison:
     def _converted(self, name: Any, pair: Pair, drift: float) -> Pair:
         if not (units := other_units(name, *pair.filled, drift)):
             return pair
-        before, after = (
-            Effects(pair.own * by, pair.usual, ("level", "spread"), False).seen[1:] for by in (1, units.factor)
-        )
+        numbers = pair.own * units.factor
+        before, after = (Effects(x, pair.usual, ("level", "spread"), False).seen[1:] for x in (pair.own, numbers))
         if np.hypot(*after) > 0.6 * np.hypot(*before):  # The factor would leave the column much as odd as it is.
             return pair
-        own, theirs = (said(np.median(one), digits=4) for one in pair.filled)
+        own, theirs = (said(rounded(np.median(one))) for one in pair.filled)
         reason = f"the median is {own} here and {theirs} in the reference; they agree after {units.text}"
         self._flag(name, units.proba, "units", reason, np.nanmedian(pair.own), units.text)
-        numbers, self.converted[name] = pair.own * units.factor, units.text
+        self.converted[name] = units.text
         self.batch[name] = self.batch[name].astype(object).where(np.isnan(numbers), numbers).infer_objects()
         return pair._replace(own=numbers)
 
     def _judge(self, name: Any, pair: Pair, probas: dict[str, float], time: Pair | None) -> None:
-        request, (x, usual) = self._request, pair.filled
-        if "level" in pair.effects and not usual.min() <= np.median(x) <= usual.max():
+        request, (x, usual), are_numbers = self._request, pair.filled, "level" in pair.effects
+        if are_numbers and not usual.min() <= np.median(x) <= usual.max():
             self.moved[name] = "moves on from the reference's values"
+        has_jumped = (
+            are_numbers and pair.kind != "date" and name != request.group and self._has_jumped(name, pair, time)
+        )
         if name in (*request.key, request.group) or self._has_finding(name):
             probas = {"blanks": probas["blanks"]}
-        elif name in self.moved and (pair.is_calendar or pair.kind == "identifier"):
+        elif pair.kind == "date" or (name in self.moved and (pair.is_calendar or pair.kind == "identifier")):
             probas = {effect: probas[effect] for effect in probas if effect in ("blanks", "pile")}
-        if "level" in pair.effects and pair.kind != "date" and name != request.group:
-            clocks = (time.own, time.usual) if time and "level" in time.effects else None
-            far = beyond_reach(pair.own, pair.usual, clocks, pair.is_calendar)
-            many, negative = max(_LEAST_CELLS, len(x) / 4), pair.own < floor(usual)
-            if far.sum() >= many and name != request.time and not self._has_finding(name):
-                probas = probas | {"level": max(probas.get("level", 0), MOST_IF_SURPRISING)}
-            for mask, reason in (
-                (negative, f"none of the reference's {len(usual):,} values is negative"),
-                (far & (name in self.moved), "it lies beyond any course that the reference's values could take"),
-            ):
-                if mask.sum() < many and pair.kind != "identifier":
-                    self.strays += [(name, row, reason) for row in np.flatnonzero(mask).tolist()]
+        if has_jumped and name != request.time and not self._has_finding(name):
+            probas = probas | {"level": max(probas.get("level", 0), MOST_IF_SURPRISING)}
         shown = {effect for effect, proba in probas.items() if proba > FLAGGED_ABOVE and len(pair.own) >= _LEAST_CELLS}
         if "blanks" in shown:
             here, there = np.isnan(pair.own).mean(), np.isnan(pair.usual).mean()
-            reason = f"{here:.0%} of the cells are blank, against {there:.0%} in the reference"
+            reason = f"{here:.0%} of the cells hold no value, against {there:.0%} in the reference"
             self._flag(name, probas["blanks"], "empty column", reason)
         if shown - {"blanks"}:
-            change = described(x, usual, shown - {"blanks"}, pair.written)
-            if "blanks" not in shown:
-                self._flag(name, max(probas.values()), change.source, change.reason, change.value)
-            self.covered[name] = np.isin(pair.own, change.covered)
-            if len(change.covered) == len(x):
-                self.left_out[name] = "changed as a whole"
+            source, reason, value, covered = described(x, usual, shown, are_numbers, pair.written)
+            reason += "; no trend in the reference leads there" if has_jumped and source == "moved column" else ""
+            self._flag(name, max(probas.values()) * ("blanks" not in shown), source, reason, value)
+            self.covered[name] = np.isin(pair.own, covered)
             self.moved.pop(name, None)
+            if len(covered) == len(x):
+                self.left_out[name] = "changed as a whole"
+
+    def _has_jumped(self, name: Any, pair: Pair, time: Pair | None) -> bool:
+        """Whether many cells are out of the reference's reach. A few are strays."""
+        clocks = (time.own, time.usual) if time and "level" in time.effects else None
+        far, (x, usual) = beyond_reach(pair.own, pair.usual, clocks, pair.is_calendar), pair.filled
+        many, negative = max(_LEAST_CELLS, len(x) / 4), pair.own < floor(usual)
+        for mask, reason in (
+            (negative, f"none of the reference's {len(usual):,} values is negative"),
+            (far & (name in self.moved), "no trend in the reference leads to such a value"),
+        ):
+            if mask.sum() < many and pair.kind != "identifier":
+                self.strays += [(name, row, reason) for row in np.flatnonzero(mask).tolist()]
+        return bool(max(far.sum(), negative.sum()) >= many)
 
     def _has_finding(self, name: Any) -> bool:
         return any(one.column == name for one in self.findings)

@@ -12,7 +12,8 @@ from inlier.models.aliases import Array
 
 _DOF, _LEAST_VALUES, _LEAST_ROWS = 4, 3, 30
 _TREND = 0.95
-_UNITS_PRIOR, _OTHER_MOVE_PRIOR = 0.02, 0.005
+_PRIOR = 0.02
+"""That a given column has changed its units; and that it has moved in some other way."""
 
 
 def _trend(usual: Array, clock: Array) -> float:
@@ -70,8 +71,8 @@ def other_units(name: Any, x: Array, usual: Array, drift: float) -> OtherUnits |
     )
     shape, any_shape = t.logpdf(np.log(max(own / spread, 0.1)), _DOF, scale=np.hypot(error, [0.1 + drift / 3, 0.6]))
     as_drift = t.logpdf(distance, _DOF, scale=scale) + np.logaddexp(shape, any_shape) - np.log(2)
-    as_moved = np.log(_OTHER_MOVE_PRIOR) + t.logpdf(distance, 2) + any_shape
-    proba = posterior_proba(_UNITS_PRIOR, logsumexp(as_units) + shape - np.logaddexp(as_drift, as_moved))
+    as_moved = np.log(_PRIOR) + t.logpdf(distance, 2) + any_shape
+    proba = posterior_proba(_PRIOR, logsumexp(as_units) + shape - np.logaddexp(as_drift, as_moved))
     best = CONVERSIONS[as_units.argmax()]
     units = OtherUnits(best.factor ** -np.sign(distance), best.text(distance > 0), float(proba))
     return units if proba > FLAGGED_ABOVE else None
