@@ -144,7 +144,7 @@ class Audit(PickledAsRecord):
         write_page(self._assessment, path)
 
     def to_rules(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The stated and the learned rules, in the form that `rules=` takes. Those that are not exact are comments.
+        """The stated and the learned rules, in the form that `rules=` takes. Some can only be comments.
 
         Parameters
         ----------

@@ -72,6 +72,7 @@ class Ledger:
                 self.sound[name] |= mask
             for suspect in breaches.suspects:
                 rows = np.array([row for row, flag in self.flags[suspect.column].items() if not flag.exact], int)
+                rows = np.setdiff1d(rows, breaches.rows)  # It has had its say on those, and a tie is still a tie.
                 if len(rows) and (values := rule.implied(self.table, suspect.column, rows)) is not None:
                     self._correct(suspect.column, rows[pd.notna(values)], values[pd.notna(values)])
             derived, determined = self.table.derived.union(rule.derives), {**rule.determines, **self.table.determined}

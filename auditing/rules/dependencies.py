@@ -54,7 +54,7 @@ class Dependency(Rule):
         wrong = np.where(typos, 1 - (1 - wrong) * _ALIKE_BY_CHANCE, wrong)[pair] * exception * own
         wrong *= ~self._under_a_finer_rule(table, rows, exception)
         applies, agrees = np.zeros((2, len(table)), bool)
-        applies[rows] = others > 0
+        applies[rows] = True
         # A number can be wrong in each of its group's rows, as a code for "unknown" is.
         agrees[rows] = (tally.count[pair] > 1) & (wrong <= FLAGGED_ABOVE) & own & (column.kind in SPELT)
         broken, top, others = rows[exception], tally.top[group[exception]], others[exception]

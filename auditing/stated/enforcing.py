@@ -1,6 +1,5 @@
 """Stated rules judge the user's own cells, before any check has changed one. The other checks then work around them."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
 from operator import not_
@@ -16,7 +15,6 @@ from inlier.auditing.core.table import Table
 from inlier.auditing.labels_in import CodedLabels, read_labels
 from inlier.auditing.reference.batch import stacked
 from inlier.auditing.rules.stages import STAGES
-from inlier.auditing.rules.transforms import Transform
 from inlier.auditing.stated.parsing import Veto, check_of, lines_of, parse
 from inlier.auditing.stated.reading import StatedColumns
 from inlier.auditing.stated.rules import Comparison, Listed, Stated, Unique
@@ -39,20 +37,15 @@ class StatedRules:
             for name in self.ledger.proba
         }
 
-    def _forbids(self, source: str, columns: Iterable[Any], is_transform: bool = False) -> bool:
-        """A transform names only its result, and is how a sum would come back."""
-        names = frozenset(columns)
-        found = [
-            veto
-            for veto in self.vetoes
-            if veto.source == source and (veto.columns <= names or (is_transform and names <= veto.columns))
-        ]
+    def _forbids(self, source: str, columns: list[Any]) -> bool:
+        found = [veto for veto in self.vetoes if veto.source == source and veto.columns.issubset(columns)]
         self._unused = [veto for veto in self._unused if veto not in found]
         return bool(found)
 
     def labels(self, column: pd.Series, start: int) -> CodedLabels:
         breaches = np.isin(np.arange(len(column)) - start, list(self.flags.get(column.name, ())))
-        return read_labels(column.mask(breaches), respell=not self._forbids("spelling", [column.name]))
+        column = column.mask(breaches) if column[~breaches].nunique() > 1 else column
+        return read_labels(column, respell=not self._forbids("spelling", [column.name]))
 
     def learn_around(self, ledger: Ledger) -> None:
         """Enforce the learned rules that are neither stated nor vetoed, on a table without the breaches."""
@@ -60,9 +53,11 @@ class StatedRules:
         excused = Ledger(ledger.table)
         for learn in STAGES:
             rules, excused.table = learn(ledger.table), ledger.table
-            are_out = [self._forbids(rule.source, columns_of(rule), isinstance(rule, Transform)) for rule in rules]
+            are_out = [self._forbids(rule.source, columns_of(rule)) for rule in rules]
             excused.enforce(compress(rules, are_out))
             ledger.enforce(compress(rules, map(not_, are_out)))
+            # A result stays derived, or its sum would come back as a weighted one.
+            ledger.table = replace(ledger.table, derived=ledger.table.derived | excused.table.derived)
         # A vetoed rule's exceptions would surprise the predictions, and be flagged after all.
         for name, flags in excused.flags.items():
             ledger.table = _emptied(ledger.table, name, list(flags))

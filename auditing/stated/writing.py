@@ -12,6 +12,7 @@ from inlier.auditing.assessment import Assessment
 from inlier.auditing.core.ledger import STATED, Ledger, ListedRule
 from inlier.auditing.core.rule import Rule
 from inlier.auditing.core.table import Table
+from inlier.auditing.core.words import said
 from inlier.auditing.rules.arithmetic import Addend, Equation
 from inlier.auditing.rules.dates import DatePart, DateSpan
 from inlier.auditing.rules.dependencies import Dependency
@@ -71,7 +72,7 @@ def _name(name: Any) -> str:
 
 
 def _statement(rule: Rule, table: Table) -> str:
-    """Empty for a rule that has none."""
+    """A rule that cannot be stated is a comment, from which a veto can be copied."""
     match rule:
         case Equation(result, terms, within):
             allowance = f" within {100 * within:.12g}%" if rule.is_relative else f" within {within:.12g}"
@@ -89,13 +90,15 @@ def _statement(rule: Rule, table: Table) -> str:
         case Rising():
             within_each = "" if rule.group is None else f" within each {_name(rule.group)}"
             line = f"{_name(rule.column)} only rises with {_name(rule.time)}{within_each}"
-            return line if all(name in table.fields for name in (rule.time, rule.group) if name is not None) else ""
+            is_ignored = any(role and role.is_withheld for role in (table.time, table.group))
+            return f"# {_name(rule.column)} only rises" if is_ignored else line
         case UsualValue(column, usual):
             return f"{_name(column)} = {usual!r}".removesuffix(".0")
         case DateSpan(column):
             first, after = (np.datetime64(int(day), "D") for day in rule.months)
             return f"# {first} <= {_name(column)} < {after}  # The next table may be later."
-    return ""
+    name = next(iter(columns_of(rule)), "")
+    return f"# {_name(name)}{printable(rule.text.removeprefix(said(name)))}" if rule.text.startswith(said(name)) else ""
 
 
 def _sum(terms: Sequence[Addend]) -> str:
