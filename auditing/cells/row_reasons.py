@@ -81,10 +81,10 @@ class NumberReasons:
             return f"the other rows of {whose} suggest {column} of {usual}"
         unused = [self._numeric[at] for at in np.flatnonzero(self._found.surprise[row] > FLAGGED_ABOVE)]
         like = _like([other for other in self._leading(place) if other not in unused], row)
-        spikes = from_scale(column, self._cells.columns[place].spikes)
-        values = " or ".join(
-            dict.fromkeys([*map(column.number, spikes), f"about {usual}" if " to " in usual else usual])
-        )
+        values, spikes = f"about {usual}" if " to " in usual else usual, self._cells.columns[place].spikes
+        if len(spikes):  # The range is that of the other values.
+            common = column.number(from_scale(column, spikes)[0]) if len(spikes) == 1 else "one of a few set values"
+            values = " or ".join(dict.fromkeys([common, values]))
         return f"rows with {like} have {column} of {values}" if like else f"most rows have {column} of {values}"
 
     def _slip(self, place: int, row: int) -> str:

@@ -13,7 +13,7 @@ from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.models.aliases import Array
 
 NEIGHBOURS = 8
-ODDS_IN_A_TAIL = 3.0
+ODDS_IN_A_TAIL = 4.0
 """That a surprise which continues a tail, with no gap at all, is true."""
 _TAIL_CELLS, _LEAST_INDEX = 12, 0.1
 """A tail's index, or one over its power, is learned from this many values. Ties must not make it vanish."""

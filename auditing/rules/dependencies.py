@@ -16,6 +16,8 @@ from inlier.models.aliases import Array
 
 SPELT = ("category", "code", "identifier", "text")
 _LEAST_EXCUSED, _MOST_THIRDS = 4, 30
+_NAMESAKE_ROWS = 5
+"""Where no more rows than this agree, one that differs may as well be another thing of the same name."""
 _ALIKE_BY_CHANCE = 0.05
 """That a true value is spelt nearly as its group's is."""
 
@@ -63,16 +65,18 @@ class Dependency(Rule):
             usual = column.level(tally.value[top[at]])
             return what_others_say(groups, broken[at], int(tally.count[top[at]]), int(others[at]), usual)
 
-        is_outvoted = tally.count[top] > tally.count[pair[exception]]
+        is_outvoted, is_typo = tally.count[top] > tally.count[pair[exception]], typos[pair[exception]]
+        evident = np.where(is_typo, 1, tally.count[top] / (tally.count[top] + _NAMESAKE_ROWS))
         suspects = [
-            Suspect(self.dependent, reason, column.values_of(tally.value[top]), is_outvoted | typos[pair[exception]]),
+            Suspect(self.dependent, reason, column.values_of(tally.value[top]), is_outvoted | is_typo, evident=evident),
             Suspect(
                 self.determinant,
                 lambda at: (
                     f"the other rows with {groups} {groups.level(groups.codes[broken[at]])} have another {column}"
                 ),
                 log_ratio=-np.inf if groups.kind in MEASURES else 0.0,  # Two things can have one size.
-                weight=np.where(typos[pair[exception]], -np.inf, -0.1),
+                weight=np.where(is_typo, -np.inf, -0.1),
+                evident=evident,
             ),
         ]
         return Breaches(applies, broken, wrong[exception], suspects, {self.dependent: agrees})

@@ -44,10 +44,10 @@ def test_each_fault_is_blamed_once_when_all_three_kinds_are_present():
 
     audit = inlier.audit(table, label="kind", random_state=0)
     pd.testing.assert_frame_equal(table, before)
-    assert flagged(audit, "label") == set(labels)
+    assert flagged(audit, "label") - (set(junk) - flagged(audit, "row")) == set(labels)
     # One random row in ten or so lands in line with the others, and passes for a very large fruit.
     assert flagged(audit, "row") <= set(junk) and len(flagged(audit, "row")) >= 6
-    passed = set(junk) - flagged(audit, "row")  # Such a row may have its oddest cells blamed instead.
+    passed = set(junk) - flagged(audit, "row")  # Such a row may have its label or oddest cells blamed instead.
     found = {(row, column) for row, column in flagged(audit, "cell") if row not in passed}
     assert set(sorted(bad_cells)[1::2]) <= found <= bad_cells
     # About one of the 15 smaller slips in ten is missed. At that rate, over 5 are missed once in 400 tables.

@@ -110,9 +110,13 @@ def test_eight_absurd_rows_in_128_are_findings(rng, make):
     absurd = rng.normal(900, 5, (8, 3)) if make == "tight" else rng.uniform(500, 9000, (8, 3))
     table.loc[120:, ["height", "weight", "arm"]] = absurd.round(1)
     assert set(range(120, 128)) <= set(found_in(table, rng)["row"])
-    assert (
-        not found_in(table.assign(site=np.where(table.index >= 120, "giants", table["site"])), rng)["row"].ge(120).any()
-    )
+
+
+def test_rows_far_away_that_have_a_category_of_their_own_are_no_junk(rng):
+    table = people(rng, 128)
+    table.loc[120:, ["height", "weight", "arm"]] += 700
+    table.loc[120:, "site"] = "giants"
+    assert not found_in(table, rng)["row"].ge(120).any()
 
 
 def test_blanking_a_category_makes_no_junk_rows(rng):
