@@ -1,29 +1,35 @@
 """Rows that are several sources' reports of the same facts, such as web sites' times for one flight.
 
 Such a row has no content of its own: all but its source and its number mostly repeats other rows. Then every
-disagreement is someone's error, however many there are.
-
-    true value ~ one of those reported
-    report     = the true value with its source's accuracy, or else one of a few wrong ones
+disagreement is someone's error, however many there are. `Crowd`'s model says whose: the facts are its items,
+the sources its raters, and those that copy each other its blocs.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from inlier.auditing.core.rule import Breaches, Rule, Suspect
 from inlier.auditing.core.table import Field, Table
 from inlier.auditing.core.words import said
 from inlier.auditing.rules.dependencies import tally_of, what_others_say
 from inlier.auditing.rules.dependency_search import agreement, shuffled_codes
-from inlier.models.aliases import Array
+from inlier.auditing.rules.tallies import GroupTally
+from inlier.inference.crowd.answers import item_proba
+from inlier.inference.crowd.modes import best_mode
+from inlier.models.aliases import Array, Params
+from inlier.models.crowd.story import Blocs, CrowdPosterior, CrowdStory
+from inlier.models.crowd.votes import Votes
 
 _MOST_FACTS, _MOST_SOURCES, _LEAST_REPORTS = 30, 200, 4
 _OVER_CHANCE, _LEAST_AGREEMENT, _BEST_AGREEMENT = 8, 0.25, 0.7
-_WRONG_VALUES = 3
-_EM_STEPS = 10
+_CONTENDERS = 3
+"""A fact's commonest values are its classes. With more, two sources would hardly ever be wrong alike by chance."""
+_MOST_ITEMS, _LEAST_DISPUTES, _COPIED = 2_000, 20, 0.75
 
 
 def learn_reports(table: Table) -> list[Rule]:
@@ -48,27 +54,48 @@ def learn_reports(table: Table) -> list[Rule]:
         # Numbered sources, such as the waves of a survey, are times at which the facts may have changed.
         worded = all(not str(level)[-1:].isdigit() for level in fields[source].levels[:_MOST_SOURCES])
         if source in names and once and worded and _LEAST_REPORTS <= distinct[source] <= _MOST_SOURCES:
-            columns = [fields[at] for at in facts]
-            weight = _independence(fields[thing], fields[source], columns)
-            return [Reports(column.name, fields[thing].name, fields[source].name, weight) for column in columns]
+            crowd = _fit([_votes(table, fields[at], fields[thing], fields[source])[-1] for at in facts])
+            return [Reports(fields[at].name, fields[thing].name, fields[source].name, *crowd) for at in facts]
     return []
 
 
-def _independence(thing: Field, source: Field, facts: list[Field]) -> Array:
-    """Each source's weight. Those that copy each other share one vote."""
-    sources = len(source.levels) + 1
-    same, both = np.zeros((2, sources, sources))
-    rows = np.flatnonzero((thing.codes >= 0) & (thing.codes < 500))
-    for column in facts:
-        told = np.full((sources, 500), -1)
-        told[source.codes[rows], thing.codes[rows]] = column.codes[rows]
-        present = (told[:, None] >= 0) & (told >= 0)
-        # Only where there is a dispute does agreement show copying.
-        present &= np.where(told >= 0, told, told.max(0)).min(0) != told.max(0)
-        same += ((told[:, None] == told) & present).sum(2)
-        both += present.sum(2)
-    copies = (same >= 0.95 * both) & (both >= 20)
-    return 1 / np.maximum(copies.sum(1), 1)
+def _votes(table: Table, column: Field, thing: Field, source: Field) -> tuple[Array, GroupTally, Array, Votes]:
+    """The rows that report, their tally, each value's rank within its fact, and the votes for the contenders."""
+    rows, tally = tally_of(table, thing, column)
+    pair, who, items = tally.of_row, source.codes[rows], len(tally.size)
+    # Values that tie go by how often their sources agree with others.
+    agreeing = np.bincount(who + 1, tally.count[pair] > 1) / np.bincount(who + 1).clip(1)
+    rank = np.lexsort((-np.bincount(pair, agreeing[who + 1]), -tally.count, tally.group)).argsort()
+    rank -= tally.firsts[tally.group]
+    item, label = tally.group[pair], rank[pair]
+    trusted = table.learned[rows] | (np.bincount(item, table.learned[rows])[item] == 0)
+    votes = Votes(item, who, label, len(source.levels), np.full(items, -1), np.full((items, _CONTENDERS), np.nan))
+    return rows, tally, rank, votes.where(trusted & (who >= 0) & (label < _CONTENDERS))
+
+
+def _fit(by_column: list[Votes]) -> tuple[CrowdStory, Params]:
+    """A source is as good on one column as on another. A class means something else in each fact, so has no effects."""
+    some = [votes.on(np.arange(min(votes.n_items, _MOST_ITEMS // len(by_column)))) for votes in by_column]
+    some = [replace(votes, item=votes.item * len(some) + at) for at, votes in enumerate(some)]
+    item, rater, label = np.concatenate([(votes.item, votes.rater, votes.label) for votes in some], axis=1)
+    unknown = np.full(item.max() + 1, -1), np.full((item.max() + 1, _CONTENDERS), np.nan)
+    votes = Votes(item, rater, label, some[0].n_raters, *unknown)
+    story = CrowdStory.default(votes, "nominal", _copying(votes))
+    by_class = [name for name, effect in story.effects.items() if {"class", "given"} & set(effect.dims)]
+    pinned = {name: story.effects[name]._replace(sd=1e-3, mean=0.0) for name in by_class}
+    story = replace(story, effects={**story.effects, **pinned})
+    posterior = CrowdPosterior(votes, story)
+    return story, posterior.params(best_mode(posterior, rough=True).point)
+
+
+def _copying(votes: Votes) -> Blocs:
+    """The sources that mostly agree where others do not. `Crowd`'s own search would take ten audits' time."""
+    disputed = votes.on(np.flatnonzero((votes.tally > 0).sum(1) > 1)).matrix
+    together = (disputed.T @ disputed).toarray().reshape(2 * (votes.n_raters, _CONTENDERS))
+    same, both = np.einsum("rcsc->rs", together), together.sum((1, 3))
+    differ = np.where(both >= _LEAST_DISPUTES, 1 - same / both.clip(1), 1)
+    bloc = fcluster(linkage(squareform(differ, checks=False), "average"), 1 - _COPIED, "distance")
+    return [np.flatnonzero(bloc == one).tolist() for one in np.flatnonzero(np.bincount(bloc) > 1)]
 
 
 @dataclass(frozen=True)
@@ -77,7 +104,8 @@ class Reports(Rule):
     column: Any
     thing: Any
     reporter: Any
-    weight: Array
+    story: CrowdStory
+    params: Params
 
     @property
     def text(self) -> str:
@@ -88,15 +116,10 @@ class Reports(Rule):
         return {self.column: self.thing}
 
     def judge(self, table: Table) -> Breaches:
-        column, thing, weight = table[self.column], table[self.thing], self.weight
-        rows, tally = tally_of(table, thing, column)
-        who, pair = table[self.reporter].codes[rows] % len(weight), tally.of_row
-        true = tally.count / np.maximum(tally.size[tally.group], 1)
-        for _ in range(_EM_STEPS):
-            accuracy = (np.bincount(who, true[pair], len(weight)) + 2) / (np.bincount(who, minlength=len(weight)) + 4)
-            vote = weight * np.log(_WRONG_VALUES * accuracy / (1 - accuracy)).clip(0)
-            score = np.bincount(pair, vote[who])
-            true = np.exp(score - np.logaddexp.reduceat(score, tally.firsts)[tally.group])
+        column, thing = table[self.column], table[self.thing]
+        rows, tally, rank, votes = _votes(table, column, thing, table[self.reporter])
+        by_rank, pair = item_proba(votes, self.story, [self.params]), tally.of_row
+        true = np.where(rank < _CONTENDERS, by_rank[tally.group, rank % _CONTENDERS], 0)
         best = np.lexsort((-true, tally.group))[tally.firsts][tally.group[pair]]
         others, lost = tally.size[tally.group[pair]] - (tally.count[pair] > 0), np.flatnonzero(best != pair)
 
