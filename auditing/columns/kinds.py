@@ -115,7 +115,7 @@ def _are_clock_times(cells: DistinctCells, name: str) -> bool:
     least = 8 if re.search(r"(?i)time|clock|hhmm", name) else 20
     varied = len(np.unique(times[times % 25 != 0] // 100)) >= least / 2 and len(times) >= least
     # Codes that go by hundreds, as 101, 102 and 201 do, never reach the half hour.
-    varied = varied and np.mean(times % 100 >= 30) > 0.2
+    varied = varied and float(np.mean(times % 100 >= 30)) > 0.2
     return bool(varied and len(times) >= 0.93 * len(values) and cells.share(np.isin(cells.numbers, times)) > 0.97)
 
 

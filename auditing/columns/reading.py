@@ -21,6 +21,7 @@ from inlier.models.wording import argument
 from inlier.tables.schema import plain, shown
 
 _NO_RULE = {"identifier": "an ID or a name, and no rule was found for it", "text": "free text", "label": ""}
+_ROWS_FOR_CODES = 5_000
 
 
 class ReadColumns(NamedTuple):
@@ -78,6 +79,13 @@ def _numbered(table: pd.DataFrame, fields: dict[Any, Field], request: AuditReque
             cells = cells_of(table[column.name], request)
             found[column.name] = field_of(cells, code_or_identifier(cells))
     return found
+
+
+def numeric_codes(table: pd.DataFrame, request: AuditRequest) -> dict[Any, str]:
+    """The kinds of the numeric columns that name things, which `kind_of` cannot tell from one column alone."""
+    some = table.iloc[:_ROWS_FOR_CODES].drop(columns=[*request.ignore, *request.roles], errors="ignore")
+    kinds = read_columns(some, AuditRequest(), np.ones(len(some), bool), 0).kinds
+    return {name: kind for name, kind in kinds.items() if kind in ("code", "identifier") and name not in request.kinds}
 
 
 def read_columns(table: pd.DataFrame, request: AuditRequest, learned: Array, start: int) -> ReadColumns:

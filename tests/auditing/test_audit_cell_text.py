@@ -60,6 +60,12 @@ def test_counts_that_resemble_codes_stay_counts(rng):
     assert {kinds[name] for name in ("dose", "baseline", "school", "paid", "lipid", "price")} == {"count"}
 
 
+def test_new_patients_in_a_batch_are_no_moved_column(rng):
+    visits = pd.DataFrame({"patient": np.repeat(np.arange(1, 131), 5), "x": rng.normal(size=650)})
+    found = inlier.audit(visits.iloc[500:], reference=visits.iloc[:500], random_state=0).findings
+    assert found.query("column == 'patient'").empty
+
+
 def test_a_sentence_quotes_a_code_as_it_is_written(rng):
     column = read(patient=np.repeat(202_725.0 + np.arange(30), 4), x=rng.normal(size=120)).table["patient"]
     assert column.level(0) == column.number(column.x[0]) == "202725"
