@@ -22,6 +22,7 @@ from inlier.auditing.predictors.rows import predict_rows
 from inlier.auditing.rules.grouping import grouping_notes
 from inlier.auditing.rules.repeats import Repeats, find_repeats
 from inlier.auditing.rules.stages import STAGES
+from inlier.auditing.stated.enforcing import StatedRules
 from inlier.auditing.stated.writing import listed_rules
 from inlier.models.aliases import Array
 from inlier.tables.schema import first_few, plain, shown
@@ -36,11 +37,12 @@ def judge_table(
     step: Callable[[str], None],
     learned: Array,
     index: pd.Index,
+    stated: StatedRules | None = None,
 ) -> Assessment:
     """Learn from the rows `learned`, and judge those that `index` names. They come last, after any reference."""
     step("reading the columns")
     start = len(table) - len(index)
-    stated, labels = request.stated, None
+    labels = None
     if request.label is not None:
         labels = stated.labels(table[request.label], start) if stated else read_labels(table[request.label])
     read = read_columns(table, request, learned, start)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from inlier.auditing.labels_in import CodedLabels, label_assessment, label_cause
 from inlier.auditing.reference.batch import judge_batch, with_the_names_of
 from inlier.auditing.result import Audit
 from inlier.auditing.review.carrying import reviews_in
-from inlier.auditing.stated.enforcing import with_stated
+from inlier.auditing.stated.enforcing import read_rules
 from inlier.estimators.options import seed_from, workers
 from inlier.inference.label_noise.posterior import posterior_from_proba
 from inlier.tables.frames import as_frame
@@ -105,24 +106,25 @@ def audit(
     reviews = [] if decisions is None else reviews_in(decisions)
     frame, rng = frame.copy(), np.random.default_rng(seed_from(random_state))
     frame.attrs = {UNITS: table.attrs.get(UNITS, {})} if isinstance(table, pd.DataFrame) else {}
-    request = request if rules is None else with_stated(request, rules, frame, trusted)
+    if stated := None if rules is None else read_rules(rules, frame, request, trusted):
+        request = replace(request, kinds=stated.columns.implied | request.kinds)
     # Threads, since the work is in NumPy and in compiled trees, and a process would first import PyMC.
     # The matrices are small, so BLAS's own threads would only compete with these.
     with parallel_config("threading", n_jobs=workers(n_jobs) or 1), threadpool_limits(1, "blas"), _progress() as step:
         if trusted is None and len(frame) < LEAST_ROWS:
+            refuse_size(len(frame), columns, least_rows=1 if stated and stated.rules else LEAST_ROWS)
             assessment = _unjudged(frame, request)
         elif trusted is None:
-            assessment = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index)
+            assessment = judge_table(frame, request, rng, step, np.ones(len(frame), bool), frame.index, stated)
         else:
-            assessment = judge_batch(frame, trusted, request, rng, step)
-    assessment = request.stated.added_to(assessment) if request.stated else assessment
+            assessment = judge_batch(frame, trusted, request, rng, step, stated)
+    assessment = stated.added_to(assessment) if stated else assessment
     assessment = assessment.without_ignored(request.ignore)
     return Audit(with_reviews(assessment, frame, reviews)[0] if reviews else assessment)
 
 
 def _unjudged(table: pd.DataFrame, request: AuditRequest) -> Assessment:
     """For a table that only stated rules can judge."""
-    refuse_size(len(table), 0, least_rows=1 if request.stated else LEAST_ROWS)
     no_cells = pd.DataFrame(index=table.index)
     set_aside = dict.fromkeys(table, "too few rows to learn from") | dict.fromkeys(request.ignore, "ignored, as asked")
     return Assessment(table, no_cells, no_cells, np.zeros(len(table)), None, set_aside, [], key=request.key)

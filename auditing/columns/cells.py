@@ -130,3 +130,20 @@ class DistinctCells:
     @cached_property
     def clock_times(self) -> ReadTimes:
         return read_clock_times(self.distinct, self.numbers)
+
+
+def stacked(usual: pd.Series, own: pd.Series) -> pd.Series:
+    """A reference's column, and then the batch's."""
+    if usual.dtype != own.dtype and not (usual.dtype.kind in "iuf" and own.dtype.kind in "iuf"):
+        are_moments = usual.dtype.kind == own.dtype.kind == "M"
+        usual, own = (usual, own) if are_moments else (_as_objects(usual, own), _as_objects(own, usual))
+    return pd.concat([usual, own], ignore_index=True)
+
+
+def _as_objects(column: pd.Series, other: pd.Series) -> pd.Series:
+    """Dates and codes that were parsed in one table and not in the other are text in both."""
+    is_whole = column.dtype.kind in "iuf" and (column.dropna() % 1 == 0).all()
+    if is_whole and pd.api.types.infer_dtype(other.astype(object)) == "string":
+        return column.astype(object).map(as_text, na_action="ignore")
+    is_parsed = column.dtype.kind == "M" and other.dtype.kind != "M"
+    return (column.astype(str).where(column.notna()) if is_parsed else column).astype(object)

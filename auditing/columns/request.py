@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from inlier.models.wording import argument
 from inlier.tables.kinds import known_kind
 from inlier.tables.schema import first_few, plain, shown
-
-if TYPE_CHECKING:
-    from inlier.auditing.stated.enforcing import StatedRules
 
 LIMITS = {"rows": 1_000_000, "columns": 500, "cells": 20_000_000}
 LEAST_ROWS = 5
@@ -29,7 +26,6 @@ class AuditRequest:
     """As `Table.moved`."""
     forests: bool = True
     """Whether to predict the categories, which is most of an audit's cost."""
-    stated: "StatedRules | None" = None
 
     @classmethod
     def of(

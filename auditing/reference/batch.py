@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Assessment, Cause, DuplicateAssessment
+from inlier.auditing.columns.cells import stacked
 from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_size
 from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
 from inlier.auditing.core.ledger import MOST_IF_SURPRISING
 from inlier.auditing.core.words import named
 from inlier.auditing.judging import judge_table
 from inlier.auditing.reference.columns import Comparison
-from inlier.printable import as_text
+from inlier.auditing.stated.enforcing import StatedRules
 from inlier.tables.reading.names import matching_columns
 from inlier.tables.schema import plain, shown
 
@@ -38,6 +39,7 @@ def judge_batch(
     request: AuditRequest,
     rng: np.random.Generator,
     step: Callable[[str], None],
+    stated: StatedRules | None,
 ) -> Assessment:
     _require_a_match(batch, reference, request)
     step("comparing the columns")
@@ -46,7 +48,9 @@ def judge_batch(
     if len(batch) >= LEAST_ROWS:
         with suppress(ValueError):  # A batch may have nothing to judge by itself, as when all its rows are alike.
             table, every = own.loc[:, [name != request.label for name in own]], np.ones(len(batch), bool)
-            alone = judge_table(table, replace(request, label=None, forests=False), rng, step, every, batch.index)
+            alone = judge_table(
+                table, replace(request, label=None, forests=False), rng, step, every, batch.index, stated
+            )
     for name, mask in compared.covered.items():
         if mask.any():
             own[name] = own[name].astype(object).mask(mask).infer_objects()
@@ -55,7 +59,7 @@ def judge_batch(
     table = pd.DataFrame({at: stacked(reference[name], own[name]) for at, name in enumerate(names)}, rows)
     learned = np.append(np.ones(len(reference), bool), compared.unfamiliar & (compared.unfamiliar.sum() >= LEAST_ROWS))
     asked = replace(request, moved=list(compared.moved))
-    found = judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index)
+    found = judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index, stated)
     found = _with_cells(_with_rows(found, alone) if alone else found, alone, compared)
     reasons = found.set_aside | compared.moved | left_out
     unjudged = (name for name in batch if name in reasons and name not in (*found.cell_proba, request.label))
@@ -127,19 +131,3 @@ def _require_a_match(batch: pd.DataFrame, reference: pd.DataFrame, request: Audi
         for what, table in ("table", batch), ("reference", reference):
             if name not in table:
                 raise ValueError(f"The {what} lacks {shown(plain(name))}, which is the label, key, group or time.")
-
-
-def stacked(usual: pd.Series, own: pd.Series) -> pd.Series:
-    if usual.dtype != own.dtype and not (usual.dtype.kind in "iuf" and own.dtype.kind in "iuf"):
-        are_moments = usual.dtype.kind == own.dtype.kind == "M"
-        usual, own = (usual, own) if are_moments else (_as_objects(usual, own), _as_objects(own, usual))
-    return pd.concat([usual, own], ignore_index=True)
-
-
-def _as_objects(column: pd.Series, other: pd.Series) -> pd.Series:
-    """Dates and codes that were parsed in one table and not in the other are text in both."""
-    is_whole = column.dtype.kind in "iuf" and (column.dropna() % 1 == 0).all()
-    if is_whole and pd.api.types.infer_dtype(other.astype(object)) == "string":
-        return column.astype(object).map(as_text, na_action="ignore")
-    is_parsed = column.dtype.kind == "M" and other.dtype.kind != "M"
-    return (column.astype(str).where(column.notna()) if is_parsed else column).astype(object)

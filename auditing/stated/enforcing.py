@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from inlier.auditing.assessment import Assessment, Cause, DuplicateAssessment
+from inlier.auditing.columns.cells import stacked
 from inlier.auditing.columns.request import AuditRequest
 from inlier.auditing.core.ledger import STATED, Flag, Ledger
 from inlier.auditing.core.table import Table
 from inlier.auditing.labels_in import CodedLabels, read_labels
-from inlier.auditing.reference.batch import stacked
 from inlier.auditing.rules.stages import STAGES
 from inlier.auditing.stated.parsing import Veto, check_of, lines_of, parse
 from inlier.auditing.stated.reading import StatedColumns
-from inlier.auditing.stated.rules import Comparison, Listed, Stated, Unique
+from inlier.auditing.stated.rules import Listed, Relation, Stated, Unique
 from inlier.auditing.stated.writing import columns_of
 from inlier.models.aliases import Array
 
@@ -144,7 +144,7 @@ def _replaced_by(stated: Stated) -> list[Veto]:
     rule, columns = stated.rule, frozenset(stated.columns)
     if isinstance(rule, Listed):
         return [Veto(source, columns) for source in _SETTLED_BY_A_LIST if rule.are_allowed]
-    is_range = isinstance(rule, Comparison) and check_of(rule) == "date"  # A stray may lie well inside one.
+    is_range = isinstance(rule, Relation) and check_of(rule) == "date"  # A stray may lie well inside one.
     return [] if is_range else [Veto(check_of(rule), columns)]
 
 
@@ -152,15 +152,15 @@ def _emptied(table: Table, name: Any, rows: list[int]) -> Table:
     return table.repaired(name, np.array(rows), table[name].values_of(np.full(len(rows), -1))) if rows else table
 
 
-def with_stated(request: AuditRequest, rules: Any, table: pd.DataFrame, reference: pd.DataFrame | None) -> AuditRequest:
+def read_rules(rules: Any, table: pd.DataFrame, request: AuditRequest, reference: pd.DataFrame | None) -> StatedRules:
     """A reference's rows come first, so that they too say which town a store is in."""
     stated, vetoes = parse(lines_of(rules), table.columns)
     columns = {name: table[name] for rule in stated for name in rule.columns}
-    if start := 0 if reference is None else len(reference):
-        assert reference is not None
-        for name, column in columns.items():
-            usual = reference[name] if name in reference else pd.Series([None] * start, dtype=object)
-            columns[name] = stacked(usual, column).infer_objects().rename(name)
-    read = StatedColumns(stated, columns, request, start)
-    kinds = {name: kind for name, kind in read.implied.items() if name != request.label} | request.kinds
-    return replace(request, kinds=kinds, stated=StatedRules(stated, vetoes, read) if stated or vetoes else None)
+    if reference is not None:
+        blank = pd.Series([None] * len(reference), dtype=object)
+        columns = {
+            name: stacked(reference.get(name, blank), own).infer_objects().rename(name) for name, own in columns.items()
+        }
+    return StatedRules(
+        stated, vetoes, StatedColumns(stated, columns, request, 0 if reference is None else len(reference))
+    )

@@ -18,7 +18,7 @@ from inlier.auditing.rules.dates import DatePart
 from inlier.auditing.rules.dependencies import Dependency
 from inlier.auditing.rules.order import Order, Rising
 from inlier.auditing.stated import rules as forms
-from inlier.auditing.stated.rules import Clock, Comparison, Day, Stated, Sum, columns_in, lone_column
+from inlier.auditing.stated.rules import Day, Relation, Stated, Sum, TimeOfDay, columns_in, lone_column
 from inlier.printable import printable
 from inlier.tables.reading.errors import quoted
 from inlier.tables.reading.names import match_column
@@ -100,7 +100,7 @@ def parse(lines: list[str], columns: Iterable[Any]) -> tuple[list[Stated], list[
 
 
 def spelt_columns(lines: list[str], columns: Iterable[Any]) -> list[Any]:
-    return [one.columns[0] for one in parse(lines, columns)[0] if isinstance(one.rule, forms.Pattern)]
+    return [one.columns[0] for one in parse(lines, columns)[0] if isinstance(one.rule, forms.Matching)]
 
 
 class _Line:
@@ -189,7 +189,7 @@ class _Line:
             is_call = self.take(r"\((?=[^()]*,)")
             low, _, high = self.sum(), self.need("and|,", "'and'"), self.sum()
             self.need(r"\)" if is_call else "", "')'")
-            return _checked(Comparison((low, (Addend(1, (name,)),), high), ("<=", "<=")))
+            return _checked(Relation((low, (Addend(1, (name,)),), high), ("<=", "<=")))
         if found := self.take(f"{_IS}({_NOT})?(?:in|isin|one of)"):
             return forms.Listed(name, self.values(), not found[1])
         if found := self.take(f"(?:str )?matches|must match|fullmatch|{_IS}(like)"):
@@ -225,7 +225,7 @@ class _Line:
             pattern = self.need(r"\S+", "a pattern in quotes")[0]
             pattern = pattern[1:-1] if re.fullmatch("/.+/", pattern) else pattern
         self.need(r"\)" if is_call else "", "')'")
-        rule = forms.Pattern(name, re.escape(pattern).replace("%", ".*").replace("_", ".") if is_like else pattern)
+        rule = forms.Matching(name, re.escape(pattern).replace("%", ".*").replace("_", ".") if is_like else pattern)
         try:
             pc.match_substring_regex(pa.array([""]), rule.pattern)  # Alone too, since `a)|(b` is whole in brackets.
             rule.matches([""])
@@ -248,7 +248,7 @@ class _Line:
             parts = columns_in(sides[1])
             if lone_column(sides[0]) and parts and sides[0][0].times[0] not in parts:
                 return Equation(sides[0][0].times[0], sides[1], within, is_relative)
-        return _checked(Comparison(tuple(sides), tuple(signs), within, is_relative))
+        return _checked(Relation(tuple(sides), tuple(signs), within, is_relative))
 
     def sum(self) -> Sum:
         terms = self.product()
@@ -276,7 +276,7 @@ class _Line:
         elif not self.sees_column() and (found := self.take(rf"(?:date\s*)?([\"']?)({_DATE})\1")):
             terms = (Day(pd.Timestamp(found[2]).as_unit("s").to_datetime64().astype(int) / 86_400),)
         elif not self.sees_column() and (found := self.take(rf"([\"']?){_CLOCK}\1")):
-            terms = (Clock(60 * int(found[2]) + int(found[3])),)
+            terms = (TimeOfDay(60 * int(found[2]) + int(found[3])),)
         elif found := self.take(_NUMBER):
             terms = (Addend(float(found[0])),)
         else:
@@ -290,7 +290,7 @@ def _times(left: Sum, right: Sum) -> Sum:
     return tuple(Addend(a.factor * b.factor, a.times + b.times, a.over + b.over) for a in left for b in right)
 
 
-def _checked(rule: Comparison) -> Comparison:
+def _checked(rule: Relation) -> Relation:
     if not columns_in(*rule.sides):
         raise ValueError("it names no column; put backticks around a name that starts with a digit")
     ends = [side[0].factor for side in rule.sides if len(side) == 1 and not columns_in(side)]
@@ -301,7 +301,7 @@ def _checked(rule: Comparison) -> Comparison:
 
 def check_of(rule: Rule) -> str:
     """The source of the learned rules that say the same kind of thing."""
-    if not isinstance(rule, Comparison):
+    if not isinstance(rule, Relation):
         return rule.source
     if len(columns_in(*rule.sides)) > 1:
         return "arithmetic" if rule.signs == ("=",) else "order"

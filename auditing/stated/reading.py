@@ -16,11 +16,11 @@ from inlier.auditing.rules.arithmetic import Equation
 from inlier.auditing.rules.dates import DatePart
 from inlier.auditing.rules.order import Order, Rising
 from inlier.auditing.stated.parsing import on_line
-from inlier.auditing.stated.rules import Clock, Comparison, Day, Listed, Stated, Sum, WrittenTable, lone_column
+from inlier.auditing.stated.rules import Day, Listed, Relation, Stated, Sum, TimeOfDay, WrittenTable, lone_column
 from inlier.models.aliases import Array
 
 _HOLDS = {"date": "dates, which a rule writes as 2024-01-31", "clock": "times of day, which a rule writes as 14:05"}
-_KIND_OF_TERM = {Day: "date", Clock: "clock"}
+_KIND_OF_TERM = {Day: "date", TimeOfDay: "clock"}
 
 
 class StatedColumns:
@@ -50,8 +50,9 @@ class StatedColumns:
                         self.implied[name] = kind
                 if all(len(cells[name].distinct) for name in stated.columns):
                     self._require_like_sides(stated)
+        self.implied.pop(request.label, None)
         self._kinds = inferred | self._numeric
-        self._bounded = {one.columns[0] for one in rules if isinstance(one.rule, Comparison) and len(one.columns) == 1}
+        self._bounded = {one.columns[0] for one in rules if isinstance(one.rule, Relation) and len(one.columns) == 1}
         self.table = self._table(cells)
 
     def _cells(self, column: pd.Series) -> DistinctCells:
@@ -69,7 +70,7 @@ class StatedColumns:
                     net[kind] += term.factor if term.times else 1
             return {kind for kind in net if net[kind]}
 
-        if isinstance(stated.rule, Comparison) and len({frozenset(held(side)) for side in stated.rule.sides}) > 1:
+        if isinstance(stated.rule, Relation) and len({frozenset(held(side)) for side in stated.rule.sides}) > 1:
             kinds = (f"{said(name)} holds {_HOLDS.get(self._numeric[name], 'numbers')}" for name in stated.columns)
             raise ValueError(f"it compares unlike things: {'; '.join(kinds)}")
 
@@ -103,12 +104,12 @@ class StatedColumns:
 def _wanted(stated: Stated) -> dict[Any, str]:
     """The columns that must have numbers, dates or times of day, and which of these, if the rule says."""
     match stated.rule:
-        case Comparison(sides) if len(stated.columns) == 1 and any(map(lone_column, sides)):
-            kinds = [_KIND_OF_TERM[type(term)] for side in sides for term in side if isinstance(term, Day | Clock)]
+        case Relation(sides) if len(stated.columns) == 1 and any(map(lone_column, sides)):
+            kinds = [_KIND_OF_TERM[type(term)] for side in sides for term in side if isinstance(term, Day | TimeOfDay)]
             return {stated.columns[0]: [*kinds, "quantity"][0]}
         case DatePart(column, _, date):
             return {column: "quantity", date: "date"}
-        case Comparison() | Equation() | Order():
+        case Relation() | Equation() | Order():
             return dict.fromkeys(stated.columns, "")
         case Rising():
             return {stated.rule.column: "", stated.rule.time: ""}

@@ -83,7 +83,7 @@ class Day(Addend):
     """A date in a rule, in days."""
 
 
-class Clock(Addend):
+class TimeOfDay(Addend):
     """A time of day in a rule, in minutes."""
 
 
@@ -96,7 +96,7 @@ def lone_column(side: Sum) -> bool:
 
 
 @dataclass(frozen=True)
-class Comparison(Rule):
+class Relation(Rule):
     """A chain such as `0 <= age <= 120`. If it has one column, then that holds numbers, and a word breaks it."""
 
     source = "order"
@@ -174,7 +174,7 @@ class Listed(Rule):
 
 
 @dataclass(frozen=True)
-class Pattern(Rule):
+class Matching(Rule):
     """Arrow's engine is RE2, whose time is linear in the text. Python's can take years."""
 
     source = "format"

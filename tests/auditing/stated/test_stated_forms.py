@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import inlier
 from inlier.auditing.columns.request import AuditRequest
-from inlier.auditing.stated.enforcing import with_stated
+from inlier.auditing.stated.enforcing import read_rules
 
 RNG = np.random.default_rng(0)
 DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(0, 40, 60), "D")
@@ -68,7 +68,7 @@ FORMS = [
 
 
 def judged(table, line):
-    stated = with_stated(AuditRequest(), line, table, None).stated
+    stated = read_rules(line, table, AuditRequest(), None)
     (rule,), (listed,) = stated.rules, stated.ledger.rules
     return rule, listed, rule.judge(stated.columns.table).rows.tolist(), stated.flags
 
@@ -187,6 +187,6 @@ PHRASES = ["only rises with", "is the year of", "is never before"]
 @given(st.sampled_from(["", *T]), st.lists(st.sampled_from([*TOKENS.split(), *PHRASES]), min_size=1, max_size=4))
 def test_any_line_is_a_rule_or_is_refused_by_its_number(name, tokens):
     try:
-        with_stated(AuditRequest(), [" ".join([name, *tokens])], T, None)
+        read_rules([" ".join([name, *tokens])], T, AuditRequest(), None)
     except ValueError as error:
-        assert str(error).startswith("Line 1 of the rules")  # noqa: PT017
+        assert str(error).startswith("Line 1 of the rules")
