@@ -37,8 +37,10 @@ class PredictedNumbers(NamedTuple):
     def along(self, series: Series, varies: Array, learned: Array) -> "PredictedNumbers":
         """With what each cell's own group and neighbours in time say of it, in the columns that `varies` marks."""
         mean, variance, rounding, found = self.mean.copy(), self.variance.copy(), self.rounding.copy(), {}
+        no_series = np.full((2, len(mean)), -1), np.zeros(len(mean), bool)
         for place in map(int, np.flatnonzero(varies)):
-            cells = self.z[:, place], mean[:, place], variance[:, place], rounding[:, place], self.judged[:, place]
+            by_row = SeriesPrediction(mean[:, place], variance[:, place], rounding[:, place], *no_series)
+            cells = self.columns[place].warp, self.z[:, place], by_row, self.judged[:, place]
             found[place] = predict_in_series(series, *cells, learned)
             mean[:, place], variance[:, place], rounding[:, place] = found[place][:3]
         return self._replace(mean=mean, variance=variance, rounding=rounding, in_series=found)

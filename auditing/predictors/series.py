@@ -8,12 +8,15 @@ Without a time the level stands still, and a group's rows are taken in a random 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from scipy.optimize import nnls
 
 from inlier.auditing.core.table import Table
 from inlier.auditing.predictors.trend import CANDIDATES, REACH, Forecast, Shapes, forecast, one_side
+from inlier.auditing.predictors.warping import Warp, straight_warp
 from inlier.models.aliases import Array
 from inlier.models.series.seasons import usual_steps
+from inlier.models.series.setting import knees
 from inlier.models.series.story import CLEAR_ERROR
 from inlier.models.student_t import log_student, student_weights
 
@@ -60,9 +63,9 @@ class _Course(NamedTuple):
     time: Array
     values: Array
 
-    def near(self, places: Array, seen: Array) -> Array:
+    def near(self, places: Array, seen: Array, reach: int = REACH) -> Array:
         """The nearest among the places `seen`, as (side, neighbour, place); −1 for none."""
-        steps = np.arange(REACH)[:, None]
+        steps = np.arange(reach)[:, None]
         at = np.array([np.searchsorted(seen, places) - 1 - steps, np.searchsorted(seen, places, "right") + steps])
         found = seen.take(at, mode="clip")
         return np.where((at >= 0) & (at < len(seen)) & (self.group[found] == self.group[places]), found, -1)
@@ -82,7 +85,7 @@ class _Course(NamedTuple):
         return found
 
 
-def _evenly(places: Array, most: int) -> Array:
+def _sample(places: Array, most: int) -> Array:
     """A sample. Every so many places might all be the same visit, or the same phase of a season."""
     return places if len(places) <= most else np.sort(np.random.default_rng(0).choice(places, most, replace=False))
 
@@ -130,19 +133,36 @@ def _explained(course: _Course, by_row: Array, stepped: Array) -> Array:
     return design @ weights
 
 
-def _fit(errors: Array, variance: Array, floor: float) -> tuple[Array, Array]:
+def _fit(errors: Array, variance: Array, floor: Array | float) -> tuple[Array, Array]:
     """The factor that the variances need, and the mean log density with it, along the last axis."""
     scale = np.median(errors**2 / variance, axis=-1, keepdims=True) / _MEDIAN_SQUARE + 1e-12
     variance = scale * variance + floor
     return scale[..., 0], (log_student(errors**2 / variance, _DOF) - np.log(variance) / 2).mean(-1)
 
 
-def _best_shapes(course: _Course, stepped: Array, floor: float) -> tuple[Shapes, float]:
-    """Those that best predict values from the earlier ones, and their scale."""
-    found = forecast(CANDIDATES, course.sides(CANDIDATES, stepped, np.arange(len(course.values)))[0])
-    scales, fits = _fit(found.error, found.variance, floor)
+class _Model(NamedTuple):
+    fit: float
+    """The mean log density of held-out values, on the column's own scale."""
+    warp: Warp
+    course: _Course
+    shapes: Shapes
+    scale: float
+    floor: Array
+    """The variance of rounding."""
+
+
+def _best_model(course: _Course, warp: Warp, by_row: Array, step: Array, stepped: Array) -> _Model:
+    """On one scale. Values are held out and predicted from both sides, and from one, as a series' ends must be."""
+    z, log_slope, sample = warp.forward(course.values), warp.log_slope(course.values), _sample(stepped, _SAMPLE)
+    course, floor = course._replace(values=z), (step * np.exp(log_slope)) ** 2
+    course = course._replace(values=z - _explained(course, warp.forward(by_row), _sample(stepped, 10 * _SAMPLE)))
+    before, after = course.sides(CANDIDATES, sample, np.arange(len(z)))
+    found = (forecast(CANDIDATES, information) for information in (before, before + after))
+    (_, ahead), (scales, between) = (_fit(one.error, one.variance, floor[sample]) for one in found)
+    fits = (ahead + between) / 2 + log_slope[sample].mean()
     best = np.unravel_index(fits.argmax(), fits.shape)
-    return Shapes(*(one[best].item() for one in np.broadcast_arrays(*CANDIDATES))), float(scales[best])
+    shapes = Shapes(*(one[best].item() for one in np.broadcast_arrays(*CANDIDATES)))
+    return _Model(fits[best], warp, course, shapes, scales[best], floor)
 
 
 def _events(course: _Course, surprise: Array, by_row: Array) -> Array:
@@ -161,47 +181,53 @@ def _events(course: _Course, surprise: Array, by_row: Array) -> Array:
     return hidden
 
 
+def _held_out(model: _Model, by_row: Array) -> tuple[Forecast, Array]:
+    """Each value's forecasts with the events hidden, and the places that are not."""
+    course, places = model.course, np.arange(len(by_row))
+    found = Forecast(*(fields := course.forecasts(model.shapes, places, places)))
+    hidden = _events(course, found.error**2 / (found.local_variance(model.scale) + model.floor), by_row)
+    touched, seen = np.flatnonzero(maximum_filter1d(hidden, 2 * REACH + 1)), np.flatnonzero(~hidden | hidden.all())
+    fields[..., touched] = course.forecasts(model.shapes, touched, seen)
+    return found, seen
+
+
 def predict_in_series(
-    series: Series, z: Array, mean: Array, variance: Array, rounding: Array, present: Array, learned: Array
+    series: Series, warp: Warp, z: Array, by_row: SeriesPrediction, present: Array, learned: Array
 ) -> SeriesPrediction:
-    """For one column on its warped scale, from what the rest of each row predicts: its `mean` and `variance`."""
-    result = SeriesPrediction(mean.copy(), variance.copy(), rounding.copy(), np.full((2, len(z)), -1), present & False)
+    """For one column on its warped scale. The row's prediction stands unless the series predicts the column better."""
     rows = series.order[present[series.order]]
-    group, places = series.group[rows], np.arange(len(rows))
-    follows = np.diff(group, prepend=-1) == 0
-    if len(stepped := np.flatnonzero(follows & learned[rows])) < _LEAST_ROWS:
-        return result
-    time = np.zeros(len(rows)) if series.time is None else series.time[rows] - series.time[rows].min()
-    gaps, moves = (one[stepped] - one[stepped - 1] for one in (time, z[rows]))
-    course = _Course(group, time / (np.median(gaps[gaps > 0]) if gaps.any() else 1), z[rows])
-    course = course._replace(values=z[rows] - _explained(course, mean[rows], _evenly(stepped, 10 * _SAMPLE)))
-    floor = rounding[rows]
+    if len(stepped := np.flatnonzero((np.diff(series.group[rows], prepend=-1) == 0) & learned[rows])) < _LEAST_ROWS:
+        return by_row
+    z, mean, variance, rounding = (one[rows] for one in (z, *by_row[:3]))
+    x, time = warp.backward(z), np.zeros(len(rows)) if series.time is None else series.time[rows]
+    gaps, moves = (one[stepped] - one[stepped - 1] for one in (time, z))
     # In a column that seldom changes, such as a price, a change is compared with the other changes.
     if _LEAST_MOVES <= len(moves := moves[moves != 0]) < _MOST_MOVING * len(stepped):
-        floor = floor + np.median(moves**2) / 2
-    least = float(np.median(floor))
-    shapes, scale = _best_shapes(course, _evenly(stepped, _SAMPLE), least)
+        rounding = rounding + np.median(moves**2) / 2
+    course = _Course(series.group[rows], (time - time.min()) / (np.median(gaps[gaps > 0]) if gaps.any() else 1), x)
+    # The warp that suits a column's histogram need not suit its steps: it would bend a straight trend.
+    warps = [warp, *(Warp(0.0, knee) if knee else straight_warp(x) for knee in knees(x)[::2])]
+    step = np.sqrt(rounding) / np.exp(warp.log_slope(x))
+    models = (_best_model(course, one, warp.backward(mean), step, stepped) for one in dict.fromkeys(warps))
+    model = max(models, key=lambda model: model.fit)
+    found, seen = _held_out(model, (z - mean) ** 2 / (variance + rounding))
 
-    fields = course.forecasts(shapes, places, places)
-    found = Forecast(*fields)
-    surprise = found.error**2 / (found.local_variance(scale) + floor)
-    hidden = _events(course, surprise, ((z - mean) ** 2 / (variance + rounding))[rows])
-    if not len(seen := np.flatnonzero(~hidden)):
-        return result
-    touched = np.flatnonzero(np.convolve(hidden, np.ones(2 * REACH + 1), "same"))
-    fields[..., touched] = course.forecasts(shapes, touched, seen)
-
-    error, spread, known = found.error[2], found.local_variance(scale)[2], found.neighbours[2] > 0
-    sample = _evenly(np.flatnonzero(known & learned[rows]), 10 * _SAMPLE)
-    factor, fit = _fit(error[sample], spread[sample], least)
-    if not fit > _fit((z - mean)[rows[sample]], variance[rows[sample]], least)[1]:
-        return result
-    for side, is_last in enumerate(found.neighbours[:2] == 0):  # Curves often start or end more wildly than they go on.
-        if len(ends := np.flatnonzero(is_last & known)) >= _LEAST_ROWS / 2:
-            spread[ends] *= max(_fit(error[ends], spread[ends], least)[0] / factor, 1)
-        at = (np.searchsorted(seen, places) - 1, np.searchsorted(seen, places, "right"))[side]
-        result.neighbours[side, rows] = np.where(is_last, -1, rows[seen.take(at, mode="clip")])
-    rows = rows[known]
-    result.mean[rows], result.variance[rows] = z[rows] - error[known], factor * spread[known]
-    result.rounding[rows], result.by_series[rows] = floor[known], True
+    error, spread, known = found.error[2], found.local_variance(model.scale)[2], found.neighbours[2] > 0
+    if not len(sample := _sample(np.flatnonzero(known & learned[rows]), 10 * _SAMPLE)):
+        return by_row
+    factor, fit = _fit(error[sample], spread[sample], model.floor[sample])
+    fit += (model.warp.log_slope(x[sample]) - warp.log_slope(x[sample])).mean()
+    if not fit > _fit((z - mean)[sample], variance[sample], rounding[sample])[1]:
+        return by_row
+    for is_end in found.neighbours[:2] == 0:  # Curves often start or end more wildly than they go on.
+        if len(ends := np.flatnonzero(is_end & known)) >= _LEAST_ROWS / 2:
+            spread[ends] *= max(_fit(error[ends], spread[ends], 0.0)[0] / factor, 1)
+    # Back on the column's warped scale, each value lies as many sds from its prediction.
+    error = np.copysign(np.maximum(np.abs(error), 1e-6), error)
+    mean = warp.forward(model.warp.backward(model.warp.forward(x) - error))
+    spread *= factor * ((z - mean) / error) ** 2
+    near = course.near(np.arange(len(rows)), seen, 1)[:, 0]
+    result = SeriesPrediction(*(one.copy() for one in by_row))
+    for whole, part in zip(result, (mean, spread, rounding, np.where(near < 0, -1, rows[near]), known), strict=True):
+        whole[..., rows[known]] = part[..., known]
     return result

@@ -30,8 +30,8 @@ class Shapes(NamedTuple):
         return (1 - self.slope_share) * (1 - self.level_share)
 
 
-_SHARES = np.array(list(product([0, 0.003, 0.05, 0.4, 0.95], [0, 0.2, 0.7, 0.99])))
-CANDIDATES = Shapes(_SHARES[:, :1], _SHARES[:, 1:], np.array([0.01, 0.7, 30])[:, None, None])
+_SHARES = np.array(list(product([0, 0.02, 0.2, 0.6, 0.95], [0, 0.3, 0.9])))
+CANDIDATES = Shapes(_SHARES[:, :1], _SHARES[:, 1:], np.array([0.01, 0.3, 1, 3, 20])[:, None, None])
 
 
 class Forecast(NamedTuple):

@@ -157,14 +157,20 @@ def _out_of_order(x: Array, series: Array) -> tuple[Array, Array]:
     """The places that break the rule, and which of them are faults. The others are where a series is reset."""
     steps = np.where(np.diff(series) == 0, np.diff(x), np.nan)
     falls, faults = np.flatnonzero(steps < 0), np.zeros(len(x), bool)
+    fallen = np.append(0, np.cumsum(steps < 0))
     usual = np.median(steps[steps >= 0]) if (steps >= 0).any() else 0.0
 
     def cost(before: Array, after: Array, length: int) -> Array:
-        """Of leaving out the cells between two places. A series' first or last cell can always go."""
+        """Of leaving out the cells between two places. A series' first or last cell can always go.
+
+        So can its first or last few if they fall among themselves, which they would not around a reset.
+        """
         ends = [at.clip(0, len(x) - 1) for at in (before, after)]
         inside = (before >= 0) & (after < len(x)) & (series[ends[0]] == series[ends[1]])
         rise = x[ends[1]] - x[ends[0]]
-        at_an_end = 1e300 if length == 1 else np.inf
+        first, last = (at.clip(0, len(x) - 1) for at in (before + 1, after - 1))
+        is_whole = (last - first == length - 1) & (series[first] == series[last])
+        at_an_end = np.where(is_whole & ((length == 1) | (fallen[last] > fallen[first])), 1e300, np.inf)
         return np.where(inside, np.where(rise >= 0, np.abs(rise - (length + 1) * usual), np.inf), at_an_end)
 
     for length in range(1, _LONGEST_STRETCH + 1):
