@@ -2,7 +2,7 @@
 
 python benchmarks/audit_batches.py [TABLES [AUDITED]]
 
-The batch is a random fifth of a table, the first 20 or 200 rows of that, or the last fifth, which in a sorted table is
+The batch is a random fifth of a table, the first 20 rows of that, or the last fifth, which in a sorted table is
 unlike the rest. Each change is made in a random column that suits it. Whole columns are compared for every table. The
 first AUDITED are also audited in full, on their first 1,500 rows.
 """
@@ -36,7 +36,7 @@ OF_WORDS: Changes = {
 def batches(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
     cut, shuffled = 4 * len(table) // 5, table.sample(frac=1, random_state=0)
     batch, reference = shuffled.iloc[cut:], shuffled.iloc[:cut].sort_index()
-    yield from ((f"{rows} rows", batch.head(rows), reference) for rows in (20, 200) if rows <= len(batch))
+    yield "20 rows", batch.head(20), reference
     yield "random fifth", batch, reference
     yield "last fifth", table.iloc[cut:], table.iloc[:cut]
 
@@ -53,7 +53,7 @@ def changed(batch: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[str
 
 
 def main() -> None:
-    count, audited = int(sys.argv[1]) if sys.argv[1:] else 100, int(sys.argv[2]) if sys.argv[2:] else 30
+    count, audited = int(sys.argv[1]) if sys.argv[1:] else 100, int(sys.argv[2]) if sys.argv[2:] else 20
     rng, results, flagged = np.random.default_rng(0), [], []
     for place, (name, table) in enumerate(islice(untouched("150 <= Rows <= 600000 and 4 <= Cols <= 31", 2), count)):
         for split, batch, reference in batches(table):

@@ -106,7 +106,7 @@ def _with_cells(found: Assessment, alone: Assessment | None, compared: Compariso
                 proba[name], expected[name] = one.cell_proba[name].to_numpy(), one.cell_expected[name].to_numpy()
             elif one is found and compared.speaks_for(name, flags[name]):
                 proba[name], expected[name], flags[name] = 0.0, np.nan, {}
-    for name, row, reason in compared.strays:
+    for name, row, reason in (stray for stray in compared.strays if stray[0] not in compared.left_out):
         flags[name].setdefault(row, (Cause("reference", reason), MOST_IF_SURPRISING, np.nan))
     for name, cells in flags.items():
         after = f"after {compared.converted[name]}, " if name in compared.converted else ""

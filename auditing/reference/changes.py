@@ -26,6 +26,8 @@ _CHANGED = 0.2
 """The prior odds of an effect that could be anything, shared out among the columns."""
 _TRIFLE = 0.08
 """The sd of a sound batch's effects however large it is, so that none under about 0.35 is a finding."""
+_RESORTED = 0.005
+"""That a batch follows on from the reference's rows, and yet is not in their order."""
 _MOST_STRETCHES, _LEAST_STRETCHES, _MOST_CELLS = 30, 8, 2_000
 
 
@@ -51,6 +53,9 @@ class Effects:
         of_filled = 1 / np.isfinite(own).sum() + 1 / len(usual)
         self.least_variance = np.array([1 / len(own) + 1 / start, *[of_filled] * len(names)])
         self.seen = self.of(np.arange(start, len(cells))[None])[0]
+        steps = np.abs(np.diff(self._scores[self.codes]))
+        self.is_shuffled = len(own) > 1 and steps[start:].mean() > 3 * steps[: start - 1].mean() + 0.1
+        """Whether neighbouring cells differ far more in the batch than in the reference."""
 
     @property
     def move(self) -> float:
@@ -92,7 +97,7 @@ def _moments(effects: Array) -> tuple[Array, Array]:
 def changed_proba(
     columns: dict[Any, Effects], start: int, rows: int, orders: list[Array]
 ) -> dict[Any, dict[str, float]]:
-    """For each effect of each column. `orders` sort the reference's `start` rows, and the batch has `rows`."""
+    """For each effect of each column. `orders` sort the reference's `start` rows, first as they are written."""
     rng, length = np.random.default_rng(0), max(min(rows, start // _LEAST_STRETCHES), 1)
     count = min(start // length, _MOST_STRETCHES)
     within = np.linspace(0, length - 1, min(length, _MOST_CELLS)).astype(int)
@@ -101,6 +106,7 @@ def changed_proba(
     size = min(rows * start // (rows + start) + 1, _MOST_CELLS)
     sampled, shuffled = (rng.integers(start, size=(_MOST_STRETCHES, cells)) for cells in (size, len(within)))
     log_orders, probas = np.log([len(orders), *[1] * len(orders)]), {}
+    log_orders[1] += np.log(_RESORTED) * any(column.is_shuffled for column in columns.values())
     for name, column in columns.items():
         (centre, variance), by_chance = _moments(column.of(sampled)), _moments(column.of(shuffled))
         means, variances = np.moveaxis([by_chance, *(_moments(column.of(order[stretches])) for order in orders)], 1, 0)

@@ -117,7 +117,8 @@ class Comparison:
             return None
         kind = kind_of(usual, request)
         kind = self._codes.get(name, kind) if kind in MEASURES else kind
-        if kind in MEASURES and cells.share(words := np.isnan(cells.numbers) & ~cells.limits) > 0.5:
+        words, usual_words = (np.isnan(one.numbers) & ~one.limits for one in (cells, usual))
+        if kind in MEASURES and cells.share(words) > (1 + usual.share(usual_words)) / 2:
             if cells.counts[words].sum() >= _LEAST_CELLS and name not in request.roles:
                 reason = f"the reference has numbers here, and {cells.share(words):.0%} of these cells are words"
                 self._flag(name, 1.0, "changed column", reason, cells.distinct[np.argmax(cells.counts * words)])

@@ -228,6 +228,13 @@ def test_a_batch_of_a_few_new_groups_may_differ_as_groups_do(roles):
     assert stopped <= 2
 
 
+def test_a_shuffled_batch_is_no_stretch_of_a_sorted_reference(seed):
+    batch, reference = loans(seed, 500), loans(seed + 10, 1_000).sort_values("region")
+    assert not compared(batch, reference) and not compared(batch.sort_values("region")[:200], reference)
+    tilted = batch.assign(region=batch["region"].mask(batch.index % 2 == 0, "west"))
+    assert compared(tilted, reference) == [("region", "changed shares")]
+
+
 @pytest.mark.parametrize("roles", [{}, {"time": "on"}])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_counter_is_judged_against_its_trend(seed, roles):
@@ -236,6 +243,12 @@ def test_a_counter_is_judged_against_its_trend(seed, roles):
     assert not compared(batch, reference, **roles) and not compared(table[670:], reference, **roles)
     for spoiled, source in (odometer.iloc[0], "stuck"), (odometer + 9_000, "moved"), (odometer - 28_000, "moved"):
         assert compared(batch.assign(odometer=spoiled), reference, **roles) == [("odometer", f"{source} column")]
+
+
+def test_a_stuck_date_blames_no_column_that_keeps_step_with_it():
+    table = meter(0)
+    found = findings(table[400:].assign(on=table["on"][400]), table[:400], time="on")
+    assert about_columns(found) == [("on", "stuck column")] and len(found) <= 2
 
 
 def test_a_counter_that_jumps_is_found_without_a_date():
