@@ -72,7 +72,7 @@ def audit(
         "clock", "angle", "date", "identifier" or "text".
     reference : as table, optional
         A trusted table with the same columns. The audit learns from it, and judges `table` by it, even a single row.
-        A column in other units, gone or empty, and a new category, are then each one finding of kind "column".
+        A column that is stuck, capped, moved, emptier or otherwise changed is then one finding of kind "column".
     decisions : DataFrame, str or path-like, optional
         Earlier findings with their decisions, or a file of them. What was kept is not raised again for the same
         record, which is known by its cells or its key.
