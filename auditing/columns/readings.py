@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from inlier.auditing.columns.cells import DistinctCells
-from inlier.auditing.columns.units import unit_named
+from inlier.auditing.core.unit_names import unit_named
 from inlier.models.aliases import Array
 from inlier.tables.reading.grid import as_texts
 from inlier.tables.reading.numbers import parse_numbers

@@ -53,12 +53,9 @@ def _without_views(table: pa.Table) -> pa.Table:
 
 
 def _like(old: Any, cells: pa.ChunkedArray, fits: bool) -> Any:
-    import polars as pl
-
-    new = pl.Series(old.name, cells)
-    if isinstance(old.dtype, pl.Enum):
-        known = old.dtype.categories
-        return new.cast(pl.String).cast(
-            pl.Enum(pl.concat([known, new.cast(pl.String)]).drop_nulls().unique(maintain_order=True))
-        )
+    """A Polars column of these cells. It is made with the old one's own classes, so Polars is never imported."""
+    new = type(old)(old.name, cells)
+    if type(old.dtype).__name__ == "Enum":
+        categories = dict.fromkeys([*old.dtype.categories, *new.drop_nulls().unique(maintain_order=True)])
+        return new.cast(str).cast(type(old.dtype)(list(categories)))
     return new.cast(old.dtype) if fits else new

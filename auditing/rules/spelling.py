@@ -11,10 +11,10 @@ import pandas as pd
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
-from inlier.auditing.columns.units import unit_named
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.auditing.core.rule import Breaches, Rule, Suspect
 from inlier.auditing.core.table import Table
+from inlier.auditing.core.unit_names import unit_named
 from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 
