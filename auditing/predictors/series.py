@@ -1,8 +1,9 @@
 """What a cell should be by its neighbours in its group and in time, under the model of `TimeSeries`.
 
-    value = level + seasons + the other groups' course + the row's prediction + noise + spikes and bursts
+    value = level + seasons + the other groups' course + noise + spikes and bursts
 
-Without a time the level stands still, and a group's rows are taken in a random order.
+Without a time the level stands still, and a group's rows are taken in a random order. The better of the series
+and the row judges a column, and the other can only excuse a value.
 """
 
 from typing import NamedTuple
@@ -27,6 +28,8 @@ _SEASONS = (4, 7, 12, 24, 48, 52, 168, 365)
 """In usual steps."""
 _LONGEST_BURST = 8
 """What lasts longer is taken for two shifts, and a shift is no error."""
+_ODD = 3.0
+"""In sds."""
 _LEAST_MOVES, _MOST_MOVING = 20, 0.6
 
 
@@ -121,9 +124,9 @@ def _patterns(course: _Course) -> list[Array]:
     return patterns
 
 
-def _explained(course: _Course, by_row: Array, stepped: Array) -> Array:
-    """By a drift, the patterns and the row. Their weights come from the steps up to the places `stepped`."""
-    design = np.column_stack([course.time, -course.time, by_row, *(_patterns(course) if course.time.any() else ())])
+def _explained(course: _Course, stepped: Array) -> Array:
+    """By a drift and the patterns. Their weights come from the steps up to the places `stepped`."""
+    design = np.column_stack([course.time, -course.time, *(_patterns(course) if course.time.any() else ())])
     moves, steps = design[stepped] - design[stepped - 1], course.values[stepped] - course.values[stepped - 1]
     weights = np.zeros(design.shape[1])
     for _ in range(6):
@@ -151,11 +154,11 @@ class _Model(NamedTuple):
     """The variance of rounding."""
 
 
-def _best_model(course: _Course, warp: Warp, by_row: Array, step: Array, stepped: Array) -> _Model:
+def _best_model(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Model:
     """On one scale. Values are held out and predicted from both sides, and from one, as a series' ends must be."""
     z, log_slope, sample = warp.forward(course.values), warp.log_slope(course.values), _sample(stepped, _SAMPLE)
     course, floor = course._replace(values=z), (step * np.exp(log_slope)) ** 2
-    course = course._replace(values=z - _explained(course, warp.forward(by_row), _sample(stepped, 10 * _SAMPLE)))
+    course = course._replace(values=z - _explained(course, _sample(stepped, 10 * _SAMPLE)))
     before, after = course.sides(CANDIDATES, sample, np.arange(len(z)))
     found = (forecast(CANDIDATES, information) for information in (before, before + after))
     (_, ahead), (scales, between) = (_fit(one.error, one.variance, floor[sample]) for one in found)
@@ -165,11 +168,12 @@ def _best_model(course: _Course, warp: Warp, by_row: Array, step: Array, stepped
     return _Model(fits[best], warp, course, shapes, scales[best], floor)
 
 
-def _events(course: _Course, surprise: Array, by_row: Array) -> Array:
+def _events(course: _Course, errors: Array, variances: Array, by_row: Array) -> Array:
     """A mask of the spikes and bursts, which would spoil their neighbours' predictions.
 
-    `surprise` is the squared, standardised error from before, from after and from both.
+    The errors are those from before, from after and from both. A burst ends with about the leap that it began with.
     """
+    surprise = errors**2 / variances
     entered, left, hidden = surprise > CLEAR_ERROR**2
     # Among values that contradict each other, the rows help to say which is wrong.
     odd, blame = np.flatnonzero(hidden), np.append(surprise[2] + by_row, 0)
@@ -177,57 +181,65 @@ def _events(course: _Course, surprise: Array, by_row: Array) -> Array:
     firsts, lasts = np.flatnonzero(entered), np.append(np.flatnonzero(left), len(left) + _LONGEST_BURST)
     for first, last in zip(firsts, lasts[np.searchsorted(lasts, firsts)], strict=True):
         if last - first < _LONGEST_BURST and course.group[first] == course.group[last]:
-            hidden[first : last + 1] = True
+            hidden[first : last + 1] |= 0.5 < errors[0, first] / errors[1, last] < 2
     return hidden
 
 
-def _held_out(model: _Model, by_row: Array) -> tuple[Forecast, Array]:
+def _held_out(model: _Model, by_row: Array, row_surprise: Array) -> tuple[Forecast, Array]:
     """Each value's forecasts with the events hidden, and the places that are not."""
     course, places = model.course, np.arange(len(by_row))
     found = Forecast(*(fields := course.forecasts(model.shapes, places, places)))
-    hidden = _events(course, found.error**2 / (found.local_variance(model.scale) + model.floor), by_row)
+    hidden = _events(course, found.error, found.local_variance(model.scale) + model.floor, row_surprise)
     touched, seen = np.flatnonzero(maximum_filter1d(hidden, 2 * REACH + 1)), np.flatnonzero(~hidden | hidden.all())
     fields[..., touched] = course.forecasts(model.shapes, touched, seen)
+    # What the rest of the row bears out, as when sales and takings leap together, is no error.
+    odd = np.flatnonzero(found.error[2] ** 2 > _ODD**2 * found.local_variance(model.scale)[2])
+    error, borne_out = found.error[2, odd], course._replace(values=by_row).forecasts(model.shapes, odd, seen)[0, 2]
+    found.error[2, odd] = np.median([error, error - borne_out, 0 * error], axis=0)
     return found, seen
 
 
 def predict_in_series(
     series: Series, warp: Warp, z: Array, by_row: SeriesPrediction, present: Array, learned: Array
 ) -> SeriesPrediction:
-    """For one column on its warped scale. The row's prediction stands unless the series predicts the column better."""
+    """For one column on its warped scale."""
     rows = series.order[present[series.order]]
     if len(stepped := np.flatnonzero((np.diff(series.group[rows], prepend=-1) == 0) & learned[rows])) < _LEAST_ROWS:
         return by_row
-    z, mean, variance, rounding = (one[rows] for one in (z, *by_row[:3]))
+    z, row_mean, row_variance, rounding = (one[rows] for one in (z, *by_row[:3]))
     x, time = warp.backward(z), np.zeros(len(rows)) if series.time is None else series.time[rows]
     gaps, moves = (one[stepped] - one[stepped - 1] for one in (time, z))
+    row_surprise = (z - row_mean) ** 2 / (row_variance + rounding)
     # In a column that seldom changes, such as a price, a change is compared with the other changes.
     if _LEAST_MOVES <= len(moves := moves[moves != 0]) < _MOST_MOVING * len(stepped):
         rounding = rounding + np.median(moves**2) / 2
     course = _Course(series.group[rows], (time - time.min()) / (np.median(gaps[gaps > 0]) if gaps.any() else 1), x)
     # The warp that suits a column's histogram need not suit its steps: it would bend a straight trend.
-    warps = [warp, *(Warp(0.0, knee) if knee else straight_warp(x) for knee in knees(x)[::2])]
+    warps = dict.fromkeys([warp, *(Warp(0.0, knee) if knee else straight_warp(x) for knee in knees(x)[::2])])
     step = np.sqrt(rounding) / np.exp(warp.log_slope(x))
-    models = (_best_model(course, one, warp.backward(mean), step, stepped) for one in dict.fromkeys(warps))
-    model = max(models, key=lambda model: model.fit)
-    found, seen = _held_out(model, (z - mean) ** 2 / (variance + rounding))
+    model = max((_best_model(course, one, step, stepped) for one in warps), key=lambda model: model.fit)
+    found, seen = _held_out(model, model.warp.forward(warp.backward(row_mean)), row_surprise)
 
-    error, spread, known = found.error[2], found.local_variance(model.scale)[2], found.neighbours[2] > 0
-    if not len(sample := _sample(np.flatnonzero(known & learned[rows]), 10 * _SAMPLE)):
-        return by_row
-    factor, fit = _fit(error[sample], spread[sample], model.floor[sample])
-    fit += (model.warp.log_slope(x[sample]) - warp.log_slope(x[sample])).mean()
-    if not fit > _fit((z - mean)[sample], variance[sample], rounding[sample])[1]:
-        return by_row
-    for is_end in found.neighbours[:2] == 0:  # Curves often start or end more wildly than they go on.
-        if len(ends := np.flatnonzero(is_end & known)) >= _LEAST_ROWS / 2:
-            spread[ends] *= max(_fit(error[ends], spread[ends], 0.0)[0] / factor, 1)
     # Back on the column's warped scale, each value lies as many sds from its prediction.
-    error = np.copysign(np.maximum(np.abs(error), 1e-6), error)
+    error = np.copysign(np.maximum(np.abs(found.error[2]), 1e-6), found.error[2])
     mean = warp.forward(model.warp.backward(model.warp.forward(x) - error))
-    spread *= factor * ((z - mean) / error) ** 2
+    stretch, used = ((z - mean) / error) ** 2, found.neighbours[2] > 0
+    local, usual = stretch * found.local_variance(model.scale)[2], stretch * found.variance[2] * model.scale
+    # The coin rescales the variance but not the rounding, and must not shrink what a shift or a wild spell adds.
+    variance, rounding = np.minimum(local, usual), rounding + np.maximum(local - usual, 0)
+    for is_end in found.neighbours[:2] == 0:  # Curves often start or end more wildly than they go on.
+        if len(ends := np.flatnonzero(is_end & used)) >= _LEAST_ROWS / 2:
+            variance[ends] *= max(_fit((z - mean)[ends], local[ends], 0.0)[0], 1)
+    if not len(sample := _sample(np.flatnonzero(used & learned[rows]), 10 * _SAMPLE)):
+        return by_row
+    own, rival = (
+        _fit((z - centre)[sample], spread[sample], floor[sample])[1]
+        for centre, spread, floor in ((mean, variance, rounding), (row_mean, row_variance, by_row.rounding[rows]))
+    )
+    if own < rival:
+        used &= (row_surprise > _ODD**2) & (np.abs(z - mean) < np.abs(z - row_mean) / 2)
     near = course.near(np.arange(len(rows)), seen, 1)[:, 0]
     result = SeriesPrediction(*(one.copy() for one in by_row))
-    for whole, part in zip(result, (mean, spread, rounding, np.where(near < 0, -1, rows[near]), known), strict=True):
-        whole[..., rows[known]] = part[..., known]
+    for whole, part in zip(result, (mean, variance, rounding, np.where(near < 0, -1, rows[near]), used), strict=True):
+        whole[..., rows[used]] = part[..., used]
     return result

@@ -14,6 +14,8 @@ from inlier.models.series.story import FIRST_LEVEL_SD
 
 REACH = 4
 """The neighbours on each side."""
+_LONGEST_GAP = 1e3
+"""In usual steps. The variance across a longer one would take the filter's digits."""
 _NEIGHBOURS_IN_A_SPREAD = 4.0
 """The weight of the column's spread, beside that which a value's neighbours show."""
 
@@ -56,7 +58,8 @@ def one_side(shapes: Shapes, lags: Array, rises: Array, known: Array) -> Array:
     is a normal likelihood in information form: its precision, its linear terms, its squares and its count.
     """
     on_level = on_both = on_slope = level = slope = squares = np.zeros(())
-    for gap, rise, is_known in zip(np.diff(lags, axis=0, prepend=0)[::-1], rises[::-1], known[::-1], strict=True):
+    gaps = np.diff(lags, axis=0, prepend=0).clip(-_LONGEST_GAP, _LONGEST_GAP)
+    for gap, rise, is_known in zip(gaps[::-1], rises[::-1], known[::-1], strict=True):
         weight = is_known / shapes.noise
         on_level, level, squares = on_level + weight, level + weight * rise, squares + weight * rise**2
         # Over the gap, the level wanders by itself, and then by half a gap of what the slope has wandered.

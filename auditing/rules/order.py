@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
 from inlier.auditing.core.patterns import beyond_chance, proba_of_a_rule
@@ -26,6 +27,7 @@ _WALL = 6
 """A smooth tail has about twice as many values just above zero as below. A wall has many times that."""
 _LONGEST_STRETCH = 12
 """Of wrong values in a rising series. If it stays low for longer, it was reset."""
+_MOST_FALLS = 0.2
 _DAY = 24 * 60
 
 
@@ -189,7 +191,14 @@ def learn_rising(table: Table) -> list[Rule]:
     columns, rules = [column for column in others if column.name not in table.determined], list[Rule]()
     for column in columns:
         rows, series = _in_order(table, column)
-        steps = np.diff(column.x[rows])[(np.diff(series) == 0) & table.learned[rows[1:]]]
+        steps, counted = np.diff(column.x[rows]), (np.diff(series) == 0) & table.learned[rows[1:]]
+        if not counted.any() or (steps[counted] < 0).mean() > _MOST_FALLS:
+            continue
+        # A wrong stretch is one exception, however often it falls. A fall is small or large beside the steps nearby.
+        at, is_fault = _out_of_order(column.x[rows], series)
+        counted[np.intersect1d(at[is_fault], at[is_fault] - 1)] = False
+        nearby = median_filter(np.abs(steps), _LONGEST_STRETCH)
+        steps = (steps / np.where(nearby > 0, nearby, 1))[counted]
         # Steps that are 0 obey any order.
         if len(steps) and (holds := _rule_proba(steps, (steps != 0).mean() / 2, len(columns))) > FLAGGED_ABOVE:
             rules.append(Rising(column.name, table.time.name, table.group and table.group.name, holds))
