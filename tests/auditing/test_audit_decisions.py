@@ -67,8 +67,8 @@ def test_a_decision_that_was_not_applied_waits_with_its_edited_value(table):
 
 
 def test_a_kept_new_category_is_silent_in_the_next_batch():
-    reference = invoices(0).assign(paid_by=["card", "cash"] * 200)
-    first, second = (reference.iloc[at : at + 50].assign(paid_by=["card", "voucher"] * 25) for at in (0, 50))
+    table = invoices(0, 500).assign(paid_by=["card", "cash"] * 200 + ["card", "voucher"] * 50)
+    reference, first, second = table[:400], table[400:450], table[450:]
     kept = audit(first, reference=reference).findings.assign(decision="keep")
     assert list(kept["value"]) == ["voucher"]
     assert audit(second, reference=reference, decisions=kept).findings.empty
@@ -111,6 +111,7 @@ class TestCommand:
 
     def test_a_batch_in_other_units_is_converted_from_file_to_file(self):
         batch = invoices(0, 300).head(40)
+        invoices(0, 300)[40:].to_csv("table.csv", index=False)
         batch.assign(postage=(batch["postage"] * 100).round().astype(int)).to_csv("batch.csv", index=False)
         assert main(["audit", "batch.csv", "--reference", "table.csv", "--out", "out"]) == 0
         assert pd.read_csv(self.path)["expected"].tolist() == ["÷100"]
