@@ -128,16 +128,19 @@ class Comparison:
         is_named = bool(_CALENDAR_NAME.search(str(name))) and kind != "label" and not (theirs % 1 > 0).any()
         is_calendar = is_named or kind == "date" or name == request.time
         is_choice = kind in ("category", "code", "label")
-        if kind in (*MEASURES, "date") or (np.isfinite(theirs).sum() > 0.9 * filled and (is_calendar or not is_choice)):
+        has_shares = is_choice and len(usual.distinct) <= MOST_CHOICES
+        are_numbers = np.isfinite(theirs).sum() > 0.9 * filled and np.isfinite(own).any()
+        twins = None
+        if is_choice and name not in (*request.key, request.group) and not (is_calendar and are_numbers):
+            twins = self._respelt(cells, usual, is_calendar)
+        if kind in (*MEASURES, "date") or (are_numbers and (is_calendar or not has_shares)):
             pair = Pair(cells, own, theirs, kind, ("pile", "level", "spread"), is_calendar)
             return pair if min(map(len, pair.filled)) else None
-        if is_choice and name not in (*request.key, request.group):
-            twins = self._respelt(cells, usual, is_calendar)
-        else:
+        if twins is None:
             twins = pd.Index(usual.distinct, dtype=object).get_indexer(pd.Index(cells.distinct, dtype=object))
         own = _by_row(cells, np.where(twins < 0, len(usual.distinct) + np.arange(len(twins)), twins))
-        effect = "shares" if is_choice and len(usual.distinct) <= MOST_CHOICES else "pile"
-        return Pair(cells, own, _by_row(usual, np.arange(len(usual.distinct))), kind, (effect,), is_calendar)
+        theirs = _by_row(usual, np.arange(len(usual.distinct)))
+        return Pair(cells, own, theirs, kind, ("shares" if has_shares else "pile",), is_calendar)
 
     def _respelt(self, cells: DistinctCells, usual: DistinctCells, is_calendar: bool) -> Array:
         name, twins, group = cells.name, twins_of(cells, usual), self._request.group
@@ -174,12 +177,11 @@ class Comparison:
         request, (x, usual), are_numbers = self._request, pair.filled, "level" in pair.effects
         if are_numbers and not usual.min() <= np.median(x) <= usual.max():
             self.moved[name] = "moves on from the reference's values"
-        has_jumped = (
-            are_numbers and pair.kind != "date" and name != request.group and self._has_jumped(name, pair, time)
-        )
+        can_jump = are_numbers and pair.kind not in ("date", "code", "label") and name != request.group
+        has_jumped = can_jump and self._has_jumped(name, pair, time)
         if name in (*request.key, request.group) or self._has_finding(name):
             probas = {"blanks": probas["blanks"]}
-        elif pair.kind == "date" or (name in self.moved and (pair.is_calendar or pair.kind == "identifier")):
+        elif pair.kind == "date" or (name in self.moved and (pair.is_calendar or pair.kind not in MEASURES)):
             probas = {effect: probas[effect] for effect in probas if effect in ("blanks", "pile")}
         if has_jumped and name != request.time and not self._has_finding(name):
             probas = probas | {"level": max(probas.get("level", 0), MOST_IF_SURPRISING)}
@@ -192,7 +194,7 @@ class Comparison:
             source, reason, value, covered = described(x, usual, shown, are_numbers, pair.written)
             reason += "; no trend in the reference leads there" if has_jumped and source == "moved column" else ""
             self._flag(name, max(probas.values()) * ("blanks" not in shown), source, reason, value)
-            self.covered[name] = np.isin(pair.own, covered)
+            self.covered[name] = np.isin(pair.own, covered) | self.covered.get(name, False)
             self.moved.pop(name, None)
             if len(covered) == len(x):
                 self.left_out[name] = "changed as a whole"
