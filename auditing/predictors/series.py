@@ -23,7 +23,7 @@ from inlier.models.student_t import log_student, student_weights
 
 _DOF, _MEDIAN_SQUARE = 4.0, 0.55
 """Of a Student-t, and its median square."""
-_LEAST_ROWS, _SAMPLE, _CHUNK = 20, 400, 8_000
+_LEAST_ROWS, _SAMPLE, _LEARNED, _CHUNK = 20, 300, 4_000, 8_000
 _SEASONS = (4, 7, 12, 24, 48, 52, 168, 365)
 """In usual steps."""
 _LONGEST_BURST = 8
@@ -155,10 +155,13 @@ class _Model(NamedTuple):
 
 
 def _best_model(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Model:
-    """On one scale. Values are held out and predicted from both sides, and from one, as a series' ends must be."""
+    """On one scale. Values are held out and predicted from both sides, and from one, as a series' ends must be.
+
+    `step` is the sd of rounding, and `stepped` the places to learn from, which follow another value of their group.
+    """
     z, log_slope, sample = warp.forward(course.values), warp.log_slope(course.values), _sample(stepped, _SAMPLE)
     course, floor = course._replace(values=z), (step * np.exp(log_slope)) ** 2
-    course = course._replace(values=z - _explained(course, _sample(stepped, 10 * _SAMPLE)))
+    course = course._replace(values=z - _explained(course, _sample(stepped, _LEARNED)))
     before, after = course.sides(CANDIDATES, sample, np.arange(len(z)))
     found = (forecast(CANDIDATES, information) for information in (before, before + after))
     (_, ahead), (scales, between) = (_fit(one.error, one.variance, floor[sample]) for one in found)
@@ -166,6 +169,15 @@ def _best_model(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Mo
     best = np.unravel_index(fits.argmax(), fits.shape)
     shapes = Shapes(*(one[best].item() for one in np.broadcast_arrays(*CANDIDATES)))
     return _Model(fits[best], warp, course, shapes, scales[best], floor)
+
+
+def _on_the_best_scale(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Model:
+    """The warp that suits a column's histogram may bend a straight trend, so a line and a logarithm are tried too."""
+    end = stepped[:_LEARNED][-1] + 1
+    first, logarithms = _Course(*(one[:end] for one in course)), knees(course.values)[2:]
+    warps = dict.fromkeys([warp, straight_warp(course.values), *(Warp(0.0, knee) for knee in logarithms)])
+    best = max((_best_model(first, one, step[:end], stepped[:_LEARNED]) for one in warps), key=lambda one: one.fit)
+    return best if end == len(step) else _best_model(course, best.warp, step, stepped)
 
 
 def _events(course: _Course, errors: Array, variances: Array, by_row: Array) -> Array:
@@ -214,10 +226,7 @@ def predict_in_series(
     if _LEAST_MOVES <= len(moves := moves[moves != 0]) < _MOST_MOVING * len(stepped):
         rounding = rounding + np.median(moves**2) / 2
     course = _Course(series.group[rows], (time - time.min()) / (np.median(gaps[gaps > 0]) if gaps.any() else 1), x)
-    # The warp that suits a column's histogram need not suit its steps: it would bend a straight trend.
-    warps = dict.fromkeys([warp, *(Warp(0.0, knee) if knee else straight_warp(x) for knee in knees(x)[::2])])
-    step = np.sqrt(rounding) / np.exp(warp.log_slope(x))
-    model = max((_best_model(course, one, step, stepped) for one in warps), key=lambda model: model.fit)
+    model = _on_the_best_scale(course, warp, np.sqrt(rounding) / np.exp(warp.log_slope(x)), stepped)
     found, seen = _held_out(model, model.warp.forward(warp.backward(row_mean)), row_surprise)
 
     # Back on the column's warped scale, each value lies as many sds from its prediction.
@@ -230,7 +239,7 @@ def predict_in_series(
     for is_end in found.neighbours[:2] == 0:  # Curves often start or end more wildly than they go on.
         if len(ends := np.flatnonzero(is_end & used)) >= _LEAST_ROWS / 2:
             variance[ends] *= max(_fit((z - mean)[ends], local[ends], 0.0)[0], 1)
-    if not len(sample := _sample(np.flatnonzero(used & learned[rows]), 10 * _SAMPLE)):
+    if not len(sample := _sample(np.flatnonzero(used & learned[rows]), _LEARNED)):
         return by_row
     own, rival = (
         _fit((z - centre)[sample], spread[sample], floor[sample])[1]
