@@ -99,6 +99,7 @@ class StatedRules:
         order = [name for name in found.table if name in proba]
         listed = {rule.rule.column for rule in self.rules if isinstance(rule.rule, Listed) and rule.rule.are_allowed}
         has_key = any(isinstance(one.rule, Unique) and set(one.columns) == set(found.key) for one in self.rules)
+        notes = [f"No learned rule matches the line '{veto.words}'." for veto in self._unused]
         return replace(
             found,
             cell_proba=proba[order],
@@ -108,7 +109,7 @@ class StatedRules:
             causes=causes,
             set_aside={name: reason for name, reason in found.set_aside.items() if name not in proba},
             kinds={name: self.columns.table[name].kind for name in order if name in values} | dict(found.kinds or {}),
-            notes=found.notes + [f"No learned rule matches the line '{veto.words}'." for veto in self._unused],
+            notes=found.notes + (notes if self.rules or self.vetoes else ["The rules that were given state nothing."]),
             columns=[one for one in found.columns if not (one.source == "new category" and one.column in listed)],
             rules=self.ledger.rules + [rule for rule in found.rules if not (has_key and rule.source == "key")],
             vetoes=[veto.words for veto in self.vetoes if veto.words],

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import webencodings
 
 from inlier.auditing.core.rule import Rule
-from inlier.auditing.rules.arithmetic import Addend, Equation
+from inlier.auditing.rules.arithmetic import Addend
 from inlier.auditing.rules.dates import DatePart
 from inlier.auditing.rules.dependencies import Dependency
 from inlier.auditing.rules.order import Order, Rising
@@ -247,7 +247,7 @@ class _Line:
             sides.sort(key=lambda side: not lone_column(side))
             parts = columns_in(sides[1])
             if lone_column(sides[0]) and parts and sides[0][0].times[0] not in parts:
-                return Equation(sides[0][0].times[0], sides[1], within, is_relative)
+                return forms.StatedEquation(sides[0][0].times[0], sides[1], within, is_relative)
         return _checked(Relation(tuple(sides), tuple(signs), within, is_relative))
 
     def sum(self) -> Sum:

@@ -16,7 +16,7 @@ from inlier.auditing.core.ledger import STATED
 from inlier.auditing.core.rule import Breaches, Rule, Suspect
 from inlier.auditing.core.table import Table
 from inlier.auditing.core.words import said
-from inlier.auditing.rules.arithmetic import Addend
+from inlier.auditing.rules.arithmetic import Addend, Equation
 from inlier.auditing.rules.formats import respelt_like
 from inlier.auditing.rules.order import Order, Rising
 from inlier.auditing.rules.readable import WHAT_IT_HOLDS
@@ -77,6 +77,15 @@ class Stated(Rule):
             return suspect._replace(reason=lambda at: ": ".join(filter(None, [broken, suspect.reason(at)])))
 
         return found._replace(prior=1.0, suspects=list(map(explained, found.suspects)))
+
+
+class StatedEquation(Equation):
+    def allowed(self, table: Table) -> Array:
+        """Among whole numbers, 10 may be 10.4 rounded. But rounding does not make 10.4 of 10."""
+        result = table[self.result]
+        steps = self.solved(table, self.result) / (result.step or np.nan)
+        unrounded = replace(table, fields={**table.fields, self.result: replace(result, step=result.step * 1e-6)})
+        return np.where(np.abs(steps - steps.round()) < 1e-7, super().allowed(unrounded), super().allowed(table))
 
 
 class Day(Addend):

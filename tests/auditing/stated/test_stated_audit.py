@@ -131,6 +131,7 @@ def test_a_vetoed_rule_does_not_come_back(orders, veto, name, value):
 def test_a_veto_that_matches_nothing_gets_a_note(orders):
     notes = inlier.audit(orders(), rules="never learn sex determines town", random_state=0).notes
     assert notes == ["No learned rule matches the line 'never learn sex determines town'."]
+    assert inlier.audit(orders(rows=9), rules="# Empty").notes == ["The rules that were given state nothing."]
 
 
 @pytest.fixture

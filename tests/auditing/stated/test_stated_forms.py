@@ -113,6 +113,11 @@ def test_a_word_breaks_a_range_and_a_detection_limit_is_not_blank():
     assert judged(table, "x not blank")[2] == [4]
 
 
+def test_a_result_may_be_rounded_but_not_be_off_by_a_fraction():
+    table = pd.DataFrame({"a": [4.4, 4.0] + [4.0] * 20, "b": 6, "c": [10, 10.4] + [10] * 20})
+    assert judged(table, "c = a + b")[2] == [1]
+
+
 def test_floats_do_not_break_a_sum_and_a_far_date_breaks_a_range():
     table = pd.DataFrame({"a": [0.1], "b": [0.2], "c": [0.3], "day": ["9999-12-31"]})
     assert judged(table, "a + b <= c")[2] == judged(table, "c = a + b")[2] == []
