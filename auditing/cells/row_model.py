@@ -42,7 +42,7 @@ class RowModel(NamedTuple):
 def judge_rows(ledger: Ledger, predicted: RowPredictions, labels: Array | None) -> RowModel:
     """Enters the cells in the ledger. A cell is blamed only as far as its row is not junk."""
     table, cells, numbers = ledger.table, predicted.cells, predicted.numbers
-    circles = [column.codes for column in table.of_kind("category", "code", "identifier", "date")]
+    circles = [column.codes for column in table.of_kind("category", "code", "identifier", "text", "date")]
     circles += [codes for codes in (table.group.codes if table.group else None, labels) if codes is not None]
     categories, width, notes = category_posterior(predicted), numbers.shape[1] + predicted.codes.shape[1], []
     # The categorical columns' log ratios are not independent, so their sum is halved.

@@ -14,6 +14,7 @@ from inlier.auditing.core.true_surprises import (
     odds_of_a_second_kind,
     rate_in_a_circle,
     rate_in_categories,
+    share_in_a_tail,
 )
 from inlier.auditing.predictors.neighbours import nearest_rows
 from inlier.auditing.predictors.numbers import PredictedNumbers
@@ -51,10 +52,7 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
             continue
         rate, slipped = found.rate[at], evident[rows, at]
         shared = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
-        judged, log_chance = cells.judged[:, at], found.log_taper[:, at].copy()
-        residuals = (cells.z[:, at] - cells.mean[:, at]) / np.sqrt(found.variance[:, at])
-        log_chance[judged] += log_tail_chance(residuals[judged])
-        true = shared + odds_of_a_second_kind(rate) + ODDS_IN_A_TAIL * np.exp(log_chance[rows])
+        true = shared + odds_of_a_second_kind(rate) + ODDS_IN_A_TAIL * _continues_a_tail(cells, found, at)[rows]
         by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * shared), 1 - slipped
         log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * (unexplained + _SHARED_SLIPS * slipped)))
         log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right
@@ -71,6 +69,14 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
     for own, other in (worst, partner), (partner, worst):
         swapped_with[rows, own], mended[rows, own], evident[rows, own] = other, cells.x[rows, other], 0.5
     return NumberCases(log_ratio, evident, mended, swapped_with)
+
+
+def _continues_a_tail(cells: PredictedNumbers, found: Explanations, at: int) -> Array:
+    """How far each cell of a column does so, both by itself and as a residual."""
+    judged, chance = cells.judged[:, at], np.exp(found.log_taper[:, at])
+    residuals = ((cells.z[:, at] - cells.mean[:, at]) / np.sqrt(found.variance[:, at]))[judged]
+    chance[judged] *= np.exp(log_tail_chance(residuals)) * share_in_a_tail(residuals, cells.x[judged, at])
+    return chance
 
 
 def _rate_among_similar_rows(

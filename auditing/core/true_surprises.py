@@ -7,6 +7,7 @@ as often as the table is. A few are badly fitted, and have a rate of their own.
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaln
 
 from inlier.auditing.core.bayes_rule import posterior_proba
@@ -23,6 +24,12 @@ _BADLY_FITTED = 0.01
 """The share of circles, beforehand."""
 
 
+def _outermost(distance: Array, among: Array) -> Array:
+    """About a tenth of the rows, from the inside out."""
+    rows = np.flatnonzero(among)
+    return rows[np.argsort(distance[rows])][-(len(distance) // 10 + _TAIL_CELLS) :]
+
+
 def log_tail_chance(x: Array, step: float = 0.0) -> Array:
     """For each value, the chance that a tail has a gap like the widest on the way out to it from the median.
 
@@ -34,8 +41,7 @@ def log_tail_chance(x: Array, step: float = 0.0) -> Array:
         return chance
     middle, spread = np.median(x), np.ptp(np.quantile(x, [0.1, 0.9])) / 2
     for distance in x - middle, middle - x:
-        rows = np.flatnonzero(distance >= 0)
-        rows = rows[np.argsort(distance[rows])][-(len(x) // 10 + _TAIL_CELLS) :]
+        rows = _outermost(distance, distance >= 0)
         far, at = distance[rows] + max(spread, step, 1e-300), np.arange(1, len(rows))
         logs, first = np.log(far), np.maximum(at - 1 - _TAIL_CELLS, 0)
         sums, cells = np.cumsum(logs), at - 1 - first
@@ -44,6 +50,20 @@ def log_tail_chance(x: Array, step: float = 0.0) -> Array:
         # The widest of many gaps is about one index wider than a single one.
         chance[rows[1:]] += np.minimum(1 - _TAIL_CELLS * np.log1p(np.maximum.accumulate(gaps) / _TAIL_CELLS), 0)
     return chance
+
+
+def share_in_a_tail(residuals: Array, x: Array) -> Array:
+    """Of the residuals as far out as each, the share that a tail could hold. One with a variance falls as a square.
+
+    Cells with one value `x` count once, since true values heap at round numbers.
+    """
+    share = np.ones(len(residuals))
+    for distance in residuals, -residuals:
+        if len(rows := _outermost(distance, distance > 1)):
+            held = len(rows) * (distance[rows[0]] / distance[rows]) ** 2
+            beyond = np.cumsum(~pd.Series(x[rows][::-1]).duplicated().to_numpy())[::-1]
+            share[rows] = np.minimum.accumulate((held / beyond).clip(max=1))
+    return share
 
 
 def odds_of_a_second_kind(rate: float) -> float:

@@ -1,5 +1,7 @@
 """What a row's categories say of its numbers."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -10,23 +12,29 @@ _MOST_LEVELS = 600
 _PENALTIES = (0.03, 1.0, 5.0, 25.0)
 
 
-def _indicators(codes: Array) -> sparse.csr_array:
-    """One column for each of the commonest categories. A missing cell is a category too."""
+class Offsets(NamedTuple):
+    mean: Array
+    inflation: Array
+    """Each row's factor on the variance, which is large where its category is rare."""
+    unknown: Array
+    """The variance of the effects of categories that no other row has."""
+
+
+def _indicators(codes: Array, trained: Array) -> tuple[sparse.csr_array, Array]:
+    """One column for each of the commonest categories, and the place that it comes from. A blank is a category too."""
     shifted = codes + 1
     places = shifted + np.append(0, np.cumsum(shifted.max(0) + 1)[:-1])
     rows = np.repeat(np.arange(len(codes)), codes.shape[1])
     design = sparse.csc_array((np.ones(codes.size), (rows, places.ravel())))
-    counts = design.sum(0)
+    counts = np.bincount(places[trained].ravel(), minlength=design.shape[1])
     commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-    return sparse.csr_array(design[:, commonest[counts[commonest] >= 2]])
+    kept = commonest[counts[commonest] >= 2]
+    return sparse.csr_array(design[:, kept]), np.repeat(np.arange(codes.shape[1]), shifted.max(0) + 1)[kept]
 
 
-def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Array) -> tuple[Array, Array] | None:
-    """Leave-one-out ridge predictions of the screened numbers, or None if the categories do not help.
-
-    With them comes each row's factor on the variance, which is large where its category is rare.
-    """
-    design = _indicators(codes)
+def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Array) -> Offsets | None:
+    """Leave-one-out ridge predictions of the screened numbers, or None if the categories do not help."""
+    design, origins = _indicators(codes, trained)
     target = screened.filled[trained] - screened.filled[trained].mean(0)
     sample = design[trained].toarray()
     centre = sample.mean(0)
@@ -52,4 +60,7 @@ def category_offsets(codes: Array, screened: Screen, floor: Array, trained: Arra
     offsets[trained] = target - residuals
     inflation = 1 + design @ (axes**2 @ ((spectrum > 1e-6) / (spectrum + penalty)))[:, None]
     inflation[trained] = 1 / (1 - leverage(penalty))
-    return offsets, inflation / np.median(inflation[trained])
+    unknown = np.zeros(offsets.shape)
+    for own in origins == np.unique(origins)[:, None]:
+        unknown[design @ own.astype(float) == 0] += coef[own].var(0)
+    return Offsets(offsets, inflation / np.median(inflation[trained]), unknown)

@@ -25,7 +25,7 @@ class PredictedNumbers(NamedTuple):
     mean: Array
     variance: Array
     rounding: Array
-    """The variance that rounding adds."""
+    """The variance that rounding adds, and a category that no other row has. The coin does not rescale it."""
     judged: Array
     joint: Array
     """The places of the columns that were modelled together. `screened` has only these."""
@@ -82,16 +82,20 @@ class NumberPredictor:
 
     def predict(self, codes: Array, rng: np.random.Generator) -> PredictedNumbers:
         """`codes` are the rows' categories, which are trusted here."""
-        joint, z, cells, screened, inflation = self._joint, self._z, self._cells, self._screened, np.ones(1)
+        joint, z, cells, screened, found = self._joint, self._z, self._cells, self._screened, None
         codes = np.column_stack([codes, self._spike_codes[:, self._spike_codes.max(0) >= 0]])
         if screened and codes.shape[1] and (found := category_offsets(codes, screened, self._floor, self._trained)):
-            cells, inflation = cells._replace(offset=found[0]), found[1]
+            cells = cells._replace(offset=found.mean)
             screened = screen(cells, self._floor, self._trained)
         mean, variance, log_density = np.zeros(z.shape), np.ones(z.shape), np.zeros(len(z))
+        rounding = self._rounding.copy()
         if screened:
             prediction = predict_cells(cells.z - cells.offset, screened, self._floor, self._trained, rng)
-            mean[:, joint], variance[:, joint] = prediction.mean + cells.offset, prediction.variance * inflation
+            mean[:, joint], variance[:, joint] = prediction.mean + cells.offset, prediction.variance
+            if found:
+                variance[:, joint] *= found.inflation
+                rounding[:, joint] += found.unknown
             log_density = prediction.log_density
         return PredictedNumbers(
-            self._columns, self._x, z, mean, variance, self._rounding, self._judged, joint, screened, log_density, {}
+            self._columns, self._x, z, mean, variance, rounding, self._judged, joint, screened, log_density, {}
         )

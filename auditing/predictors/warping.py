@@ -52,7 +52,10 @@ def straight_warp(values: Array) -> Warp:
 def normalising_warp(values: Array) -> Warp:
     """The warp under which the central quantiles are most nearly normal."""
     levels = np.linspace(_tail(values), 1 - _tail(values), 33)
-    straight, quantiles = straight_warp(values), np.quantile(values, levels)
+    straight, ordered = straight_warp(values), np.sort(values)
+    quantiles = np.quantile(ordered, levels, method="nearest")
+    # Tied values share the middle of their ranks, so that a small count shows its skew.
+    scores = ndtri(np.mean([ordered.searchsorted(quantiles, side) for side in ("left", "right")], axis=0) / len(values))
     low, middle, high = quantiles[[0, len(quantiles) // 2, -1]]
     if not high > low:
         return straight
@@ -62,7 +65,7 @@ def normalising_warp(values: Array) -> Warp:
         candidates += [Warp(0.0, knee) for knee in knees]
 
     def misfit(warp: Warp) -> float:
-        return 1 - np.corrcoef(warp.forward(quantiles), ndtri(levels))[0, 1] ** 2
+        return 1 - np.corrcoef(warp.forward(quantiles), scores)[0, 1] ** 2
 
     # A pivot at 0 suits sizes and amounts, whose relations are products. It wins unless another is clearly better.
     best = min(candidates, key=lambda warp: misfit(warp) * (1 if warp.pivot == 0 else 2))

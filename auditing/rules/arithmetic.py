@@ -110,6 +110,9 @@ class Equation(Rule):
         rows = np.flatnonzero(off > allowed)
         broken, result = table.take(rows), table[self.result]
         sums, suspects = self.solved(broken, self.result), []
+        # Factors that were rounded to three figures leave a product a little off.
+        has_factors = any(len(term.times) + len(term.over) > 1 for term in self.terms)
+        log_ratio = np.where(has_factors & (off[rows] < 0.01 * np.abs(sums)), -4.0, 0.0)
         for name in self.columns:
             mended = self.solved(broken, name)
             weight = _log_plausibility(table[name], broken[name].x, mended) if len(rows) else 0.0
@@ -121,7 +124,7 @@ class Equation(Rule):
                 return f"{sum_in_words(self.terms)} is {result.number(sums[at])}{but}"
 
             weight += _LOG_ODDS_OF_THE_RESULT * (name == self.result)
-            suspects.append(Suspect(name, reason, mended, exact, weight=weight))
+            suspects.append(Suspect(name, reason, mended, exact, log_ratio, weight))
         # A factor that is multiplied by 0 could be anything.
         confirmed = {name: (off <= allowed) & ~np.isnan(self.solved(table, name)) for name in self.columns}
         return Breaches(~np.isnan(off), rows, self.holds, suspects, confirmed)
