@@ -75,21 +75,23 @@ def _continues_a_tail(cells: PredictedNumbers, found: Explanations, at: int) -> 
     """How far each cell of a column does so, both by itself and as a residual."""
     judged, chance = cells.judged[:, at], np.exp(found.log_taper[:, at])
     residuals = ((cells.z[:, at] - cells.mean[:, at]) / np.sqrt(found.variance[:, at]))[judged]
-    chance[judged] *= np.exp(log_tail_chance(residuals)) * share_in_a_tail(residuals, cells.x[judged, at])
+    step = np.sqrt(24 * np.median(cells.rounding[:, at] / found.variance[:, at]))
+    chance[judged] *= np.exp(log_tail_chance(residuals, step)) * share_in_a_tail(residuals, cells.x[judged, at])
     return chance
 
 
 def _rate_among_similar_rows(
     cells: PredictedNumbers, surprise: Array, at: int, rows: Array, codes: Array, circles: list[Array], sample: Array
 ) -> Array:
-    """Of true surprises in one column, on the same side of the prediction as each of `rows`."""
-    judged, sides = cells.judged[:, at], np.sign(cells.z[:, at] - cells.mean[:, at])
+    """Of true surprises in one column. A row's fellows are off on the same side, and about half as far or more."""
+    judged, off = cells.judged[:, at], cells.z[:, at] - cells.mean[:, at]
+    bars = np.sign(off[rows]) * 2 ** np.floor(np.log2(np.abs(off[rows]).clip(1e-3)) - 0.5)
     among, rate = sample[judged[sample]], np.zeros(len(judged))
     related = [other for other in np.argsort(-np.abs(cells.z[among, at].clip(-4, 4) @ cells.z[among])) if other != at]
     has_neighbours = len(rows) > 1 and len(among) >= 4 * NEIGHBOURS and (related or codes.shape[1])
     near = nearest_rows(cells.z[:, related], codes, rows, among, NEIGHBOURS) if has_neighbours else None
-    for side in 1, -1:
-        alike, own = surprise * (sides == side), sides[rows] == side
+    for bar in np.unique(bars):
+        alike, own = surprise * (off * bar >= bar**2), bars == bar
         rate[rows[own]] = rate_in_categories(alike, judged, rows[own], circles)
         if near is not None:
             nearby = rate_in_a_circle(alike[near[own]].sum(1), NEIGHBOURS, alike.sum() / judged.sum())
@@ -108,6 +110,8 @@ def _share_the_blame(log_ratio: Array, cells: PredictedNumbers, found: Explanati
         proba = 1 / (1 + np.exp(np.minimum(-log_ratio[:, joint] - log_odds, 700)))
         shared = np.take_along_axis(proba, screened.stands_for, axis=1) * screened.share
         is_shared = (screened.share < 1) & cells.judged[:, joint] & (screened.hidden | (shared > proba))
+        for place, in_series in cells.in_series.items():  # A cell's own series has settled whether it is to blame.
+            is_shared[:, joint == place] &= ~in_series.by_series[:, None]
         log_ratio[:, joint] = np.where(is_shared, logit(shared) - log_odds, log_ratio[:, joint])
 
 

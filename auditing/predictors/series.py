@@ -2,8 +2,8 @@
 
     value = level + seasons + the other groups' course + noise + spikes and bursts
 
-Without a time the level stands still, and a group's rows are taken in a random order. The better of the series
-and the row judges a column, and the other can only excuse a value.
+Without a time the level stands still, and a group's rows are taken in a random order. Where the rest of the row
+predicts a column better, the series speaks only of the cells that it clearly excuses or accuses.
 """
 
 from typing import NamedTuple
@@ -197,15 +197,17 @@ def _events(course: _Course, errors: Array, variances: Array, by_row: Array) -> 
     return hidden
 
 
-def _held_out(model: _Model, by_row: Array, row_surprise: Array) -> tuple[Forecast, Array]:
+def _held_out(model: _Model, by_row: Array, row_surprise: Array, row_variance: Array) -> tuple[Forecast, Array]:
     """Each value's forecasts with the events hidden, and the places that are not."""
     course, places = model.course, np.arange(len(by_row))
     found = Forecast(*(fields := course.forecasts(model.shapes, places, places)))
     hidden = _events(course, found.error, found.local_variance(model.scale) + model.floor, row_surprise)
     touched, seen = np.flatnonzero(maximum_filter1d(hidden, 2 * REACH + 1)), np.flatnonzero(~hidden | hidden.all())
     fields[..., touched] = course.forecasts(model.shapes, touched, seen)
-    # What the rest of the row bears out, as when sales and takings leap together, is no error.
-    odd = np.flatnonzero(found.error[2] ** 2 > _ODD**2 * found.local_variance(model.scale)[2])
+    # What the rest of the row bears out, as when sales and takings leap together, is no error. A row whose
+    # other cells are missing or hidden predicts vaguely, and bears out nothing.
+    is_sharp = row_variance < _ODD**2 * np.median(row_variance)
+    odd = np.flatnonzero(is_sharp & (found.error[2] ** 2 > _ODD**2 * found.local_variance(model.scale)[2]))
     error, borne_out = found.error[2, odd], course._replace(values=by_row).forecasts(model.shapes, odd, seen)[0, 2]
     found.error[2, odd] = np.median([error, error - borne_out, 0 * error], axis=0)
     return found, seen
@@ -227,7 +229,7 @@ def predict_in_series(
         rounding = rounding + np.median(moves**2) / 2
     course = _Course(series.group[rows], (time - time.min()) / (np.median(gaps[gaps > 0]) if gaps.any() else 1), x)
     model = _on_the_best_scale(course, warp, np.sqrt(rounding) / np.exp(warp.log_slope(x)), stepped)
-    found, seen = _held_out(model, model.warp.forward(warp.backward(row_mean)), row_surprise)
+    found, seen = _held_out(model, model.warp.forward(warp.backward(row_mean)), row_surprise, row_variance)
 
     # Back on the column's warped scale, each value lies as many sds from its prediction.
     error = np.copysign(np.maximum(np.abs(found.error[2]), 1e-6), found.error[2])
@@ -245,8 +247,9 @@ def predict_in_series(
         _fit((z - centre)[sample], spread[sample], floor[sample])[1]
         for centre, spread, floor in ((mean, variance, rounding), (row_mean, row_variance, by_row.rounding[rows]))
     )
-    if own < rival:
-        used &= (row_surprise > _ODD**2) & (np.abs(z - mean) < np.abs(z - row_mean) / 2)
+    if own < rival:  # A row can show that two of its cells disagree, and the series which of them is wrong.
+        excused = (row_surprise > _ODD**2) & (np.abs(z - mean) < np.abs(z - row_mean) / 2)
+        used &= excused | ((z - mean) ** 2 > CLEAR_ERROR**2 * (variance + rounding))
     near = course.near(np.arange(len(rows)), seen, 1)[:, 0]
     result = SeriesPrediction(*(one.copy() for one in by_row))
     for whole, part in zip(result, (mean, variance, rounding, np.where(near < 0, -1, rows[near]), used), strict=True):

@@ -28,6 +28,8 @@ _WALL = 6
 _LONGEST_STRETCH = 12
 """Of wrong values in a rising series. If it stays low for longer, it was reset."""
 _MOST_FALLS = 0.2
+_LEAP = 1.5
+"""In usual steps. A value that is wrong enough to make a fall also makes a rise of two."""
 _DAY = 24 * 60
 
 
@@ -155,28 +157,33 @@ def _in_order(table: Table, column: Field) -> tuple[Array, Array]:
     return rows, series.group[rows]
 
 
+def _nearby_steps(x: Array) -> Array:
+    return median_filter(np.abs(np.diff(x)), _LONGEST_STRETCH)
+
+
 def _out_of_order(x: Array, series: Array) -> tuple[Array, Array]:
-    """The places that break the rule, and which of them are faults. The others are where a series is reset."""
+    """The places that break the rule, and which of them are faults. At the others a series is reset, or truly falls."""
     steps = np.where(np.diff(series) == 0, np.diff(x), np.nan)
-    falls, faults = np.flatnonzero(steps < 0), np.zeros(len(x), bool)
+    falls, faults, nearby = np.flatnonzero(steps < 0), np.zeros(len(x), bool), _nearby_steps(x)
     fallen = np.append(0, np.cumsum(steps < 0))
-    usual = np.median(steps[steps >= 0]) if (steps >= 0).any() else 0.0
 
-    def cost(before: Array, after: Array, length: int) -> Array:
-        """Of leaving out the cells between two places. A series' first or last cell can always go.
+    def cost(before: Array, length: int) -> Array:
+        """Of leaving out so many cells after a place. They must be entered or left by a leap that matches the fall.
 
-        So can its first or last few if they fall among themselves, which they would not around a reset.
+        At a series' end there is no way back. Several cells there must fall among themselves, unlike after a reset.
         """
-        ends = [at.clip(0, len(x) - 1) for at in (before, after)]
-        inside = (before >= 0) & (after < len(x)) & (series[ends[0]] == series[ends[1]])
-        rise = x[ends[1]] - x[ends[0]]
-        first, last = (at.clip(0, len(x) - 1) for at in (before + 1, after - 1))
+        low, first, last, high = (before + np.array([[0], [1], [length], [length + 1]])).clip(0, len(x) - 1)
+        inside = (high - low == length + 1) & (series[low] == series[high])
         is_whole = (last - first == length - 1) & (series[first] == series[last])
-        at_an_end = np.where(is_whole & ((length == 1) | (fallen[last] > fallen[first])), 1e300, np.inf)
-        return np.where(inside, np.where(rise >= 0, np.abs(rise - (length + 1) * usual), np.inf), at_an_end)
+        rise, fall, bar = x[high] - x[low], -steps[falls], _LEAP * nearby[falls]
+        leap = np.maximum(x[first] - x[low], x[high] - x[last])
+        returns = inside & (rise >= 0) & (leap >= np.maximum(fall / 2, bar)) & ((length == 1) | (fall >= bar))
+        stays = np.where(before == falls, x[low] - x[last], x[first] - x[high]) >= fall / 2
+        ends = ~inside & is_whole & stays & (fall >= bar) & ((length == 1) | (fallen[last] > fallen[first]))
+        return np.select([returns, ends], [np.abs(rise - (length + 1) * nearby[falls]), 1e300], np.inf)
 
     for length in range(1, _LONGEST_STRETCH + 1):
-        high, low = cost(falls - length, falls + 1, length), cost(falls, falls + 1 + length, length)
+        high, low = cost(falls - length, length), cost(falls, length)
         mended, first = np.isfinite(np.minimum(high, low)), np.where(low <= high, falls + 1, falls + 1 - length)
         faults[first[mended, None] + np.arange(length)] = True
         falls = falls[~mended]
@@ -197,7 +204,7 @@ def learn_rising(table: Table) -> list[Rule]:
         # A wrong stretch is one exception, however often it falls. A fall is small or large beside the steps nearby.
         at, is_fault = _out_of_order(column.x[rows], series)
         counted[np.intersect1d(at[is_fault], at[is_fault] - 1)] = False
-        nearby = median_filter(np.abs(steps), _LONGEST_STRETCH)
+        nearby = _nearby_steps(column.x[rows])
         steps = (steps / np.where(nearby > 0, nearby, 1))[counted]
         # Steps that are 0 obey any order.
         if len(steps) and (holds := _rule_proba(steps, (steps != 0).mean() / 2, len(columns))) > FLAGGED_ABOVE:

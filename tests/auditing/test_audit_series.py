@@ -74,6 +74,24 @@ def test_a_counter_that_is_reset_passes(seed):
 
 
 @seeds
+def test_a_true_fall_is_not_blamed_on_the_steady_years_before_it(seed):
+    steps = np.random.default_rng(seed).normal(50, 5, (30, 25))
+    steps[3, 15] = -300
+    table = pd.DataFrame({"country": np.arange(30).repeat(25), "year": np.tile(np.arange(1970, 1995), 30)})
+    assert not flagged(table.assign(people=4000 + steps.cumsum(1).ravel()), group="country", time="year")
+
+
+@seeds
+def test_a_value_in_line_with_its_series_is_not_blamed_for_another_columns_slip(seed):
+    rng = np.random.default_rng(seed)
+    inside = 20 + rng.normal(0, 0.5, 400).cumsum()
+    table = daily(inside=inside, outside=inside + rng.normal(0, 0.2, 400))
+    table.loc[[50, 150, 250, 350], "outside"] += 8
+    found = inlier.audit(table, time="day", random_state=seed).findings
+    assert set(zip(found["row"], found["column"], strict=True)) == {(row, "outside") for row in (50, 150, 250, 350)}
+
+
+@seeds
 def test_values_off_smooth_uneven_curves_are_flagged_and_their_neighbours_are_not(seed):
     rng = np.random.default_rng(seed)
     time = np.sort(rng.uniform(0, 10, (60, 15)))
