@@ -37,6 +37,8 @@ class NumberLikelihoods(NamedTuple):
 
     squares: Array
     variance: Array
+    unsure: Array
+    """The part far beyond the column's usual variance, as where a cell is missing. Other rows cannot shrink it."""
     rounding: Array
     log_taper: Array
     log_bad: Array
@@ -97,12 +99,14 @@ def _likelihoods(cells: PredictedNumbers) -> NumberLikelihoods:
         log_taper[:, at] *= np.minimum(squares[:, at] / variance / 9, 1)
         slipped = np.logaddexp.reduce(log_slips(column, x, cells.mean[:, at], variance))
         log_bad[:, :, at] = log_student(z**2, _MARGIN_DOF), log_student((z / 4) ** 2, 1.0) - np.log(4), slipped
-    return NumberLikelihoods(squares, cells.variance, cells.rounding, log_taper, log_bad, cells.judged)
+    unsure = (cells.variance - 4 * np.median(cells.variance, axis=0)).clip(0)
+    return NumberLikelihoods(squares, cells.variance, unsure, cells.rounding, log_taper, log_bad, cells.judged)
 
 
 def _e_step(cells: NumberLikelihoods, coins: NumberCoins) -> tuple[Explanations, Array]:
     """With the shares of the kinds, for a cell that is not as predicted."""
-    variance = cells.variance * coins.inflation + cells.rounding
+    variance = (cells.variance - cells.unsure) * coins.inflation + cells.unsure * np.maximum(coins.inflation, 1)
+    variance += cells.rounding
     log_good = log_student(cells.squares / variance, coins.dof) - np.log(variance) / 2 + cells.log_taper
     log_bad, kinds = normalise(cells.log_bad + np.log(coins.kinds)[:, None, None])
     heads, tails = coin_sides(coins.rate, log_good, log_bad)
@@ -113,6 +117,8 @@ def _e_step(cells: NumberLikelihoods, coins: NumberCoins) -> tuple[Explanations,
 
 
 def _learn_coins(cells: NumberLikelihoods) -> NumberCoins:
+    # Cells that are rounded to one value lie anywhere within its step, so they do not make the spread vanish.
+    cells = cells._replace(squares=cells.squares + 2 * cells.rounding)
     ones, sizes = np.ones(cells.squares.shape[1]), cells.judged.sum(0)
     coins = NumberCoins(ones, 7 * ones, _RATE * ones, _KINDS_PRIOR / _KINDS_PRIOR.sum())
     for step in range(_EM_STEPS):

@@ -85,13 +85,13 @@ def _rate_among_similar_rows(
 ) -> Array:
     """Of true surprises in one column. A row's fellows are off on the same side, and about half as far or more."""
     judged, off = cells.judged[:, at], cells.z[:, at] - cells.mean[:, at]
-    bars = np.sign(off[rows]) * 2 ** np.floor(np.log2(np.abs(off[rows]).clip(1e-3)) - 0.5)
+    bars = np.where(off[rows] < 0, -1, 1) * 2 ** np.floor(np.log2(np.abs(off[rows]).clip(1e-3)) - 0.5)
     among, rate = sample[judged[sample]], np.zeros(len(judged))
     related = [other for other in np.argsort(-np.abs(cells.z[among, at].clip(-4, 4) @ cells.z[among])) if other != at]
     has_neighbours = len(rows) > 1 and len(among) >= 4 * NEIGHBOURS and (related or codes.shape[1])
     near = nearest_rows(cells.z[:, related], codes, rows, among, NEIGHBOURS) if has_neighbours else None
     for bar in np.unique(bars):
-        alike, own = surprise * (off * bar >= bar**2), bars == bar
+        alike, own = surprise * (off / bar >= 1), bars == bar
         rate[rows[own]] = rate_in_categories(alike, judged, rows[own], circles)
         if near is not None:
             nearby = rate_in_a_circle(alike[near[own]].sum(1), NEIGHBOURS, alike.sum() / judged.sum())
@@ -100,7 +100,7 @@ def _rate_among_similar_rows(
         return rate[rows]
     # A row that lies among true surprises is one of them, even if its category is wrong.
     twins = nearest_rows(cells.z[:, [at, *related]], codes[:, :0], rows, among, NEIGHBOURS)
-    return np.maximum(rate[rows], np.median(rate[twins], axis=1))
+    return np.maximum(rate[rows], np.median(rate[twins] * (off[twins] / bars[:, None] >= 1), axis=1))
 
 
 def _share_the_blame(log_ratio: Array, cells: PredictedNumbers, found: Explanations) -> None:

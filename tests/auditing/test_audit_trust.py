@@ -71,7 +71,8 @@ def test_surprises_that_gather_in_a_group_are_true_and_scattered_ones_are_not(rn
 def test_very_many_surprises_are_a_second_kind_of_row(rng, share, blamed):
     other = np.arange(600) < share * 600
     audit = inlier.audit(people(rng, 600).assign(plot=rng.normal(500, 5, 600) + 400 * other), random_state=rng)
-    assert ((audit.cell_outlier_proba["plot"][other] > 0.5) == blamed).mean() > 0.9
+    # In about one table in twenty, three of twelve errors are neighbours by chance, and pass for a pattern.
+    assert ((audit.cell_outlier_proba["plot"][other] > 0.5) == blamed).mean() >= (0.75 if blamed else 1)
     assert any("'plot'" in note and "real group" in note for note in audit.notes) == (not blamed)
 
 
@@ -128,7 +129,14 @@ def test_blanking_a_category_makes_no_junk_rows(rng):
         assert not found_in(blanked, rng)["row"].isin(rows).any()
 
 
-@pytest.mark.parametrize("make", [lambda rng: invoices(rng.integers(99)), people, lambda _: r_table("DAAG", "ais")])
+def nearly_a_sum(rng):
+    table = invoices(rng.integers(99))[["net", "postage", "total"]]
+    return table.assign(total=table["total"] + rng.normal(0, 0.3, len(table)).round(2))
+
+
+@pytest.mark.parametrize(
+    "make", [lambda rng: invoices(rng.integers(99)), nearly_a_sum, people, lambda _: r_table("DAAG", "ais")]
+)
 def test_blanking_a_cell_adds_no_finding_on_its_row(rng, make):
     table = make(rng)
     before = set(found_in(table, rng)["row"])
