@@ -13,19 +13,17 @@ from scipy.ndimage import maximum_filter1d
 from scipy.optimize import nnls
 
 from inlier.auditing.core.table import Table
-from inlier.auditing.predictors.trend import CANDIDATES, REACH, Forecast, Shapes, forecast, one_side
+from inlier.auditing.predictors.seasons import find_patterns
+from inlier.auditing.predictors.trend import CANDIDATES, REACH, Course, Forecast, Shapes, forecast
 from inlier.auditing.predictors.warping import Warp, straight_warp
 from inlier.models.aliases import Array
-from inlier.models.series.seasons import usual_steps
 from inlier.models.series.setting import knees
 from inlier.models.series.story import CLEAR_ERROR
 from inlier.models.student_t import log_student, student_weights
 
 _DOF, _MEDIAN_SQUARE = 4.0, 0.55
 """Of a Student-t, and its median square."""
-_LEAST_ROWS, _SAMPLE, _LEARNED, _CHUNK = 20, 300, 4_000, 8_000
-_SEASONS = (4, 7, 12, 24, 48, 52, 168, 365)
-"""In usual steps."""
+_LEAST_ROWS, _SAMPLE, _LEARNED = 20, 300, 4_000
 _LONGEST_BURST = 8
 """What lasts longer is taken for two shifts, and a shift is no error."""
 _ODD = 3.0
@@ -43,7 +41,8 @@ class Series(NamedTuple):
     def of(cls, table: Table) -> "Series | None":
         if not (table.group or table.time):
             return None
-        group, time = table.group.codes if table.group else np.zeros(len(table), int), table.time and table.time.x
+        group = table.group.codes if table.group else np.zeros(len(table), int)
+        time = table.time.x if table.time else None
         within = np.random.default_rng(0).random(len(table)) if time is None else time
         order = np.lexsort((within, group))
         return cls(order[(group[order] >= 0) & ~np.isnan(within[order])], group, time)
@@ -59,74 +58,15 @@ class SeriesPrediction(NamedTuple):
     """Whether the group says more of the cell than its row does."""
 
 
-class _Course(NamedTuple):
-    """One column's values, by group and then by time, which is in usual steps."""
-
-    group: Array
-    time: Array
-    values: Array
-
-    def near(self, places: Array, seen: Array, reach: int = REACH) -> Array:
-        """The nearest among the places `seen`, as (side, neighbour, place); −1 for none."""
-        steps = np.arange(reach)[:, None]
-        at = np.array([np.searchsorted(seen, places) - 1 - steps, np.searchsorted(seen, places, "right") + steps])
-        found = seen.take(at, mode="clip")
-        return np.where((at >= 0) & (at < len(seen)) & (self.group[found] == self.group[places]), found, -1)
-
-    def sides(self, shapes: Shapes, places: Array, seen: Array) -> list[Array]:
-        return [
-            one_side(shapes, self.time[near] - self.time[places], self.values[near] - self.values[places], near >= 0)
-            for near in self.near(places, seen)
-        ]
-
-    def forecasts(self, shapes: Shapes, places: Array, seen: Array) -> Array:
-        """The fields of a `Forecast`, each from the values before, from those after, and from both."""
-        found = np.empty((4, 3, len(places)))
-        for start in range(0, len(places), _CHUNK):
-            before, after = self.sides(shapes, places[start : start + _CHUNK], seen)
-            found[..., start : start + _CHUNK] = forecast(shapes, np.stack([before, after, before + after], axis=1))
-        return found
-
-
 def _sample(places: Array, most: int) -> Array:
     """A sample. Every so many places might all be the same visit, or the same phase of a season."""
     return places if len(places) <= most else np.sort(np.random.default_rng(0).choice(places, most, replace=False))
 
 
-def _patterns(course: _Course) -> list[Array]:
-    """The course of the seasons that the steps show, and that of the other groups. No value is in its own."""
-    times, rank = np.unique(course.time, return_inverse=True)
-    starts = np.diff(course.group, prepend=-1) != 0
-    member, places, patterns = starts.cumsum() - 1, np.arange(len(rank)), []
-
-    def lay_out(step: Array, length: int) -> tuple[Array, Array]:
-        """The groups end to end, each on whole cycles: the places of the values, and the steps between them."""
-        at = step + member * length * ((step.max() + 1) // length + 1)
-        values = np.full(at[-1] + 1, np.nan)
-        values[at] = course.values
-        return at, np.diff(values, prepend=np.nan)
-
-    def is_dense(step: Array) -> bool:
-        return (member[-1] + 1) * step.max() < 4 * len(step) and (np.diff(step)[~starts[1:]] > 0).all()
-
-    if is_dense(step := np.diff(times, prepend=times[0]).round().cumsum().astype(int)[rank]):
-        steps = lay_out(step, 1)[1]
-        signs = np.nan_to_num(np.sign(steps - np.nanmedian(steps)))
-        lengths = [length for length in _SEASONS if 3 * length <= step.max() + 1]
-        for length in lengths:
-            if signs[length:] @ signs[:-length] > max(2 * np.sqrt(signs @ signs), 0.05 * signs @ signs):
-                at, steps = lay_out(step, length)
-                patterns.append(usual_steps(steps, length).cumsum()[at])
-    # Each group is one cycle of a season: by the times if they share those, and else visit by visit.
-    if member[-1] >= 2 and is_dense(step := rank if is_dense(rank) else places - places[starts][member]):
-        at, steps = lay_out(step, step.max() + 2)
-        patterns.append(usual_steps(steps, step.max() + 2).cumsum()[at])
-    return patterns
-
-
-def _explained(course: _Course, stepped: Array) -> Array:
+def _explained(course: Course, stepped: Array) -> Array:
     """By a drift and the patterns. Their weights come from the steps up to the places `stepped`."""
-    design = np.column_stack([course.time, -course.time, *(_patterns(course) if course.time.any() else ())])
+    # No pattern counts against itself, but the drift may have either sign.
+    design = np.column_stack([course.time, -course.time, *(find_patterns(course) if course.time.any() else ())])
     moves, steps = design[stepped] - design[stepped - 1], course.values[stepped] - course.values[stepped - 1]
     weights = np.zeros(design.shape[1])
     for _ in range(6):
@@ -147,14 +87,14 @@ class _Model(NamedTuple):
     fit: float
     """The mean log density of held-out values, on the column's own scale."""
     warp: Warp
-    course: _Course
+    course: Course
     shapes: Shapes
     scale: float
     floor: Array
     """The variance of rounding."""
 
 
-def _best_model(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Model:
+def _best_model(course: Course, warp: Warp, step: Array, stepped: Array) -> _Model:
     """On one scale. Values are held out and predicted from both sides, and from one, as a series' ends must be.
 
     `step` is the sd of rounding, and `stepped` the places to learn from, which follow another value of their group.
@@ -168,19 +108,19 @@ def _best_model(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Mo
     fits = (ahead + between) / 2 + log_slope[sample].mean()
     best = np.unravel_index(fits.argmax(), fits.shape)
     shapes = Shapes(*(one[best].item() for one in np.broadcast_arrays(*CANDIDATES)))
-    return _Model(fits[best], warp, course, shapes, scales[best], floor)
+    return _Model(fits[best], warp, course, shapes, scales[best].item(), floor)
 
 
-def _on_the_best_scale(course: _Course, warp: Warp, step: Array, stepped: Array) -> _Model:
+def _on_the_best_scale(course: Course, warp: Warp, step: Array, stepped: Array) -> _Model:
     """The warp that suits a column's histogram may bend a straight trend, so a line and a logarithm are tried too."""
     end = stepped[:_LEARNED][-1] + 1
-    first, logarithms = _Course(*(one[:end] for one in course)), knees(course.values)[2:]
+    first, logarithms = Course(*(one[:end] for one in course)), knees(course.values)[2:]
     warps = dict.fromkeys([warp, straight_warp(course.values), *(Warp(0.0, knee) for knee in logarithms)])
     best = max((_best_model(first, one, step[:end], stepped[:_LEARNED]) for one in warps), key=lambda one: one.fit)
     return best if end == len(step) else _best_model(course, best.warp, step, stepped)
 
 
-def _events(course: _Course, errors: Array, variances: Array, by_row: Array) -> Array:
+def _events(course: Course, errors: Array, variances: Array, by_row: Array) -> Array:
     """A mask of the spikes and bursts, which would spoil their neighbours' predictions.
 
     The errors are those from before, from after and from both. A burst ends with about the leap that it began with.
@@ -227,7 +167,7 @@ def predict_in_series(
     # In a column that seldom changes, such as a price, a change is compared with the other changes.
     if _LEAST_MOVES <= len(moves := moves[moves != 0]) < _MOST_MOVING * len(stepped):
         rounding = rounding + np.median(moves**2) / 2
-    course = _Course(series.group[rows], (time - time.min()) / (np.median(gaps[gaps > 0]) if gaps.any() else 1), x)
+    course = Course(series.group[rows], (time - time.min()) / (np.median(gaps[gaps > 0]) if gaps.any() else 1), x)
     model = _on_the_best_scale(course, warp, np.sqrt(rounding) / np.exp(warp.log_slope(x)), stepped)
     found, seen = _held_out(model, model.warp.forward(warp.backward(row_mean)), row_surprise, row_variance)
 

@@ -14,6 +14,7 @@ from inlier.models.series.story import FIRST_LEVEL_SD
 
 REACH = 4
 """The neighbours on each side."""
+_CHUNK = 8_000
 _LONGEST_GAP = 1e3
 """In usual steps. The variance across a longer one would take the filter's digits."""
 _NEIGHBOURS_IN_A_SPREAD = 4.0
@@ -82,3 +83,32 @@ def forecast(shapes: Shapes, information: Array) -> Forecast:
     linear = level - on_both * slope / on_slope
     misfit = np.maximum(squares - slope**2 / on_slope - variance * linear**2, 0)
     return Forecast(-variance * linear, variance + shapes.noise, misfit, count)
+
+
+class Course(NamedTuple):
+    """One column's values, by group and then by time, which is in usual steps."""
+
+    group: Array
+    time: Array
+    values: Array
+
+    def near(self, places: Array, seen: Array, reach: int = REACH) -> Array:
+        """The nearest among the places `seen`, as (side, neighbour, place); −1 for none."""
+        steps = np.arange(reach)[:, None]
+        at = np.array([np.searchsorted(seen, places) - 1 - steps, np.searchsorted(seen, places, "right") + steps])
+        found = seen.take(at, mode="clip")
+        return np.where((at >= 0) & (at < len(seen)) & (self.group[found] == self.group[places]), found, -1)
+
+    def sides(self, shapes: Shapes, places: Array, seen: Array) -> list[Array]:
+        return [
+            one_side(shapes, self.time[near] - self.time[places], self.values[near] - self.values[places], near >= 0)
+            for near in self.near(places, seen)
+        ]
+
+    def forecasts(self, shapes: Shapes, places: Array, seen: Array) -> Array:
+        """The fields of a `Forecast`, each from the values before, from those after, and from both."""
+        found = np.empty((4, 3, len(places)))
+        for start in range(0, len(places), _CHUNK):
+            before, after = self.sides(shapes, places[start : start + _CHUNK], seen)
+            found[..., start : start + _CHUNK] = forecast(shapes, np.stack([before, after, before + after], axis=1))
+        return found
