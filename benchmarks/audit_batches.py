@@ -49,7 +49,9 @@ def changed(batch: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[str
     for names, changes in (numbers, OF_NUMBERS), (words, OF_WORDS):
         name = str(rng.choice(names)) if names else None
         for source, change in changes.items() if name else ():
-            yield source, str(name), batch.assign(**{str(name): change(batch[name])})
+            spoiled = batch.copy()
+            spoiled[name] = change(batch[name])
+            yield source, str(name), spoiled
 
 
 def main() -> None:
