@@ -93,7 +93,8 @@ class Audit(PickledAsRecord):
     @property
     def rules(self) -> pd.DataFrame:
         """The stated and learned rules: `source`, `rule`, the `rows` to which it applies, and those `obeying` it."""
-        return pd.DataFrame([rule[:4] for rule in self._assessment.rules], columns=["source", "rule", "rows", "obeying"])
+        listed = [rule[:4] for rule in self._assessment.rules]
+        return pd.DataFrame(listed, columns=["source", "rule", "rows", "obeying"])
 
     @property
     def kinds(self) -> dict[Any, str]:

@@ -18,6 +18,8 @@ ODDS_IN_A_TAIL = 4.0
 """That a surprise which continues a tail, with no gap at all, is true."""
 _TAIL_CELLS, _LEAST_INDEX = 12, 0.1
 """A tail's index, or one over its power, is learned from this many values. Ties must not make it vanish."""
+_USUAL_POWER = 3
+"""Of a tail of residuals. That of a Student-t with 3 degrees of freedom is about the longest in clean tables."""
 _USUAL_RATE_OF_ERRORS = 0.05
 """The mean of an exponential prior."""
 _BADLY_FITTED = 0.01
@@ -53,14 +55,14 @@ def log_tail_chance(x: Array, step: float = 0.0) -> Array:
 
 
 def share_in_a_tail(residuals: Array, x: Array) -> Array:
-    """Of the residuals as far out as each, the share that a tail could hold. One with a variance falls as a square.
+    """Of the residuals as far out as each, the share that a tail could hold. It falls as a power.
 
     Cells with one value `x` count once, since true values heap at round numbers.
     """
     share = np.ones(len(residuals))
     for distance in residuals, -residuals:
         if len(rows := _outermost(distance, distance > 1)):
-            held = len(rows) * (distance[rows[0]] / distance[rows]) ** 2
+            held = len(rows) * (distance[rows[0]] / distance[rows]) ** _USUAL_POWER
             beyond = np.cumsum(~pd.Series(x[rows][::-1]).duplicated().to_numpy())[::-1]
             share[rows] = np.minimum.accumulate((held / beyond).clip(max=1))
     return share

@@ -15,7 +15,7 @@ from inlier.auditing.rules.tallies import GroupTally
 from inlier.models.aliases import Array
 
 SPELT = ("category", "code", "identifier", "text")
-_LEAST_EXCUSED, _MOST_THIRDS = 4, 30
+_LEAST_EXCUSED, _MOST_THIRDS, _LEAST_THINGS = 4, 30, 15
 _NAMESAKE_ROWS = 5
 """Where no more rows than this agree, one that differs may as well be another thing of the same name."""
 _ALIKE_BY_CHANCE = 0.05
@@ -55,6 +55,11 @@ class Dependency(Rule):
         # A typo is an error under a tendency too.
         wrong = np.where(typos, 1 - (1 - wrong) * _ALIKE_BY_CHANCE, wrong)[pair] * exception * own
         wrong *= ~self._under_a_finer_rule(table, rows, exception)
+        # A thing has fixed attributes. Between a few classes or dates a pattern is no law, and errors are few.
+        names_things = groups is table.group or (groups.kind in SPELT and len(tally.size) >= _LEAST_THINGS)
+        if not names_things:
+            few = (EXCEPTION_RATE * len(rows) + 1) / max((exception & ~typos[pair]).sum(), 1)
+            wrong *= np.where(typos[pair], 1, min(few, 1))
         applies, agrees = np.zeros((2, len(table)), bool)
         applies[rows] = True
         # A number can be wrong in each of its group's rows, as a code for "unknown" is.
@@ -66,7 +71,7 @@ class Dependency(Rule):
             return what_others_say(groups, broken[at], int(tally.count[top[at]]), int(others[at]), usual)
 
         is_outvoted, is_typo = tally.count[top] > tally.count[pair[exception]], typos[pair[exception]]
-        evident = np.where(is_typo, 1, tally.count[top] / (tally.count[top] + _NAMESAKE_ROWS))
+        evident = np.where(is_typo, 1, names_things * tally.count[top] / (tally.count[top] + _NAMESAKE_ROWS))
         suspects = [
             Suspect(self.dependent, reason, column.values_of(tally.value[top]), is_outvoted | is_typo, evident=evident),
             Suspect(

@@ -22,6 +22,7 @@ _NUMBERS_ONLY_PRIOR = 0.95
 """Few numeric columns admit words, such as "trace", as good values."""
 _WORD_SHARE_PRIOR = 0.5, 4.0
 """Beta, of the share of words where they are slips: mostly tiny, but one habit can fill much of a column."""
+_FEW_LEVELS = 12
 _END = r"(\d{4}-\d\d-\d\d|\d[\d.,/:]*)"
 _SEVERAL = re.compile(rf"{_END}(( ?([-–&]|to|and|or) ?|[,;] ){_END})+|\d+:\d\d\.\d+")
 """A range, a list, or a stopwatch's minutes and seconds."""
@@ -55,6 +56,7 @@ class Readable(Rule):
             None if column.readings is None else column.readings[codes],
             sure[codes],
             log_ratio=_log_ratio(len(rows), int((~np.isnan(column.x)).sum())),
+            evident=len(column.levels) > _FEW_LEVELS,  # Among a few grades, "other" may be one more.
         )
         return Breaches(column.codes >= 0, rows, _NUMBERS_ONLY_PRIOR, [suspect], notes=notes)
 

@@ -38,6 +38,7 @@ class StandIn(Rule):
     """1 if it lies below the column's values, and −1 if above. What lies beyond a code is no value either."""
     prior: float
     log_ratio: float
+    evident: float = 1.0
 
     def judge(self, table: Table) -> Breaches:
         column, notes = table[self.column], []
@@ -51,7 +52,7 @@ class StandIn(Rule):
             value = said(column.x[rows[at]])
             return f"{value} lies apart from the other values of {column}, and seems to stand for unknown"
 
-        suspect = Suspect(self.column, reason, log_ratio=self.log_ratio)
+        suspect = Suspect(self.column, reason, log_ratio=self.log_ratio, evident=self.evident)
         return Breaches(~np.isnan(column.x), rows, self.prior, [suspect], notes=notes)
 
 
@@ -131,13 +132,17 @@ def learn_stand_ins(table: Table) -> list[Rule]:
             # Set levels are uneven by design, so a gap above 0 means nothing there.
             if not edge or edge.value != 0 or edge.cut_off or not edge.detached or column.kind == "levels":
                 continue
-            others = (other.codes for other in table.fields.values() if other is not column and _sorts_rows(other))
-            if edge.share >= 0.6 or explained(column.x == 0, others):
+            sorters = (other.codes for other in table.fields.values() if other is not column and _sorts_rows(other))
+            if edge.share >= 0.6 or explained(column.x == 0, sorters):
                 continue
-            if edge.share <= _MOST_FEW_ZEROS and edge.gap_in_sds > 0.5:
-                rules.append(StandIn(name, 0.0, direction, _PRIOR, _log_ratio(edge, _FEW_TRUE_ZEROS)))
+            # 0 is also an amount, so it is surely no value only where the column's bulk lies far from it.
+            others = rising[rising != 0]
+            sds = abs(np.median(others)) / max(np.ptp(np.quantile(others, [0.16, 0.84])) / 2, 1e-300)
+            if edge.share <= _MOST_FEW_ZEROS and edge.gap_in_sds > 0.5 and sds > 2:
+                log_ratio = _log_ratio(edge, _FEW_TRUE_ZEROS)
+                rules.append(StandIn(name, 0.0, direction, _PRIOR, log_ratio, min(sds / 3 - 2 / 3, 1)))
                 zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
             elif edge.spike:
                 log_ratio = _log_ratio(edge, _MANY_TRUE_ZEROS)
-                many_zeros.append(StandIn(name, 0.0, direction, _PRIOR_BY_CONVENTION, log_ratio))
+                many_zeros.append(StandIn(name, 0.0, direction, _PRIOR_BY_CONVENTION, log_ratio, 0.0))
     return rules + many_zeros if zero_means_unknown else rules

@@ -72,9 +72,10 @@ def _weighted_sums(columns: list[Field], rows: Array) -> list[Rule]:
             x = np.column_stack([one.x[rows] - one.x[rows].mean() for one in earlier])
             weights = np.linalg.lstsq(x, y - y.mean())[0]
             allowed = min(column.step + np.abs(weights) @ [one.step for one in earlier], y.std() / 50) + 1e-5 * y.std()
-            if np.abs(y - y.mean() - x @ weights).max() <= allowed and (
-                np.ptp(column.x - sum(weight * one.x for weight, one in zip(weights, earlier, strict=True))) <= 3 * allowed
-            ):
+            left = y - x @ weights
+            if np.ptp(left) <= 2 * allowed:  # Then in all the rows.
+                left = column.x - sum(weight * one.x for weight, one in zip(weights, earlier, strict=True))
+            if np.ptp(left) <= 2 * allowed:
                 parts = [one for one, size in zip(earlier, np.abs(weights) * x.std(0), strict=True) if size > allowed]
                 rules.append(Transform(column.name, f"a weighted sum of {named(parts or earlier)}"))
                 continue

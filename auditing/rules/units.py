@@ -133,6 +133,7 @@ def learn_units(table: Table) -> list[Rule]:
         return []
     scores = np.column_stack([_normal_scores(column.x[rows], column.x[rows]) for column in columns])
     closeness = np.abs(scores.T @ scores) / len(rows)
+    groupings = [column.codes for column in (*table.of_kind("category", "code", "identifier"), table.group) if column]
     for place, column in enumerate(columns):
         x = column.x[rows]
         usable = x > 0
@@ -141,9 +142,7 @@ def learn_units(table: Table) -> list[Rule]:
         others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
         design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
         fit = _best_fit(design, np.log(x[usable]))
-        if fit and table.group and _sets_few_groups_apart(fit, design, x[usable], table.group.codes[rows][usable]):
-            continue
-        if fit and (slip := _slip(column, fit, design, x[usable])):
+        if fit and (slip := _slip(column, fit, design, x[usable], [codes[rows][usable] for codes in groupings])):
             rules.append(OneUnit(column.name, {columns[at].name: columns[at].x[rows] for at in others}, fit, *slip))
     return rules
 
@@ -179,26 +178,28 @@ def _em(design: Array, logs: Array, higher: Array) -> TwoLevels | None:
     return fit if fit.shift > _LEAST_SEPARATION * fit.scale else None
 
 
-def _sets_few_groups_apart(fit: TwoLevels, design: Array, x: Array, groups: Array) -> bool:
-    """Count each group once, since its rows are not independent: a few light patients are no slip of units."""
-    minority = (fit.higher(design, np.log(x)) > 0.5) == (fit.share < 0.5)
-    apart = np.unique(groups[minority])
-    return bool(len(apart) < 2 * _LEAST_SLIPS and minority[np.isin(groups, apart)].mean() > 0.9)
+def _clustered_error(residuals: Array, minority: Array, groupings: list[Array]) -> float:
+    """Of the shift, in sds. The rows of one patient or country are not independent, and count as one."""
+    scores = residuals / max(residuals.std(), 1e-300) / np.where(minority, minority.sum(), -(~minority).sum())
+    return max((np.linalg.norm(np.bincount(codes + 1, scores)) for codes in groupings), default=0.0)
 
 
-def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conversion, float] | None:
+def _slip(
+    column: Field, fit: TwoLevels, design: Array, x: Array, groupings: list[Array]
+) -> tuple[Conversion, float] | None:
     """The likeliest conversion, and the probability that the two levels are two units."""
     logs = np.log(x)
     higher = fit.higher(design, logs) > 0.5
     minority = higher if fit.share < 0.5 else ~higher
     if len(np.unique(x[minority])) < max(_LEAST_SLIPS, min(minority.sum() / 4, 8)) or minority.all():
         return None  # A few values that recur are codes or set levels.
-    residuals, sizes = logs - design @ fit.coef - fit.shift * higher, np.array([minority.sum(), (~minority).sum()])
+    residuals = logs - design @ fit.coef - fit.shift * higher
     # A long tail runs up to the halfway mark from one side. Two units leave a valley there.
     valley = (np.abs(residuals + fit.shift * (higher - 0.5)) < fit.shift / 8).sum()
     if valley > 0.4 * (np.abs(residuals[minority]) < fit.shift / 8).sum():
         return None
-    error = np.sqrt((1 / sizes).sum())
+    least_error = np.sqrt(1 / minority.sum() + 1 / (~minority).sum())
+    error = max(least_error, _clustered_error(residuals, minority, groupings))
     priors = np.array([one.prior(str(column.name)) for one in CONVERSIONS])
     # Those who slip may differ a little from the rest, as one site's patients do.
     spread = np.hypot(1.2 * fit.scale * error, 0.1 * fit.scale)
@@ -211,9 +212,9 @@ def _slip(column: Field, fit: TwoLevels, design: Array, x: Array) -> tuple[Conve
     unequal = np.log(spreads[0] / spreads[1])
     as_units, as_groups = t.logpdf(unequal, _DOF, scale=np.hypot(0.8 * error, [0.15, 0.7]))
     log_ratio += as_units - as_groups
-    if design.shape[1] > 1:
-        ranks = rankdata(design[:, 1:], axis=0) / len(x)
-        apart = np.abs(ranks[minority].mean(0) - ranks[~minority].mean(0)).max() * np.sqrt(12)
-        log_ratio += np.log(3.0 if apart < 0.3 + 2.5 * error else 0.1)
+    ranks = rankdata(design[:, 1:], axis=0) / len(x)
+    apart = np.abs(ranks[minority].mean(0) - ranks[~minority].mean(0)).max(initial=0) * np.sqrt(12)
+    are_groups = apart > 0.3 + 2.5 * error or error > 2 * least_error
+    log_ratio += np.log(0.1 if are_groups else 3.0 if design.shape[1] > 1 else 1.0)
     proba = float(posterior_proba(_PRIOR, log_ratio))
     return (CONVERSIONS[matches.argmax()], proba) if proba > FLAGGED_ABOVE else None
