@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,7 +77,8 @@ def _with_rows(found: Assessment, alone: Assessment) -> Assessment:
     duplicates, listed = found.duplicates or alone.duplicates, {rule.text for rule in found.rules}
     if found.duplicates and alone.duplicates:
         is_found = found.duplicates.proba > FLAGGED_ABOVE
-        duplicates = DuplicateAssessment(*map(partial(np.where, is_found), found.duplicates, alone.duplicates))
+        both = zip(found.duplicates, alone.duplicates, strict=True)
+        duplicates = DuplicateAssessment(*(np.where(is_found, one, other) for one, other in both))
     assert found.row_proba is not None and alone.row_proba is not None
     return replace(
         found,

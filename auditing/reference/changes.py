@@ -31,7 +31,7 @@ _RESORTED = 0.005
 _MOST_STRETCHES, _LEAST_STRETCHES, _MOST_CELLS = 30, 8, 2_000
 
 
-def _angle(share: Array) -> Array:
+def _angle(share: Array | float) -> Array:
     """Cohen's, but a few percent where there were none is a trifle."""
     return 2 * np.arcsin(np.sqrt((share + 0.02) / 1.02))
 
@@ -109,7 +109,7 @@ def changed_proba(
     log_orders[1] += np.log(_RESORTED) * any(column.is_shuffled for column in columns.values())
     for name, column in columns.items():
         (centre, variance), by_chance = _moments(column.of(sampled)), _moments(column.of(shuffled))
-        means, variances = np.moveaxis([by_chance, *(_moments(column.of(order[stretches])) for order in orders)], 1, 0)
+        means, variances = np.stack([by_chance, *(_moments(column.of(order[stretches])) for order in orders)], axis=1)
         # What the order adds to chance. Where it sets all stretches apart, the next may be so by more or by less.
         offset = means - by_chance[0]
         added = (variances - 1.5 * by_chance[1]).clip(0) + (offset / 2) ** 2

@@ -109,7 +109,7 @@ def _in_blocks(first: Array) -> Array:
     # A row that equals the one before it says nothing of the order.
     is_new = np.append(True, np.diff(first) != 0)
     alike = max(shares @ shares, 1 - is_new.mean())  # Neighbours are more alike, as the pupils of one class are.
-    lags = rows - first_equal(sum(np.roll(first, back) * 30_011**back for back in range(4)))  # Of four rows in a row.
+    lags = rows - first_equal(np.convolve(first, 30_011 ** np.arange(4))[: len(first)])  # Of four rows in a row.
     tried = pd.Series(lags[is_new & (lags > 0)]).value_counts().index[:_MOST_BLOCKS]
     agreeing = {lag: (first[lag:] == first[:-lag]).sum() / len(first) for lag in tried}
     for lag in tried:
@@ -129,7 +129,7 @@ def _move_slowly(columns: list[Field]) -> bool:
     """Whether most columns of numbers, and more than the one that a table may be sorted by, are smooth series."""
     series = [column.x[~np.isnan(column.x)] for column in columns if column.kind in MEASURES]
     smooth = sum(len(x) > 1 and np.abs(np.diff(x)).mean() < 0.2 * x.std() for x in series)
-    return smooth > max(len(columns) / 2, 1)
+    return bool(smooth > max(len(columns) / 2, 1))
 
 
 def _copy_proba(columns: list[Field], hashes: Array, repeated: Array, copied: Array) -> Array:
