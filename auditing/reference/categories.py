@@ -60,10 +60,13 @@ def find_new_categories(
     rows, unseen = len(index), (0.5 ** (usual.counts - 1.0)).sum() + _UNSEEN
     by_chance = np.log(unseen) + counts * np.log(rows / (rows + usual.counts.sum()))
     proba, flagged = posterior_proba(_PRIOR, -np.log(np.log(rows) + 1) - by_chance), list[int]()
+    # A long list with rare names is still growing, so a new name is ordinary unless it fills many rows.
+    is_ordinary = (len(known) > MOST_CHOICES and unseen > 1) & (cells.counts < 0.1 * rows)
     for code in new[proba[new] > FLAGGED_ABOVE]:
         like = resembled(as_text(cells.distinct[code]), known) if len(flagged) <= MOST_CHOICES else None
         # A lone misspelling is a finding about its cell.
-        if like is None or cells.counts[code] > 1 or usual.counts[like] < TIMES_COMMONER:
+        is_a_slip = like is not None and cells.counts[code] == 1 and usual.counts[like] >= TIMES_COMMONER
+        if not is_a_slip and (like is not None or not is_ordinary[code]):
             flagged.append(code)
             twins[code] = -1 if like is None else like
     strangers, findings, notes = [code for code in flagged if twins[code] < 0], [], []

@@ -130,7 +130,7 @@ def changed_proba(
     }
 
 
-class Change(NamedTuple):
+class ColumnChange(NamedTuple):
     source: str
     reason: str
     value: Any
@@ -144,7 +144,9 @@ def rounded(number: float) -> float:
     return float(f"{number:.4g}") + 0.0
 
 
-def described(x: Array, usual: Array, shown: set[str], are_numbers: bool, written: Callable[[float], Any]) -> Change:
+def described(
+    x: Array, usual: Array, shown: set[str], are_numbers: bool, written: Callable[[float], Any]
+) -> ColumnChange:
     """The kind of change that accounts for the effects `shown`. `x` and `usual` are the filled cells."""
     (values, counts), ordered = np.unique(x, return_counts=True), np.sort(usual)
     below, up_to = (np.searchsorted(ordered, values, side) / len(usual) for side in ("left", "right"))
@@ -153,20 +155,20 @@ def described(x: Array, usual: Array, shown: set[str], are_numbers: bool, writte
     reason = f"{share:.0%} of the values are {said(value)}, against {usual_share:.0%} in the reference"
     pile, error = x[x == values[at]], np.sqrt(1 / len(x) + 1 / len(usual))
     if "shares" in shown and share < 1:
-        return Change("changed shares", reason, value, x[:0])
+        return ColumnChange("changed shares", reason, value, x[:0])
     if "pile" in shown and are_numbers and share < 1:
         for end, past, word in (len(values) - 1, 1 - up_to[at], "above"), (0, below[at], "below"):
             # A cap gathers just the values that would have passed it.
             if at == end and abs(_angle(share) - _angle(past + usual_share)) < 3 * error + _TRIFLE:
-                return Change("capped column", f"{reason}; none is {word} it, against {past:.0%}", value, pile)
+                return ColumnChange("capped column", f"{reason}; none is {word} it, against {past:.0%}", value, pile)
     # A move takes the commonest value elsewhere, and makes it no commoner.
     is_commoner = _angle(share) - _angle(np.unique(usual, return_counts=True)[1].max() / len(usual)) > 2 * error
     if share == 1 or ("pile" in shown and (is_commoner or "level" not in shown)):
-        return Change("stuck column", reason, value, pile)
+        return ColumnChange("stuck column", reason, value, pile)
     own, theirs = (np.quantile(one, np.arange(1, 50) / 50) for one in (x, usual))
     ends = (said(rounded(quantiles[place])) for quantiles in (own, theirs) for place in (4, -5, 24))
     reason = "most values run from {} to {} (median {}), and the reference's from {} to {} (median {})".format(*ends)
     # Where only a part has moved, as into other units, the rules can tell which cells.
     is_partly = min(own[4], theirs[4]) > 0 and own[-5] / own[4] > 1.5 * theirs[-5] / theirs[4] and "spread" in shown
     source, value = ("moved column", rounded((own - theirs).mean())) if "level" in shown else ("changed column", None)
-    return Change(source, reason, value, x[:0] if is_partly else x)
+    return ColumnChange(source, reason, value, x[:0] if is_partly else x)

@@ -87,15 +87,22 @@ def find_repeats(table: Table, key: list[Field]) -> Repeats:
     return Repeats(proba[own], (first[own] - table.start).clip(-1), same_key[own], same_cells[own], rules, notes)
 
 
+def _ties(column: Field) -> float:
+    """The chance that two rows have the same cell."""
+    return float(((np.bincount(column.codes + 1) / len(column.codes)) ** 2).sum())
+
+
 def _repeat_an_id(columns: list[Field], first: Array) -> Array:
     """An ID tells the distinct rows apart. Copies hide that from its kind, and a measure could do it by chance."""
     distinct, copies = np.unique(first, return_counts=True)
     found = np.zeros(len(first), bool)
     if len(distinct) < _LEAST_IDS or (2 * len(distinct) < len(first) and np.ptp(copies)):  # Each stands for many.
         return found
-    for column in columns:
+    ties = np.array([_ties(column) for column in columns])
+    for column, own in zip(columns, ties, strict=True):
         codes = column.codes[distinct]
-        if len(np.unique(codes[codes >= 0])) >= 0.98 * len(distinct):
+        # Two people can share a birthday or a name, so the rest of the row must be able to tell them apart.
+        if len(np.unique(codes[codes >= 0])) >= 0.98 * len(distinct) and ties.prod() < 0.05 * own:
             x = column.x[distinct] if column.kind in MEASURES else np.zeros(1)
             if not (x % 1 > 0).any() and np.ptp(np.nanquantile(x, [0.1, 0.9])) < 2 * len(distinct):
                 found |= column.codes >= 0
@@ -140,7 +147,7 @@ def _copy_proba(columns: list[Field], hashes: Array, repeated: Array, copied: Ar
     repeated = repeated & (2 * filled > len(columns)) & ~is_plain
     rows, distinct, repeats = int((~copied).sum()), len(pd.unique(hashes)), int((repeated & ~copied).sum())
     shares = [np.bincount(column.codes + 1) / len(hashes) for column in columns]
-    ties = np.array([share @ share for share in shares])
+    ties = np.array([_ties(column) for column in columns])
     varied = [int(place) for place in np.argsort(ties) if ties[place] < 0.9][:_MOST_HELD_OUT]
     if not repeats or len(varied) < 3:
         return np.zeros(len(hashes))
