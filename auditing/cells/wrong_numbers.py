@@ -53,6 +53,9 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
         rate, slipped = found.rate[at], evident[rows, at]
         shared = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
         true = shared + odds_of_a_second_kind(rate) + ODDS_IN_A_TAIL * _continues_a_tail(cells, found, at)[rows]
+        # True values heap, and slips seldom do. But no heap lies beyond a wide gap.
+        _, value, ties = np.unique(cells.x[rows, at], return_inverse=True, return_counts=True)
+        true += (ties[value] - 1) / 2 * np.exp(found.log_taper[rows, at] / 2)
         by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * shared), 1 - slipped
         log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * (unexplained + _SHARED_SLIPS * slipped)))
         log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right

@@ -31,6 +31,8 @@ class NumericColumn:
         is_spike = is_common & (counts >= _OVER_NEIGHBOURS * beside)
         if (~is_common).sum() >= _LEAST_SMOOTH:  # Two floors of an assay may lie side by side.
             is_spike |= is_common & (counts >= _OVER_THE_REST * counts[~is_common].max())
+        elif len(distinct) <= _LEAST_SMOOTH:  # The rest of a short scale needs its common steps for a shape.
+            is_spike &= counts == counts.max()
         smooth = values[~np.isin(values, distinct[is_spike])]
         if len(smooth) < _LEAST_SMOOTH:  # Too few to have a shape, so they can be measured only against the spikes.
             smooth = np.append(smooth, distinct[is_spike])

@@ -79,6 +79,7 @@ class DateSpan(Rule):
         centuries = 100 * np.round(((low + high) / 2 - x) / _CENTURY)
         repairs = np.array([swapped(x), from_parts(year + centuries, month, day) + x % 1])
         fits = (repairs >= low - 1) & (repairs <= high + 1)
+        fits[1] &= width < _CENTURY  # Any date would fit a longer span.
         distance = np.maximum(_widest_gap(x - high), _widest_gap(low - x))
         log_ratio = 2 * np.log1p(distance / width)
         # An honest date fits when swapped if its day is one of the span's months. The others tell if these are swaps.
@@ -111,7 +112,7 @@ def _last_of_the_span(dates: Array) -> tuple[float, float]:
     wide = gaps > max((dates[at[0]] - dates[inner]) / 3, _LEAST_SPAN / 2)
     # A narrower gap will do where the dates end sharply, and those beyond would lie among them a century earlier.
     late = (gaps > edges) & (dates[at] + gaps - _CENTURY >= dates[0] - edges) & (dates[-1] - _CENTURY <= dates[at])
-    end = (wide | late).argmax()
+    end = (wide | (late & (dates[at] - dates[0] < _CENTURY))).argmax()
     return dates[at[end]], edges[end]
 
 

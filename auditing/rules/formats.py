@@ -21,7 +21,7 @@ _LEAST_SHARE = 0.05
 """A format that this share of the distinct codes has is one of the column's own."""
 _SLIP_PRIOR = 0.85
 """That a code of an odd format is a slip. Even a strict system has a few special codes."""
-_LEAST_CODES, _MOST_FORMATS, _LONGEST = 20, 3, 40
+_LEAST_CODES, _LEAST_FAMILY, _MOST_FORMATS, _LONGEST = 20, 8, 3, 40
 _WORD = "□"
 _MARKS = re.compile(r"[\W_]")
 
@@ -89,6 +89,10 @@ class Format(Rule):
         repeats = (counts[(counts > 0) & ~odd] > 1).mean() * 0.98 + 0.01
         slips = min(repeats, SLIP_REPEATS / 2)
         log_ratio = np.where(counts > 1, np.log(slips / repeats) - (counts > 2), np.log((1 - slips) / (1 - repeats)))
+        # Many codes of one other shape, as a list's headings are, have a format of their own.
+        shapes, usual = _without_lengths(formats[odd]), _without_lengths(pd.Series(self.usual))
+        family = (shapes.map(shapes.value_counts()) >= _LEAST_FAMILY) & ~shapes.isin(usual)
+        log_ratio[odd] -= 5 * family.to_numpy(bool)
         return odd, respelt, np.where(pd.isna(respelt), log_ratio, 2.0)
 
     def judge(self, table: Table) -> Breaches:
