@@ -89,7 +89,7 @@ def log_slips(column: NumericColumn, x: Array, mean: Array, variance: Array) -> 
 
 
 def _likelihoods(cells: PredictedNumbers) -> NumberLikelihoods:
-    log_taper, log_bad = np.zeros(cells.z.shape), np.empty((3, *cells.z.shape))
+    log_taper, log_bad = np.zeros(cells.z.shape), np.full((3, *cells.z.shape), -np.inf)
     squares = (cells.z - cells.mean) ** 2
     for at, column in enumerate(cells.columns):
         x, z, judged = cells.x[:, at], cells.z[:, at], cells.judged[:, at]
@@ -97,8 +97,9 @@ def _likelihoods(cells: PredictedNumbers) -> NumberLikelihoods:
         # A t on a log scale would excuse any value. So it is cut down beyond a gap, unless the prediction is there too.
         log_taper[judged, at] = log_tail_chance(x[judged], column.resolution)
         log_taper[:, at] *= np.minimum(squares[:, at] / variance / 9, 1)
-        slipped = np.logaddexp.reduce(log_slips(column, x, cells.mean[:, at], variance))
-        log_bad[:, :, at] = log_student(z**2, _MARGIN_DOF), log_student((z / 4) ** 2, 1.0) - np.log(4), slipped
+        log_bad[:2, :, at] = log_student(z**2, _MARGIN_DOF), log_student((z / 4) ** 2, 1.0) - np.log(4)
+        odd = np.flatnonzero(squares[:, at] > 2 * variance)  # The others need no slip.
+        log_bad[2, odd, at] = np.logaddexp.reduce(log_slips(column, x[odd], cells.mean[odd, at], variance[odd]))
     unsure = (cells.variance - 4 * np.median(cells.variance, axis=0)).clip(0)
     return NumberLikelihoods(squares, cells.variance, unsure, cells.rounding, log_taper, log_bad, cells.judged)
 

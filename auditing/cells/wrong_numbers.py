@@ -23,6 +23,8 @@ from inlier.models.aliases import Array
 
 _SHARED_SLIPS = 0.1
 """A circle may share a slip, as a patient's visits share a height. It is this likely, beside sharing a true value."""
+_HEAPS_WITHIN = 15.0
+"""In sds. True values heap, at round numbers and set rates, and slips seldom do. But a heap far out is a code."""
 _SWAP_FITS_WITHIN = 3.0
 """In sds. Two odd cells were swapped if each would be this near its prediction in the other's place."""
 
@@ -52,10 +54,7 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
             continue
         rate, slipped = found.rate[at], evident[rows, at]
         shared = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
-        true = shared + odds_of_a_second_kind(rate) + ODDS_IN_A_TAIL * _continues_a_tail(cells, found, at)[rows]
-        # True values heap, and slips seldom do. But no heap lies beyond a wide gap.
-        _, value, ties = np.unique(cells.x[rows, at], return_inverse=True, return_counts=True)
-        true += (ties[value] - 1) / 2 * np.exp(found.log_taper[rows, at] / 2)
+        true = shared + odds_of_a_second_kind(rate) + _odds_of_a_rare_value(cells, found, at, rows)
         by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * shared), 1 - slipped
         log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * (unexplained + _SHARED_SLIPS * slipped)))
         log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right
@@ -74,13 +73,16 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
     return NumberCases(log_ratio, evident, mended, swapped_with)
 
 
-def _continues_a_tail(cells: PredictedNumbers, found: Explanations, at: int) -> Array:
-    """How far each cell of a column does so, both by itself and as a residual."""
-    judged, chance = cells.judged[:, at], np.exp(found.log_taper[:, at])
-    residuals = ((cells.z[:, at] - cells.mean[:, at]) / np.sqrt(found.variance[:, at]))[judged]
+def _odds_of_a_rare_value(cells: PredictedNumbers, found: Explanations, at: int, rows: Array) -> Array:
+    """Against an error. It continues a tail, both by itself and as a residual, or it lies in a heap of equal values."""
+    judged, in_a_tail = cells.judged[:, at], np.exp(found.log_taper[:, at])
+    residuals = (cells.z[:, at] - cells.mean[:, at]) / np.sqrt(found.variance[:, at])
     step = np.sqrt(24 * np.median(cells.rounding[:, at] / found.variance[:, at]))
-    chance[judged] *= np.exp(log_tail_chance(residuals, step)) * share_in_a_tail(residuals, cells.x[judged, at])
-    return chance
+    _, value, ties = np.unique(cells.x[rows, at], return_inverse=True, return_counts=True)
+    in_a_heap = (ties[value] - 1) / 2 * np.sqrt(in_a_tail[rows]) / (1 + (residuals[rows] / _HEAPS_WITHIN) ** 2)
+    residuals = residuals[judged]
+    in_a_tail[judged] *= np.exp(log_tail_chance(residuals, step)) * share_in_a_tail(residuals, cells.x[judged, at])
+    return ODDS_IN_A_TAIL * in_a_tail[rows] + in_a_heap
 
 
 def _rate_among_similar_rows(
@@ -92,17 +94,17 @@ def _rate_among_similar_rows(
     among, rate = sample[judged[sample]], np.zeros(len(judged))
     related = [other for other in np.argsort(-np.abs(cells.z[among, at].clip(-4, 4) @ cells.z[among])) if other != at]
     has_neighbours = len(rows) > 1 and len(among) >= 4 * NEIGHBOURS and (related or codes.shape[1])
-    near = nearest_rows(cells.z[:, related], codes, rows, among, NEIGHBOURS) if has_neighbours else None
+    near = nearest_rows(cells.z, codes, rows, among, NEIGHBOURS, related) if has_neighbours else None
     for bar in np.unique(bars):
         alike, own = surprise * (off / bar >= 1), bars == bar
         rate[rows[own]] = rate_in_categories(alike, judged, rows[own], circles)
         if near is not None:
             nearby = rate_in_a_circle(alike[near[own]].sum(1), NEIGHBOURS, alike.sum() / judged.sum())
             rate[rows[own]] = np.maximum(rate[rows[own]], nearby)
-    if near is None:
+    if near is None or rate.max() < surprise.mean():
         return rate[rows]
     # A row that lies among true surprises is one of them, even if its category is wrong.
-    twins = nearest_rows(cells.z[:, [at, *related]], codes[:, :0], rows, among, NEIGHBOURS)
+    twins = nearest_rows(cells.z, codes[:, :0], rows, among, NEIGHBOURS, [at, *related])
     return np.maximum(rate[rows], np.median(rate[twins] * (off[twins] / bars[:, None] >= 1), axis=1))
 
 

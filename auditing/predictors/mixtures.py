@@ -113,6 +113,8 @@ def predict_cells(z: Array, screened: Screen, floor: Array, trained: Array, rng:
     """The average of mixtures of several sizes, as many as the rows can support."""
     room = len(trained) / max(_LEAST_ROWS, z.shape[1])
     counts = [count for count in _COMPONENT_COUNTS if count == 1 or count <= room]
+    if len(z) > 2 * len(trained):  # With so many rows luck counts for little, and predicting them is the cost.
+        counts = list(dict.fromkeys(counts))
     (mean, square, log_variance), log_densities = np.zeros((3, *z.shape)), []
     for count in counts:
         one = _cross_predict(z, screened, floor, trained, count, rng)
