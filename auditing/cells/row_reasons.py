@@ -66,8 +66,11 @@ class NumberReasons:
 
     def _range_of(self, place: int) -> list[Array]:
         mean, reach = self._cells.mean[:, place], 2 * np.sqrt(self._found.variance[:, place])
-        warp = self._cells.columns[place].warp
-        return [from_scale(self._numeric[place], warp.backward(mean + side * reach)) for side in (-1, 1)]
+        # The range keeps to values that occur, unless the prediction itself lies beyond them.
+        low, high = np.quantile(self._cells.z[self._table.sample(_ROWS), place], [0.002, 0.998])
+        inside = (low < mean) & (mean < high)
+        ends = [np.where(inside, end.clip(low, high), end) for end in (mean - reach, mean + reach)]
+        return [from_scale(self._numeric[place], self._cells.columns[place].warp.backward(end)) for end in ends]
 
     def _usual(self, place: int, row: int) -> str:
         column, in_series = self._numeric[place], self._cells.in_series.get(place)

@@ -58,12 +58,14 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
         by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * shared), 1 - slipped
         log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * (unexplained + _SHARED_SLIPS * slipped)))
         log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right
-        evident[rows, at] = by_slip / (by_slip + unexplained)
         x = cells.x[rows, at]
         logs = log_slips(column, x, cells.mean[rows, at], found.variance[rows, at])
         undone = np.choose(logs.argmax(0), [slip.undo(x) for slip in SLIPS])
         likeliest = 1 / np.exp(logs - logs.max(0).clip(-1e300)).sum(0).clip(1)
-        mended[rows, at] = np.where(slipped * likeliest > FLAGGED_ABOVE, undone, np.nan)
+        # Slips are independent, so a second surprise in the row suggests an unusual row.
+        named = slipped * likeliest * (1 - np.delete(found.surprise[rows], at, axis=1).max(1, initial=0) / 3)
+        evident[rows, at] = named * (named > FLAGGED_ABOVE)
+        mended[rows, at] = np.where(named > FLAGGED_ABOVE, undone, np.nan)
     _share_the_blame(log_ratio, cells, found)
     swapped_with = np.full(log_ratio.shape, -1, np.int16)
     rows, worst, partner = _swaps(cells, found, as_written)

@@ -50,6 +50,11 @@ def _by_row(cells: DistinctCells, values: Array) -> Array:
     return np.append(np.where(np.isfinite(values), values, np.nan), np.nan)[cells.codes]
 
 
+def _are_a_few_years(distinct: Array) -> bool:
+    """Whatever their name, such as "sold"."""
+    return bool(np.isin(distinct, np.arange(1950, 2100)).all() and np.ptp(distinct) < len(distinct) <= 20)
+
+
 class Comparison:
     """The reference has the batch's names for the columns that they share."""
 
@@ -126,7 +131,7 @@ class Comparison:
             return None
         own, theirs = (_by_row(one, one.dates.numbers if kind == "date" else one.numbers) for one in (cells, usual))
         is_named = bool(_CALENDAR_NAME.search(str(name))) and kind != "label" and not (theirs % 1 > 0).any()
-        is_calendar = is_named or kind == "date" or name == request.time
+        is_calendar = is_named or _are_a_few_years(usual.numbers) or kind == "date" or name == request.time
         is_choice = kind in ("category", "code", "label")
         has_shares = is_choice and len(usual.distinct) <= MOST_CHOICES
         are_numbers = np.isfinite(theirs).sum() > 0.9 * filled and np.isfinite(own).any()

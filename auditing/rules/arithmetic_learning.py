@@ -12,7 +12,7 @@ from inlier.auditing.rules.arithmetic import Addend, Equation
 from inlier.auditing.rules.arithmetic_search import PROBES, ProposedEquation, propose
 from inlier.models.aliases import Array
 
-_ROWS, _LEAST_ROWS, _LEAST_TELLING, _MOST_EXTRA_TERMS = 4_000, 12, 3, 6
+_ROWS, _LEAST_ROWS, _TELLING, _MOST_EXTRA_TERMS = 4_000, 12, 5.0, 6
 _NEAR_MISS = 3
 """Within this many times the rounding, a miss may come from parts that were rounded twice."""
 
@@ -53,10 +53,16 @@ def _completed(proposal: ProposedEquation, x: Array, steps: Array) -> ProposedEq
         misses = np.array([(np.abs(off - sign * cells) > allowed).sum(0) for sign in (1, -1)])
         misses[:, proposal.columns] = len(x)
         side, column = np.unravel_index(misses.argmin(), misses.shape)
-        if misses[side, column] > (np.abs(off) > allowed).sum() - _LEAST_TELLING:
+        mended = (np.abs(off) > allowed) & (np.abs(off - (1 - 2 * side) * cells[:, [column]]) <= allowed)
+        if misses[side, column] >= (np.abs(off) > allowed).sum() or not _is_telling(off[mended], allowed[mended]):
             break
         proposal = proposal._replace(terms=(*proposal.terms, int(column)), signs=(*proposal.signs, 1 - 2 * int(side)))
     return proposal
+
+
+def _is_telling(changes: Array, allowed: Array) -> bool:
+    """Whether a term could hardly make just these changes by chance. One amount may do, where it takes many counts."""
+    return bool(np.log1p(np.abs(changes) / np.maximum(2 * allowed, 1e-300)).sum() > _TELLING)
 
 
 def _spellings(proposal: ProposedEquation, columns: list[Field]) -> list[Equation]:
@@ -120,5 +126,6 @@ def _proba(equation: Equation, sample: Table, tried: int) -> float:
         usual = sample.repaired(name, np.arange(len(sample)), np.full(len(sample), np.median(sample[name].x)))
         change = result - value - usual[equation.result].x + equation.solved(usual, equation.result)
         telling = ~(np.abs(change) <= allowed)
-        probas.append(proba_of_a_rule(telling.sum(), broken[telling].sum()) * (telling.sum() >= _LEAST_TELLING))
+        enough = _is_telling(np.nan_to_num(change, nan=np.inf)[telling & ~broken], allowed[telling & ~broken])
+        probas.append(proba_of_a_rule(telling.sum(), broken[telling].sum()) * enough)
     return proba_of_a_rule(len(sample), int(broken.sum()), chance) if min(probas) > FLAGGED_ABOVE else 0.0
