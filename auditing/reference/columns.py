@@ -188,6 +188,8 @@ class Comparison:
             probas = {"blanks": probas["blanks"]}
         elif pair.kind == "date" or (name in self.moved and (pair.is_calendar or pair.kind not in MEASURES)):
             probas = {effect: probas[effect] for effect in probas if effect in ("blanks", "pile")}
+        if pair.is_calendar and 3 * np.unique(usual, return_counts=True)[1].max() >= len(x):
+            probas = probas | {"pile": 0.0}  # One period can hold the whole batch.
         if has_jumped and name != request.time and not self._has_finding(name):
             probas = probas | {"level": max(probas.get("level", 0), MOST_IF_SURPRISING)}
         shown = {effect for effect, proba in probas.items() if proba > FLAGGED_ABOVE and len(pair.own) >= _LEAST_CELLS}
