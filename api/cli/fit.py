@@ -40,7 +40,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
     # Flags that are not given stay out of the namespace, so that each model keeps its own defaults.
     add = parser.add_argument_group("what may be wrong", argument_default=argparse.SUPPRESS).add_argument
-    add("--outliers", type=_sites, metavar="SITES", help="labels, rows or cells; several with commas; or none")
+    add("--outliers", type=_sites, metavar="SITES", help="labels, rows, cells or groups; several with commas; or none")
     add("--process", choices=["coin-flip", "one-inlier"], help="how entries are spoiled (default: coin-flip)")
     add("--rate", type=_rate, help="fix the outlier rate: 0.1, or labels=0.1,cells=0.02")
     add("--label-noise", choices=["uniform", "confusion"], help="where wrong labels come from (default: uniform)")
@@ -217,8 +217,8 @@ def _sites(text: str) -> str | tuple[str, ...] | None:
     sites = tuple(site.strip() for site in text.lower().split(","))
     if sites == ("none",):
         return None
-    if not set(sites) <= {"labels", "rows", "cells"}:
-        raise argparse.ArgumentTypeError(f"expected labels, rows, cells, several with commas, or none; not {text!r}")
+    if not set(sites) <= {"labels", "rows", "cells", "groups"}:
+        raise argparse.ArgumentTypeError(f"expected labels, rows, cells or groups, with commas, or none; not {text!r}")
     return sites if len(sites) > 1 else sites[0]
 
 

@@ -43,7 +43,8 @@ def print_regression_report(fit: Any, table: pd.DataFrame, suspicion: Suspicion)
     _print_parameters(summary[~is_rate])
     _print_rates(summary[is_rate])
     _print_verdict(fit)
-    _print_suspects(suspicion, TrainingData(table, suspicion.given, 0, []), one_inlier=False)
+    others = table.drop(columns=fit._fitted.reader.formula.response.columns[0])
+    _print_suspects(suspicion, TrainingData(others, suspicion.given, 0, []), one_inlier=False)
 
 
 def print_crowd_report(crowd: Any, answers: pd.DataFrame) -> None:

@@ -42,7 +42,9 @@ def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], pa
     regression.fit(table)
 
     proba = regression.label_error_proba_ if regression.rates_ else None
-    suspicion = Suspicion(table.index, labels=proba, given=table[response])
+    suspicion = Suspicion(
+        table.index, labels=proba, rows=getattr(regression, "row_outlier_proba_", None), given=table[response]
+    )
     if paths:
         with staged(paths) as (fit_path, probabilities_path, picture_path):
             regression.save(fit_path)
@@ -59,7 +61,7 @@ def regression_predictions(arguments: argparse.Namespace, regression: Regression
     with_na = tuple(name for name in labels if (fit.table[name] == "NA").any())
     given = read_given_table(arguments, labels, na_columns=with_na)
     can_judge = fit.is_tolerant and all(matching_columns(name, given.columns) for name in fit.reader.columns)
-    table = _as_named(given, fit.reader.columns if can_judge else fit.reader.formula.terms.columns)
+    table = _as_named(given, fit.reader.columns if can_judge else fit.reader.formula.predictors)
     result = regression.predict(table).to_frame("prediction")
     if fit.reader.classes:
         result = result.join(regression.predict_proba(table).rename(columns="probability[{}]".format))

@@ -13,6 +13,7 @@ import pymc as pm
 import xarray as xr
 from sklearn.exceptions import ConvergenceWarning
 
+from inlier.estimators.regression_sites import on_other_sites, sites_of, wants_group_coins, wrong_predictors
 from inlier.inference import driver
 from inlier.inference.judge.findings import JUDGED, on_slips
 from inlier.inference.pymc.problem import PyMCProblem
@@ -31,6 +32,7 @@ from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.model import ROWS, FormulaModel
 from inlier.models.regression.priors import chosen_priors
 from inlier.models.regression.rows import UsableRows
+from inlier.models.regression.syntax import model_name, term_name
 from inlier.models.tolerance.wrapping import Request
 from inlier.models.wording import argument, phrase
 from inlier.persistence.record import Record
@@ -40,6 +42,8 @@ from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
 
 _STORED_AS_THEY_ARE = ("table", "priors", "skips_strays", "on_basis")
+_SITES = ("labels", "rows", "groups")
+_ARRAYS = ("proba", "predictor_proba")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,9 @@ class FormulaFit:
     dialect: Dialect = field(default_factory=Dialect)
     judges: tuple[Judge, ...] = ()
     """None if the model is strict."""
+    has_group_coins: bool = False
+    predictor_proba: Any = None
+    """With a coin on the rows: for each that was fitted, the probability that its predictors are wrong."""
 
     @classmethod
     def prepare(cls, arguments: dict[str, Any], table: Any) -> Self:
@@ -67,16 +74,29 @@ class FormulaFit:
         draft = cls(arguments, table, {})
         used = columns_of(table, draft.reader.columns).copy()
         draft.reader.refuse_strays(draft.rows, used, allowed=draft.is_tolerant)
+        draft._require_responses()
         priors, on_basis = draft._chosen_priors()
-        fit = replace(draft, table=used, priors=priors, on_basis=on_basis)._sharing(draft)
+        coins = wants_group_coins(arguments, draft.design, priors)
+        of_rows = wrong_predictors(draft.rows) if "rows" in sites_of(arguments) else None
+        fit = replace(
+            draft, table=used, priors=priors, on_basis=on_basis, has_group_coins=coins, predictor_proba=of_rows
+        )._sharing(draft)
         if not fit.is_tolerant or arguments["strict"] or fit._strict_because:
             return fit
         return replace(fit, judges=FormulaJudge.learn(fit.model).judges)._sharing(fit)
+
+    def _require_responses(self) -> None:
+        rows, name = self.rows, self.reader.formula.response_text
+        if rows.weights is not None and np.count_nonzero(rows.weights[~rows.stray]) < 2:
+            raise ValueError("The formula needs 2 or more rows with a weight above 0.")
+        if self.reader.likelihood.has_zeros and (rows.y[~rows.stray] > 0).sum() < 2:
+            raise ValueError(f"The {self.reader.likelihood.name} family needs 2 or more values of {name!r} above 0.")
 
     def without_coin(self) -> Self:
         """The same design and priors, yet to be fitted."""
         arguments = self.arguments | {"outliers": None}
         plain = replace(self, arguments=arguments, idata=None, proba=None, skips_strays=True, judges=())
+        plain = replace(plain, has_group_coins=False, predictor_proba=None)
         priors = deepcopy(self.priors)
         # Outliers blur the groups' differences, and then another form of the same prior samples better.
         for name, prior in plain._chosen_priors()[0].items():
@@ -91,7 +111,9 @@ class FormulaFit:
     def to_record(self) -> Record:
         values = {"params": self.arguments, "dialect": self.dialect.name, "judges": as_plain(self.judges)}
         values |= {name: getattr(self, name) for name in _STORED_AS_THEY_ARE}
-        return Record(values, {} if self.proba is None else {"proba": self.proba}, self.idata)
+        values["has_group_coins"] = self.has_group_coins
+        arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        return Record(values, arrays, self.idata)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -101,11 +123,14 @@ class FormulaFit:
         dialect.parse(arguments["formula"])  # A formula names code. This refuses any function that is not offered.
         stored = {name: record.values[name] for name in _STORED_AS_THEY_ARE}
         stored["judges"] = from_plain(record.values["judges"])
-        return cls(arguments, idata=record.idata, proba=record.arrays.get("proba"), dialect=dialect, **stored)
+        stored |= {name: record.arrays.get(name) for name in _ARRAYS}
+        stored["has_group_coins"] = record.values.get("has_group_coins", False)
+        return cls(arguments, idata=record.idata, dialect=dialect, **stored)
 
     @property
     def is_tolerant(self) -> bool:
-        return self.arguments["outliers"] is not None
+        """Whether its responses may be wrong."""
+        return bool({"labels", "rows"} & set(sites_of(self.arguments)))
 
     @property
     def _strict_because(self) -> str:
@@ -144,7 +169,10 @@ class FormulaFit:
     def model(self) -> FormulaModel:
         reader = self.reader
         name, classes = reader.formula.response_name, reader.classes or []
-        return FormulaModel(name, self.design, reader.likelihood, self.rows, classes, self.priors, self.on_basis)
+        rows, parts = self.rows, (classes, self.priors, self.on_basis, self.has_group_coins)
+        if (wrong := self.predictor_proba) is not None:  # However unlikely, a far row would hold the fit.
+            rows = replace(rows, weights=np.where(wrong > 0.5, 0, 1.0 if rows.weights is None else rows.weights))
+        return FormulaModel(name, self.design, reader.likelihood, rows, *parts)
 
     @cached_property
     def model_and_choices(self) -> tuple[pm.Model, list[str]]:
@@ -179,6 +207,7 @@ class FormulaFit:
             idata = self._after_judge(settings) if self.judges else self._jointly(settings)
         fit = replace(self, idata=self.labelled(idata))._sharing(self)
         remarks = [*self._on_model(), self._on_dropped_rows(), self._on_redundant_columns()]
+        remarks += [self._on_weights(), *on_other_sites(fit.group_proba, self.predictor_proba, self.rows)]
         if self.is_tolerant:
             fit = replace(
                 fit, proba=fit.error_proba(self.rows) if self.judgement is None else self.judgement.wrong
@@ -213,10 +242,12 @@ class FormulaFit:
         if not self.judgement:
             return log_likelihood_of(self.model_and_choices[0], posterior)
         name, rate = self.model.name, posterior[self.rate_name]
-        as_good = log_likelihood_of(self.model.in_pymc(None)[0], posterior)[name] + np.log1p(-rate)
+        unweighted = replace(self.model, rows=replace(self.rows, weights=None))
+        as_good = log_likelihood_of(unweighted.in_pymc(None)[0], posterior)[name] + np.log1p(-rate)
         as_good = as_good.where(~xr.DataArray(self.rows.stray, dims=ROWS), -np.inf)  # PyMC reads a count of 2.5 as 2.
         as_slip = xr.DataArray(self.judgement.log_slip_density, dims=ROWS) + np.log(rate / rate.mean())
-        return xr.Dataset({name: np.logaddexp(as_good, as_slip)})
+        weights = 1 if self.rows.weights is None else xr.DataArray(self.rows.weights, dims=ROWS)
+        return xr.Dataset({name: np.logaddexp(as_good, as_slip) * weights})
 
     def _on_model(self) -> list[Remark]:
         if self.judgement:
@@ -235,7 +266,18 @@ class FormulaFit:
             return self.judge(rows).wrong
         dim = f"{self.model.name}_source"
         sources = list(self.posterior[dim].values) if dim in self.posterior.dims else []
-        return error_proba(self.draws, rows, sources)
+        proba = error_proba(self.draws, rows, sources)
+        if (of_groups := self.group_proba.get(model_name(self.arguments["groups"] or ""))) is None:
+            return proba
+        # Either coin explains a wrong group, so they seldom both land tails.
+        return np.minimum(proba + of_groups.reindex(rows.groups, fill_value=0).to_numpy(), 1)
+
+    @property
+    def group_proba(self) -> dict[str, pd.Series]:
+        """By grouping, the probability that each group's effects are outliers."""
+        names = [grouping.name for grouping in self.design.groupings] if self.has_group_coins else []
+        means = {name: self.posterior[f"{term_name(name)}_outlier_proba"].mean(("chain", "draw")) for name in names}
+        return {name: mean.to_series().rename_axis(name).rename("probability") for name, mean in means.items()}
 
     def labelled(self, idata: xr.DataTree) -> xr.DataTree:
         """With the table's own labels on the rows, where netCDF can hold them."""
@@ -257,6 +299,12 @@ class FormulaFit:
             return None
         return Remark("data", f"{dropped:,} of the {len(self.table):,} rows had missing values, and were left out.")
 
+    def _on_weights(self) -> Remark | None:
+        if (weights := self.rows.weights) is None or not (weights % 1).any():
+            return None
+        count = f"The weights count as {weights.sum():,.4g} rows, and the intervals are as for so many."
+        return Remark("data", f"{count} Scale survey weights to sum to the effective number of rows.")
+
     def _on_redundant_columns(self) -> Remark | None:
         if not (names := self.model.redundant):
             return None
@@ -274,10 +322,10 @@ class FormulaFit:
 
 def _check(arguments: dict[str, Any]) -> None:
     outliers, rate = arguments["outliers"], arguments["rate"]
-    if not (outliers is None or (isinstance(outliers, str) and outliers == "labels")):
+    if not all(isinstance(site, str) and site in _SITES for site in sites_of(arguments)):
         raise ValueError(
-            f"{argument('outliers')} must be 'labels', which is the response, or {phrase('None', 'none')}; not "
-            f"{shown(outliers)}."
+            f"{argument('outliers')} must be 'labels', which is the response, 'rows', 'groups', several of them, or "
+            f"{phrase('None', 'none')}; not {shown(outliers)}."
         )
     if not (rate is None or (isinstance(rate, Real) and 0 <= float(rate) <= 1)):
         raise ValueError(

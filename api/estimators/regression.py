@@ -46,14 +46,16 @@ class Regression(Estimator):
     Parameters
     ----------
     formula : str
-        As in R and lme4, such as "y ~ dose * sex + (1|clinic)". The response may be `p(successes, trials)` or
-        `censored(y, status)`. Put a name with spaces or signs in backquotes.
+        As in R and lme4, such as "y ~ dose * sex + (1|clinic)". The response may be `p(successes, trials)`,
+        `censored(y, status)`, `weighted(y, w)` or `se(y, s)`. "y ~ x; sigma ~ x" also models the spread.
+        Put a name with spaces or signs in backquotes.
     family : str, default "gaussian"
-        Or "t", "bernoulli", "binomial", "categorical", "cumulative", "poisson", "negativebinomial", "gamma", "beta".
+        Or "t", "bernoulli", "binomial", "categorical", "cumulative", "poisson", "negativebinomial", "gamma", "beta",
+        "lognormal", "weibull", or one of Bambi's that begin with "zero_inflated_" or "hurdle_".
     link : str, optional
         By default Bambi's for the family.
-    outliers : {"labels", None}, default "labels"
-        Whether responses may be wrong. None gives the plain fit.
+    outliers : {"labels", "rows", "groups"}, a tuple of them, or None, default "labels"
+        What may be wrong: the responses; those and the predictors; a group's random effects. None gives the plain fit.
     groups : str, optional
         A column. The rows that share its value share one coin, and the log-likelihood is by group.
     rate_by : str, optional
@@ -76,6 +78,10 @@ class Regression(Estimator):
     slips_ : DataFrame
         For each flagged row, its `value`, the `probability` that it is wrong, the `kind` of slip, and the `repaired`
         value where that slip can be undone.
+    row_outlier_proba_ : Series
+        With `outliers="rows"`, the probability that each row's predictors are wrong.
+    group_outlier_proba_ : dict
+        With `outliers="groups"`, a Series for each grouping: the probability that each group's effects are outliers.
     rates_ : dict
         The outlier rate, under "labels". With `rate_by` it is a Series by source.
     converged_ : bool
@@ -107,7 +113,7 @@ class Regression(Estimator):
     _: KW_ONLY
     family: str = "gaussian"
     link: str | None = None
-    outliers: Literal["labels"] | None = "labels"
+    outliers: str | tuple[str, ...] | None = "labels"
     groups: str | None = None
     rate_by: str | None = None
     priors: dict[str, Any] | None = None
@@ -174,7 +180,7 @@ class Regression(Estimator):
 
         if len((fit := self._fitted).judges) != 1:
             raise AttributeError("Only a default fit has a judge, and unordered classes have one each.")
-        return judge_model(fit.judges[0], fit.judge.views(fit.rows[~fit.rows.stray])[0], fit.model.name)
+        return judge_model(fit.judges[0], fit.judge.views(fit.judge.training_rows)[0], fit.model.name)
 
     @property
     def slips_(self) -> pd.DataFrame:
@@ -198,6 +204,18 @@ class Regression(Estimator):
         return _on_table(fit.proba, fit.rows.positions, fit.table)
 
     @property
+    def row_outlier_proba_(self) -> pd.Series:
+        if (fit := self._fitted).predictor_proba is None:
+            raise AttributeError("Only a fit with outliers='rows' judges the predictors.")
+        return _on_table(fit.predictor_proba, fit.rows.positions, fit.table)
+
+    @property
+    def group_outlier_proba_(self) -> dict[str, pd.Series]:
+        if not self._fitted.has_group_coins:
+            raise AttributeError("Only a fit with outliers='groups' judges the groups' effects.")
+        return self._fitted.group_proba
+
+    @property
     def rates_(self) -> dict[str, Any]:
         if not (fit := self._fitted).is_tolerant:
             return {}
@@ -208,7 +226,7 @@ class Regression(Estimator):
 
     @property
     def plain_(self) -> "Regression":
-        if not (fit := self._fitted).is_tolerant:
+        if not ((fit := self._fitted).is_tolerant or fit.has_group_coins):
             return self
         if vars(self).get("_plain") is None:
             plain = Regression(**fit.arguments).set_params(outliers=None)
@@ -218,7 +236,11 @@ class Regression(Estimator):
 
     def _tolerant(self, error: type[Exception]) -> "FormulaFit":
         if not self._fitted.is_tolerant:
-            raise error("This is a plain fit (outliers=None), which has no outliers.")
+            raise error(
+                "This fit judges only its groups. Add 'labels' to outliers to judge the responses too."
+                if self._fitted.has_group_coins
+                else "This is a plain fit (outliers=None), which has no outliers."
+            )
         return self._fitted
 
     def _estimates(self, prob: float) -> pd.DataFrame:
@@ -241,7 +263,8 @@ class Regression(Estimator):
             `plain` and `tolerant`, each with its `_lower` and `_upper` end, and `shift`: how far the outliers moved
             the plain estimate, in posterior sds of the tolerant one.
         """
-        return coefficient_changes(self.plain_._fitted, self._tolerant(ValueError), probability("prob", prob))
+        fit = self._fitted if self._fitted.has_group_coins else self._tolerant(ValueError)
+        return coefficient_changes(self.plain_._fitted, fit, probability("prob", prob))
 
     def describe_priors(self) -> str:
         """The fitted model's priors, one a line, and for a strict model the background of its outliers."""

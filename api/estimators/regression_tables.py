@@ -58,6 +58,7 @@ def reported_draws(fit: "FormulaFit") -> list[LabelledDraws]:
     from inlier.models.regression.syntax import term_name
 
     posterior, names = fit.posterior, [fit.rate_name, f"{fit.rate_name}_typical", f"{fit.rate_name}_spread"]
+    names += [f"{term_name(name)}_outlier_rate" for name in fit.group_proba]
     for name, prior in fit.priors.items():
         hyperparameters = [
             f"{name}_{key}" for key, value in getattr(prior, "args", {}).items() if hasattr(value, "args")

@@ -14,6 +14,8 @@ from inlier.plots.style import PLAIN_FIT, TOLERANT_FIT, axes_or_new, legend_belo
 from inlier.tables.reading.numbers import cell_numbers
 
 _MOST_TERMS = 40
+_REACH = 1.96
+"""Of an error bar, in standard errors."""
 
 
 @with_shared_help
@@ -72,22 +74,52 @@ def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> A
     fit = regression._fitted
     table, predictors = fit.table.iloc[fit.rows.positions], fit.reader.formula.terms.columns
     for side, name in ("x", x), ("y", y):
-        if name is not None and name not in list(table.columns):
+        if name is not None and name not in [*table.columns, *(["residual"] if side == "y" else [])]:
             raise ValueError(f"{side} names {name!r}, but the fit has the columns {', '.join(map(repr, table))}.")
+    if fit.rows.errors is not None and x is None and y is None and not predictors:
+        return _plot_forest(regression, table, ax)
     x = predictors[0] if x is None and len(predictors) == 1 else x
     response, means = _response_and_means(regression, table)
+    if is_residual := y == "residual" and y not in table:
+        if fit.reader.classes:
+            raise ValueError("Classes have no residuals. Leave y out to see the probability of each given class.")
+        table = table.assign(residual=response.to_numpy() - means.to_numpy())
     across, up = (default if name is None else _for_axis(table[name]) for name, default in ((x, means), (y, response)))
     ax = axes_or_new(ax)
     xs, ys = positions(ax, "x", across), positions(ax, "y", up)
     proba = (
         pd.Series(fit.proba, table.index, name="probability that the response is wrong") if fit.is_tolerant else None
     )
+    if is_residual:
+        ax.axhline(0, color="0.6", linewidth=1, zorder=0)
+    elif fit.rows.errors is not None and y is None:
+        ax.vlines(xs, ys - _REACH * fit.rows.errors, ys + _REACH * fit.rows.errors, color="0.6", linewidth=1, zorder=0)
     draw_points(ax, xs, ys, proba)
     if fit.judgement and y is None and not fit.reader.classes:
         draw_slips(ax, xs, ys, fit.judgement, 1.0 if fit.rows.trials is None else np.maximum(fit.rows.trials, 1))
     if y is None and not fit.reader.classes and (x is None or predictors == [x]) and across.dtype != "category":
         order = np.argsort(xs)
         ax.plot(xs[order], means.to_numpy()[order], **fit_style(fit.is_tolerant))
+    legend_below(ax)
+    return ax
+
+
+def _plot_forest(regression: Regression, table: pd.DataFrame, ax: Axes | None) -> Axes:
+    """Each study with its 95% interval, from the top down, and the pooled mean."""
+    fit, heights = regression._fitted, -np.arange(len(table), dtype=float)
+    y, reach = fit.rows.y, _REACH * fit.rows.errors
+    ax = axes_or_new(ax, 7, min(1.8 + 0.28 * len(table), 12))
+    ax.hlines(heights, y - reach, y + reach, color="0.5", linewidth=1, zorder=1, label="95% interval")
+    name = "probability that the study is wrong"
+    draw_points(ax, y, heights, pd.Series(fit.proba, table.index, name=name) if fit.is_tolerant else None)
+    style = fit_style(fit.is_tolerant)
+    ax.axvline(regression.predict(table[:1]).item(), **style)
+    if fit.arguments["method"] != "map":
+        ends = regression.predict_interval(table[:1], 0.95, of="mean").iloc[0]
+        ax.axvspan(*ends, color=style["color"], alpha=0.15, linewidth=0)
+    step = len(table) // _MOST_TERMS + 1
+    ax.set_yticks(heights[::step], [literal(label, 30) for label in table.index[::step]])
+    ax.set_xlabel(literal(fit.reader.formula.response_text, 60))
     legend_below(ax)
     return ax
 

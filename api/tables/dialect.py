@@ -18,4 +18,4 @@ class Dialect:
 
     def design(self, text: str, reader: FormulaReader, usable: pd.DataFrame, fitted: pd.DataFrame) -> FormulaDesign:
         """From the predictors of the rows with no missing value, and of those among them that are fitted."""
-        return FormulaDesign.of(reader.formula.terms, usable, has_thresholds=reader.likelihood.name == "cumulative")
+        return FormulaDesign.of(reader.formula, usable, has_thresholds=reader.likelihood.name == "cumulative")

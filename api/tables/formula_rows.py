@@ -52,7 +52,7 @@ class FormulaReader:
             raise ValueError(
                 f"The formula needs 2 or more rows with none of its columns missing, and has {len(table)}."
             )
-        groups, used = self.formula.only_groups, self.formula.terms.columns
+        groups, used = self.formula.only_groups, self.formula.predictors
         reader = replace(
             self,
             levels={name: _levels(table[name]) for name in used if name in groups or _holds_labels(table[name])},
@@ -67,11 +67,11 @@ class FormulaReader:
 
     def read(self, table: pd.DataFrame, *, response: bool, trials: bool = True) -> UsableRows:
         formula, tried = self.formula, self.formula.trials if trials else None
-        needed = self.columns if response else [*formula.terms.columns, *(tried.columns if tried else [])]
+        needed = self.columns if response else [*formula.predictors, *(tried.columns if tried else [])]
         table = columns_of(table, list(dict.fromkeys(needed)))
         positions = np.flatnonzero(table.notna().all(axis=1))
         table = table.iloc[positions]
-        predictors = {model_name(name): self._predictor(table[name]) for name in formula.terms.columns}
+        predictors = {model_name(name): self._predictor(table[name]) for name in formula.predictors}
         rows = UsableRows(positions, pd.DataFrame(predictors, index=table.index))
         if tried and len(table):
             rows = replace(rows, trials=self._trials(tried, table))
@@ -96,14 +96,31 @@ class FormulaReader:
 
     def _check_form_of_response(self) -> None:
         formula, family = self.formula, self.likelihood
-        if (formula.trials is None) == (family.name == "binomial"):
+        if (formula.trials is None) == (family.values == "successes"):
             raise ValueError(
                 f"A response written p(successes, trials) and {setting(family='binomial')} need each other."
             )
-        if formula.status is not None and family.values in ("classes", "successes"):
+        if formula.status is not None and (family.values in ("classes", "successes") or family.has_zeros):
             raise ValueError(f"A response of the {family.name} family cannot be censored.")
         if formula.level is not None and family.name != "bernoulli":
             raise ValueError(f"A response written y[level] needs {setting(family='bernoulli')}.")
+        if formula.errors is not None and family.values != "real":
+            raise ValueError(f"A response written se(y, s) needs the gaussian or t family, not {family.name}.")
+        for name in (name for name, _ in formula.auxiliary if name not in family.others):
+            has = f"Beside its mean it has {' and '.join(family.others)}" if family.others else "It has only a mean"
+            raise ValueError(f"The {family.name} family has no {name} to give a formula. {has}.")
+
+    def _sizes(self, node: Node | None, table: pd.DataFrame, what: str) -> Array | None:
+        """Weights or standard errors. Only a weight may be 0."""
+        if node is None:
+            return None
+        sizes = np.broadcast_to(self._computed(node, table), len(table)).astype(float)
+        if (wrong := ~np.isfinite(sizes) | (sizes < 0 if what == "weight" else sizes <= 0)).any():
+            first, least = np.argmax(wrong), "0 or more" if what == "weight" else "above 0"
+            raise ValueError(
+                f"A {what} must be {least}, but {str(node)!r} is {sizes[first]:g} in row {shown(table.index[first])}."
+            )
+        return sizes
 
     def _predictor(self, column: pd.Series) -> Any:
         name = str(column.name)
@@ -186,6 +203,8 @@ class FormulaReader:
         censoring = None if status is None else np.where(stray, 0, _censoring(table[status.columns[0]]))
         groups = self.groups and _labels(table[self.groups]).to_numpy(object)
         sources = self.rate_by and _respelled(_labels(table[self.rate_by]), self.sources, self.rate_by).to_numpy(object)
+        weights = self._sizes(self.formula.weights, table, "weight")
+        rows = replace(rows, weights=weights, errors=self._sizes(self.formula.errors, table, "standard error"))
         return replace(rows, y=y, stray=stray, censoring=censoring, groups=groups, sources=sources)
 
 

@@ -32,6 +32,8 @@ _NOISE_WIDENING = 5.0
 _TYPICAL_ROWS = 25
 _TAILS = [0.02, 0.05, 0.1, 0.9, 0.95, 0.98]
 _MOST_SPREAD_SD = 0.6
+_LOG_SIZE_TO_SD = 0.635
+"""The log of a normal's sd, less the mean log of its errors' sizes."""
 _LEAST_CHANCE = 1e-3
 
 
@@ -77,6 +79,8 @@ def _weighed(fit: FittedReading, chance: float, table: JudgedTable) -> WeighedRe
 def _logarithms(scale: LatentScale, rows: Responses) -> Iterator[LatentScale]:
     """Real values that are nearly all positive, and vary much, may be sizes whose effects multiply."""
     y = rows.y
+    if rows.errors is not None:  # They are on the scale of the values.
+        return
     if scale.values == "real" and (y > 0).mean() > 0.9 and np.quantile(y, 0.9) > 1.5 * np.quantile(y, 0.1):
         yield LatentScale.of("positive", rows, 0.0 if (y > 0).all() else float(np.quantile(y[y > 0], 0.05)))
 
@@ -118,9 +122,20 @@ def _as_reading(scale: LatentScale, line: Array, table: JudgedTable) -> Reading:
     reading = Reading(
         scale, slips, location, effects, spread, priors.USUAL_SHAPE, _log_shares([0.03] * len(slips)), spread
     )
-    return replace(
-        reading, prior_sds=priors.usual_sds(reading, priors.blocks_of_parameters(reading, table.blocks), scale.noise)
-    )
+    sds = priors.usual_sds(reading, priors.blocks_of_parameters(reading, table.blocks), scale.noise)
+    if table.rows.spread_x is not None:
+        # A line and a spread in turns, both robust. Started level, the spread would widen to cover a spike.
+        own, x = table.blocks[len(location) :] == SPREAD_BY_COLUMNS, design.location[:, : len(line)]
+        latent = scale.middle(table.rows).clip(-1e6, 1e6)
+        for _ in range(25):
+            sizes = abs(latent - x @ location[: len(line)]).clip(0.01 * scale.noise, 100 * scale.noise)
+            spread[own] = design.spread[:, own].T @ np.log(sizes) / len(sizes)
+            spread[0] = np.log(sizes).mean() + _LOG_SIZE_TO_SD
+            widths = np.exp(design.spread @ spread)
+            roots = 1 / np.hypot(widths, sizes / 2)
+            location[: len(line)] = np.linalg.lstsq(x * roots[:, None], latent * roots, rcond=1e-8)[0]
+        sds[SPREAD_BY_COLUMNS] = max(sds[SPREAD_BY_COLUMNS], np.sqrt((spread[own] ** 2).mean()))
+    return replace(reading, prior_sds=sds)
 
 
 def _log_shares(odds: list[float]) -> Array:
@@ -166,7 +181,7 @@ class _Search:
             self._plain = max(fits, key=lambda fit: fit.log_evidence)
         self.plain_score = self._score(self._plain)
         # Tails and spread that have grown to cover slips would hide them.
-        spread = np.append(central.spread[0], central.spread[1:] / 2)
+        spread = np.append(central.spread[0], central.spread[1:] / (2 if table.rows.spread_x is None else 1))
         others = self._other_rows()
         self._curved = replace(central, shape=priors.USUAL_SHAPE, spread=spread, others=others)
         self._straight = replace(line, bend=central.bend, others=others)

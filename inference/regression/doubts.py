@@ -14,6 +14,7 @@ from inlier.models.regression.basis import standardised
 from inlier.models.regression.design import columns_of
 from inlier.models.regression.rows import UsableRows
 
+_CHECKED = ("gaussian", "t", "gamma", "beta", "poisson", "negativebinomial", "binomial", "bernoulli")
 _FEWEST_ROWS = 15
 _FAR_IN_SDS, _FAR_SHARE, _DISAGREEMENT = 5.0, 0.3, 0.05
 
@@ -24,7 +25,9 @@ def doubts(draws: Draws, weight: Array, repaired: Array | None = None, *, strict
     If `strict`, the weights are the model's own, so its flags may be its fault.
     """
     model = draws.model
-    if not model.likelihood.has_a_mean:
+    # The signs assume one row for each response, and a variance that follows from the mean.
+    is_simple = model.rows.weights is None and model.rows.errors is None and not model.design.auxiliary
+    if not (is_simple and model.likelihood.name in _CHECKED):
         return []
     rows = model.rows if repaired is None else replace(model.rows, y=repaired)
     possible = ~rows.stray

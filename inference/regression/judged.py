@@ -16,6 +16,7 @@ from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judge, Judgement
 from inlier.models.judge.reading import ANY_VALUE
 from inlier.models.judge.scale import Responses
+from inlier.models.regression.design import columns_of
 from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
 
@@ -29,8 +30,19 @@ class FormulaJudge:
 
     @classmethod
     def learn(cls, model: FormulaModel) -> Self:
-        views = cls(model, ()).views(model.rows[~model.rows.stray])
+        unlearned = cls(model, ())
+        views = unlearned.views(unlearned.training_rows)
         return cls(model, tuple(learn_judge(model.likelihood.values, rows) for rows in views))
+
+    @property
+    def training_rows(self) -> UsableRows:
+        """Each counts once, so that a weight does not make a row more or less suspect."""
+        rows = self.model.rows
+        return rows[self._is_judged(rows) & (rows.weights is None or rows.weights > 0)]
+
+    def _is_judged(self, rows: UsableRows) -> Array:
+        """A stray is wrong for certain. A zero is right where the family gives zeros a chance of their own."""
+        return ~rows.stray & ~((rows.y == 0) & self.model.likelihood.has_zeros)
 
     def views(self, rows: UsableRows) -> list[Responses]:
         """What each judge sees. An offset is one more column, since the judge's scale may not be the link's."""
@@ -40,7 +52,11 @@ class FormulaJudge:
         ys = [rows.y]
         if self.model.likelihood.name == "categorical":
             ys = [rows.y == code for code in range(len(self.model.classes))]
-        return [Responses(x, y.astype(float), tuple(matrices.by_group), rows.trials, rows.censoring) for y in ys]
+        spreads = [own for name, own in design.auxiliary.items() if name in ("sigma", "alpha", "kappa")]
+        # The first column is the constant, or one of the dummies that add up to it.
+        spread_x = columns_of(spreads[0], rows.predictors)[:, 1:] if spreads else x[:, :0]
+        others = rows.trials, rows.censoring, rows.errors, spread_x if spread_x.shape[1] else None
+        return [Responses(x, y.astype(float), tuple(matrices.by_group), *others) for y in ys]
 
     def __call__(self, rows: UsableRows) -> Judgement:
         """A response that the family cannot produce is wrong for certain."""
@@ -48,11 +64,11 @@ class FormulaJudge:
         # A stray has no weight. In its place goes a value that has a density, whatever the row's trials.
         possible = np.where(rows.stray, fitted.y[~fitted.stray].min() if rows.trials is None else 0, rows.y)
         whole = Judgement(
-            wrong=np.ones(count),
-            kept=np.zeros(count),
+            wrong=rows.stray.astype(float),
+            kept=1.0 - rows.stray,
             repaired=possible.astype(float),
             repaired_weight=np.zeros(count),
-            log_slip_density=np.full(count, -np.log(len(fitted))),
+            log_slip_density=np.where(rows.stray, -np.log(len(fitted)), -np.inf),
             slip=np.fromiter([ANY_VALUE] * count, object),
         )
         for judge, places, view in self._shares(rows):
@@ -66,7 +82,7 @@ class FormulaJudge:
         shares = list(self._shares(self.model.rows))
         for drawn in zip(*(judge.imputations(view, IMPUTATIONS, rng) for judge, _, view in shares), strict=True):
             kept, repaired, weight = (
-                np.zeros(len(judgement.kept)),
+                judgement.kept.copy(),
                 judgement.repaired.copy(),
                 np.zeros(len(judgement.kept)),
             )
@@ -80,11 +96,11 @@ class FormulaJudge:
         """Draws of the share of slips, or for one draw its mean."""
         count, strays = int(np.prod(shape)), self.model.rows.stray.mean()
         rates = np.mean([judge.rates(count, rng) if count > 1 else [judge.rate] for judge in self.judges], axis=0)
-        return strays + (1 - strays) * rates.reshape(shape)
+        return strays + self._is_judged(self.model.rows).mean() * rates.reshape(shape)
 
     def _shares(self, rows: UsableRows) -> Iterator[tuple[Judge, Array, Responses]]:
         """Each judge, with the places of the rows that it judges, and its view of them."""
-        usable = np.flatnonzero(~rows.stray)
+        usable = np.flatnonzero(self._is_judged(rows))
         for judge, view in zip(self.judges, self.views(rows[usable]), strict=True) if len(usable) else ():
             own = np.flatnonzero(view.y) if self.judges[1:] else np.arange(len(usable))
             if len(own):

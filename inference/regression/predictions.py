@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import quick_function
-from inlier.models.regression.design import spans
+from inlier.models.regression.design import columns_of, spans
 from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
 from inlier.models.regression.syntax import term_name
@@ -44,6 +44,21 @@ class Draws:
 
     def means(self, rows: UsableRows) -> Array:
         """Of shape (draw, row), with a last axis of classes if the family has no mean."""
+        return self.model.likelihood.expected(self._parents(rows), self.others(rows))
+
+    def others(self, rows: UsableRows) -> dict[str, Array]:
+        """The parameters beside the mean, by draw, and by row if they have a formula."""
+        likelihood, found = self.model.likelihood, {}
+        for name in likelihood.others:
+            if terms := self.model.design.auxiliary.get(name):
+                written = np.hstack([self[term.name].reshape(self.count, -1) for term in terms])
+                found[name] = likelihood.link_of(name).linkinv(written @ columns_of(terms, rows.predictors).T)
+            else:
+                found[name] = self[name][:, None]
+        return found
+
+    def _parents(self, rows: UsableRows) -> Array:
+        """The parameter that the formula gives. For most families it is the mean."""
         likelihood, eta = self.model.likelihood, self._linear_predictor(rows)
         if likelihood.name == "categorical":
             return special.softmax(np.pad(eta, [(0, 0), (0, 0), (1, 0)]), axis=-1)
@@ -52,19 +67,18 @@ class Draws:
             return np.diff(below, axis=-1, prepend=0, append=1)
         return likelihood.link_function.linkinv(eta)
 
-    def good(self, means: Array, rows: UsableRows, *, draw_axis: bool = True) -> Tensor:
-        """The distribution of a good response. Without a draw axis, the other parameters are at their means."""
-        likelihood = self.model.likelihood
-        others = {name: self[name][:, None] if draw_axis else self[name].mean() for name in likelihood.others}
-        return likelihood.distribution(pt.as_tensor(means), others, rows.trials)
+    def _good(self, rows: UsableRows) -> Tensor:
+        """The distribution of a good response, by draw and row."""
+        parents = pt.as_tensor(self._parents(rows))
+        return self.model.likelihood.distribution(parents, self.others(rows), rows.trials, rows.errors)
 
     def responses(self, rows: UsableRows, rng: np.random.Generator) -> Array:
         """A good response for each draw and row. For a binomial it is a share, as the mean is."""
-        drawn = quick_function([], self.good(self.means(rows), rows), random_seed=int(rng.integers(2**31)))()
+        drawn = quick_function([], self._good(rows), random_seed=int(rng.integers(2**31)))()
         return drawn if rows.trials is None else drawn / np.maximum(rows.trials, 1)
 
     def log_good(self, rows: UsableRows) -> Array:
-        dist = self.good(self.means(rows), rows)
+        dist = self._good(rows)
         if rows.censoring is not None:
             dist = pm.Censored.dist(dist, *rows.limits)
         return quick_function([], pm.logp(dist, rows.y.astype(dist.dtype), warn_rvs=False))()

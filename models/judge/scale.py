@@ -28,11 +28,15 @@ class Responses(NamedTuple):
     trials: Array | None = None
     censoring: Array | None = None
     """−1, 0 or 1: the true response is at most, just, or at least `y`."""
+    errors: Array | None = None
+    """Known standard errors."""
+    spread_x: Array | None = None
+    """The columns that the user's model of the spread has, with no constant."""
 
     def take(self, rows: Any) -> "Responses":
-        trials, censoring = (None if part is None else part[rows] for part in (self.trials, self.censoring))
         by_group = tuple((index[rows], columns[rows]) for index, columns in self.by_group)
-        return Responses(self.x[rows], self.y[rows], by_group, trials, censoring)
+        others = (None if part is None else part[rows] for part in self[3:])
+        return Responses(self.x[rows], self.y[rows], by_group, *others)  # type: ignore[index]
 
     @property
     def whole(self) -> Any:
@@ -118,7 +122,9 @@ class LatentScale:
         return latent.round() if self.is_discrete else latent
 
     def least_variance(self, location: Array, rows: Responses) -> Array | float:
-        """What counting or rounding alone gives the latent value."""
+        """What counting, rounding or a known error alone gives the latent value."""
+        if rows.errors is not None:
+            return (rows.errors / self.unit) ** 2
         if self.values not in ("count", "successes"):
             return (0.3 * self.resolution / self.unit) ** 2 if self.values == "real" else 1e-12
         location = np.clip(self.centre + self.unit * location, -30, 30)

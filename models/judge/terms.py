@@ -51,6 +51,8 @@ class JudgeTerms:
     pairs: bool = False
     mixing: Array | None = None
     """From the central columns and the raw curves and products to flexible terms that are free of any line."""
+    spread_mixing: Array | None = None
+    """From a constant and the user's columns for the spread to uncorrelated terms. They replace the judge's own."""
 
     @classmethod
     def linear(cls, rows: Responses) -> Self:
@@ -106,7 +108,12 @@ class JudgeTerms:
             room, blocks = room - rotation.shape[1], blocks + [block] * rotation.shape[1]
         mixing = np.vstack([np.hstack([lines for lines, _ in parts]), linalg.block_diag(*(own for _, own in parts))])
         blocks.append(LINE)
-        if width and not for_classes:
+        if rows.spread_x is not None:
+            variances, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(rows.spread_x.T)))
+            rotation = (axes / np.sqrt(variances.clip(1e-12)))[:, variances > 1e-8] / rows.spread_x.std(0)[:, None]
+            terms = replace(terms, spread_mixing=np.vstack([-rows.spread_x.mean(0) @ rotation, rotation]))
+            blocks += [SPREAD_BY_FIT] * 2 + [SPREAD_BY_COLUMNS] * rotation.shape[1]
+        elif width and not for_classes:
             blocks += [SPREAD_BY_FIT] * 2 + [SPREAD_BY_COLUMNS] * (width if width > 1 else 0)
         return replace(terms, mixing=mixing, blocks=np.array(blocks))
 
@@ -117,7 +124,8 @@ class JudgeTerms:
             central = self._central(z)
             location = np.hstack([location, np.hstack([central, *self._raw(z, central)]) @ self.mixing])
             fitted = central @ self.first_fit
-            spread = np.column_stack([ones, np.arcsinh(fitted), np.hypot(1, _soft(fitted)) - 1.3, _soft(z)])
+            own = _soft(z) if rows.spread_x is None else np.hstack([ones, rows.spread_x]) @ self.spread_mixing
+            spread = np.column_stack([ones, np.arcsinh(fitted), np.hypot(1, _soft(fitted)) - 1.3, own])
             spread = spread[:, : len(self.blocks) - location.shape[1]]
         groupings = zip(rows.by_group, self.group_centres, self.group_units, strict=True)
         by_group = tuple((index, (columns - centre) / unit) for (index, columns), centre, unit in groupings)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,7 @@ from formulae.categorical import ENCODINGS
 from formulae.contrasts import pick_contrasts
 
 from inlier.models.aliases import Array
-from inlier.models.regression.formula import Product, Terms
+from inlier.models.regression.formula import Formula, Product, Terms
 from inlier.models.regression.syntax import Node
 from inlier.models.regression.variables import Evaluator, Factor, as_labels, label_of, require_finite, require_room
 
@@ -64,15 +64,23 @@ class FormulaDesign:
     """The intercept, if there is one, is the first."""
     offsets: list[Term]
     groupings: list[Grouping]
+    auxiliary: dict[str, list[Term]] = field(default_factory=dict)
+    """The terms of each other parameter that has a formula. Their names begin with its own, as in `sigma_dose`."""
 
     @classmethod
-    def of(cls, tree: Node, table: pd.DataFrame, *, has_thresholds: bool = False) -> Self:
+    def of(cls, formula: Formula, table: pd.DataFrame, *, has_thresholds: bool = False) -> Self:
         """Thresholds take the place of the intercept. The size is checked before any term's columns are made."""
-        terms, coder = Terms.of(tree), _Coder(table)
+        terms, coder = Terms.of(formula.terms), _Coder(table)
         common = coder.terms([(), *terms.products])[1:] if has_thresholds else coder.terms(terms.with_intercept)
         offsets = [Term(str(node), None, partial(coder.evaluate, node)) for node in terms.offsets]
-        design = cls(common, offsets, [coder.grouping(*bar) for bar in terms.by_group])
-        names = [term.name for term in design.terms]
+        auxiliary = {
+            name: [one._replace(name=f"{name}_{one.name}") for one in coder.terms(Terms.of(tree).with_intercept)]
+            for name, tree in formula.auxiliary
+        }
+        if empty := [name for name, own in auxiliary.items() if not own]:
+            raise ValueError(f"The formula of {empty[0]} has no term, not even an intercept.")
+        design = cls(common, offsets, [coder.grouping(*bar) for bar in terms.by_group], auxiliary)
+        names = [term.name for term in (*design.terms, *(one for own in auxiliary.values() for one in own))]
         if not names and not has_thresholds:
             raise ValueError("The formula has no term, not even an intercept, so there is nothing to fit.")
         if repeated := [name for name in names if names.count(name) > 1]:

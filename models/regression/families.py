@@ -23,6 +23,15 @@ _VALUES: dict[str, Values] = {
     "negativebinomial": "count",
     "gamma": "positive",
     "beta": "share",
+    "lognormal": "positive",
+    "weibull": "positive",
+    "zero_inflated_poisson": "count",
+    "zero_inflated_negativebinomial": "count",
+    "zero_inflated_binomial": "successes",
+    "hurdle_poisson": "count",
+    "hurdle_negativebinomial": "count",
+    "hurdle_gamma": "positive",
+    "hurdle_lognormal": "positive",
 }
 _IN_WORDS = {
     "positive": "numbers above 0",
@@ -56,7 +65,30 @@ class ResponseFamily:
 
     @property
     def values_in_words(self) -> str:
-        return _IN_WORDS[self.values]
+        return "numbers from 0" if self.values == "positive" and self.has_zeros else _IN_WORDS[self.values]
+
+    @property
+    def has_zeros(self) -> bool:
+        """Whether zeros have a chance of their own, 1 − psi."""
+        return self.name.startswith(("zero_inflated", "hurdle"))
+
+    @property
+    def is_of_logs(self) -> bool:
+        """Whether the formula gives the mean of the response's log."""
+        return self.name.endswith("lognormal")
+
+    def link_of(self, parameter: str) -> Any:
+        """Bambi's, for a parameter beside the mean."""
+        return _of_bambi(self.name).link[parameter]
+
+    def expected(self, parent: Array, others: dict[str, Array]) -> Array:
+        """The mean of a response, from the parameter that the formula gives."""
+        mean = np.exp(parent + others["sigma"] ** 2 / 2) if self.is_of_logs else parent
+        if self.name == "hurdle_poisson":
+            mean = mean / -np.expm1(-mean)
+        elif self.name == "hurdle_negativebinomial":
+            mean = mean / -np.expm1(-others["alpha"] * np.log1p(mean / others["alpha"]))
+        return others["psi"] * mean if self.has_zeros else mean
 
     @property
     def has_a_mean(self) -> bool:
@@ -102,20 +134,33 @@ class ResponseFamily:
         if self.values == "real":
             return np.zeros(len(y), dtype=bool)
         if self.values in ("positive", "share"):
-            return (y <= 0) | ((y >= 1) & (self.values == "share"))
+            return (y < 0) | ((y == 0) & (not self.has_zeros)) | ((y >= 1) & (self.values == "share"))
         return (y < 0) | (y != np.round(y)) | (y > (2**53 if trials is None else trials))
 
-    def distribution(self, mean: Tensor, others: dict[str, Tensor], trials: Tensor | None) -> Tensor:
+    def distribution(self, mean: Tensor, others: dict[str, Tensor], trials: Any, errors: Any = None) -> Tensor:
         """Of a good response."""
-        kind, parameters = self.in_pymc(mean, others, trials)
+        kind, parameters = self.in_pymc(mean, others, trials, errors)
         return kind.dist(**parameters)
 
-    def in_pymc(self, mean: Tensor, others: dict[str, Tensor], trials: Tensor | None) -> tuple[Any, dict[str, Any]]:
-        """PyMC's distribution, and its arguments."""
+    @property
+    def is_hurdle_count(self) -> bool:
+        return self.name in ("hurdle_poisson", "hurdle_negativebinomial")
+
+    def log_hurdle_count(self, y: Tensor, psi: Tensor, **parameters: Tensor) -> Tensor:
+        """PyMC's truncates by the cdf, whose gradient takes a minute to compile. The chance of 0 is all it needs."""
+        count = (pm.NegativeBinomial if "alpha" in parameters else pm.Poisson).dist(**parameters)
+        return pt.where(pt.eq(y, 0), pt.log1p(-psi), pt.log(psi) + pm.logp(count, y) - pt.log1mexp(pm.logp(count, 0)))
+
+    def in_pymc(
+        self, mean: Tensor, others: dict[str, Tensor], trials: Any, errors: Any = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """PyMC's distribution, and its arguments. Beside known `errors`, sigma is the sd of the true values."""
+        if errors is not None:
+            others = others | {"sigma": pt.sqrt(others["sigma"] ** 2 + errors**2)}
         if not self.has_a_mean:
             return pm.Categorical, {"p": mean}
-        if self.name == "gamma":  # Bambi goes by way of the sd, on which one of PyTensor's rewrites fails aloud.
-            return pm.Gamma, {"alpha": others["alpha"], "beta": others["alpha"] / mean}
+        if self.name.endswith("gamma"):  # Bambi goes by way of the sd, on which one of PyTensor's rewrites fails aloud.
+            return pm.HurdleGamma if self.has_zeros else pm.Gamma, others | {"beta": others["alpha"] / mean}
         family = _of_bambi(self.name)
         parameters = {family.likelihood.parent: mean, **others}
         if trials is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Self
 
 from inlier.models.regression.syntax import Node, model_name, tokens_of, tree_of
@@ -9,6 +10,8 @@ from inlier.models.regression.variables import FACTORS, FUNCTIONS, MOST_COLUMNS,
 from inlier.models.wording import argument
 
 _SHARES = ("p", "prop", "proportion")
+_AROUND = dict.fromkeys(_SHARES, "trials") | {"censored": "status", "weighted": "weights", "se": "errors"}
+"""The calls that may stand around a response, each with the part that its second argument gives."""
 _LONGEST = 20_000
 
 type Product = tuple[Node, ...]
@@ -25,6 +28,11 @@ class Formula:
     """Whether each response is censored, and on which side."""
     level: str | None = None
     """The class in `response[level]`."""
+    weights: Node | None = None
+    errors: Node | None = None
+    """The responses' known standard errors."""
+    auxiliary: tuple[tuple[str, Node], ...] = ()
+    """The other parameters that have a formula, such as `sigma`, each with its terms."""
 
     @classmethod
     def parse(cls, text: Any) -> Self:
@@ -32,22 +40,21 @@ class Formula:
             raise ValueError(
                 f"{argument('formula')} must be a text such as 'y ~ x + (1|group)', of at most {_LONGEST:,} characters."
             )
-        tokens = tokens_of(text)
+        tokens, *others = _split(tokens_of(text))
         if "~" not in tokens[1:]:
             raise ValueError(f"The formula needs a response before a ~, as in 'y ~ x'; not {text!r}.")
         left = tokens[: tokens.index("~", 1)]
         response, terms = tree_of(left), tree_of(tokens[len(left) + 1 :])
-        name = response_text(left)
-        if response.is_call(*_SHARES, "censored"):
+        parts: dict[str, Any] = {}
+        while response.is_call(*_AROUND):
             if len(response.parts) != 2:
                 raise ValueError(f"In the formula, {response.text}() takes two arguments, not {len(response.parts)}.")
-            first, second = response.parts
-            is_share = response.text in _SHARES
-            formula = cls(first, terms, name, trials=second) if is_share else cls(first, terms, name, status=second)
-        elif response.kind == "level":
-            formula = cls(response.parts[0], terms, name, level=response.text)
-        else:
-            formula = cls(response, terms, name)
+            if _AROUND[response.text] in parts:
+                raise ValueError(f"The formula has {response.text}() twice around its response.")
+            parts[_AROUND[response.text]], response = response.parts[1], response.parts[0]
+        if response.kind == "level":
+            parts["level"], response = response.text, response.parts[0]
+        formula = cls(response, terms, response_text(left), auxiliary=tuple(map(_auxiliary, others)), **parts)
         formula._check()
         return formula
 
@@ -56,7 +63,7 @@ class Formula:
             if node.kind == "call" and not is_callable(node.text):
                 raise ValueError(
                     f"The formula calls {node.text!r}, but it may call only {', '.join(FUNCTIONS)}, and around the "
-                    "response p or censored. Compute anything else as a column first."
+                    "response p, censored, weighted or se. Compute anything else as a column first."
                 )
             if node.kind == "level":
                 raise ValueError(
@@ -66,10 +73,22 @@ class Formula:
             raise ValueError(f"The formula's response must be a column, not {self.response_text!r}.")
         if self.status is not None and self.status.kind != "column":
             raise ValueError("In censored(y, status), the status must be a column.")
+        if len(dict(self.auxiliary)) < len(self.auxiliary):
+            raise ValueError("The formula gives one parameter two formulas.")
 
     @property
     def _parts(self) -> list[Node]:
-        return [part for part in (self.response, self.trials, self.status, self.terms) if part is not None]
+        given = self.response, self.trials, self.status, self.weights, self.errors, self.terms
+        return [*(part for part in given if part is not None), *dict(self.auxiliary).values()]
+
+    @property
+    def predictors(self) -> list[str]:
+        """The columns that a prediction needs."""
+        return list(dict.fromkeys(name for part in self._right_sides for name in part.columns))
+
+    @property
+    def _right_sides(self) -> list[Node]:
+        return [self.terms, *dict(self.auxiliary).values()]
 
     @property
     def columns(self) -> list[str]:
@@ -78,29 +97,43 @@ class Formula:
     @property
     def response_name(self) -> str:
         name = self.response_text
-        return model_name(name) + ("_response" if name in self.terms.columns else "")
+        return model_name(name) + ("_response" if name in self.predictors else "")
 
     @property
     def only_groups(self) -> set[str]:
         """The columns that stand only after a bar, and so are labels whatever they hold."""
-        nodes = list(self.terms.walk())
+        nodes = [node for part in self._right_sides for node in part.walk()]
         after_bar = {id(part) for node in nodes if node.is_operator("|", "||") for part in node.parts[1].walk()}
         elsewhere = {node.text for node in nodes if node.kind == "column" and id(node) not in after_bar}
         return set(self.terms.columns) - elsewhere
 
     @property
     def made_factors(self) -> set[str]:
-        calls = (node for node in self.terms.walk() if node.is_call(*FACTORS))
+        calls = (node for part in self._right_sides for node in part.walk() if node.is_call(*FACTORS))
         return {first.text for call in calls for first in call.parts[:1] if first.kind == "column"}
 
 
+def _split(tokens: list[str]) -> list[list[str]]:
+    """At each semicolon."""
+    return [list(run) for is_end, run in groupby(tokens, ";".__eq__) if not is_end] or [[]]
+
+
+def _auxiliary(tokens: list[str]) -> tuple[str, Node]:
+    if tokens[1:2] != ["~"]:
+        raise ValueError("After a semicolon the formula needs a parameter and its terms, as in 'y ~ x; sigma ~ x'.")
+    terms = Terms.of(tree := tree_of(tokens[2:]))
+    if terms.by_group or terms.offsets:
+        raise ValueError(f"The formula of {tokens[0]} can have no bar or offset. Write a group as a factor.")
+    return tokens[0], tree
+
+
 def response_text(tokens: list[str]) -> str:
-    """The response as it was typed, without spaces, a level, or the call that gives it trials or a status."""
-    if tokens[1:2] == ["["] and len(tokens) == 4:
-        tokens = tokens[:1]
-    elif tokens[0] in (*_SHARES, "censored") and tokens[1:2] == ["("]:
+    """The response as it was typed, without spaces, a level, or the calls around it."""
+    while tokens[0] in _AROUND and tokens[1:2] == ["("]:
         commas = (at for at, token in enumerate(tokens) if token == ",")
         tokens = tokens[2 : next((at for at in commas if tokens[:at].count("(") == tokens[:at].count(")") + 1), -1)]
+    if tokens[1:2] == ["["] and len(tokens) == 4:
+        tokens = tokens[:1]
     return "".join(token.strip("`") for token in tokens)
 
 

@@ -1,7 +1,8 @@
 """A design, a family and their priors as a PyMC model. Its variables and dims have the names that Bambi gives."""
 
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import bambi as bmb
@@ -16,6 +17,7 @@ from inlier.models.judge.judge import Judgement
 from inlier.models.regression.basis import Basis, standardised
 from inlier.models.regression.design import INTERCEPT, FormulaDesign, Grouping, Term, columns_of, ones, spans
 from inlier.models.regression.families import ResponseFamily
+from inlier.models.regression.group_coins import effects_of_groups, flip_coins
 from inlier.models.regression.priors import WIDTH
 from inlier.models.regression.rows import UsableRows
 from inlier.models.regression.syntax import term_name
@@ -37,6 +39,7 @@ class FormulaModel:
     priors: dict[str, Any]
     on_basis: list[str]
     """The names whose priors are on the standardised basis. The others' are on the coefficients as written."""
+    has_group_coins: bool = False
 
     def in_pymc(self, coin: Request | None, judgement: Judgement | None = None) -> tuple[pm.Model, list[str]]:
         """The model, and what was chosen for its coin. After a `judgement` it has weights in place of a coin."""
@@ -47,33 +50,51 @@ class FormulaModel:
             eta, level = self._common()
             if self.design.offsets:
                 eta += self._for_each_class(self.design.offset(rows.predictors))
+            standard: dict[str, list[Tensor]] = defaultdict(list)
             for grouping in self.design.groupings:
-                is_joint = grouping.terms[0].name in self.on_basis
-                eta += self._correlated(grouping) if is_joint else self._independent(grouping)
+                effects = self._correlated if grouping.terms[0].name in self.on_basis else self._independent
+                eta += effects(grouping, standard[term_name(grouping.name)])
+            for name in standard if self.has_group_coins else ():
+                flip_coins(name, standard[name])
             if likelihood.name == "cumulative":
                 eta = self._thresholds(level) - eta[:, None]
-            others = {name: _drawn(name, self.priors[name]) for name in likelihood.others}
-            kind, parameters = likelihood.in_pymc(likelihood.mean_of(eta), others, rows.trials)
-            if judgement is not None:
-                self._observe_judged(kind, parameters, judgement)
+            others = {name: self._other(name) for name in likelihood.others}
+            kind, parameters = likelihood.in_pymc(likelihood.mean_of(eta), others, rows.trials, rows.errors)
+            if judgement is not None or rows.weights is not None or (likelihood.is_hurdle_count and coin is None):
+                self._observe_weighted(kind, parameters, judgement)
             elif rows.censoring is None:
                 kind(self.name, **parameters, observed=rows.y, dims=ROWS)
             else:
                 pm.Censored(self.name, kind.dist(**parameters), *rows.limits, observed=rows.y, dims=ROWS)
         return (model, []) if coin is None else with_coins(model, {self.name: coin})
 
-    def _observe_judged(self, kind: Any, parameters: dict[str, Any], judgement: Judgement) -> None:
-        """log-likelihood = kept · log p(y) + repaired_weight · log p(repaired). Its draws are good values."""
-        rows, has_repairs = self.rows, judgement.repaired_weight.max() > _LEAST_WEIGHT
-        parts = ("kept", "repaired", "repaired_weight") if has_repairs else ("kept", "repaired")
-        kept, repaired, *weight = (
-            pm.Data(f"{self.name}_{part}", getattr(judgement, part), dims=ROWS) for part in parts
-        )
+    def _other(self, name: str) -> Any:
+        """A parameter beside the mean: one number, or by its own formula one for each row."""
+        if not (terms := self.design.auxiliary.get(name)):
+            return _drawn(name, self.priors[name])
+        basis = standardised(columns_of(terms, self.rows.predictors), self.rows.predictors)
+        parameters = pm.Normal(f"{name}_standardised", 0, WIDTH, shape=len(basis.constant))
+        parameters += self.priors[terms[0].name].args["mu"] * basis.constant
+        written = pt.dot(basis.to_written, parameters)
+        for term, span in spans(terms):
+            pm.Deterministic(term_name(term.name), written[span if term.labels else span.start], dims=self._dims(term))
+        eta = pt.dot(basis.columns, parameters)
+        return pt.sigmoid(eta) if self.likelihood.link_of(name).name == "logit" else pt.exp(eta)
+
+    def _observe_weighted(self, kind: Any, parameters: dict[str, Any], judgement: Judgement | None) -> None:
+        """log-likelihood = weight · (kept · log p(y) + repaired_weight · log p(repaired)). Draws are good values."""
+        rows, judged = self.rows, []
+        if judgement is not None:
+            has_repairs = judgement.repaired_weight.max() > _LEAST_WEIGHT
+            parts = ("kept", "repaired", "repaired_weight") if has_repairs else ("kept", "repaired")
+            judged = [pm.Data(f"{self.name}_{part}", getattr(judgement, part), dims=ROWS) for part in parts]
 
         def good(*values: Tensor, size: Any = None) -> Tensor:
             return kind.dist(**dict(zip(parameters, values, strict=False)), size=size)
 
         def log_good(y: Tensor, values: tuple[Tensor, ...]) -> Tensor:
+            if self.likelihood.is_hurdle_count:
+                return self.likelihood.log_hurdle_count(y, **dict(zip(parameters, values, strict=False)))
             dist = good(*values)
             y = y.astype(dist.dtype)
             if rows.censoring is None:
@@ -82,9 +103,15 @@ class FormulaModel:
             return censored_logp(dist, lower, upper, y)
 
         def logp(y: Tensor, *values: Tensor) -> Tensor:
-            # A response that is left out may be one that the family cannot produce.
-            total = kept * log_good(pt.where(kept > 0, y, repaired), values)
-            return total + weight[0] * log_good(repaired, values) if weight else total
+            if judged:
+                kept, repaired, *weight = judged
+                # A response that is left out may be one that the family cannot produce.
+                total = kept * log_good(pt.where(kept > 0, y, repaired), values)
+                total = total + weight[0] * log_good(repaired, values) if weight else total
+            else:
+                total = log_good(y, values)
+                total.name = f"{y.name}_logprob"  # By this, a coin tells the weights from the density.
+            return total if rows.weights is None else pt.as_tensor(rows.weights) * total
 
         def drawn(*values: Tensor) -> Tensor:
             dist = good(*values[:-1], size=values[-1])
@@ -169,22 +196,27 @@ class FormulaModel:
         pm.Deterministic("threshold", centred - level, dims="threshold_dim")
         return centred
 
-    def _independent(self, grouping: Grouping) -> Any:
-        """Each term's effects have a prior of their own."""
+    def _independent(self, grouping: Grouping, standard: list[Tensor]) -> Any:
+        """Each term's effects have a prior of their own. They are added to `standard` in sds of that prior."""
         table, total = self.rows.predictors, 0
         for term in grouping.terms:
             name, prior, dims = term_name(term.name), self.priors[term.name], self._dims(term, grouping)
             aligned = self._aligned if term.labels else None
             given = {key: _drawn(f"{name}_{key}", value, dims[1:], aligned) for key, value in prior.args.items()}
-            if prior.noncentered is False:
-                effects = get_distribution_from_prior(prior)(name, **given, dims=dims)
+            drawn = partial(effects_of_groups, has_coin=self.has_group_coins, dims=dims)
+            if prior.noncentered is not False:
+                standard.append(drawn(f"{name}_offset", 0, 1))
+                effects = pm.Deterministic(name, standard[-1] * given["sigma"], dims=dims)
+            elif self.has_group_coins:
+                effects = drawn(name, given.get("mu", 0), given["sigma"])
+                standard.append((effects - given.get("mu", 0)) / given["sigma"])
             else:
-                effects = pm.Deterministic(name, pm.Normal(f"{name}_offset", dims=dims) * given["sigma"], dims=dims)
+                effects = get_distribution_from_prior(prior)(name, **given, dims=dims)
             by_row, x = effects[grouping.index(table)], self._for_each_class(term.columns(table))
             total += (by_row * x).sum(axis=1) if term.labels else by_row * x[:, 0]
         return total
 
-    def _correlated(self, grouping: Grouping) -> Tensor:
+    def _correlated(self, grouping: Grouping, standard: list[Tensor]) -> Tensor:
         """On the standardised basis, each term's effects regress on the earlier terms'. Classes are a first axis here.
 
         effects = standard normals @ loadings, which is how a new group's are drawn.
@@ -202,10 +234,9 @@ class FormulaModel:
                 mean = pt.concatenate(effects, axis=-1) @ slope
                 loading += pt.concatenate(loadings, axis=-1) @ slope
             shape = (*batch, len(grouping.groups), term.width)
-            if prior.noncentered:
-                effects.append(mean + sd * pm.Normal(f"{name}_offset", shape=shape))
-            else:
-                effects.append(pm.Normal(name, mean, sd, shape=shape))
+            drawn = partial(effects_of_groups, has_coin=self.has_group_coins, shape=shape)
+            effects.append(mean + sd * drawn(f"{name}_offset", 0, 1) if prior.noncentered else drawn(name, mean, sd))
+            standard.append((effects[-1] - mean) / sd)
             loadings.append(loading)
         joint = pt.concatenate(effects, axis=-1)
         written = [whole @ basis.to_written.T for whole in (joint, pt.concatenate(loadings, axis=-1))]

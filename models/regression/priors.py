@@ -17,6 +17,8 @@ WIDTH = 2.5
 """Of an effect's prior, in spreads of the response for one sd of its standardised column."""
 _SKEW_ALLOWANCE = 4.0
 """Where no link tames a long tail, the mean can lie many spreads from the median."""
+_USUAL_LEVELS = {"nu": 2.0, "kappa": 2.0}
+"""Of parameters that have a formula, on the scale of their links. The others' is 0."""
 _WITH_UNITS = ("identity", "inverse", "inverse_squared")
 # Groups whose differences are this many times the noise, and this surely so, are sampled in the centred form.
 _CENTRED_F, _CENTRED_LOG_EVIDENCE = 6.0, 10.0
@@ -28,11 +30,13 @@ def chosen_priors(
     """Every prior by the name of its term or parameter, and the names of those that are on the standardised basis."""
     given = _by_name(given, design, likelihood)
     rows = replace(rows, y=np.where(rows.stray, rows.y[~rows.stray].min(), rows.y))
+    if likelihood.has_zeros and rows.trials is None:  # The formula is of the other values.
+        rows = replace(rows, y=np.where(rows.y == 0, np.median(rows.y[rows.y > 0]), rows.y))
     linked = _on_link_scale(likelihood, rows) - design.offset(rows.predictors)
     centre, spread = float(np.median(linked)), float(spread_of(linked))
     if likelihood.values == "classes":
         centre, spread = 0.0 if likelihood.name == "cumulative" else float(np.mean(linked)), 1.0
-    elif likelihood.link_function.name not in _WITH_UNITS:
+    elif likelihood.link_function.name not in _WITH_UNITS or likelihood.is_of_logs:
         spread = max(spread, 1.0)
 
     priors, on_basis = {}, [term.name for term in design.common if term.name not in given]
@@ -65,17 +69,27 @@ def chosen_priors(
     priors |= likelihood.default_priors
     if likelihood.values == "real":
         priors["sigma"] = bmb.Prior("HalfStudentT", nu=4, sigma=float(spread_of(rows.y)))
+    elif likelihood.is_of_logs:
+        priors["sigma"] = bmb.Prior("HalfStudentT", nu=4, sigma=spread)
+    for name, terms in design.auxiliary.items():
+        usual = np.log(priors[name].args["sigma"]) if name == "sigma" else _USUAL_LEVELS.get(name, 0.0)
+        for term in terms:  # The first holds the level.
+            priors[term.name] = bmb.Prior("Normal", mu=usual if term is terms[0] else 0, sigma=WIDTH)
+        on_basis += [term.name for term in terms]
     if likelihood.name == "cumulative":
         below = (np.bincount(rows.y) + 0.5).cumsum()
         cuts, ordered = likelihood.link_function.link(below[:-1] / below[-1]), pm.distributions.transforms.ordered
         priors["threshold"] = bmb.Prior("Normal", mu=cuts, sigma=2 * WIDTH, transform=ordered)
         on_basis += [] if "threshold" in given else ["threshold"]
     priors |= given
-    return {name: priors[name] for name in _names(design, likelihood)}, on_basis
+    auxiliary = [term.name for terms in design.auxiliary.values() for term in terms]
+    return {name: priors[name] for name in (*_names(design, likelihood), *auxiliary)}, on_basis
 
 
 def _names(design: FormulaDesign, likelihood: ResponseFamily) -> list[str]:
-    return [*(term.name for term in design.terms), *likelihood.default_priors]
+    """Those that may be given a prior."""
+    others = (name for name in likelihood.default_priors if name not in design.auxiliary)
+    return [*(term.name for term in design.terms), *others]
 
 
 def _by_name(given: dict[str, Any], design: FormulaDesign, likelihood: ResponseFamily) -> dict[str, Any]:
@@ -108,6 +122,8 @@ def _on_link_scale(likelihood: ResponseFamily, rows: UsableRows) -> Array:
     y, link = rows.y.astype(float), likelihood.link_function
     if not likelihood.has_a_mean:
         return np.zeros(len(y))
+    if likelihood.is_of_logs:
+        y = np.log(y)
     if likelihood.name == "bernoulli":
         y = np.full(len(y), (y.sum() + 0.5) / (len(y) + 1))
     elif rows.trials is not None:

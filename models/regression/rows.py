@@ -22,6 +22,10 @@ class UsableRows:
     trials: Any = None
     censoring: Any = None
     """−1, 0 or 1: the true response is at most, just, or at least `y`."""
+    weights: Any = None
+    """How many rows each stands for."""
+    errors: Any = None
+    """The responses' known standard errors."""
     groups: Any = None
     sources: Any = None
     """Labels, for `groups` and `rate_by`."""
