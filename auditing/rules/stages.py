@@ -15,6 +15,7 @@ from inlier.auditing.rules.serial_numbers import learn_serial_numbers
 from inlier.auditing.rules.spelling import learn_spellings, learn_unit_spellings
 from inlier.auditing.rules.stand_ins import learn_stand_ins
 from inlier.auditing.rules.transforms import learn_transforms
+from inlier.auditing.rules.unconfirmed import learn_tails
 from inlier.auditing.rules.units import learn_units
 from inlier.auditing.rules.usual_value import learn_usual_values
 
@@ -37,4 +38,5 @@ STAGES: tuple[Callable[[Table], list[Rule]], ...] = (
     learn_stand_ins,
     learn_orders,
     learn_rising,
+    learn_tails,
 )

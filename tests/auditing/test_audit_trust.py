@@ -13,7 +13,7 @@ from inlier.auditing.core.true_surprises import log_tail_chance
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture(params=range(3))
+@pytest.fixture(params=[0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def rng(request):
     return np.random.default_rng(request.param)
 
@@ -162,6 +162,12 @@ def test_a_word_in_a_total_is_mended_by_its_sum(rng):
     table.loc[9, "total"] = "see note"
     found = found_in(table, rng).set_index("row").loc[9]
     assert found["exact"] and found["expected"] == clean.loc[9, "total"]
+
+
+def test_a_wild_total_is_found_though_one_of_its_parts_is_blank(rng):
+    table = invoices(rng.integers(99))
+    table.loc[4, ["net", "total"]] = np.nan, 9e5
+    assert (4, "total") in flagged_cells(inlier.audit(table, random_state=rng))
 
 
 def test_a_reason_keeps_to_the_ends_of_a_scale(rng):
