@@ -9,7 +9,7 @@ from inlier.inference.judge.findings import JUDGED
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
 from inlier.inference.verdict import Remark
 from inlier.models.story import Story
-from inlier.tables.schema import Schema, shown
+from inlier.tables.schema import shown
 from inlier.tables.training import Training
 
 _MOST_NAMED = 4
@@ -18,13 +18,13 @@ _MOST_NAMED = 4
 def describe(options: Options, story: Story, training: Training) -> tuple[Remark | None, ...]:
     if options.strict:
         implied = f", as {options.strict_because} implies" if options.strict_because else ""
-        return Remark("model", f"This is the strict model{implied}."), *_on_predictors(training.schema)
+        return Remark("model", f"This is the strict model{implied}."), *_on_table(training)
     return (
         JUDGED if training.defaults.judge else _on_allowances(story),
         _on_clusters(training),
         _on_ties(training),
         _on_lone_classes(story, training),
-        *_on_predictors(training.schema),
+        *_on_table(training),
     )
 
 
@@ -68,7 +68,11 @@ def _on_lone_classes(story: Story, training: Training) -> Remark | None:
     return Remark("unidentified", f"Classes with too few rows to judge keep their labels: {_listed(names)}.")
 
 
-def _on_predictors(schema: Schema) -> Iterator[Remark]:
+def _on_table(training: Training) -> Iterator[Remark]:
+    schema = training.schema
+    if training.weights is not None and (training.weights % 1).any():
+        count = f"The weights count as {training.rows:,.6g} rows, and the intervals are as for so many."
+        yield Remark("data", f"{count} Scale survey weights to sum to the effective number of rows.")
     inputs = schema.inputs or []
     factors = [f"{shown(c.name)} (base {shown(c.levels[0])})" for c in inputs if c.levels and not c.set_aside]
     filled = [

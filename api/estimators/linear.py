@@ -19,6 +19,7 @@ from inlier.estimators.summaries import least_dof_for
 from inlier.inference.judge.findings import slips_table
 from inlier.inference.judge.learning import learn_judge
 from inlier.inference.zoo.chunks import Chunks
+from inlier.inference.zoo.copies import counted
 from inlier.inference.zoo.intervals import response_interval
 from inlier.inference.zoo.judged_line import RATE, JudgedLine, responses_of, without_errors
 from inlier.inference.zoo.pilot_fit import survey_regression
@@ -63,10 +64,12 @@ def _after_judge(options: Options, training: Training) -> Story:
     """The plain line. Its priors are in units of the good responses' sd, which takes in a rare level or a long tail."""
     defaults, summary = training.defaults, training.summary
     if defaults.judge is None or defaults.summary is None:
-        defaults.judge = learn_judge("real", responses_of(training.sample))
-        good = without_errors(defaults.judge(responses_of(training.sample)), training.sample)
+        sample = training.sample_of(counted(training.data))  # Each row once, so that none vouches for itself.
+        defaults.judge = learn_judge("real", responses_of(sample))
+        judgement = defaults.judge(responses_of(sample))
+        good, chance = without_errors(judgement, sample), judgement.kept + judgement.repaired_weight
         sd = float(np.cov(responses_of(good).y, aweights=good.weights, ddof=0)) ** 0.5
-        good = good[np.asarray(good.weights) >= min(0.5, np.asarray(good.weights).max())]
+        good = good[chance >= min(0.5, chance.max())]
         _, scale, noise, resolution, *_ = summarise_column(responses_of(good).y)
         defaults.summary = replace(
             summary,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -106,6 +106,20 @@ class MeanShift(ClusterMixin, ZooEstimator):
         else:
             bandwidth = given[training.schema.kept]
         return gaussian_story(options, training, self.bounds, bandwidth)
+
+    def fit(self, X: Any, y: Any = None, **refused: Any) -> Self:  # type: ignore[override]
+        """Find the modes. If that fails, an earlier fit is left as it was.
+
+        {training_rows}
+        **refused : dict
+            The rows compete to be the inlier, so `sample_weight` is an error.
+
+        Returns
+        -------
+        estimator
+            Itself, fitted.
+        """
+        return super().fit(X, y, **refused)
 
     def _run(self, problem: ZooProblem, settings: Settings) -> Results:
         return fit_clusters(problem, settings, self.max_seeds, self.min_share)

@@ -96,6 +96,11 @@ _PARTS = {
         y : array_like, optional
             The label or response of each row, if the model has one.
     """,
+    "sample_weight": """
+        sample_weight : array_like, optional
+            How many rows each counts as, 0 or more. A weight makes a row no more suspect. A row of weight 0 is judged,
+            and not learned from.
+    """,
     "new_rows": """
         Parameters
         ----------

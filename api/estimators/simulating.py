@@ -23,7 +23,8 @@ def simulated_table(
     story, trained = problem.predictive, problem.x
     rows = np.arange(trained.shape[0])
     if n_samples is not None:
-        rows = rng.choice(rows, whole_number("n_samples", n_samples))
+        shares = None if training.weights is None else training.weights / training.rows
+        rows = rng.choice(rows, whole_number("n_samples", n_samples), p=shares)
     if sparse.issparse(trained):
         chunks = np.array_split(rows, min(len(rows), 1 + len(rows) * trained.shape[1] // _SIMULATED_CELLS_AT_ONCE))
         drawn = (simulate(story, params, np.nan_to_num(trained[chunk].toarray()), rng) for chunk in chunks)

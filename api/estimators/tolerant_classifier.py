@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from inlier.estimators.any_learner import Learner, count_rows, splits_of, weight_argument
 from inlier.estimators.options import seed_from, workers
+from inlier.estimators.weights import checked_weights
 from inlier.inference.label_noise.folds import FOLDS
 from inlier.inference.label_noise.training import JudgedLabels, judge_and_mend, softened
 from inlier.models.aliases import Array
@@ -114,7 +115,7 @@ class TolerantClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         labels = np.array([list(map(plain, classes)).index(label) for label in distinct])[codes]
         counted, group_codes = labels, None if groups is None else _group_codes(groups, len(labels))
         if (weights := fit_params.pop("sample_weight", None)) is not None:
-            weights = fit_params[weight_argument(estimator)] = _checked_weights(weights, len(labels))
+            weights = fit_params[weight_argument(estimator)] = checked_weights(weights, len(labels), frames.index_of(X))
             counted = np.where(weights > 0, labels, -1)
         learner = Learner(estimator, X, classes, fit_params)
         # The user's splits may be a generator, and serve twice. Our own are dealt anew, for a second opinion.
@@ -255,10 +256,3 @@ def _group_codes(groups: Any, rows: int) -> Array:
     if ((codes := pd.factorize(pd.Series(groups))[0]) < 0).any():
         raise ValueError(f"groups is blank in row {codes.argmin()}. Give that row a group of its own.")
     return codes
-
-
-def _checked_weights(sample_weight: Any, rows: int) -> Array:
-    weights = np.asarray(sample_weight, float)
-    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"sample_weight must have a number, 0 or more, for each of the {rows:,} rows.")
-    return weights

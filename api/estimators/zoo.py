@@ -18,6 +18,7 @@ from inlier.estimators.options import Options, Supported, engine_settings, need_
 from inlier.estimators.parameter_table import LabelledDraws, parameter_draws, parameter_table
 from inlier.estimators.shared_help import with_shared_help
 from inlier.estimators.simulating import simulated_table
+from inlier.estimators.weights import learn_weighted
 from inlier.inference import driver
 from inlier.inference.interface import Results
 from inlier.inference.settings import Settings
@@ -74,6 +75,14 @@ class ZooEstimator(Estimator):
         """What this estimator wants of its table."""
         return Encoder(type(self).__name__)
 
+    def _learn(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        options = Options(self, self._supported)
+        if sample_weight is not None and options.one_inlier and set(options.sites) - {"cells"}:
+            raise ValueError(
+                f"The rows of this {type(self).__name__} compete to be the inlier: it takes no sample_weight."
+            )
+        return learn_weighted(self._encoder(), X, y, sample_weight)
+
     @abstractmethod
     def _make_story(self, options: Options, training: Training) -> Story:
         """Put families and processes together."""
@@ -94,7 +103,12 @@ class ZooEstimator(Estimator):
         return trained, predictive
 
     def build(
-        self, X: Any, y: Any = None, explicit: bool = False, stage: Literal["fit", "judge"] = "fit"
+        self,
+        X: Any,
+        y: Any = None,
+        explicit: bool = False,
+        stage: Literal["fit", "judge"] = "fit",
+        sample_weight: Any = None,
     ) -> "pm.Model":
         """The PyMC model for this table: summed out, or with its coins or index as named variables.
 
@@ -104,6 +118,7 @@ class ZooEstimator(Estimator):
             summed out, so the explicit form of a default regression is its strict model.
         stage : {"fit", "judge"}, default "fit"
             A default classifier or regression judges its labels with one model, and is then fitted as another.
+        {sample_weight}
 
         Returns
         -------
@@ -113,17 +128,18 @@ class ZooEstimator(Estimator):
         frames.refuse_dask(X, f"A PyMC model holds its rows, so build takes no Dask table. {frames.IN_MEMORY}")
         if stage not in ("fit", "judge"):
             raise ValueError(f"stage must be 'fit' or 'judge', not {stage!r}.")
-        stages = self._make_problem(self._encoder().learn(X, y)).stages
+        stages = self._make_problem(self._learn(X, y, sample_weight)).stages
         if explicit and is_regressor(self) and "judge" in stages and stage == "fit":
-            return clone(self).set_params(strict=True).build(X, y, explicit=True)
+            return clone(self).set_params(strict=True).build(X, y, explicit=True, sample_weight=sample_weight)
         if stage not in stages:
             raise ValueError(f"There is no stage {stage!r}. {ONE_STAGE}")
         return stages[stage].build(explicit)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit by `method`. If it fails, an earlier fit is left as it was.
 
         {training_rows}
+        {sample_weight}
 
         Returns
         -------
@@ -131,16 +147,18 @@ class ZooEstimator(Estimator):
             Itself, fitted.
         """
         options = Options(self, self._supported)  # A wrong argument is refused before a large table is read.
-        settings, encoder = engine_settings(self, seed_from(self.random_state)), self._encoder()
+        settings = engine_settings(self, seed_from(self.random_state))
         if frames.is_dask(X):
             from inlier.tables.chunked.learning import learn_partitions
 
+            if sample_weight is not None:
+                raise ValueError(f"fit takes no sample_weight with a Dask table. {frames.IN_MEMORY}")
             options.refuse_unchunkable(settings.method)
-            training, chunks = learn_partitions(encoder, X, y)
+            training, chunks = learn_partitions(self._encoder(), X, y)
             problem = self._make_problem(replace(training, chunks=chunks))
             results = driver.fit(self._on_chunks(problem, chunks, training), settings)
         else:
-            training = encoder.learn(X, y)
+            training = self._learn(X, y, sample_weight)
             problem = self._make_problem(training)
             results = self._run(problem, settings)
         posterior = results.idata["posterior"].to_dataset()
@@ -184,6 +202,7 @@ class ZooEstimator(Estimator):
 
     def _to_record(self) -> Record:
         values, arrays, _ = zoo_record(self._training, self._story.priors, self._responsibilities)
+        arrays |= {} if self._training.weights is None else {"weights": self._training.weights}
         return Record(
             {"params": self._arguments} | values, arrays, xr.DataTree.from_dict({"posterior": self._posterior})
         )
@@ -192,7 +211,8 @@ class ZooEstimator(Estimator):
         """Become the fit that was recorded, whatever the present parameters are."""
         fitted = object.__new__(type(self))
         fitted.__dict__.update(vars(self) | record.values["params"])
-        training, posterior = training_of(record), record.idata["posterior"].to_dataset()
+        training = replace(training_of(record), weights=record.arrays.get("weights"))
+        posterior = record.idata["posterior"].to_dataset()
         problem = fitted._make_problem(training)
         restore_hyperparameters(problem.predictive.priors, record)
         for name, prior in problem.story.priors.items():
@@ -420,7 +440,7 @@ class ZooEstimator(Estimator):
         """A new table from one posterior draw, outliers included: X, or (X, y) for a model with a target.
 
         What the model takes as given, such as predictors and the lengths of texts, comes from the training rows:
-        all of them in order, or `n_samples` picked at random.
+        all of them in order, or `n_samples` picked at random, in proportion to their weights.
 
         Parameters
         ----------

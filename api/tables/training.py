@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from inlier.inference.zoo.chunks import Chunks
+from inlier.inference.zoo.copies import as_copies
 from inlier.inference.zoo.modes import subsample_of
 from inlier.models.aliases import Array
 from inlier.models.data import Data
@@ -34,42 +35,50 @@ class Training:
     defaults: Defaults = field(default_factory=Defaults)
     chunks: Chunks | None = None
     """The rows of a Dask table, while it is being fitted."""
+    weights: Array | None = None
+    """How many rows each counts as."""
 
     @property
     def data(self) -> Data:
-        return Data(self.x, self.y)
+        return Data(self.x, self.y, self.weights)
 
     @cached_property
     def sample(self) -> Data:
-        """The rows that defaults are learned from: all of a small or sparse table, and else the same random ones."""
-        wanted = np.clip(self.rows // 25, _LEAST_SAMPLED, _MOST_SAMPLED)
-        chances = np.array(wanted / self.rows if self.rows > 2 * wanted else 1.0)
+        """The rows that defaults are learned from, with weighted ones as copies."""
+        return self.sample_of(as_copies(self.data))
+
+    def sample_of(self, data: Data) -> Data:
+        """All of a small or sparse table, and else the same random rows. A Dask table's come from its chunks."""
+        rows = self.defaults.rows or len(data)
+        wanted = np.clip(rows // 25, _LEAST_SAMPLED, _MOST_SAMPLED)
+        chances = np.array(wanted / rows if rows > 2 * wanted else 1.0)
         if self.schema.classes:
-            chances = np.maximum(chances, _LEAST_OF_A_CLASS / np.maximum(self.class_sizes, 1))
+            sizes = self.class_sizes if self.weights is None or data.y is None else np.bincount(data.y)
+            chances = np.maximum(chances, _LEAST_OF_A_CLASS / np.maximum(sizes, 1))
         rng = np.random.default_rng(0)
         if self.chunks:
             return self.chunks.sample(chances, rng)
         if chances.min() >= 1 or sparse.issparse(self.x):
-            return self.data
-        return subsample_of(self.data, chances, rng)
+            return data
+        return subsample_of(data, chances, rng)
 
     @property
-    def rows(self) -> int:
-        """A fit on a Dask table keeps no rows in `x` and `y`, and their counts in `defaults`."""
-        return self.defaults.rows or self.x.shape[0]
+    def rows(self) -> Any:
+        """With their weights. A fit on a Dask table keeps no rows in `x` and `y`, and their counts in `defaults`."""
+        return self.defaults.rows or (self.x.shape[0] if self.weights is None else float(self.weights.sum()))
 
     @property
     def class_sizes(self) -> Array:
         if self.defaults.class_sizes is not None:
             return self.defaults.class_sizes
         assert self.y is not None
-        return np.bincount(self.y, minlength=len(self.schema.classes or ()))
+        return np.bincount(self.y, self.weights, minlength=len(self.schema.classes or ()))
 
     def without_rows(self, columns: pd.Index) -> "Training":
         """As a fit on a Dask table has it."""
         counts = replace(self.defaults, rows=self.rows, class_sizes=self.class_sizes if self.schema.classes else None)
         no_x = np.empty((0, self.x.shape[1]))
-        return replace(self, x=no_x, y=None, index=None, columns=columns, defaults=counts)
+        return replace(self, x=no_x, y=None, weights=None, index=None, columns=columns, defaults=counts)
 
     @property
     def names(self) -> Any:

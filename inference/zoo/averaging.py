@@ -138,7 +138,10 @@ def outlier_shares(story: Story, site: str, draws: list[Params], data: Data, rng
     counts, entries, question = np.zeros(len(draws)), np.zeros(len(draws)), _site_tails(story, site)
     for number, e_step in e_steps(story, draws, data):
         tails = question(e_step)
-        tails = tails.data if sparse.issparse(tails) else tails
-        counts[number] += (rng.random(tails.shape) < tails).sum()
-        entries[number] += tails.size
+        if (weights := e_step.batch.weights) is not None:  # Only a site with one entry a row has no coin.
+            copies = np.ceil(weights).clip(1, 1e15).astype(np.int64)
+            counts[number] += rng.binomial(copies, tails.clip(0, 1)) @ (weights / copies)
+        else:
+            counts[number] += (rng.random(tails.shape) < tails).sum()
+        entries[number] += tails.size if weights is None else weights.sum()
     return counts / entries

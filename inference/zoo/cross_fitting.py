@@ -55,10 +55,10 @@ def cross_fit(story: Story, predictive: Story, data: Data, class_sizes: Array) -
     labels = y
     for _ in range(ROUNDS if noise else 1):
         if story.families:
-            fits = _by_statistics(family, x, labels, folds, fits, rng)
+            fits = _by_statistics(family, replace(data, y=labels), folds, fits, rng)
         else:
             fixed = noise and noise.fixed_at(previous.noise_params if previous else first_noise(story))
-            fits = _by_refitting(replace(family, labels=fixed), x, y, folds, fits, rng)
+            fits = _by_refitting(replace(family, labels=fixed), data, folds, fits, rng)
         logs = np.empty((len(y), story.classes))
         for fold, params in enumerate(fits):
             if len(rows := np.flatnonzero(folds == fold)):
@@ -67,7 +67,7 @@ def cross_fit(story: Story, predictive: Story, data: Data, class_sizes: Array) -
             predictive, class_sizes, fits[-1], keys, logs[first], Calibration(1, 1, np.zeros(1)), {}
         )
         score, held_out = max(
-            (_calibrated(uncalibrated, story, logs[first][twin], y, k) for k in KNEES), key=lambda r: r[0]
+            (_calibrated(uncalibrated, story, replace(data, x=logs[first][twin]), k) for k in KNEES), key=lambda r: r[0]
         )
         results.append((score, Rounds(held_out, previous)))
         previous = held_out
@@ -90,52 +90,47 @@ def _folds(x: Any, y: Array, class_sizes: Array) -> Array:
 
 
 def _by_statistics(
-    story: Story, x: Any, y: Array, folds: Array, earlier: list[Params] | None, rng: np.random.Generator
+    story: Story, data: Data, folds: Array, earlier: list[Params] | None, rng: np.random.Generator
 ) -> list[Params]:
     """The fit without each fold, and then the fit to all. Each is one M-step on the other folds' statistics."""
     by_fold = {
-        fold: posterior_of(story, Data(x[rows], y[rows]))
-        for fold in range(FOLDS + 1)
-        if len(rows := np.flatnonzero(folds == fold))
+        fold: posterior_of(story, data[rows]) for fold in range(FOLDS + 1) if len(rows := np.flatnonzero(folds == fold))
     }
     whole = Posterior(story, [batch for posterior in by_fold.values() for batch in posterior.batches])
-    params = run_em(whole, earlier[-1], 1e-2, 10).params if earlier else rough_mode(whole, Data(x, y), rng)
+    params = run_em(whole, earlier[-1], 1e-2, 10).params if earlier else rough_mode(whole, data, rng)
     sums = {fold: posterior.expect(params)[1] for fold, posterior in by_fold.items()}
     others = ([own for fold, own in sums.items() if fold != left_out] for left_out in range(FOLDS))
     return [*(whole.maximise(params, reduce(add_sums, kept)) for kept in others), params]
 
 
 def _by_refitting(
-    story: Story, x: Any, y: Array, folds: Array, earlier: list[Params] | None, rng: np.random.Generator
+    story: Story, data: Data, folds: Array, earlier: list[Params] | None, rng: np.random.Generator
 ) -> list[Params]:
     """The same, for a family that has no such statistics."""
     fits = []
     for fold in range(FOLDS):
-        rows = folds != fold
-        start = (
-            earlier[fold]
-            if earlier
-            else robust_starts(story, Data(x[rows], y[rows]), plain_start(story, Data(x, y)), rng)[0]
-        )
-        fits.append(rough_maximum(posterior_of(story, Data(x[rows], y[rows])), start, 1e-5)[1])
+        others = data[folds != fold]
+        start = earlier[fold] if earlier else robust_starts(story, others, plain_start(story, data), rng)[0]
+        fits.append(rough_maximum(posterior_of(story, others), start, 1e-5)[1])
     mean = {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
     return [*fits, mean]
 
 
-def _calibrated(held_out: CrossFit, story: Story, logs: Array, y: Array, knee: float) -> tuple[float, CrossFit]:
-    """With the calibration and the noise fitted, and how well they predict the given labels."""
+def _calibrated(held_out: CrossFit, story: Story, data: Data, knee: float) -> tuple[float, CrossFit]:
+    """With the calibration and the noise fitted, and how well they predict the labels. `data` has held-out logs."""
     sizes = held_out.class_sizes
+    assert data.y is not None
     base = log_shares(sizes)
     squash = Calibration(knee, 1.0, np.zeros(story.classes))
     free = Recalibrated(base, _SLOPE_SD, _OFFSET_SD)
     plain = Story((), free, story.classes)
     score, params = rough_maximum(
-        posterior_of(plain, Data(squash.logits(logs), y)), plain_start(plain, Data(logs, y)), 1e-8
+        posterior_of(plain, replace(data, x=squash.logits(data.x))), plain_start(plain, data), 1e-8
     )
     held_out = replace(held_out, calibration=free.after(squash, params))
     if not story.labels:
         return score, held_out
     noisy = Story((), held_out.recalibrated, story.classes, story.labels)
-    logits = trusting_lone_classes(held_out.calibration.logits(logs), y, sizes)
-    score, params = rough_maximum(posterior_of(noisy, Data(logits, y)), plain_start(noisy, Data(logits, y)), 1e-8)
+    logits = trusting_lone_classes(held_out.calibration.logits(data.x), data.y, sizes)
+    score, params = rough_maximum(posterior_of(noisy, replace(data, x=logits)), plain_start(noisy, data), 1e-8)
     return score, replace(held_out, noise_params=params)

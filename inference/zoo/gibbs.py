@@ -18,6 +18,7 @@ from inlier.inference.zoo.modes import find_modes, posterior_of
 from inlier.inference.zoo.results import SAMPLE_DIMS, dataset
 from inlier.inference.zoo.sweep import Sweep
 from inlier.models.aliases import Array, Params
+from inlier.models.data import Data
 from inlier.models.families.bernoulli import BinaryColumns
 from inlier.models.families.categorical import CategoricalColumn, Tokens
 from inlier.models.processes.cell_coins import CellCoins
@@ -49,11 +50,9 @@ def sample_by_gibbs(bound: BoundStory, settings: Settings, rng: np.random.Genera
     """A default classifier judges its labels in a small part of its own. That is not conjugate, so NUTS samples it."""
     *of_noise, story = bound.story.parts
     _refuse_fractions(bound)
-    if bound.data.weights is not None:
-        raise ValueError("Gibbs sampling draws the latents of each row, so it takes no weights.")
     size = sum(prod(prior.shape) for prior in story.priors.values())
     stride = -(-settings.draws // max(MOST_STORED // (size * settings.chains), 1))
-    sweep, tune = Sweep(story, story.seen(bound.data)), settings.sampler_kwargs.get("tune", TUNE)
+    sweep, tune = Sweep(story, story.seen(_repeated(bound.data))), settings.sampler_kwargs.get("tune", TUNE)
     traced = {name: _entries_to_trace(value, rng) for name, value in sweep.start(rng).items()}
     runs: list[Any] = [
         partial(_run_chain, sweep, traced, tune, settings.draws, stride, own) for own in rng.spawn(settings.chains)
@@ -69,6 +68,17 @@ def sample_by_gibbs(bound: BoundStory, settings: Settings, rng: np.random.Genera
         groups["sample_stats"] = dataset({"diverging": (SAMPLE_DIMS, statistics["diverging"])}, {})
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(variables), **groups})
     return GibbsDraws(kept, tree, _on_abridgement(stride, [name for name, own in traced.items() if own is not None]))
+
+
+def _repeated(data: Data) -> Data:
+    if (weights := data.weights) is None:
+        return data
+    if (weights % 1).any() or weights.sum() * data.x.size / len(data) > MOST_STORED:
+        raise ValueError(
+            f"{setting(method='gibbs')} draws each copy of a row, so sample_weight must be whole numbers, and the "
+            f"copies hold at most {MOST_STORED:,} values. Use {setting(method='map')}."
+        )
+    return Data(data.x, data.y)[np.repeat(np.arange(len(data)), weights.astype(int))]
 
 
 def _refuse_fractions(bound: BoundStory) -> None:

@@ -14,11 +14,12 @@ from inlier.inference.settings import Settings
 from inlier.inference.zoo import optional_groups, results
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.chunks import ChangedChunks, ChunkedProblem, Chunks
+from inlier.inference.zoo.copies import counted
 from inlier.inference.zoo.deferred import deferred
 from inlier.inference.zoo.modes import posterior_of
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array, Params
-from inlier.models.data import Data
+from inlier.models.data import Data, weighted
 from inlier.models.judge.judge import Judge, Judgement
 from inlier.models.judge.scale import Responses
 
@@ -40,7 +41,7 @@ def without_errors(judgement: Judgement, data: Data) -> Data:
     return Data(
         data.x,
         np.where(judgement.kept > 0, (1 - share) * responses_of(data).y, 0) + share * judgement.repaired,
-        weights,
+        weighted(weights, data.weights),
     )
 
 
@@ -62,7 +63,7 @@ class JudgedLine(ZooProblem):
 
     @cached_property
     def stages(self) -> dict[str, Any]:
-        return {"judge": _JudgeStage(self.judge, self.given), "fit": self}
+        return {"judge": _JudgeStage(self.judge, counted(self.given)), "fit": self}
 
     def on_chunks(self, chunks: Chunks) -> ZooProblem:
         return _JudgedChunks(
@@ -84,7 +85,10 @@ class JudgedLine(ZooProblem):
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
     ) -> Results:
         centre, imputations = points.mean((0, 1)), self.judge.imputations(responses_of(self.given), IMPUTATIONS, rng)
-        gradients = (posterior_of(self.story, Data(self.x, y, present))(centre)[1] for present, y in imputations)
+        gradients = (
+            posterior_of(self.story, Data(self.x, y, weighted(present, self.given.weights)))(centre)[1]
+            for present, y in imputations
+        )
         is_bounded = np.concatenate(
             [[name == "noise_precision"] * prior.size for name, prior in self.story.priors.items()]
         )

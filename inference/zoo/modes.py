@@ -14,6 +14,7 @@ from inlier.inference.optimize.maximise import maximise
 from inlier.inference.threads import one_thread
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo.bound_story import BoundStory
+from inlier.inference.zoo.copies import as_copies
 from inlier.inference.zoo.em import Estimate, distance, em_step, run_em
 from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.rival_modes import first_to_resist_leverage, on_two_readings
@@ -221,12 +222,13 @@ def find_modes(
     n_jobs: int | None = None,
 ) -> list[Estimate]:
     """Distinct modes, the best first. Only that one is run to convergence on all the rows."""
-    story, data = bound.story, bound.data
+    story = bound.story
     if starts is None and len(story.parts) > 1:
         parts = (replace(bound, story=part) for part in story.parts)
         return [
-            joined(find_modes(part, posterior_of(part.story, data), deepcopy(rng), None, n_jobs)[0] for part in parts)
+            joined(find_modes(own, posterior_of(own.story, own.data), deepcopy(rng), None, n_jobs)[0] for own in parts)
         ]
+    data = as_copies(bound.data)
     if starts is not None:
         modes, remark = _distinct(posterior, [Estimate(start, np.nan, False) for start in starts]), None
     elif len(data) > 2 * _ROWS_FOR_STARTS and isinstance(data.x, np.ndarray):

@@ -27,9 +27,12 @@ _NEARLY_ALL = 0.9
 
 def on_patterns(bound: BoundStory, idata: xr.DataTree, proba: Mapping[str, Any]) -> list[Remark]:
     """What a regression lacks, and the plainest pattern in any model's flags."""
-    story, rows = bound.predictive, slice(None, None, 1 + bound.x.shape[0] // _MOST_ROWS)
+    story = bound.predictive
+    rows: Any = slice(None, None, 1 + bound.x.shape[0] // _MOST_ROWS)
     if story.rows_are_dependent:
         return []
+    if bound.data.weights is not None:
+        rows = np.flatnonzero(bound.data.weights)[rows]
     wrong = {
         site: proba["wrong" if process is story.labels else site]
         for site, process in story.processes.items()

@@ -21,7 +21,7 @@ from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.results import Shortcut
 from inlier.inference.zoo.rival_modes import on_higher_mode
 from inlier.models.aliases import Array, Params
-from inlier.models.data import Data
+from inlier.models.data import Data, weighted
 from inlier.models.wording import argument, setting
 
 if TYPE_CHECKING:
@@ -167,7 +167,10 @@ class ZooProblem(BoundStory, Problem):
             optional_groups.add_predictive(self, idata, rng.spawn(1)[0], settings.n_jobs)
         class_totals = None
         if story.labels and self.y is not None:
-            class_totals = np.bincount(self.y, minlength=story.classes), responsibilities["class"].sum(0)
+            class_totals = (
+                np.bincount(self.y, self.data.weights, story.classes),
+                weighted(responsibilities["class"].T, self.data.weights).sum(1),
+            )
         diagnosed = [name for name in map(str, idata["posterior"]) if name not in story.hidden]
         cautions = *remarks.cautions(self, idata, class_totals), *on_patterns(self, idata, responsibilities)
         return Results(idata, responsibilities, diagnosed, (*self.description, *cautions), dependent)

@@ -33,8 +33,9 @@ def count_outliers(
     def outlier_proba(site: str) -> Array:
         return known[site] if site in known else averaging.average(story, draws, data, [site])[site]
 
+    weights = np.ones(len(data)) if data.weights is None else data.weights
     return {
-        site: process.count_outliers(partial(_cells_by_row, story, data.x), partial(outlier_proba, site))
+        site: process.count_outliers(partial(_cells_by_row, story, data.x), partial(outlier_proba, site), weights)
         for site, process in story.processes.items()
         if not process.coins
     }

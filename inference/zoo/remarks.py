@@ -84,7 +84,7 @@ def on_emptied_class(bound: BoundStory, given: Array, kept: Array) -> Remark | N
     code = emptied[0]
     return Remark(
         "suspect_flags",
-        f"Class '{bound.coords['class'][code]}' is given to {given[code]:,} rows, but the fit leaves it about "
+        f"Class '{bound.coords['class'][code]}' is given to {given[code]:,.0f} rows, but the fit leaves it about "
         f"{kept[code]:,.0f}. One wild value can do that, and the labels then take the blame.",
         f"Compare {setting(outliers=('labels', 'rows'))}.",
     )

@@ -87,13 +87,14 @@ class Process(ABC):
         """For each coin, the dimension along which the summary lists it."""
         return [None] * len(self.coins)
 
-    def count_outliers(self, cells: Callable[[], Array], outlier_proba: Callable[[], Array]) -> tuple[float, float]:
+    def count_outliers(
+        self, cells: Callable[[], Array], outlier_proba: Callable[[], Array], weights: Array
+    ) -> tuple[float, float]:
         """For a process without coins: the expected outliers among some rows, and their entries.
 
-        The arguments give, only if called, each row's number of cells and the site's outlier probabilities.
+        The first two give, only if called, each row's number of cells and the site's outlier probabilities.
         """
-        proba = outlier_proba()
-        return float(proba.sum()), proba.size
+        return float(weights @ outlier_proba()), float(weights.sum())
 
     def rate_prior(self, class_shares: Array) -> tuple[float, float]:
         """The Beta, exact or matched, that a plot shows as the prior of a learned rate."""

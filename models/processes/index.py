@@ -19,9 +19,10 @@ class Index(RowProcess):
     site: str
     couples_rows = True
 
-    def count_outliers(self, cells: Callable[[], Array], outlier_proba: Callable[[], Array]) -> tuple[float, float]:
-        rows = len(outlier_proba())
-        return rows - 1, rows
+    def count_outliers(
+        self, cells: Callable[[], Array], outlier_proba: Callable[[], Array], weights: Array
+    ) -> tuple[float, float]:
+        return len(weights) - 1, len(weights)
 
     def mix(self, params: Params, log_p: Array, log_q: Any) -> Mixed:
         """The rows are dependent, so only the sum of the log-likelihood over them has a meaning."""

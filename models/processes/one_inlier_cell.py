@@ -27,9 +27,11 @@ class OneInlierCell(CellProcess):
     marginal: bool = False
     site = "cells"
 
-    def count_outliers(self, cells: Callable[[], Array], outlier_proba: Callable[[], Array]) -> tuple[float, float]:
-        by_row = cells()
-        return float(by_row.sum() - np.count_nonzero(by_row)), float(by_row.sum())
+    def count_outliers(
+        self, cells: Callable[[], Array], outlier_proba: Callable[[], Array], weights: Array
+    ) -> tuple[float, float]:
+        by_row = np.broadcast_to(cells(), weights.shape)
+        return float(weights @ (by_row - (by_row != 0))), float(weights @ by_row)
 
     def mix(self, params: Params, tables: Sequence[FamilyTable], backgrounds: Sequence[Any]) -> MixedCells:
         log_background, cells = np.zeros(1), np.zeros(1)

@@ -32,8 +32,10 @@ class UniformLabels(LabelProcess):
     def priors(self) -> dict[str, Prior]:
         return self.process.priors
 
-    def count_outliers(self, cells: Callable[[], Array], outlier_proba: Callable[[], Array]) -> tuple[float, float]:
-        return self.process.count_outliers(cells, outlier_proba)
+    def count_outliers(
+        self, cells: Callable[[], Array], outlier_proba: Callable[[], Array], weights: Array
+    ) -> tuple[float, float]:
+        return self.process.count_outliers(cells, outlier_proba, weights)
 
     def fixed_at(self, params: Params) -> LabelProcess:
         return UniformLabels(Coin(self.site, float(self.coins[0].value(params))))

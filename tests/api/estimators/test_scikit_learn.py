@@ -23,8 +23,14 @@ import inlier
 
 KINDS = one_of_each_kind()
 FINDS_NO_OUTLIER = "It wants some rows of three clean blobs flagged. Gaussian learns its rate, and flags none."
+SHUFFLES = "It wants seven digits from shuffled rows. Folds follow the rows' order, and a judge sees each row once."
+DENSE, SPARSE = (f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse"))
 EXPECTED_FAILURES = {
-    "Gaussian": dict.fromkeys(["check_outliers_fit_predict", "check_outliers_train"], FINDS_NO_OUTLIER)
+    "Gaussian": dict.fromkeys(["check_outliers_fit_predict", "check_outliers_train"], FINDS_NO_OUTLIER),
+    "LinearRegression": {DENSE: SHUFFLES},
+    "LogisticRegression": {DENSE: SHUFFLES},
+    "NaiveBayes": {DENSE: SHUFFLES},
+    "MultinomialNB": {DENSE: SHUFFLES, SPARSE: SHUFFLES},
 }
 
 
@@ -41,6 +47,11 @@ def test_check_estimator(kind):
 @pytest.mark.parametrize("check", EXPECTED_FAILURES["Gaussian"])
 def test_the_expected_failures_pass_once_the_rate_is_fixed(check):
     getattr(estimator_checks, check)("Gaussian", inlier.Gaussian(rate=0.5))
+
+
+@pytest.mark.parametrize("kind", [kind for kind, checks in EXPECTED_FAILURES.items() if DENSE in checks])
+def test_weights_equal_shuffled_copies_once_the_model_is_strict(kind):
+    getattr(estimator_checks, DENSE)(kind, getattr(inlier, kind)(strict=True))
 
 
 @over(KINDS)
