@@ -65,6 +65,8 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
     is_usual = np.isin(values, STAND_INS)
     least = np.maximum(2, len(y) * np.where(is_usual, _SHARE_OF_A_STAND_IN, _SHARE_OF_A_HEAP))
     candidates = (counts >= least) & (counts <= len(y) - 3) & (is_usual | (not scale.is_discrete))
+    if rows.spread_x is not None:  # Values heap where the spread is small, and those rows are what shows it.
+        candidates[1:-1] &= is_usual[1:-1]
     for place in np.flatnonzero(candidates) if scale.values not in ("classes", "successes") else ():
         value, count, rest = values[place], counts[place], y[y != values[place]]
         distances = np.sort(abs(rest - value))
