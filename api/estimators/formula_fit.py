@@ -5,23 +5,21 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-import pymc as pm
 import xarray as xr
 from sklearn.exceptions import ConvergenceWarning
 
 from inlier.estimators.regression_sites import on_other_sites, sites_of, wants_group_coins, wrong_predictors
 from inlier.inference import driver
+from inlier.inference.interface import Problem
 from inlier.inference.judge.findings import JUDGED, on_slips
-from inlier.inference.pymc.problem import PyMCProblem
-from inlier.inference.pymc.results import MAX_AUTOMATIC_VALUES, log_likelihood_of
 from inlier.inference.regression.doubts import doubts
-from inlier.inference.regression.judged import FormulaJudge, JudgedProblem
-from inlier.inference.regression.judging import error_proba
+from inlier.inference.regression.judged import FormulaJudge
 from inlier.inference.regression.predictions import Draws
+from inlier.inference.regression.problem import SMALL, FormulaProblem, by_draw_and_row
 from inlier.inference.settings import Settings
 from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
@@ -33,13 +31,15 @@ from inlier.models.regression.model import ROWS, FormulaModel
 from inlier.models.regression.priors import chosen_priors
 from inlier.models.regression.rows import UsableRows
 from inlier.models.regression.syntax import model_name, term_name
-from inlier.models.tolerance.wrapping import Request
 from inlier.models.wording import argument, phrase
 from inlier.persistence.record import Record
 from inlier.tables.dialect import Dialect
 from inlier.tables.formula_rows import FormulaReader
 from inlier.tables.named_columns import columns_of
 from inlier.tables.schema import shown
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 _STORED_AS_THEY_ARE = ("table", "priors", "skips_strays", "on_basis")
 _SITES = ("labels", "rows", "groups")
@@ -175,7 +175,9 @@ class FormulaFit:
         return FormulaModel(name, self.design, reader.likelihood, rows, *parts)
 
     @cached_property
-    def model_and_choices(self) -> tuple[pm.Model, list[str]]:
+    def model_and_choices(self) -> "tuple[pm.Model, list[str]]":
+        from inlier.models.tolerance.wrapping import Request
+
         rate, rows = self.arguments["rate"], self.rows
         if self.judgement:
             return self.model.in_pymc(None, self.judgement)[0], [JUDGED.sentence]
@@ -204,7 +206,8 @@ class FormulaFit:
     def fitted(self, settings: Settings) -> Self:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # It is raised below, with the whole verdict.
-            idata = self._after_judge(settings) if self.judges else self._jointly(settings)
+            is_strict = self.is_tolerant and not self.judges
+            idata = driver.fit(self._in_pymc(), settings).idata if is_strict else self._without_coin(settings)
         fit = replace(self, idata=self.labelled(idata))._sharing(self)
         remarks = [*self._on_model(), self._on_dropped_rows(), self._on_redundant_columns()]
         remarks += [self._on_weights(), *on_other_sites(fit.group_proba, self.predictor_proba, self.rows)]
@@ -220,34 +223,43 @@ class FormulaFit:
         Verdict.of(idata).followed_by(*remarks).record(fit.idata)
         return fit
 
-    def _jointly(self, settings: Settings) -> xr.DataTree:
-        return driver.fit(PyMCProblem(self.model_and_choices[0]), settings).idata
-
-    def _after_judge(self, settings: Settings) -> xr.DataTree:
-        assert self.judgement
-        problem = JudgedProblem(self.model_and_choices[0], self.judge, self.judgement)
-        idata = driver.fit(problem, replace(settings, log_likelihood=False)).idata
+    def _without_coin(self, settings: Settings) -> xr.DataTree:
+        """The plain fit, or the one that follows a judge."""
+        idata = driver.fit(self._problem(settings), replace(settings, log_likelihood=False)).idata
         shape = idata["posterior"].sizes["chain"], idata["posterior"].sizes["draw"]
-        rates = self.judge.rates(shape, np.random.default_rng(settings.seed))
-        idata["posterior"][self.rate_name] = xr.DataArray(rates, dims=("chain", "draw"))
-        # A class that slipped may still be the right one.
-        slipped = 1 - self.judgement.kept if self.model.classes else self.judgement.wrong
-        idata["outliers"] = xr.Dataset({self.model.name: (ROWS, slipped, {"rate": self.rate_name})})
-        if settings.wants(settings.log_likelihood, rates.size * len(self.rows) <= MAX_AUTOMATIC_VALUES):
-            idata["log_likelihood"] = self.log_likelihood(idata["posterior"].to_dataset())
+        if self.judgement:
+            rates = self.judge.rates(shape, np.random.default_rng(settings.seed))
+            idata["posterior"][self.rate_name] = xr.DataArray(rates, dims=("chain", "draw"))
+            # A class that slipped may still be the right one.
+            slipped = 1 - self.judgement.kept if self.model.classes else self.judgement.wrong
+            idata["outliers"] = xr.Dataset({self.model.name: (ROWS, slipped, {"rate": self.rate_name})})
+        if settings.wants(settings.log_likelihood, np.prod(shape) * len(self.rows) <= SMALL):
+            posterior = idata["posterior"].to_dataset().copy(deep=True)
+            idata["log_likelihood"] = by_draw_and_row(posterior, self.model, self.log_likelihood)
         return idata
 
+    def _problem(self, settings: Settings) -> Problem:
+        if FormulaProblem.serves(self.model):
+            problem = FormulaProblem(self.judge, self.judgement, settings)
+            if problem.is_regular:
+                return problem
+        return self._in_pymc()
+
+    def _in_pymc(self) -> Problem:
+        """PyMC and Bambi take longer to import than most fits take, so they wait until a fit needs them."""
+        from inlier.inference.pymc.problem import PyMCProblem
+        from inlier.inference.regression.by_pymc import JudgedProblem
+
+        model = self.model_and_choices[0]
+        return JudgedProblem(model, self.judge, self.judgement) if self.judgement else PyMCProblem(model)
+
     def log_likelihood(self, posterior: xr.Dataset) -> xr.Dataset:
-        """Of each response as it was given. After a judge: as a good value of this model, or as one of its slips."""
-        if not self.judgement:
-            return log_likelihood_of(self.model_and_choices[0], posterior)
-        name, rate = self.model.name, posterior[self.rate_name]
-        unweighted = replace(self.model, rows=replace(self.rows, weights=None))
-        as_good = log_likelihood_of(unweighted.in_pymc(None)[0], posterior)[name] + np.log1p(-rate)
-        as_good = as_good.where(~xr.DataArray(self.rows.stray, dims=ROWS), -np.inf)  # PyMC reads a count of 2.5 as 2.
-        as_slip = xr.DataArray(self.judgement.log_slip_density, dims=ROWS) + np.log(rate / rate.mean())
-        weights = 1 if self.rows.weights is None else xr.DataArray(self.rows.weights, dims=ROWS)
-        return xr.Dataset({name: np.logaddexp(as_good, as_slip) * weights})
+        from inlier.inference.pymc.results import log_likelihood_of
+        from inlier.inference.regression.by_pymc import judged_log_likelihood
+
+        if self.judgement:
+            return judged_log_likelihood(self.model, self.judgement, posterior)
+        return log_likelihood_of(self.model_and_choices[0], posterior)
 
     def _on_model(self) -> list[Remark]:
         if self.judgement:
@@ -260,6 +272,8 @@ class FormulaFit:
         return [Remark("model", f"This is the strict model{implied}.")] if self.is_tolerant else []
 
     def error_proba(self, rows: UsableRows) -> Array:
+        from inlier.inference.regression.judging import error_proba
+
         if not len(rows):
             return np.zeros(0)
         if self.judges:

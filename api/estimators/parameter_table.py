@@ -34,13 +34,13 @@ class LabelledDraws(NamedTuple):
 
 
 def with_diagnostics(estimates: pd.DataFrame, parameters: list[LabelledDraws], are_chains: bool) -> pd.DataFrame:
-    from arviz_base import rcParams
-    from arviz_stats.base import array_stats
-
     tables = [pd.DataFrame(columns=["sd", "r_hat", "ess_bulk", "ess_tail"], dtype=float)]
     for labels, draws in parameters:
         table = pd.DataFrame(np.concatenate(draws), columns=labels).std().to_frame("sd")
         if are_chains and len(labels) <= _MOST_DIAGNOSED:
+            from arviz_base import rcParams
+            from arviz_stats.base import array_stats
+
             axes = {"chain_axis": 0, "draw_axis": 1}
             with np.errstate(invalid="ignore", divide="ignore"):  # A constant has no R-hat.
                 table["r_hat"] = array_stats.rhat(draws, **axes)

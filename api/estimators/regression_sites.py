@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from inlier.estimators.gaussian import Gaussian
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array
 from inlier.models.regression.design import FormulaDesign
@@ -42,6 +41,8 @@ def wants_group_coins(arguments: dict[str, Any], design: FormulaDesign, priors: 
 
 def wrong_predictors(rows: UsableRows) -> Array:
     """For each row, by a `Gaussian` of the measured predictors, which allows for their skew and tails."""
+    from inlier.estimators.gaussian import Gaussian
+
     numbers = rows.predictors.select_dtypes("number")
     if (numbers := numbers.loc[:, numbers.nunique() >= _LEAST_VALUES]).empty:
         raise ValueError(f"{setting(outliers='rows')} needs a numeric predictor with {_LEAST_VALUES} or more values.")

@@ -15,7 +15,7 @@ from inlier.models.regression.design import columns_of
 from inlier.models.regression.rows import UsableRows
 
 _CHECKED = ("gaussian", "t", "gamma", "beta", "poisson", "negativebinomial", "binomial", "bernoulli")
-_FEWEST_ROWS = 15
+_FEWEST_ROWS, _DRAWS = 15, 200
 _FAR_IN_SDS, _FAR_SHARE, _DISAGREEMENT = 5.0, 0.3, 0.05
 
 
@@ -24,7 +24,7 @@ def doubts(draws: Draws, weight: Array, repaired: Array | None = None, *, strict
 
     If `strict`, the weights are the model's own, so its flags may be its fault.
     """
-    model = draws.model
+    model, draws = draws.model, draws.thinned(_DRAWS)
     # The signs assume one row for each response, and a variance that follows from the mean.
     is_simple = model.rows.weights is None and model.rows.errors is None and not model.design.auxiliary
     if not (is_simple and model.likelihood.name in _CHECKED):

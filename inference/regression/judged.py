@@ -1,17 +1,14 @@
-"""Judge, then fit, for a formula: the judge's view of its rows, and the fit that carries the judge's doubt."""
+"""Judge, then fit, for a formula: the judge's view of its rows, and what it says of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pymc as pm
 
-from inlier.inference.interface import Results, Target
-from inlier.inference.judge.doubt import IMPUTATIONS, with_doubt
+from inlier.inference.judge.doubt import IMPUTATIONS
 from inlier.inference.judge.learning import learn_judge
-from inlier.inference.pymc.problem import PyMCProblem
-from inlier.inference.settings import Settings
+from inlier.inference.judge.many_groups import LONG, ROWS_AT_ONCE, learn_from_some_groups
 from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judge, Judgement
 from inlier.models.judge.reading import ANY_VALUE
@@ -32,7 +29,8 @@ class FormulaJudge:
     def learn(cls, model: FormulaModel) -> Self:
         unlearned = cls(model, ())
         views = unlearned.views(unlearned.training_rows)
-        return cls(model, tuple(learn_judge(model.likelihood.values, rows) for rows in views))
+        learn = learn_from_some_groups if model.design.groupings and len(views[0].y) > LONG else learn_judge
+        return cls(model, tuple(learn(model.likelihood.values, rows) for rows in views))
 
     @property
     def training_rows(self) -> UsableRows:
@@ -72,9 +70,10 @@ class FormulaJudge:
             slip=np.fromiter([ANY_VALUE] * count, object),
         )
         for judge, places, view in self._shares(rows):
-            for name, part in judge(view)._asdict().items():
-                if name != "repaired" or len(self.judges) == 1:
-                    getattr(whole, name)[places] = part
+            for run in (slice(start, start + ROWS_AT_ONCE) for start in range(0, len(places), ROWS_AT_ONCE)):
+                for name, part in judge(view.take(run))._asdict().items():
+                    if name != "repaired" or len(self.judges) == 1:
+                        getattr(whole, name)[places[run]] = part
         return whole
 
     def imputations(self, judgement: Judgement, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
@@ -105,27 +104,3 @@ class FormulaJudge:
             own = np.flatnonzero(view.y) if self.judges[1:] else np.arange(len(usable))
             if len(own):
                 yield judge, usable[own], view.take(own)
-
-
-class JudgedProblem(PyMCProblem):
-    """The user's model on reweighted and repaired rows, which are its data."""
-
-    def __init__(self, model: pm.Model, judge: FormulaJudge, judgement: Judgement) -> None:
-        super().__init__(model)
-        self._judge, self._judgement = judge, judgement
-
-    def results(
-        self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
-    ) -> Results:
-        points = with_doubt(points, self._gradients(points.mean((0, 1)), rng), self._flat.is_bounded, rng)
-        return super().results(target, points, statistics, settings, rng)
-
-    def _gradients(self, point: Array, rng: np.random.Generator) -> Iterator[Array]:
-        model, name = self._flat.model, self._judge.model.name
-        # Where nothing is repaired, the model has no weights for repairs.
-        names = [f"{name}_{part}" for part in ("kept", "repaired", "repaired_weight")]
-        data = [model[own] for own in names if own in model.named_vars]
-        likelihood = self._flat.likelihood(model[name], data)
-        for imputation in self._judge.imputations(self._judgement, rng):
-            settings = tuple(values.astype(own.dtype) for own, values in zip(data, imputation, strict=False))
-            yield replace(likelihood, settings=settings)(point)[1]

@@ -9,6 +9,7 @@ from inlier.inference.regression.predictions import Draws
 from inlier.models.aliases import Array
 from inlier.models.distributions.densities import Sides
 from inlier.models.log_space import coin_sides
+from inlier.models.regression.distributions import distribution
 from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
 from inlier.models.tolerance.coins import contaminations_of
@@ -61,7 +62,7 @@ def _log_background(fitted: FormulaModel, rows: UsableRows) -> Array:
     with pm.Model() as model:
         shared = {name: pm.Data(name, values) for name, values in data.items()}
         even = np.full(len(fitted.classes), 1 / len(fitted.classes)) if not likelihood.has_a_mean else 0.5
-        good = likelihood.distribution(even, dict.fromkeys(likelihood.others, 1.0), shared.get("trials"))
+        good = distribution(likelihood, even, dict.fromkeys(likelihood.others, 1.0), shared.get("trials"))
         if "lower" in shared:
             good = pm.Censored.dist(good, shared["lower"], shared["upper"])
         good = pm.distributions.shape_utils.change_dist_size(good, shared["response"].shape)

@@ -1,15 +1,13 @@
 """A regression's means for any rows, draw by draw."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 from scipy import special, stats
 
-from inlier.models.aliases import Array, Tensor
-from inlier.models.distributions.graph import quick_function
+from inlier.models.aliases import Array
 from inlier.models.regression.design import columns_of, spans
 from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
@@ -31,6 +29,13 @@ class Draws:
         chosen = np.linspace(0, total - 1, self.count).round().astype(int)
         self._values = {name: one.values.reshape(total, *one.shape[2:])[chosen] for name, one in posterior.items()}
         self._values |= {name: np.full(self.count, value) for name, value in fixed.items()}
+
+    def thinned(self, count: int) -> "Draws":
+        """For an estimate that need not be precise."""
+        other, stride = copy(self), max(self.count // count, 1)
+        other._values = {name: values[::stride] for name, values in self._values.items()}
+        other.count = len(range(0, self.count, stride))
+        return other
 
     def __getitem__(self, name: str) -> Array:
         return self._values[term_name(name)]
@@ -67,21 +72,17 @@ class Draws:
             return np.diff(below, axis=-1, prepend=0, append=1)
         return likelihood.link_function.linkinv(eta)
 
-    def _good(self, rows: UsableRows) -> Tensor:
-        """The distribution of a good response, by draw and row."""
-        parents = pt.as_tensor(self._parents(rows))
-        return self.model.likelihood.distribution(parents, self.others(rows), rows.trials, rows.errors)
-
     def responses(self, rows: UsableRows, rng: np.random.Generator) -> Array:
         """A good response for each draw and row. For a binomial it is a share, as the mean is."""
-        drawn = quick_function([], self._good(rows), random_seed=int(rng.integers(2**31)))()
+        from inlier.models.regression.distributions import draw_responses
+
+        drawn = draw_responses(self.model.likelihood, self._parents(rows), self.others(rows), rows, rng)
         return drawn if rows.trials is None else drawn / np.maximum(rows.trials, 1)
 
     def log_good(self, rows: UsableRows) -> Array:
-        dist = self._good(rows)
-        if rows.censoring is not None:
-            dist = pm.Censored.dist(dist, *rows.limits)
-        return quick_function([], pm.logp(dist, rows.y.astype(dist.dtype), warn_rvs=False))()
+        from inlier.models.regression.distributions import log_density
+
+        return log_density(self.model.likelihood, self._parents(rows), self.others(rows), rows)
 
     def in_new_group(self, rows: UsableRows) -> Array:
         places = [grouping.index(rows.predictors) for grouping in self.model.design.groupings]

@@ -1,37 +1,81 @@
-"""The likelihoods that `Regression` offers. Bambi defines each; this says what values it can produce."""
+"""The likelihoods that `Regression` offers: the values that each can produce, its links and its other parameters.
 
-from dataclasses import dataclass
-from typing import Any, Literal
+Bambi defines them, and a test holds these tables to it. It takes longer to import than most fits take.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
+from scipy import special
 
-from inlier.models.aliases import Array, Tensor
+from inlier.models.aliases import Array
 from inlier.models.wording import argument
 
 type Values = Literal["real", "positive", "share", "count", "successes", "classes"]
 
-_VALUES: dict[str, Values] = {
-    "gaussian": "real",
-    "t": "real",
-    "bernoulli": "classes",
-    "binomial": "successes",
-    "categorical": "classes",
-    "cumulative": "classes",
-    "poisson": "count",
-    "negativebinomial": "count",
-    "gamma": "positive",
-    "beta": "share",
-    "lognormal": "positive",
-    "weibull": "positive",
-    "zero_inflated_poisson": "count",
-    "zero_inflated_negativebinomial": "count",
-    "zero_inflated_binomial": "successes",
-    "hurdle_poisson": "count",
-    "hurdle_negativebinomial": "count",
-    "hurdle_gamma": "positive",
-    "hurdle_lognormal": "positive",
+
+class Link(NamedTuple):
+    name: str
+    link: Callable[[Any], Any]
+    linkinv: Callable[[Any], Any]
+
+
+@dataclass
+class DefaultPrior:
+    """It has the fields of `bambi.Prior`, and serves wherever one does."""
+
+    name: str
+    args: dict[str, Any]
+    noncentered: bool | None = None
+    dist: None = field(default=None, repr=False)
+
+
+_LINKS = {
+    link.name: link
+    for link in (
+        Link("identity", np.positive, np.positive),
+        Link("log", np.log, np.exp),
+        Link("inverse", lambda mean: 1 / mean, lambda eta: 1 / eta),
+        Link("logit", special.logit, special.expit),
+        Link("probit", special.ndtri, special.ndtr),
+        Link("cloglog", lambda p: np.log(-np.log1p(-p)), lambda eta: -np.expm1(-np.exp(np.minimum(eta, 700)))),
+        Link("softmax", np.log, special.softmax),
+    )
+}
+_OF_SIZES, _OF_CHANCES = ("identity", "log", "inverse"), ("logit", "probit", "cloglog")
+_OF_COUNTS, _OF_SHARES = ("log", "identity", "cloglog"), (*_OF_CHANCES, "identity")
+# The values, the links with the default first, and the parameters beside the mean.
+FAMILIES: dict[str, tuple[Values, tuple[str, ...], tuple[str, ...]]] = {
+    "gaussian": ("real", _OF_SIZES, ("sigma",)),
+    "t": ("real", _OF_SIZES, ("sigma", "nu")),
+    "bernoulli": ("classes", _OF_SHARES, ()),
+    "binomial": ("successes", _OF_SHARES, ()),
+    "categorical": ("classes", ("softmax",), ()),
+    "cumulative": ("classes", _OF_CHANCES, ()),
+    "poisson": ("count", _OF_COUNTS[:2], ()),
+    "negativebinomial": ("count", _OF_COUNTS, ("alpha",)),
+    "gamma": ("positive", ("inverse", "identity", "log"), ("alpha",)),
+    "beta": ("share", _OF_CHANCES, ("kappa",)),
+    "lognormal": ("positive", _OF_SIZES, ("sigma",)),
+    "weibull": ("positive", ("log", "identity", "inverse"), ("alpha",)),
+    "zero_inflated_poisson": ("count", _OF_COUNTS[:2], ("psi",)),
+    "zero_inflated_negativebinomial": ("count", _OF_COUNTS, ("psi", "alpha")),
+    "zero_inflated_binomial": ("successes", _OF_SHARES, ("psi",)),
+    "hurdle_poisson": ("count", _OF_COUNTS[:2], ("psi",)),
+    "hurdle_negativebinomial": ("count", _OF_COUNTS, ("psi", "alpha")),
+    "hurdle_gamma": ("positive", ("log", "identity", "inverse"), ("psi", "alpha")),
+    "hurdle_lognormal": ("positive", _OF_SIZES, ("sigma", "psi")),
+}
+_PRIORS: dict[str, tuple[str, dict[str, float]]] = {
+    "sigma": ("HalfNormal", {"sigma": 1.0}),
+    "nu": ("Gamma", {"alpha": 2.0, "beta": 0.1}),
+    "alpha": ("HalfCauchy", {"beta": 1.0}),
+    "kappa": ("HalfCauchy", {"beta": 1.0}),
+    "psi": ("Beta", {"alpha": 2.0, "beta": 2.0}),
+    "threshold": ("Normal", {"mu": 0.0, "sigma": 1.0}),
 }
 _IN_WORDS = {
     "positive": "numbers above 0",
@@ -50,10 +94,9 @@ class ResponseFamily:
     link: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or self.name not in _VALUES:
-            raise ValueError(f"{argument('family')} must be one of {', '.join(_VALUES)}; not {self.name!r}.")
-        family = _of_bambi(self.name)
-        links = family.SUPPORTED_LINKS[family.likelihood.parent]
+        if not isinstance(self.name, str) or self.name not in FAMILIES:
+            raise ValueError(f"{argument('family')} must be one of {', '.join(FAMILIES)}; not {self.name!r}.")
+        links = FAMILIES[self.name][1]
         if self.link is not None and (not isinstance(self.link, str) or self.link not in links):
             raise ValueError(
                 f"{argument('link')} must be one of {', '.join(links)} for the {self.name} family; not {self.link!r}."
@@ -61,7 +104,7 @@ class ResponseFamily:
 
     @property
     def values(self) -> Values:
-        return _VALUES[self.name]
+        return FAMILIES[self.name][0]
 
     @property
     def values_in_words(self) -> str:
@@ -77,9 +120,10 @@ class ResponseFamily:
         """Whether the formula gives the mean of the response's log."""
         return self.name.endswith("lognormal")
 
-    def link_of(self, parameter: str) -> Any:
-        """Bambi's, for a parameter beside the mean."""
-        return _of_bambi(self.name).link[parameter]
+    @staticmethod
+    def link_of(parameter: str) -> Link:
+        """For a parameter beside the mean."""
+        return _LINKS["logit" if parameter == "psi" else "log"]
 
     def expected(self, parent: Array, others: dict[str, Array]) -> Array:
         """The mean of a response, from the parameter that the formula gives."""
@@ -96,39 +140,28 @@ class ResponseFamily:
         return self.name not in ("categorical", "cumulative")
 
     @property
-    def link_function(self) -> Any:
-        """Bambi's, with `name`, `link` and `linkinv`."""
-        family = _of_bambi(self.name)
-        if self.link is not None:
-            family.link = family.link | {family.likelihood.parent: self.link}
-        return family.link[family.likelihood.parent]
+    def link_function(self) -> Link:
+        return _LINKS[self.link or FAMILIES[self.name][1][0]]
 
     @property
     def others(self) -> list[str]:
         """The names of its parameters beside the mean."""
-        return list(_of_bambi(self.name).auxiliary_parameters) if self.has_a_mean else []
+        return list(FAMILIES[self.name][2])
 
     @property
     def parent(self) -> str:
         """Bambi's name for the mean."""
-        return _of_bambi(self.name).likelihood.parent
+        return "p" if self.values in ("classes", "successes") else "mu"
 
     @property
     def default_priors(self) -> dict[str, Any]:
-        """Bambi's, for its parameters beside the mean."""
-        return dict(_of_bambi(self.name).default_priors)
+        """For its parameters beside the mean."""
+        names = ["threshold"] if self.name == "cumulative" else sorted(self.others, key="psi".__eq__)
+        return {name: DefaultPrior(_PRIORS[name][0], dict(_PRIORS[name][1])) for name in names}
 
-    def mean_of(self, eta: Tensor) -> Tensor:
-        """For classes, the probability of each. The cumulative family's `eta` is taken from each threshold."""
-        from bambi.backend import links
-
-        if self.name == "categorical":
-            return pt.special.softmax(pt.concatenate([pt.zeros_like(eta[:, :1]), eta], axis=1), axis=1)
-        name = self.link_function.name
-        mean = ({"log": pt.exp, "inverse": pt.reciprocal}.get(name) or getattr(links, name))(eta)
-        if self.name != "cumulative":
-            return mean
-        return pt.concatenate([mean[:, :1], mean[:, 1:] - mean[:, :-1], 1 - mean[:, -1:]], axis=1)
+    @property
+    def is_hurdle_count(self) -> bool:
+        return self.name in ("hurdle_poisson", "hurdle_negativebinomial")
 
     def cannot_produce(self, y: Array, trials: Array | None) -> Array:
         if self.values == "real":
@@ -137,40 +170,7 @@ class ResponseFamily:
             return (y < 0) | ((y == 0) & (not self.has_zeros)) | ((y >= 1) & (self.values == "share"))
         return (y < 0) | (y != np.round(y)) | (y > (2**53 if trials is None else trials))
 
-    def distribution(self, mean: Tensor, others: dict[str, Tensor], trials: Any, errors: Any = None) -> Tensor:
-        """Of a good response."""
-        kind, parameters = self.in_pymc(mean, others, trials, errors)
-        return kind.dist(**parameters)
 
-    @property
-    def is_hurdle_count(self) -> bool:
-        return self.name in ("hurdle_poisson", "hurdle_negativebinomial")
-
-    def log_hurdle_count(self, y: Tensor, psi: Tensor, **parameters: Tensor) -> Tensor:
-        """PyMC's truncates by the cdf, whose gradient takes a minute to compile. The chance of 0 is all it needs."""
-        count = (pm.NegativeBinomial if "alpha" in parameters else pm.Poisson).dist(**parameters)
-        return pt.where(pt.eq(y, 0), pt.log1p(-psi), pt.log(psi) + pm.logp(count, y) - pt.log1mexp(pm.logp(count, 0)))
-
-    def in_pymc(
-        self, mean: Tensor, others: dict[str, Tensor], trials: Any, errors: Any = None
-    ) -> tuple[Any, dict[str, Any]]:
-        """PyMC's distribution, and its arguments. Beside known `errors`, sigma is the sd of the true values."""
-        if errors is not None:
-            others = others | {"sigma": pt.sqrt(others["sigma"] ** 2 + errors**2)}
-        if not self.has_a_mean:
-            return pm.Categorical, {"p": mean}
-        if self.name.endswith("gamma"):  # Bambi goes by way of the sd, on which one of PyTensor's rewrites fails aloud.
-            return pm.HurdleGamma if self.has_zeros else pm.Gamma, others | {"beta": others["alpha"] / mean}
-        family = _of_bambi(self.name)
-        parameters = {family.likelihood.parent: mean, **others}
-        if trials is not None:
-            parameters["n"] = trials
-        elif hasattr(family, "transform_backend_kwargs"):
-            parameters = family.transform_backend_kwargs(parameters)
-        return getattr(pm, family.likelihood.name), parameters
-
-
-def _of_bambi(name: str) -> Any:
-    from bambi.defaults import get_builtin_family
-
-    return get_builtin_family(name)
+def is_prior(value: Any) -> bool:
+    """A user who has one of Bambi's has imported it."""
+    return isinstance(value, DefaultPrior) or ("bambi" in sys.modules and isinstance(value, sys.modules["bambi"].Prior))

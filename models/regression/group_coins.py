@@ -1,32 +1,22 @@
 """A coin on each group's random effects.
 
-    effects ~ the groups' normal distribution, or with a small chance a wide Student-t
-
-The effects are declared as that Student-t, and a potential turns it into the mixture, with the coins summed out.
+effects ~ the groups' normal distribution, or with a small chance a wide Student-t
 """
 
-from typing import Any
+import math
 
-import pymc as pm
-import pytensor.tensor as pt
+import numpy as np
+from scipy.special import expit
 
-from inlier.models.aliases import Tensor
+from inlier.models.aliases import Array
 
-_DOF, _WIDENING = 2.0, 4.0
-_RATE_PRIOR = 1.0, 19.0
-
-
-def effects_of_groups(name: str, mean: Any, sd: Any, *, has_coin: bool, **shape: Any) -> Tensor:
-    if has_coin:
-        return pm.StudentT(name, _DOF, mu=mean, sigma=_WIDENING * sd, **shape)
-    return pm.Normal(name, mean, sd, **shape)
+DOF, WIDENING = 2.0, 4.0
+RATE_PRIOR = 1.0, 19.0
+LOG_WIDE_OVER_NORMAL = math.lgamma((DOF + 1) / 2) - math.lgamma(DOF / 2) + math.log(math.sqrt(2 / DOF) / WIDENING)
+"""Of their densities at 0."""
 
 
-def flip_coins(grouping: str, standard: list[Tensor]) -> None:
-    """`standard` are the effects in sds of their distribution, with the groups on the first axis."""
-    z = pt.concatenate([part.reshape((part.shape[0], -1)) for part in standard], axis=1)
-    log_ratio = (pm.logp(pm.Normal.dist(), z) - pm.logp(pm.StudentT.dist(_DOF, sigma=_WIDENING), z)).sum(axis=1)
-    rate = pm.Beta(f"{grouping}_outlier_rate", *_RATE_PRIOR)
-    heads, tails = pt.log1p(-rate) + log_ratio, pt.log(rate)
-    pm.Potential(f"{grouping}_coins", pt.logaddexp(heads, tails).sum())
-    pm.Deterministic(f"{grouping}_outlier_proba", pt.sigmoid(tails - heads), dims=f"{grouping}__factor_dim")
+def chance_of_tails(log_odds: Array, z: Array) -> Array:
+    """For standard effects of shape (..., column, group)."""
+    log_ratio = LOG_WIDE_OVER_NORMAL + z**2 / 2 - (DOF + 1) / 2 * np.log1p(z**2 / (DOF * WIDENING**2))
+    return expit(log_odds + log_ratio.sum(axis=-2))

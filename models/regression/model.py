@@ -1,27 +1,22 @@
-"""A design, a family and their priors as a PyMC model. Its variables and dims have the names that Bambi gives."""
+"""A design, a family and their priors. Its variables and dims have the names that Bambi gives."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
-import bambi as bmb
-import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from bambi.backend.utils import get_distribution_from_prior
-
-from inlier.models.aliases import Tensor
-from inlier.models.distributions.safe_logp import censored_logp
+from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judgement
 from inlier.models.regression.basis import Basis, standardised
-from inlier.models.regression.design import INTERCEPT, FormulaDesign, Grouping, Term, columns_of, ones, spans
+from inlier.models.regression.design import INTERCEPT, FormulaDesign, Term, columns_of, ones
 from inlier.models.regression.families import ResponseFamily
-from inlier.models.regression.group_coins import effects_of_groups, flip_coins
-from inlier.models.regression.priors import WIDTH
 from inlier.models.regression.rows import UsableRows
 from inlier.models.regression.syntax import term_name
-from inlier.models.tolerance.wrapping import Request, with_coins
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from inlier.models.tolerance.wrapping import Request
 
 ROWS = "__obs__"
 _LEAST_WEIGHT = 1e-4
@@ -41,85 +36,11 @@ class FormulaModel:
     """The names whose priors are on the standardised basis. The others' are on the coefficients as written."""
     has_group_coins: bool = False
 
-    def in_pymc(self, coin: Request | None, judgement: Judgement | None = None) -> tuple[pm.Model, list[str]]:
+    def in_pymc(self, coin: "Request | None", judgement: Judgement | None = None) -> "tuple[pm.Model, list[str]]":
         """The model, and what was chosen for its coin. After a `judgement` it has weights in place of a coin."""
-        rows, likelihood = self.rows, self.likelihood
-        with pm.Model(coords={ROWS: np.arange(len(rows))}) as model:
-            if self._by_class:
-                model.add_coord(self._by_class[0], [str(one) for one in self.classes[1:]])
-            eta, level = self._common()
-            if self.design.offsets:
-                eta += self._for_each_class(self.design.offset(rows.predictors))
-            standard: dict[str, list[Tensor]] = defaultdict(list)
-            for grouping in self.design.groupings:
-                effects = self._correlated if grouping.terms[0].name in self.on_basis else self._independent
-                eta += effects(grouping, standard[term_name(grouping.name)])
-            for name in standard if self.has_group_coins else ():
-                flip_coins(name, standard[name])
-            if likelihood.name == "cumulative":
-                eta = self._thresholds(level) - eta[:, None]
-            others = {name: self._other(name) for name in likelihood.others}
-            kind, parameters = likelihood.in_pymc(likelihood.mean_of(eta), others, rows.trials, rows.errors)
-            if judgement is not None or rows.weights is not None or (likelihood.is_hurdle_count and coin is None):
-                self._observe_weighted(kind, parameters, judgement)
-            elif rows.censoring is None:
-                kind(self.name, **parameters, observed=rows.y, dims=ROWS)
-            else:
-                pm.Censored(self.name, kind.dist(**parameters), *rows.limits, observed=rows.y, dims=ROWS)
-        return (model, []) if coin is None else with_coins(model, {self.name: coin})
+        from inlier.models.regression.pymc_form import FormulaInPyMC
 
-    def _other(self, name: str) -> Any:
-        """A parameter beside the mean: one number, or by its own formula one for each row."""
-        if not (terms := self.design.auxiliary.get(name)):
-            return _drawn(name, self.priors[name])
-        basis = standardised(columns_of(terms, self.rows.predictors), self.rows.predictors)
-        parameters = pm.Normal(f"{name}_standardised", 0, WIDTH, shape=len(basis.constant))
-        parameters += self.priors[terms[0].name].args["mu"] * basis.constant
-        written = pt.dot(basis.to_written, parameters)
-        for term, span in spans(terms):
-            pm.Deterministic(term_name(term.name), written[span if term.labels else span.start], dims=self._dims(term))
-        eta = pt.dot(basis.columns, parameters)
-        return pt.sigmoid(eta) if self.likelihood.link_of(name).name == "logit" else pt.exp(eta)
-
-    def _observe_weighted(self, kind: Any, parameters: dict[str, Any], judgement: Judgement | None) -> None:
-        """log-likelihood = weight · (kept · log p(y) + repaired_weight · log p(repaired)). Draws are good values."""
-        rows, judged = self.rows, []
-        if judgement is not None:
-            has_repairs = judgement.repaired_weight.max() > _LEAST_WEIGHT
-            parts = ("kept", "repaired", "repaired_weight") if has_repairs else ("kept", "repaired")
-            judged = [pm.Data(f"{self.name}_{part}", getattr(judgement, part), dims=ROWS) for part in parts]
-
-        def good(*values: Tensor, size: Any = None) -> Tensor:
-            return kind.dist(**dict(zip(parameters, values, strict=False)), size=size)
-
-        def log_good(y: Tensor, values: tuple[Tensor, ...]) -> Tensor:
-            if self.likelihood.is_hurdle_count:
-                return self.likelihood.log_hurdle_count(y, **dict(zip(parameters, values, strict=False)))
-            dist = good(*values)
-            y = y.astype(dist.dtype)
-            if rows.censoring is None:
-                return pm.logp(dist, y)
-            lower, upper = pt.where(rows.censoring < 0, y, -np.inf), pt.where(rows.censoring > 0, y, np.inf)
-            return censored_logp(dist, lower, upper, y)
-
-        def logp(y: Tensor, *values: Tensor) -> Tensor:
-            if judged:
-                kept, repaired, *weight = judged
-                # A response that is left out may be one that the family cannot produce.
-                total = kept * log_good(pt.where(kept > 0, y, repaired), values)
-                total = total + weight[0] * log_good(repaired, values) if weight else total
-            else:
-                total = log_good(y, values)
-                total.name = f"{y.name}_logprob"  # By this, a coin tells the weights from the density.
-            return total if rows.weights is None else pt.as_tensor(rows.weights) * total
-
-        def drawn(*values: Tensor) -> Tensor:
-            dist = good(*values[:-1], size=values[-1])
-            return dist if rows.censoring is None else pt.clip(dist, *rows.limits)
-
-        cores = ",".join("()" if self.likelihood.has_a_mean else "(class)" for _ in parameters)
-        options = {"dist": drawn, "logp": logp, "signature": f"{cores}->()"}
-        pm.CustomDist(self.name, *parameters.values(), **options, observed=rows.y, dims=ROWS)
+        return FormulaInPyMC(*(getattr(self, one.name) for one in fields(self))).build(coin, judgement)
 
     @property
     def centres_intercept(self) -> bool:
@@ -131,18 +52,11 @@ class FormulaModel:
         """The common columns that the others add up to."""
         terms = self._ordered_terms
         names = [term.name + (f"[{at}]" if term.labels else "") for term in terms for at in term.labels or [""]]
-        return [name for name, is_redundant in zip(names, self._basis.redundant, strict=True) if is_redundant]
+        return [name for name, is_redundant in zip(names, self.basis.redundant, strict=True) if is_redundant]
 
     @property
     def _by_class(self) -> tuple[str, ...]:
         return (f"{self.name}_reduced_dim",) if self.likelihood.name == "categorical" else ()
-
-    @property
-    def _class_shape(self) -> tuple[int, ...]:
-        return (len(self.classes) - 1,) if self._by_class else ()
-
-    def _for_each_class(self, values: Any) -> Any:
-        return values[..., None] if self._by_class else values
 
     @property
     def _ordered_terms(self) -> list[Term]:
@@ -152,121 +66,35 @@ class FormulaModel:
         return [Term(INTERCEPT, None, ones), *slopes] if has_level else slopes
 
     @cached_property
-    def _basis(self) -> Basis:
+    def basis(self) -> Basis:
         terms, table = self._ordered_terms, self.rows.predictors
         count = sum(term.width for term in terms if term.name in (INTERCEPT, *self.on_basis))
         return standardised(columns_of(terms, table), table, count)
 
-    def _common(self) -> tuple[Tensor, Any]:
-        """Their part of the linear predictor, and its value where all their columns are 0."""
-        terms, basis, shape = self._ordered_terms, self._basis, self._class_shape
-        # A level that is not on the basis has a prior of its own, and is added afterwards.
-        first = int(bool(terms) and terms[0].name == INTERCEPT and INTERCEPT not in self.on_basis)
-        terms, columns, parts = terms[first:], basis.columns[:, first:], []
-        if defaults := [term for term in terms if term.name in self.on_basis]:
-            prior, count = self.priors[defaults[0].name].args, sum(term.width for term in defaults)
-            in_spreads = pm.Normal("coefficients_standardised", 0, WIDTH, shape=(count, *shape))
-            parts.append(
-                self._for_each_class(prior["mu"] * basis.constant[first:]) + prior["sigma"] / WIDTH * in_spreads
-            )
-        for term in terms[len(defaults) :]:
-            drawn = _drawn(term_name(term.name), self.priors[term.name], self._dims(term), self._aligned)
-            parts.append(drawn.reshape((term.width, *shape)))
-        parameters = pt.concatenate(parts) if parts else pt.zeros((0, *shape))
-        written = pt.dot(basis.to_written[:, first:], parameters)
-        for term, span in spans(defaults, first):
-            values = written[span] if term.labels else written[span.start]
-            pm.Deterministic(term_name(term.name), values, dims=self._dims(term))
-        eta = pt.dot(columns, parameters) if parts else pt.zeros((len(columns), *shape))
-        if self.centres_intercept:
-            centred = _drawn("Intercept_centred", self.priors[INTERCEPT], self._by_class)
-            shift = centred - pt.dot(columns.mean(axis=0), parameters)
-            pm.Deterministic(INTERCEPT, written[0] + shift, dims=self._by_class)
-            eta += shift
-        elif first and self.design.has_intercept:
-            eta += _drawn(INTERCEPT, self.priors[INTERCEPT], self._by_class)
-        return eta, written[0] if first and parts else 0
-
-    def _thresholds(self, level: Any) -> Tensor:
-        """For a linear predictor that is `level` where the columns are 0."""
-        pm.modelcontext(None).add_coord("threshold_dim", np.arange(len(self.classes) - 1))
-        if "threshold" not in self.on_basis:
-            return _drawn("threshold", self.priors["threshold"], ("threshold_dim",)) + level
-        centred = _drawn("threshold_centred", self.priors["threshold"], ("threshold_dim",))
-        pm.Deterministic("threshold", centred - level, dims="threshold_dim")
-        return centred
-
-    def _independent(self, grouping: Grouping, standard: list[Tensor]) -> Any:
-        """Each term's effects have a prior of their own. They are added to `standard` in sds of that prior."""
-        table, total = self.rows.predictors, 0
-        for term in grouping.terms:
-            name, prior, dims = term_name(term.name), self.priors[term.name], self._dims(term, grouping)
-            aligned = self._aligned if term.labels else None
-            given = {key: _drawn(f"{name}_{key}", value, dims[1:], aligned) for key, value in prior.args.items()}
-            drawn = partial(effects_of_groups, has_coin=self.has_group_coins, dims=dims)
-            if prior.noncentered is not False:
-                standard.append(drawn(f"{name}_offset", 0, 1))
-                effects = pm.Deterministic(name, standard[-1] * given["sigma"], dims=dims)
-            elif self.has_group_coins:
-                effects = drawn(name, given.get("mu", 0), given["sigma"])
-                standard.append((effects - given.get("mu", 0)) / given["sigma"])
-            else:
-                effects = get_distribution_from_prior(prior)(name, **given, dims=dims)
-            by_row, x = effects[grouping.index(table)], self._for_each_class(term.columns(table))
-            total += (by_row * x).sum(axis=1) if term.labels else by_row * x[:, 0]
-        return total
-
-    def _correlated(self, grouping: Grouping, standard: list[Tensor]) -> Tensor:
-        """On the standardised basis, each term's effects regress on the earlier terms'. Classes are a first axis here.
-
-        effects = standard normals @ loadings, which is how a new group's are drawn.
-        """
-        table, batch = self.rows.predictors, self._class_shape
-        basis = standardised(columns_of(grouping.terms, table), table)
-        effects: list[Tensor] = []
-        loadings: list[Tensor] = []
-        for term, span in spans(grouping.terms):
-            name, prior = f"{term_name(term.name)}_standardised", self.priors[term.name]
-            sd = pm.HalfNormal(f"{name}_sigma", prior.args["sigma"].args["sigma"], shape=(*batch, 1, term.width))
-            mean, loading = 0, sd * np.eye(len(basis.to_written))[:, span]
-            if effects:
-                slope = pm.Normal(f"{name}_slope", shape=(*batch, span.start, term.width))
-                mean = pt.concatenate(effects, axis=-1) @ slope
-                loading += pt.concatenate(loadings, axis=-1) @ slope
-            shape = (*batch, len(grouping.groups), term.width)
-            drawn = partial(effects_of_groups, has_coin=self.has_group_coins, shape=shape)
-            effects.append(mean + sd * drawn(f"{name}_offset", 0, 1) if prior.noncentered else drawn(name, mean, sd))
-            standard.append((effects[-1] - mean) / sd)
-            loadings.append(loading)
-        joint = pt.concatenate(effects, axis=-1)
-        written = [whole @ basis.to_written.T for whole in (joint, pt.concatenate(loadings, axis=-1))]
-        written = [pt.moveaxis(whole, 0, -1) if batch else whole for whole in written]
-        for term, span in spans(grouping.terms):
-            name, dims = term_name(term.name), self._dims(term, grouping)
-            effect, loading = (whole[:, span if term.labels else span.start] for whole in written)
-            pm.Deterministic(name, effect, dims=dims)
-            pm.Deterministic(f"{name}_sigma", pt.sqrt((loading**2).sum(axis=0)), dims=dims[1:])
-            pm.Deterministic(f"{name}_loadings", loading)
-        return (joint[..., grouping.index(table), :] * basis.columns).sum(axis=-1).T
-
-    def _aligned(self, value: Any) -> Any:
-        """A prior's argument with a number for each column holds for every class."""
-        return self._for_each_class(value) if isinstance(value, np.ndarray) and value.ndim == 1 else value
-
-    def _dims(self, term: Term, grouping: Grouping | None = None) -> tuple[str, ...]:
-        model, name = pm.modelcontext(None), term_name(term.name)
-        coords: dict[str, Any] = {f"{term_name(grouping.name)}__factor_dim": grouping.groups} if grouping else {}
-        if term.labels:
-            dim = f"{name.rpartition('|')[0]}__expr_dim" if grouping else f"{name}_dim"
-            is_taken = list(model.coords.get(dim, term.labels)) != term.labels  # By the same factor, coded otherwise.
-            coords[f"{name}__expr_dim" if is_taken else dim] = term.labels
-        model.add_coords(coords)
-        return (*coords, *self._by_class)
+    @cached_property
+    def coords_and_dims(self) -> tuple[dict[str, Any], dict[str, tuple[str, ...]]]:
+        """The labels along each dim, and the dims of the terms' variables."""
+        design, dims = self.design, dict[str, tuple[str, ...]]()
+        coords: dict[str, Any] = {dim: [str(one) for one in self.classes[1:]] for dim in self._by_class}
+        for term in (*design.common, *chain(*design.auxiliary.values())):
+            own = {f"{term_name(term.name)}_dim": term.labels} if term.labels else {}
+            coords, dims[term_name(term.name)] = coords | own, (*own, *self._by_class)
+        for grouping in design.groupings:
+            by_group = f"{term_name(grouping.name)}__factor_dim"
+            coords[by_group], dims[f"{term_name(grouping.name)}_outlier_proba"] = grouping.groups, (by_group,)
+            for term in grouping.terms:
+                name, own = term_name(term.name), {}
+                if term.labels:
+                    dim = f"{name.rpartition('|')[0]}__expr_dim"
+                    is_taken = coords.get(dim, term.labels) != term.labels  # By the same factor, coded otherwise.
+                    own = {f"{name}__expr_dim" if is_taken else dim: term.labels}
+                coords, dims[f"{name}_sigma"] = coords | own, (*own, *self._by_class)
+                dims[name] = dims[f"{name}_offset"] = (by_group, *own, *self._by_class)
+        return coords, dims
 
 
-def _drawn(name: str, prior: Any, dims: tuple[str, ...] = (), aligned: Any = None) -> Any:
-    """The variable that has this prior. Anything but a prior stands for itself."""
-    if not isinstance(prior, bmb.Prior):
-        return aligned(prior) if aligned else prior
-    given = {key: _drawn(f"{name}_{key}", value, dims, aligned) for key, value in prior.args.items()}
-    return get_distribution_from_prior(prior)(name, **given, dims=dims or None)
+def judged_data(judgement: Judgement) -> dict[str, Array]:
+    """What the model holds of a judgement. Where nothing is repaired, it has no weights for repairs."""
+    has_repairs = judgement.repaired_weight.max() > _LEAST_WEIGHT
+    parts = ("kept", "repaired", "repaired_weight") if has_repairs else ("kept", "repaired")
+    return {part: getattr(judgement, part) for part in parts}

@@ -3,14 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import bambi as bmb
 import numpy as np
-import pymc as pm
 
 from inlier.models.aliases import Array
 from inlier.models.regression.basis import spread_of, standardised
 from inlier.models.regression.design import INTERCEPT, FormulaDesign, columns_of, spans
-from inlier.models.regression.families import ResponseFamily
+from inlier.models.regression.families import DefaultPrior, ResponseFamily, is_prior
 from inlier.models.regression.rows import UsableRows
 
 WIDTH = 2.5
@@ -48,8 +46,8 @@ def chosen_priors(
     if likelihood.link_function.name == "identity":
         reach *= _SKEW_ALLOWANCE
     for name in on_basis:
-        mean = centre if name == INTERCEPT or not has_level else 0
-        priors[name] = bmb.Prior("Normal", mu=mean, sigma=WIDTH * reach)
+        mean = centre if name == INTERCEPT or not has_level else 0.0
+        priors[name] = DefaultPrior("Normal", {"mu": mean, "sigma": WIDTH * reach})
 
     response = rows.y.astype(float) if likelihood.values == "classes" else linked
     response = np.clip(response, *np.quantile(response, [0.1, 0.9])) if tolerant else response
@@ -61,25 +59,26 @@ def chosen_priors(
             on_basis += [term.name for term in grouping.terms]
         for term, span in spans(grouping.terms):
             distinct, residuals = _differ_clearly(residuals, index, x[:, span])
-            sd = bmb.Prior("HalfNormal", sigma=1.5 * spread / (1 if is_joint else spread_of(x[:, span])))
-            priors[term.name] = bmb.Prior(
-                "Normal", mu=0, sigma=sd, noncentered=not (distinct and likelihood.has_a_mean)
-            )
+            width = np.squeeze(1.5 * spread / (1 if is_joint else spread_of(x[:, span])))
+            arguments = {"mu": 0.0, "sigma": DefaultPrior("HalfNormal", {"sigma": width})}
+            priors[term.name] = DefaultPrior("Normal", arguments, not (distinct and likelihood.has_a_mean))
 
     priors |= likelihood.default_priors
     if likelihood.values == "real":
-        priors["sigma"] = bmb.Prior("HalfStudentT", nu=4, sigma=float(spread_of(rows.y)))
+        priors["sigma"] = DefaultPrior("HalfStudentT", {"nu": 4.0, "sigma": float(spread_of(rows.y))})
     elif likelihood.is_of_logs:
-        priors["sigma"] = bmb.Prior("HalfStudentT", nu=4, sigma=spread)
+        priors["sigma"] = DefaultPrior("HalfStudentT", {"nu": 4.0, "sigma": spread})
     for name, terms in design.auxiliary.items():
         usual = np.log(priors[name].args["sigma"]) if name == "sigma" else _USUAL_LEVELS.get(name, 0.0)
         for term in terms:  # The first holds the level.
-            priors[term.name] = bmb.Prior("Normal", mu=usual if term is terms[0] else 0, sigma=WIDTH)
+            priors[term.name] = DefaultPrior("Normal", {"mu": usual if term is terms[0] else 0.0, "sigma": WIDTH})
         on_basis += [term.name for term in terms]
     if likelihood.name == "cumulative":
+        from pymc.distributions.transforms import ordered
+
         below = (np.bincount(rows.y) + 0.5).cumsum()
-        cuts, ordered = likelihood.link_function.link(below[:-1] / below[-1]), pm.distributions.transforms.ordered
-        priors["threshold"] = bmb.Prior("Normal", mu=cuts, sigma=2 * WIDTH, transform=ordered)
+        cuts = likelihood.link_function.link(below[:-1] / below[-1])
+        priors["threshold"] = DefaultPrior("Normal", {"mu": cuts.squeeze(), "sigma": 2 * WIDTH, "transform": ordered})
         on_basis += [] if "threshold" in given else ["threshold"]
     priors |= given
     auxiliary = [term.name for terms in design.auxiliary.values() for term in terms]
@@ -102,19 +101,19 @@ def _by_name(given: dict[str, Any], design: FormulaDesign, likelihood: ResponseF
     for name, prior in given.items():
         if name not in (*known, "common", "group_specific"):
             raise ValueError(f"priors names {name!r}, but the model has only {', '.join(map(repr, known))}.")
-        if not (isinstance(prior, bmb.Prior) or (isinstance(prior, int | float) and name in likelihood.others)):
+        if not (is_prior(prior) or (isinstance(prior, int | float) and name in likelihood.others)):
             raise ValueError(f"priors must hold a bambi.Prior for each name, and that of {name!r} is none.")
     for kind, terms in ("common", design.slopes), ("group_specific", by_group):
         if kind in given:
             given = dict.fromkeys((term.name for term in terms), given.pop(kind)) | given
     for name in (term.name for term in by_group if term.name in given):
         prior = given[name]
-        if not any(isinstance(value, bmb.Prior) for value in prior.args.values()):
+        if not any(is_prior(value) for value in prior.args.values()):
             raise ValueError(f"The prior of {name!r} needs a prior of its own, as in sigma=bambi.Prior('HalfNormal').")
         mean = prior.args.get("mu", 0)
         # Only a normal around 0 is its sd times a standard normal.
-        if prior.name != "Normal" or "sigma" not in prior.args or isinstance(mean, bmb.Prior) or np.any(mean):
-            given[name] = bmb.Prior(prior.name, dist=prior.dist, noncentered=False, **prior.args)
+        if prior.name != "Normal" or "sigma" not in prior.args or is_prior(mean) or np.any(mean):
+            given[name] = type(prior)(prior.name, dist=prior.dist, noncentered=False, **prior.args)
     return given
 
 

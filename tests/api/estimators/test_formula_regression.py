@@ -334,7 +334,7 @@ def test_outliers_do_not_inflate_the_priors():
         ("censored(gaussian, trials) ~ x", {}, "'trials' must say 'none', 'right'"),
         ("gaussian ~ x", {"family": "normal"}, "family must be one of"),
         ("gaussian ~ x", {"link": "probit"}, "link must be one of"),
-        ("gaussian ~ x", {"outliers": "rows"}, "outliers must be 'labels'"),
+        ("gaussian ~ x", {"outliers": "cells"}, "outliers must be 'labels'"),
         ("gaussian ~ x", {"groups": "batch"}, "no column 'batch'"),
         ("gaussian ~ x", {"priors": {"z": bmb.Prior("Normal")}}, "priors names 'z'"),
     ],
