@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn import linear_model
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
@@ -32,7 +31,8 @@ from inlier.models.families.multivariate_normal import MultivariateNormal
 from inlier.models.families.pilot_lines import Pilot
 from inlier.models.families.student_response import StudentResponse
 from inlier.models.families.student_rows import StudentRows
-from inlier.models.priors.column_summary import ColumnSummary, summarise_column
+from inlier.models.judge.judge import Judgement
+from inlier.models.priors.column_summary import ColumnSummary, robust_sd, summarise, summarise_column
 from inlier.models.priors.gamma import LEAST_DOF
 from inlier.models.processes.cell_coins import CellCoins
 from inlier.models.story import Story
@@ -60,29 +60,46 @@ def _with_pilot(training: Training) -> tuple[ColumnSummary, Pilot]:
     return defaults.summary, defaults.pilot
 
 
+class _BeforeJudge(Encoder):
+    """The judge will measure the noise, which spares the search for a high-breakdown line."""
+
+    def summarise(self, x: Any, y: Any) -> ColumnSummary:
+        return summarise(np.column_stack([x, y]))
+
+
+def _learn_from_judge(training: Training) -> Judgement | None:
+    """Set the defaults of the plain line. Returns the judgement of the table, if the judge learned from all of it.
+
+    The priors are in units of the good responses' sd, which takes in a rare level or a long tail.
+    """
+    defaults, summary, data = training.defaults, training.summary, training.data
+    sample = training.sample_of(counted(data))  # Each row once, so that none vouches for itself.
+    defaults.judge = learn_judge("real", responses_of(sample))
+    judgement = defaults.judge(responses_of(sample))
+    good, chance = without_errors(judgement, sample), judgement.kept + judgement.repaired_weight
+    sd = float(np.cov(responses_of(good).y, aweights=good.weights, ddof=0)) ** 0.5
+    x, y, *_ = responses_of(good[chance >= min(0.5, chance.max())])
+    design = np.column_stack([np.ones(len(x)), (x - summary.centre[:-1]) / summary.scale[:-1]])
+    line, _, rank, _ = np.linalg.lstsq(design, y - y.mean())
+    residuals = y - y.mean() - design @ line
+    noise = robust_sd(residuals) * np.sqrt(len(y) / (len(y) - rank)) if len(y) > 2 * rank else np.inf
+    _, scale, noise, resolution, *_ = summarise_column(y, noise=min(noise, robust_sd(y - np.median(y))))
+    defaults.summary = replace(
+        summary,
+        scale=np.append(summary.scale[:-1], max(scale, sd)),
+        noise=np.append(summary.noise[:-1], noise),
+        resolution=np.append(summary.resolution[:-1], min(summary.resolution[-1], resolution)),
+    )
+    if (marks_a_gap := _marks_a_gap(training)).any():
+        defaults.widening = widening_of(residuals, x, marks_a_gap)
+    return judgement if sample is data else None
+
+
 def _after_judge(options: Options, training: Training) -> Story:
-    """The plain line. Its priors are in units of the good responses' sd, which takes in a rare level or a long tail."""
-    defaults, summary = training.defaults, training.summary
-    if defaults.judge is None or defaults.summary is None:
-        sample = training.sample_of(counted(training.data))  # Each row once, so that none vouches for itself.
-        defaults.judge = learn_judge("real", responses_of(sample))
-        judgement = defaults.judge(responses_of(sample))
-        good, chance = without_errors(judgement, sample), judgement.kept + judgement.repaired_weight
-        sd = float(np.cov(responses_of(good).y, aweights=good.weights, ddof=0)) ** 0.5
-        good = good[chance >= min(0.5, chance.max())]
-        _, scale, noise, resolution, *_ = summarise_column(responses_of(good).y)
-        defaults.summary = replace(
-            summary,
-            scale=np.append(summary.scale[:-1], max(scale, sd)),
-            noise=np.append(summary.noise[:-1], min(summary.noise[-1], noise)),
-            resolution=np.append(summary.resolution[:-1], min(summary.resolution[-1], resolution)),
-        )
-        if (marks_a_gap := _marks_a_gap(training)).any():
-            residuals = good.y - linear_model.LinearRegression().fit(good.x, good.y).predict(good.x)
-            defaults.widening = widening_of(residuals, good.x, marks_a_gap)
-    summary = defaults.summary
+    summary = training.defaults.summary
+    assert summary
     box = Box(summary.lower[-1], summary.upper[-1])
-    response = Response(summary, box, options.hyper, training.rows, None, widening=defaults.widening)
+    response = Response(summary, box, options.hyper, training.rows, None, widening=training.defaults.widening)
     start = {"centred_intercept": summary.centre[-1], "noise_precision": summary.scale[-1] ** -2}
     return Story((response,), start=start)
 
@@ -143,20 +160,23 @@ class LinearRegression(RegressorMixin, OnPredictors):
     _supported: ClassVar[Supported] = Supported(("labels", "rows"), one_inlier_site="labels")
 
     def _encoder(self) -> Encoder:
-        return replace(super()._encoder(), target="number")
+        encoder = replace(super()._encoder(), target="number")
+        return _BeforeJudge(**vars(encoder)) if self._is_judged() else encoder
 
-    def _is_judged(self, options: Options, training: Training) -> bool:
+    def _is_judged(self, training: Training | None = None) -> bool:
         """Bounds, and priors on the rate or the tails, belong to a joint model. So does a pilot fit."""
+        options = Options(self, self._supported)
         of_joint_model = isinstance(self.prior, Mapping) and self.prior.keys() & {"rate", "label_rate", "dof"}
-        is_joint = options.strict or self.bounds is not None or of_joint_model or training.defaults.pilot
+        is_joint = options.strict or self.bounds is not None or of_joint_model or (training and training.defaults.pilot)
         return options.sites == ("labels",) and not is_joint
 
     def _make_problem(self, training: Training) -> ZooProblem:
+        judgement = _learn_from_judge(training) if self._is_judged(training) and not training.defaults.judge else None
         problem, judge = super()._make_problem(training), training.defaults.judge
         if judge is None:
             return problem
         given = training.data
-        judgement = judge(responses_of(given)) if len(given) else None
+        judgement = judgement or (judge(responses_of(given)) if len(given) else None)
         data = without_errors(judgement, given) if judgement else given
         return JudgedLine(**vars(replace(problem, data=data)), judge=judge, given=given, judgement=judgement)
 
@@ -166,7 +186,7 @@ class LinearRegression(RegressorMixin, OnPredictors):
         return super()._on_chunks(problem, chunks, training)
 
     def _make_story(self, options: Options, training: Training) -> Story:
-        if self._is_judged(options, training):
+        if self._is_judged(training):
             return _after_judge(options, training)
         schema, summary, rows = training.schema, training.summary, training.rows
         pilot = None

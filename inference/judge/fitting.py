@@ -1,6 +1,7 @@
 """Fit one reading: its mode, the prior sds of its blocks of terms, and its evidence by Laplace's method."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -58,11 +59,11 @@ def fit_reading(
 
 
 def _climb(posterior: "ReadingPosterior", start: Array) -> Array:
-    posterior(start)
+    at_start = posterior(start)
     steps = posterior.information() ** -0.5
 
     def loss(z: Array) -> tuple[float, Array]:
-        value, gradient = posterior(start + steps * z)
+        value, gradient = posterior(start + steps * z) if z.any() else at_start
         return (-value, -steps * gradient) if np.isfinite(value + gradient.sum()) else (1e30, z)
 
     bounds = optimize.Bounds(*(posterior.limits(len(start)) - start) / steps)
@@ -87,6 +88,7 @@ class ReadingPosterior:
         self._offsets = [number for number, slip in enumerate(start.slips, 1) if slip.kind == SlipKind.OFFSET]
         self._blocks = priors.blocks_of_parameters(start, table.blocks)
         self._ends = np.cumsum([len(start.location), *(own.size for own in start.effects), len(start.spread), 3])
+        self._parts = list(map(slice, [0, *self._ends], [*self._ends, None]))
         self._scale_at = self._ends[-3]
         self._estimated = float((table.blocks[: len(start.location)] == LINE).sum())
         self._estimated += sum(own.size for own in start.effects) / 2
@@ -97,8 +99,8 @@ class ReadingPosterior:
         return np.concatenate([reading.location, *effects, reading.spread, reading.shape, offsets, odds])
 
     def reading(self, point: Array) -> Reading:
-        location, *effects, spread, shape, rest = np.split(point, self._ends)
-        slips, odds = list(self._reading.slips), np.append(0, rest[len(self._offsets) :])
+        location, *effects, spread, shape, rest = (point[part] for part in self._parts)
+        slips, odds = list(self._reading.slips), np.concatenate([[0.0], rest[len(self._offsets) :]])
         for number, size in zip(self._offsets, rest, strict=False):
             slips[number - 1] = slips[number - 1]._replace(size=size)
         return replace(
@@ -107,7 +109,7 @@ class ReadingPosterior:
             location=location,
             effects=tuple(new.reshape(old.shape) for new, old in zip(effects, self._reading.effects, strict=True)),
             spread=spread,
-            shape=ErrorShape(*shape),
+            shape=ErrorShape(*shape.tolist()),
             log_shares=odds - np.logaddexp.reduce(odds),
         )
 
@@ -142,20 +144,21 @@ class ReadingPosterior:
             log_likelihood, self.proba = normalise(np.array([own[0] for own in chances]) + log_prior)
             weighted = self.proba * self._weights
             slopes = {number: np.array(own[1:]) * weighted[number] for number, own in enumerate(chances) if own[1:]}
-            by_location, by_spread, *by_shape = sum(slopes.values())  # type: ignore[misc]
-            by_spread = by_spread * (1 - self._extra * np.exp(-2 * self.log_spread))
+            by_row = reduce(np.add, slopes.values())
+            by_location, by_spread = by_row[0], by_row[1] * (1 - self._extra * np.exp(-2 * self.log_spread))
         standard = (point[: len(self._means)] - self._means) / self._sds
         by_normal = [
             by_location @ design.location,
             *self._by_group(by_location, 1),
             by_spread @ design.spread,
-            [own.sum() for own in by_shape],
+            by_row[2:].sum(1),
             [slopes[number][0].sum() for number in self._offsets],
         ]
-        expected = np.exp(log_prior) @ self._weights + np.exp(reading.log_shares) * self._counts.sum()
-        gradient = np.append(
-            np.concatenate(by_normal) - standard / self._sds, (weighted.sum(1) + self._counts - expected)[1:]
-        )
+        shares = np.exp(reading.log_shares)
+        expected = np.exp(log_prior) @ self._weights if self._offsets else shares * self._weights.sum()
+        expected += shares * self._counts.sum()
+        gradient = np.concatenate([*by_normal, (weighted.sum(1) + self._counts - expected)[1:]])
+        gradient[: len(standard)] -= standard / self._sds
         return self._weights @ log_likelihood - standard @ standard / 2 + self._counts @ reading.log_shares, gradient
 
     def information(self) -> Array:

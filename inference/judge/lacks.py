@@ -375,7 +375,8 @@ def _piles(fitted: Fitted, good: Fitted) -> Iterator[_Sign]:
 
 def _ranks(values: Array) -> Array:
     """From −1 to 1."""
-    return (2 * stats.rankdata(values) - 1) / len(values) - 1
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (2 * counts.cumsum() - counts)[level] / len(values) - 1
 
 
 def _without(basis: Array, values: Array) -> Array:

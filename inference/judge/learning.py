@@ -35,6 +35,8 @@ _MOST_SPREAD_SD = 0.6
 _LOG_SIZE_TO_SD = 0.635
 """The log of a normal's sd, less the mean log of its errors' sizes."""
 _LEAST_CHANCE = 1e-3
+_MOST_LEFT_BY_CHANCE = 30
+"""A start that fits some rows closely by chance leaves out fewer than this."""
 
 
 @one_thread()
@@ -195,7 +197,10 @@ class _Search:
                 yield fit, score + np.log(wrong)
                 plain_scores.append(score + np.log1p(-wrong))
         yield self._plain, float(np.logaddexp.reduce(plain_scores))
-        if self._plain.proba[1:].sum() > 0.5 and (fit := self._with_every_row()).proba[1:].sum() < 0.5:
+        if (
+            0.5 < self._plain.proba[1:].sum() < _MOST_LEFT_BY_CHANCE
+            and (fit := self._with_every_row()).proba[1:].sum() < 0.5
+        ):
             yield fit, self._score(fit)
 
     def _with_every_row(self) -> FittedReading:

@@ -23,7 +23,7 @@ from inlier.inference.zoo.held_out import (
     trusting_lone_classes,
 )
 from inlier.inference.zoo.modes import plain_start, posterior_of, robust_starts, rough_maximum, rough_mode
-from inlier.inference.zoo.posterior import Posterior, add_sums
+from inlier.inference.zoo.posterior import add_sums
 from inlier.models.aliases import Array, Params
 from inlier.models.data import Data
 from inlier.models.families.calibration import Calibration, Recalibrated
@@ -52,7 +52,7 @@ def cross_fit(story: Story, predictive: Story, data: Data, class_sizes: Array) -
     folds, rng = _folds(x, y, class_sizes), np.random.default_rng(0)
     keys, first, twin = np.unique(fingerprints(x, y), return_index=True, return_inverse=True)
     previous, fits, results = None, None, []
-    labels = y
+    labels, calibrators = y, [_Calibrator(story, knee) for knee in KNEES]
     for _ in range(ROUNDS if noise else 1):
         if story.families:
             fits = _by_statistics(family, replace(data, y=labels), folds, fits, rng)
@@ -66,9 +66,8 @@ def cross_fit(story: Story, predictive: Story, data: Data, class_sizes: Array) -
         uncalibrated = CrossFit(
             predictive, class_sizes, fits[-1], keys, logs[first], Calibration(1, 1, np.zeros(1)), {}
         )
-        score, held_out = max(
-            (_calibrated(uncalibrated, story, replace(data, x=logs[first][twin]), k) for k in KNEES), key=lambda r: r[0]
-        )
+        predicted = replace(data, x=logs[first][twin])
+        score, held_out = max((one(uncalibrated, predicted) for one in calibrators), key=lambda result: result[0])
         results.append((score, Rounds(held_out, previous)))
         previous = held_out
         if noise and story.families:
@@ -96,7 +95,7 @@ def _by_statistics(
     by_fold = {
         fold: posterior_of(story, data[rows]) for fold in range(FOLDS + 1) if len(rows := np.flatnonzero(folds == fold))
     }
-    whole = Posterior(story, [batch for posterior in by_fold.values() for batch in posterior.batches])
+    whole = posterior_of(story, data)
     params = run_em(whole, earlier[-1], 1e-2, 10).params if earlier else rough_mode(whole, data, rng)
     sums = {fold: posterior.expect(params)[1] for fold, posterior in by_fold.items()}
     others = ([own for fold, own in sums.items() if fold != left_out] for left_out in range(FOLDS))
@@ -116,21 +115,29 @@ def _by_refitting(
     return [*fits, mean]
 
 
-def _calibrated(held_out: CrossFit, story: Story, data: Data, knee: float) -> tuple[float, CrossFit]:
-    """With the calibration and the noise fitted, and how well they predict the labels. `data` has held-out logs."""
-    sizes = held_out.class_sizes
-    assert data.y is not None
-    base = log_shares(sizes)
-    squash = Calibration(knee, 1.0, np.zeros(story.classes))
-    free = Recalibrated(base, _SLOPE_SD, _OFFSET_SD)
-    plain = Story((), free, story.classes)
-    score, params = rough_maximum(
-        posterior_of(plain, replace(data, x=squash.logits(data.x))), plain_start(plain, data), 1e-8
-    )
-    held_out = replace(held_out, calibration=free.after(squash, params))
-    if not story.labels:
-        return score, held_out
-    noisy = Story((), held_out.recalibrated, story.classes, story.labels)
-    logits = trusting_lone_classes(held_out.calibration.logits(data.x), data.y, sizes)
-    score, params = rough_maximum(posterior_of(noisy, replace(data, x=logits)), plain_start(noisy, data), 1e-8)
-    return score, replace(held_out, noise_params=params)
+class _Calibrator:
+    """For one knee. Each round's fits start where the last round's ended."""
+
+    def __init__(self, story: Story, knee: float) -> None:
+        self._story, self._squash = story, Calibration(knee, 1.0, np.zeros(story.classes))
+        self._params: dict[str, Params] = {}
+
+    def __call__(self, held_out: CrossFit, data: Data) -> tuple[float, CrossFit]:
+        """With the calibration and the noise fitted, and how well they predict the labels. `data` has held-out logs."""
+        story, sizes = self._story, held_out.class_sizes
+        assert data.y is not None
+        free = Recalibrated(log_shares(sizes), _SLOPE_SD, _OFFSET_SD)
+        score = self._fit("plain", Story((), free, story.classes), replace(data, x=self._squash.logits(data.x)))
+        held_out = replace(held_out, calibration=free.after(self._squash, self._params["plain"]))
+        if not story.labels:
+            return score, held_out
+        logits = trusting_lone_classes(held_out.calibration.logits(data.x), data.y, sizes)
+        score = self._fit(
+            "noisy", Story((), held_out.recalibrated, story.classes, story.labels), replace(data, x=logits)
+        )
+        return score, replace(held_out, noise_params=self._params["noisy"])
+
+    def _fit(self, name: str, story: Story, data: Data) -> float:
+        start = self._params.get(name) or plain_start(story, data)
+        score, self._params[name] = rough_maximum(posterior_of(story, data), start, 1e-8)
+        return score

@@ -16,6 +16,7 @@ from inlier.models.processes.held_out_labels import HeldOutLabels
 from inlier.models.story import Story
 
 _IGNORED_BITS = np.uint64(12)  # A filled-in cell may differ in its last digits from one call to the next.
+_CELLS_AT_ONCE = 30_000
 _CERTAIN = 30.0
 _SHARPNESS_SD = 0.7
 _OFFSET_SD = 0.5
@@ -29,7 +30,8 @@ def fingerprints(x: Any, y: Array) -> Array:
         np.cumsum(_scrambled(x.data, columns[x.indices]), out=running[1:])
         totals = np.diff(running[x.indptr])
     else:
-        totals = _scrambled(x, columns).sum(1)
+        runs = range(0, max(len(x), 1), length := 1 + _CELLS_AT_ONCE // x.shape[1])
+        totals = np.concatenate([_scrambled(x[at : at + length], columns).sum(1) for at in runs])
     return totals + y.astype(np.uint64)
 
 
@@ -88,9 +90,11 @@ class CrossFit:
         """Calibrated, as (row, class), and never from a fit that saw the row."""
         keys = fingerprints(x, y)
         places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        logs, unseen = self.logs[places], np.flatnonzero(self.keys[places] != keys)
-        if len(unseen):
-            logs[unseen] = class_logs(self.story, self.params, x[unseen])
+        if len(seen := np.flatnonzero(self.keys[places] == keys)) == len(keys):
+            logs = self.logs[places]
+        else:
+            logs = class_logs(self.story, self.params, x)
+            logs[seen] = self.logs[places[seen]]
         return trusting_lone_classes(self.calibration.logits(logs), y, self.class_sizes)
 
     def corrected(self, noise: LabelProcess, x: Any, y: Array) -> Array:

@@ -1,5 +1,6 @@
 """Judge, then fit, for `LinearRegression`: least squares on the rows as a judge has reweighted and repaired them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -16,10 +17,11 @@ from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.chunks import ChangedChunks, ChunkedProblem, Chunks
 from inlier.inference.zoo.copies import counted
 from inlier.inference.zoo.deferred import deferred
-from inlier.inference.zoo.modes import posterior_of
+from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.problem import ZooProblem
 from inlier.models.aliases import Array, Params
 from inlier.models.data import Data, weighted
+from inlier.models.e_step import Sums
 from inlier.models.judge.judge import Judge, Judgement
 from inlier.models.judge.scale import Responses
 
@@ -43,6 +45,17 @@ def without_errors(judgement: Judgement, data: Data) -> Data:
         np.where(judgement.kept > 0, (1 - share) * responses_of(data).y, 0) + share * judgement.repaired,
         weighted(weights, data.weights),
     )
+
+
+def with_same_moments(data: Data) -> Data:
+    """A few rows with the same total weight, mean and covariance: one to each side of the mean along each axis."""
+    rows, weights = np.column_stack([data.x, responses_of(data).y]), weighted(np.ones(len(data)), data.weights)
+    if len(rows) <= 2 * rows.shape[1]:
+        return data
+    mean = np.average(rows, axis=0, weights=weights)
+    axes = np.linalg.qr((rows - mean) * np.sqrt(weights * rows.shape[1] / weights.sum())[:, None], mode="r")
+    few = mean + np.vstack([axes, -axes])
+    return Data(few[:, :-1], few[:, -1], np.full(len(few), weights.sum() / len(few)))
 
 
 def _judged(judge: Judge, data: Data) -> Data:
@@ -81,14 +94,28 @@ class JudgedLine(ZooProblem):
     def _as_given(self) -> BoundStory:
         return BoundStory(self.story, self.predictive, self.given, self.coords)
 
+    def target(self, settings: Settings, rng: np.random.Generator) -> Target:
+        """A normal line needs only the rows' moments, so a gradient takes as long for a million rows as for ten."""
+        data = self.data if self._response.is_widened else with_same_moments(self.data)
+        return ZooProblem.target(replace(self, data=data), settings, rng)
+
+    @property
+    def _response(self) -> Any:
+        return self.story.families[0]
+
+    def _gradients(self, point: Array, rng: np.random.Generator) -> Iterator[Array]:
+        """One for each imputation. Only the responses and the weights differ, so the rows are prepared once."""
+        response, posterior, given = self._response, Posterior(self.story, ()), responses_of(self.given)
+        params, (values, log_width) = posterior.params(point), response.prepare(given.x, given.y).values
+        for present, y in self.judge.imputations(given, IMPUTATIONS, rng, self.judgement):
+            values[-1] = (y - response.response_centre) * np.exp(-log_width)
+            sums: Sums = {0: response.moments(values, weighted(present, self.given.weights)[None])}
+            yield posterior.add_priors(point, params, sums, jacobian=True)[1]
+
     def results(
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
     ) -> Results:
-        centre, imputations = points.mean((0, 1)), self.judge.imputations(responses_of(self.given), IMPUTATIONS, rng)
-        gradients = (
-            posterior_of(self.story, Data(self.x, y, weighted(present, self.given.weights)))(centre)[1]
-            for present, y in imputations
-        )
+        gradients = self._gradients(points.mean((0, 1)), rng)
         is_bounded = np.concatenate(
             [[name == "noise_precision"] * prior.size for name, prior in self.story.priors.items()]
         )

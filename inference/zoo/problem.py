@@ -15,7 +15,7 @@ from inlier.inference.verdict import Remark
 from inlier.inference.zoo import optional_groups, remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
 from inlier.inference.zoo.gibbs import is_discrete, sample_by_gibbs
-from inlier.inference.zoo.modes import find_modes, posterior_of
+from inlier.inference.zoo.modes import find_modes, joined, posterior_of
 from inlier.inference.zoo.patterns import on_patterns
 from inlier.inference.zoo.posterior import Posterior
 from inlier.inference.zoo.results import Shortcut
@@ -78,8 +78,13 @@ class ZooProblem(BoundStory, Problem):
         return {name: value for name, value in vars(self).items() if name not in ("model", "stages")}
 
     def optimise(self, settings: Settings, rng: np.random.Generator) -> Optimum:
-        posterior = posterior_of(self.story, self.data)
-        best = find_modes(self, posterior, settings.rng_for_starts(), self.starts, settings.n_jobs)[0]
+        stages = [self] if self.starts or len(self.story.parts) == 1 else self.stages.values()
+        best = joined(
+            find_modes(own, posterior_of(own.story, own.data), settings.rng_for_starts(), own.starts, settings.n_jobs)[
+                0
+            ]
+            for own in stages
+        )
         draws = {name: np.asarray(value)[None, None] for name, value in best.params.items()}
         done = self.complete(self._labelled(draws), settings, rng)
         floor = remarks.on_floor(self.story, best.params)
@@ -157,7 +162,9 @@ class ZooProblem(BoundStory, Problem):
     ) -> Results:
         """Add to a posterior the groups that follow from it."""
         story = self.story
-        responsibilities = results.responsibilities(self, idata, shortcut)
+        # The judge's stage has the held-out logits at hand, and needs no pass over the columns.
+        is_judged_alone = len(story.parts) > 1 and list(self.predictive.processes) == ["labels"] and not shortcut
+        responsibilities = results.responsibilities(self.stages["judge"] if is_judged_alone else self, idata, shortcut)
         idata["outliers"] = results.outliers_group(self, responsibilities)
         dependent = optional_groups.DEPENDENT_ROWS if story.rows_are_dependent else ""
         small = not dependent and optional_groups.log_likelihood_size(self, idata) <= optional_groups.SMALL

@@ -24,8 +24,8 @@ class Shortcut(NamedTuple):
 
 
 def dataset(variables: Mapping[str, tuple[tuple[str, ...], Any]], coords: Mapping[str, Any]) -> xr.Dataset:
-    result = xr.Dataset(variables)
-    return result.assign_coords({dim: coords.get(str(dim), range(size)) for dim, size in result.sizes.items()})
+    sizes = {dim: size for dims, values in variables.values() for dim, size in zip(dims, np.shape(values), strict=True)}
+    return xr.Dataset(variables, {dim: coords.get(dim, range(size)) for dim, size in sizes.items()})
 
 
 def posterior_group(bound: BoundStory, draws: Params) -> xr.Dataset:

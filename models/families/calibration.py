@@ -26,6 +26,7 @@ class Calibration(NamedTuple):
 
     def logits(self, log_proba: Array) -> Array:
         """Both are (row, class)."""
+        log_proba = np.asfortranarray(log_proba)  # NumPy is slow along short rows.
         gaps = np.minimum(log_proba.max(1, keepdims=True) - log_proba, _WIDEST_GAP)
         return self.offsets - self.slope * self.knee * np.log1p(gaps / self.knee)
 

@@ -43,8 +43,9 @@ class Tails:
         """From the squared Mahalanobis distances of draws that each have `side` coordinates."""
         dof = np.asarray(self.dof(params))[..., None]
         half, spare = (dof + side) / 2, dof - 2
-        logs = np.log1p(ratio := squares / spare)
-        near = 1 / (1 + ratio)
+        logs = np.log1p(near := squares * (1 / spare))
+        near += 1
+        np.reciprocal(near, out=near)
 
         def statistics(weights: Array) -> Array:
             weights, far = np.broadcast_to(weights, logs.shape), 1 - near
@@ -58,18 +59,20 @@ class Tails:
             slope = total(digamma(half) - digamma(dof / 2) - side / spare) - np.vecdot(weights, logs)
             bend = total((zeta(2, half) - zeta(2, dof / 2)) / 2 + side / spare**2)
             slope = slope + total(2 * half / spare, far)
-            bend = bend + total((spare - side - 2) / spare**2, far) - total(2 * half / spare**2, far * near)
+            bend = (
+                bend
+                + total((spare - side - 2) / spare**2, far)
+                - total(2 * half / spare**2, np.multiply(far, near, out=far))
+            )
             return np.stack([count, slope / 2, bend / 2], axis=-1)
 
         constant = log_student_peak(dof, side) - side / 2 * np.log(spare / dof)  # For unit variance, not unit scale.
-        return Weighed(constant - half * logs, (2 * half / spare) * near, statistics)
+        log_density = -half * logs
+        log_density += constant
+        return Weighed(log_density, (2 * half / spare) * near, statistics)
 
     def evidence(self, params: Params, sums: Array) -> dict[str, Any]:
-        """A gamma likelihood with the true slope, so that its mode is a step of Newton's method."""
-        excess = params[self.free]
-        slope = excess * sums[..., 1]
-        curvature = np.maximum(-(excess**2) * sums[..., 2], 0) + 2 * np.abs(slope)  # A step at most halves the excess.
-        return {self.free: (slope + curvature, curvature / excess)}
+        return {self.free: (sums[..., 1], sums[..., 2])}
 
     def derived(self, params: Params) -> dict[str, Any]:
         return {self.name: (self.priors[self.free].dims, self.dof(params))}

@@ -1,6 +1,7 @@
 """Linear regression with normal errors: the response, given the columns."""
 
 from dataclasses import replace
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -95,8 +96,12 @@ class Response(Family):
         """The weights that turn a row of (x, 1, y), all centred, into its residual."""
         return np.concatenate([-params["coef"], [self._response.centre - params["centred_intercept"], 1.0]])
 
+    @property
+    def is_widened(self) -> bool:
+        return self._widening is not None and bool(self._widening.any())
+
     def _width(self, x: Any) -> Any:
-        return 1.0 if self._widening is None or not self._widening.any() else (1 + (x**2).dot(self._widening)) ** 0.5
+        return (1 + (x**2).dot(self._widening)) ** 0.5 if self.is_widened else 1.0
 
     def prepare(self, x: Any, y: Array | None) -> Block:
         values = np.vstack([(x - self._centre).T, np.ones(len(x)), y - self._response.centre])
@@ -106,7 +111,11 @@ class Response(Family):
     def table(self, params: Params, values: Any, classes: slice) -> Table:
         (values, log_width), precision = values, self._precision(params)
         table = 0.5 * (np.log(precision) - LOG_2PI - precision * (self._combination(params) @ values) ** 2) - log_width
-        return table[None], lambda weights: (((weights * values) @ values.T)[None], weights.sum(-1, keepdims=True))
+        return table[None], partial(self.moments, values)
+
+    @staticmethod
+    def moments(values: Array, weights: Array) -> Statistics:
+        return ((weights * values) @ values.T)[None], weights.sum(-1, keepdims=True)
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         moments, combination, precision = statistics[0][0], self._combination(params), self._precision(params)

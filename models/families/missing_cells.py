@@ -18,6 +18,8 @@ class Gaps(NamedTuple):
 
 def find_gaps(missing: Array) -> list[Gaps]:
     """`missing` is (column, row)."""
+    if not missing.any():
+        return []
     counts = missing.sum(0)
     groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
     return [Gaps(rows, np.nonzero(missing[:, rows].T)[1].reshape(len(rows), -1)) for rows in groups]

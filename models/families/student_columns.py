@@ -41,10 +41,10 @@ class StudentColumns(NormalColumns):
 
         def statistics(weights: Array) -> Statistics:
             shrunk = weights * weighed.weights
-            weighted = shrunk * values
-            return shrunk.sum(-1), weighted.sum(-1), np.vecdot(weighted, values), weighed.statistics(weights)
+            count, first = shrunk.sum(-1), np.vecdot(shrunk, values)
+            return count, first, np.vecdot(np.multiply(shrunk, values, out=shrunk), values), weighed.statistics(weights)
 
-        return weighed.log_density + 0.5 * np.log(precision), statistics
+        return np.add(weighed.log_density, 0.5 * np.log(precision), out=weighed.log_density), statistics
 
     def evidence(self, params: Params, statistics: Statistics) -> dict[str, Any]:
         evidence, sums = super().evidence(params, statistics[:-1]), statistics[-1]

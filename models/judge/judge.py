@@ -18,6 +18,8 @@ _LEAST_COUNT = 0.25
 """Of a slip that no other row shows."""
 _LOST_SDS = 3.0
 _ORDINARY_SDS = 3.5
+_ROWS_AT_ONCE = 4_000
+"""The terms of so many stay in the cache."""
 
 
 class WeighedReading(NamedTuple):
@@ -72,6 +74,9 @@ class Judge:
     """The root of the good responses' sum of squares about their median."""
 
     def __call__(self, rows: Responses) -> Judgement:
+        if len(rows.y) > _ROWS_AT_ONCE:
+            parts = (self(rows.take(slice(at, at + _ROWS_AT_ONCE))) for at in range(0, len(rows.y), _ROWS_AT_ONCE))
+            return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
         design, count = self.terms.design(rows), len(rows.y)
         by_slip: dict[tuple[SlipKind, float], tuple[Slip, Array, Array]] = {}
         kept, as_slip, as_good = np.zeros(count), np.zeros(count), np.zeros(count)
@@ -111,20 +116,28 @@ class Judge:
             _named([slip for slip, _, _ in every], probas.argmax(0), rows.y),
         )
 
-    def imputations(self, rows: Responses, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-        """Draws of the table without its errors: whether each row is in it, and its true value."""
-        design, judgement = self.terms.design(rows), self(rows)
+    def imputations(
+        self, rows: Responses, count: int, rng: np.random.Generator, judgement: Judgement | None = None
+    ) -> Iterator[tuple[Array, Array]]:
+        """Draws of the table without its errors: whether each row is in it, and its true value.
+
+        Give the rows' `judgement` if it is at hand.
+        """
+        design, judgement, places = self.terms.design(rows), judgement or self(rows), np.arange(len(rows.y))
         times = rng.multinomial(count, [weighed.chance for weighed in self.readings])
         for weighed, draws in zip(self.readings, times, strict=True):
-            explanations = self._explain(weighed, rows, design)[0] if draws else []
+            if not draws:
+                continue
+            explanations = self._explain(weighed, rows, design)[0]
             below = np.cumsum([explanation.proba for explanation in explanations], axis=0)
+            values = np.array([rows.y if true is None else true for _, _, true in explanations], float)
+            present = np.array(
+                [(judgement.repaired_weight > 0) & (true is not None) for _, _, true in explanations], float
+            )
+            present[0] = judgement.kept > 0
             for _ in range(draws):
                 chosen = (rng.random(len(rows.y)) * below[-1] > below).sum(0)
-                present, values = np.zeros(len(rows.y)), rows.y.astype(float)
-                for number, (_, _, true_value) in enumerate(explanations):
-                    if true_value is not None:
-                        present[chosen == number], values[chosen == number] = 1, true_value[chosen == number]
-                yield present * (np.where(chosen == 0, judgement.kept, judgement.repaired_weight) > 0), values
+                yield present[chosen, places], values[chosen, places]
 
     def rates(self, count: int, rng: np.random.Generator) -> Array:
         """Draws of the share of slips."""

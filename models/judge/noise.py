@@ -73,7 +73,7 @@ class ErrorShape(NamedTuple):
         log_chance = log_density + np.log(errors.high - errors.low)
         if not slopes:
             return [log_chance]
-        pull = z * standard / stretch + (1 - stretch**-2)  # Minus the derivative by log |error|.
+        pull = z * standard / stretch + (1 - 1 / (stretch * stretch))  # Minus the derivative by log |error|.
         by_location, by_tail = pull / np.where(standard == 0, 1, standard) * inverse_width, z * z - pull
         return [log_chance, by_location, pull - 1, pull * side - np.tanh(self.skew), by_tail, by_tail * side]
 

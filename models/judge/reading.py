@@ -59,7 +59,9 @@ class OtherRows(NamedTuple):
     shape: ErrorShape
 
     def log_chance(self, span: Span, narrow: bool) -> Array:
-        ends, copies = np.unique(span.low + 1j * span.high, return_inverse=True)
+        ends, copies = span.low + 1j * span.high, np.arange(len(span.low))
+        if not narrow:  # Coarse responses repeat.
+            ends, copies = np.unique(ends, return_inverse=True)
         errors = Span(ends.real, ends.imag).shifted(self.locations[:, None])
         [logs] = self.shape.log_chance(errors, self.log_spreads[:, None], narrow=narrow)
         return normalise(logs)[0][copies] - np.log(len(logs))

@@ -118,11 +118,13 @@ class JudgeTerms:
         return replace(terms, mixing=mixing, blocks=np.array(blocks))
 
     def design(self, rows: Responses) -> JudgeDesign:
-        z, ones = (rows.x - self.centre) / self.unit, np.ones((len(rows.y), 1))
-        location, spread, distance = np.hstack([ones, z]) @ self.whitening, ones, _distance(z, self.sides)
+        # Column by column in memory, which suits both the building and the products with coefficients.
+        z, ones = np.asfortranarray(rows.x - self.centre) / self.unit, np.ones((len(rows.y), 1))
+        location, spread, distance = self._whitened(z), ones, _distance(z, self.sides)
         if self.mixing is not None:
             central = self._central(z)
-            location = np.hstack([location, np.hstack([central, *self._raw(z, central)]) @ self.mixing])
+            raw = np.vstack([part.T for part in (central, *self._raw(z, central))])
+            location = np.vstack([location.T, self.mixing.T @ raw]).T
             fitted = central @ self.first_fit
             own = _soft(z) if rows.spread_x is None else np.hstack([ones, rows.spread_x]) @ self.spread_mixing
             spread = np.column_stack([ones, np.arcsinh(fitted), np.hypot(1, _soft(fitted)) - 1.3, own])
@@ -133,20 +135,24 @@ class JudgeTerms:
 
     def _central(self, z: Array) -> Array:
         """Whitened, with each remote value moved in to the edge of its column."""
-        clipped = np.clip(z, -_CENTRAL * self.sides[0], _CENTRAL * self.sides[1])
-        return np.column_stack([np.ones(len(z)), clipped]) @ self.whitening
+        return self._whitened(np.clip(z, -_CENTRAL * self.sides[0], _CENTRAL * self.sides[1]))
+
+    def _whitened(self, z: Array) -> Array:
+        return (self.whitening[1:].T @ z.T).T + self.whitening[0]
 
     def _raw(self, z: Array, central: Array) -> tuple[Array, Array, Array]:
         """Cubics in ranks, which suit a skewed column and cannot bend to reach a few far rows; and products."""
-        fitted, soft = central @ self.first_fit, _soft(z)
+        fitted, soft = central @ self.first_fit, _soft(z).T
         curves = []
         for column, quantiles in zip([fitted, *z.T[self.curved]], self.quantiles.T, strict=True):
-            # From both ends, so that tied values get their middle rank.
-            rank = (np.interp(column, quantiles, _RANKS) - np.interp(-column, -quantiles[::-1], _RANKS)) / 2
-            curves.append(np.column_stack([rank, 1.5 * rank**2, 2 * rank**3 - 1.2 * rank]))
+            rank = np.interp(column, quantiles, _RANKS)
+            if not np.diff(quantiles).all():  # From both ends, so that tied values get their middle rank.
+                rank = (rank - np.interp(-column, -quantiles[::-1], _RANKS)) / 2
+            curves += [rank, 1.5 * rank**2, (2 * rank**2 - 1.2) * rank]
         first, second = np.triu_indices(z.shape[1] if self.pairs else 0, 1)
-        products = soft[:, first] * soft[:, second] if self.pairs else soft * _soft(fitted)[:, None]
-        return curves[0] if z.shape[1] > 1 else z[:, :0], np.hstack([z[:, :0], *curves[1:]]), products
+        products = soft[first] * soft[second] if self.pairs else soft * _soft(fitted)
+        cubics = np.array(curves).T
+        return cubics[:, : 3 if z.shape[1] > 1 else 0], cubics[:, 3:], products.T
 
 
 def spread_of(columns: Array) -> Array:

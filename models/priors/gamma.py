@@ -47,11 +47,22 @@ class Gamma(Prior):
 
 
 class ExcessDof(Gamma):
-    """Degrees of freedom beyond the `least`."""
+    """Degrees of freedom beyond the `least`. Evidence: the first and second derivatives of the log-likelihood."""
 
     def __init__(self, dims: tuple[str, ...], shape: tuple[int, ...], a: Any, rate: Any, least: Any) -> None:
         super().__init__(dims, shape, a, rate, a / rate)
         self.least = np.asarray(least, float)
+
+    def term(self, point: Array, value: Array, evidence: Any, jacobian: bool) -> tuple[float, Array]:
+        return super().term(point, value, (0.0, -evidence[0]), jacobian)
+
+    def mode(self, value: Array, evidence: Any) -> Array:
+        """A step of Newton's method in 1 / dof, in which the log-likelihood is nearly quadratic."""
+        slope = evidence[0] + (self.a - 1) / value - self.rate
+        bend = np.minimum(evidence[1] - (self.a - 1) / value / value, 0)
+        dof = self.least + value
+        step = dof * slope / np.maximum(-dof * bend - 3 * slope, 1e-200)
+        return self.clip(value + np.clip(step, -value / 2, 2 * value))
 
     def gauge(self, value: Array) -> Array:
         """The weight of the tails. A change from 100 to 101 is next to none."""

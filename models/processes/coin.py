@@ -11,6 +11,9 @@ from inlier.models.log_space import add_pair, coin_sides
 from inlier.models.priors import Beta, Prior
 from inlier.models.processes.base import RATE_NAMES, TAILS_NAMES, Builder, Latents, Mixed, Rate, RowProcess
 
+_MOST_LOG_ODDS = 40.0
+"""Of heads. Below this the sum loses no digit that counts outside log space, where it takes half the time."""
+
 
 @dataclass(frozen=True)
 class Coin(RowProcess):
@@ -41,7 +44,15 @@ class Coin(RowProcess):
         return params[self.name] if isinstance(self.chance, Beta) else np.float64(self.chance)
 
     def mix(self, params: Params, log_p: Array, log_q: Any) -> Mixed:
-        return Mixed(*add_pair(*coin_sides(self.value(params)[..., None], log_p, log_q)))
+        rate = self.value(params)[..., None]
+        log_tails = log_q + np.log(rate)
+        with np.errstate(invalid="ignore"):
+            odds = log_p + (np.log1p(-rate) - log_tails)
+        if not odds.max(initial=0) < _MOST_LOG_ODDS:
+            return Mixed(*add_pair(*coin_sides(rate, log_p, log_q)))
+        total = 1 + np.exp(odds, out=odds)
+        heads = np.divide(odds, total, out=odds)
+        return Mixed(np.add(np.log(total, out=total), log_tails, out=total), heads)
 
     def tails(self, params: Params, log_q: Any, mixed: Mixed) -> Array:
         """1 − heads, without the rounding that would tie all the clear inliers at 0."""
