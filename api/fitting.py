@@ -1,24 +1,15 @@
 """`inlier.fit`: any PyMC model, the zoo's own among them."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
 import pymc as pm
 import xarray as xr
 
 from inlier.estimators.options import seed_from
 from inlier.inference import driver
 from inlier.inference.pymc.checked import CheckedProblem
-from inlier.inference.pymc.problem import Initvals, PyMCProblem
+from inlier.inference.pymc.overheads import few_overheads
 from inlier.inference.settings import Settings
-from inlier.inference.zoo import optional_groups, results
-from inlier.inference.zoo.built_model import ZooModel
-from inlier.inference.zoo.modes import find_modes, posterior_of
-from inlier.inference.zoo.problem import ZooProblem
-from inlier.models.aliases import Params
-from inlier.models.distributions.graph import QUICK_MODE, without_compiler
-from inlier.models.priors import Gamma, Wishart
 
 
 def fit(
@@ -82,47 +73,10 @@ def fit(
     model = pm.modelcontext(model)
     seed = seed_from(random_seed)
     settings = Settings(method, draws, chains, seed, n_jobs, sampler_kwargs, log_likelihood, predictive, log_prior)
-    if isinstance(model, ZooModel) and (model.is_as_built or not model.origin.explicit):
-        return _fit_built(model, settings, initvals)
-    return driver.fit(CheckedProblem(model, initvals), settings).idata
+    with few_overheads():
+        if type(model) is not pm.Model:  # Others need not wait for the zoo to be imported.
+            from inlier.fitting_built import fit_built, is_built
 
-
-def _fit_built(model: ZooModel, settings: Settings, initvals: Initvals) -> xr.DataTree:
-    """MAP goes through the graph, which makes it a check on the zoo's own. So does a model that the user added to."""
-    problem, explicit, _ = model.origin
-    assert isinstance(problem, ZooProblem)
-    rng, sampled = np.random.default_rng(settings.seed), settings.method != "map"
-    if model.is_as_built and (sampled or not problem.story.likelihood_is_exact) and initvals is None:
-        idata = driver.fit(problem, settings).idata
-    else:
-        if sampled:
-            problem.refuse_unsampleable(settings.method)
-        smoothed = [name for name, prior in problem.story.priors.items() if prior.smoothed]
-        graph = PyMCProblem(
-            problem.model if explicit else model, initvals or _robust_starts(problem, settings), smoothed
-        )
-        idata = driver.fit(graph, replace(settings, log_likelihood=False, predictive=False, log_prior=False)).idata
-        for name, group in results.data_groups(problem).items():
-            idata[name] = group
-        problem.complete(idata, settings, rng)
-    if settings.log_prior and "log_prior" not in idata.children:
-        with without_compiler():
-            pm.stats.compute_log_prior(
-                idata, model=problem.model, progressbar=False, compile_kwargs={"mode": QUICK_MODE}
-            )
-    if explicit:
-        optional_groups.add_latents(problem, idata, model.named_vars_to_dims, rng)
-    return idata
-
-
-def _robust_starts(problem: ZooProblem, settings: Settings) -> list[Params]:
-    posterior = posterior_of(problem.story, problem.data)
-    starts = []
-    for mode in find_modes(problem, posterior, settings.rng_for_starts()):
-        # A flat prior can leave a probability at 0 or a scale on its floor, where PyMC's coordinates are infinite.
-        start = posterior.params(np.nan_to_num(posterior.point(mode.params)))
-        for name, prior in problem.story.priors.items():
-            if isinstance(prior, Gamma | Wishart) and prior.flat:
-                start[name] = start[name] * (1 - 1e-6)
-        starts.append(start)
-    return starts
+            if is_built(model):
+                return fit_built(model, settings, initvals)
+        return driver.fit(CheckedProblem(model, initvals), settings).idata

@@ -13,7 +13,6 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from inlier.inference.interface import Results
-from inlier.inference.judge.lacks import Fitted, lacks, sample_of
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.good_values import by_observed_entry
 from inlier.inference.pymc.problem import PyMCProblem
@@ -25,6 +24,8 @@ from inlier.models.tolerance.coins import ModelVariable, contaminations_of, vari
 from inlier.models.tolerance.graphs import evaluated
 
 _DRAWS = 40
+_FEWEST_ENTRIES = 15
+"""`lacks` finds nothing in fewer."""
 
 _FAMILIES: dict[Any, tuple[str, str, Callable[..., dict[str, Array]]]] = {
     pm.Normal: ("gaussian", "identity", lambda mu, sd: {"mean": mu, "variance": sd**2}),
@@ -64,8 +65,10 @@ def _lacking(flat: FlatModel, variable: ModelVariable, draws: Array, idata: xr.D
     good = variable.dist if coin is None else coin.good
     kind = next((kind for kind in _FAMILIES if isinstance(good.owner.op, kind)), None)
     y = evaluated(model.rvs_to_values[variable.rv]).astype(float)
-    if kind is None or (coin and (coin.limits or coin.is_one_inlier)):
+    if kind is None or y.size < _FEWEST_ENTRIES or (coin and (coin.limits or coin.is_one_inlier)):
         return []
+    from inlier.inference.judge.lacks import Fitted, lacks, sample_of  # It brings scipy.stats, which is slow to import.
+
     family, link, moments = _FAMILIES[kind]
     read = sample_of(y.size)
     parameters = list(good.owner.op.dist_params(good.owner))

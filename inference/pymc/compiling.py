@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pymc as pm
@@ -17,7 +17,8 @@ from pytensor.scan.op import Scan
 from pytensor.tensor.variable import TensorConstant
 
 from inlier.models.aliases import Array, Tensor
-from inlier.models.distributions.graph import QUICK_MODE, without_compiler
+from inlier.models.distributions.graph import quick_function, without_compiler
+from inlier.models.distributions.graph_cache import Graph, rewritten
 from inlier.models.tolerance.graphs import with_constants_folded
 
 _SHORTEST_TABLE = 8
@@ -72,15 +73,21 @@ def with_gradient(
     }
     with model, without_compiler(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Loop fusion failed")  # It costs a little speed, and no user can mend it.
-        logp, *others = rewrite_pregrad(clone_replace(list(outputs), fixed, rebuild_strict=False))
-        outputs = [logp, pt.grad(logp, point, disconnected_inputs="ignore"), *others]
+        graph = [point, *settings], with_constants_folded(clone_replace(list(outputs), fixed, rebuild_strict=False))
+        inputs, outputs = rewritten(_differentiated, *graph) or _differentiated(*graph)
         loops = any(_is_loop(part.owner.op) for part in ancestors(outputs) if part.owner)
-        compiled = (native or loops) and _numba_is_on()
-        outputs, data = _with_tables_as_inputs(outputs) if compiled else (outputs, {})
-        mode = "NUMBA" if compiled else QUICK_MODE
-        function = pm.compile([point, *settings, *data], outputs, mode=mode, on_unused_input="ignore")
+        if (native or loops) and _numba_is_on():
+            outputs, data = _with_tables_as_inputs(outputs)
+            function = pm.compile([*inputs, *data], outputs, mode="NUMBA", on_unused_input="ignore")
+        else:
+            function, data = cast(Any, quick_function(inputs, outputs)), {}
     function.trust_input = True
     return GraphObjective(function, tuple(settings.values()), tuple(data.values()))
+
+
+def _differentiated(inputs: list[Tensor], outputs: list[Tensor]) -> Graph:
+    logp, *others = rewrite_pregrad(outputs)
+    return inputs, [logp, pt.grad(logp, inputs[0], disconnected_inputs="ignore"), *others]
 
 
 def _numba_is_on() -> bool:

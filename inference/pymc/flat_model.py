@@ -35,7 +35,7 @@ class FlatModel:
             )
         if not model.free_RVs:
             raise ValueError("The model has no free variables, so there is nothing to fit.")
-        self.model = model
+        self.model, self._logps = model, dict[tuple[Tensor, bool], Tensor]()
         self._template = self._initial_values({})
         self.initial_point = self._flatten(self._template)
         self.sizes = {rv.name: self._template[model.rvs_to_values[rv].name].size for rv in model.free_RVs}
@@ -55,9 +55,19 @@ class FlatModel:
         """The log posterior, with the Jacobian terms of the named free variables only."""
         model = self.model
         terms = [term for term in model.basic_RVs + model.potentials if term not in leaving]
-        adjusted = [term for term in terms if term.name in with_jacobian or term not in model.free_RVs]
+        adjusted = [term for term in terms if term.name in with_jacobian]
         plain = [term for term in terms if term not in adjusted]
-        return sum(model.logp(part, jacobian=jacobian) for part, jacobian in ((adjusted, True), (plain, False)) if part)
+        logps = [*self.logps(adjusted, jacobian=True), *self.logps(plain)]
+        return sum(pt.as_tensor(logp, allow_xtensor_conversion=True).sum() for logp in logps)
+
+    def logps(self, terms: Sequence[Tensor], *, jacobian: bool = False) -> list[Tensor]:
+        """Each term's log density by entry. Each is built once, since PyMC takes a while over it."""
+        keys = [(term, jacobian and self.model.rvs_to_transforms.get(term) is not None) for term in terms]
+        for adjusted in False, True:
+            if new := [key for key in keys if key[1] is adjusted and key not in self._logps]:
+                built = self.model.logp([term for term, _ in new], jacobian=adjusted, sum=False)
+                self._logps.update(zip(new, built, strict=True))
+        return [self._logps[key] for key in keys]
 
     def density(self, with_jacobian: Collection[str], *, searchable: bool, native: bool) -> GraphObjective:
         """The log posterior and its gradient, compiled once for the search, the curvature and the sampler.
@@ -74,7 +84,10 @@ class FlatModel:
             rows.append(_inlier_logp_by_row(found, sides.log_p, substitute))
             weights = pt.dvector()
             settings[weights] = np.zeros(self._count_rows(found))
-            logp += found.weight(substitute) * pt.where(inliers_alone, (weights * rows[-1]).sum(), sides.logp.sum())
+            with_coins = sides.logp
+            logp += found.weight(substitute) * pt.where(inliers_alone, (weights * rows[-1]).sum(), with_coins.sum())
+            if found.variable.dist is found.variable.rv and not found.limits:
+                self._logps[found.variable.rv, False] = with_coins
         if random := rvs_in_graph([logp]):
             raise ValueError(f"The log density depends on random draws that are no part of the model: {random}.")
         outputs, point = self._of_one_point([logp, *rows])

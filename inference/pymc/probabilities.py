@@ -71,7 +71,7 @@ def _inputs_and_draws(
         part: as_xtensor(new, part.dims) if isinstance(part, XTensorVariable) else new
         for part, new in zip(sources, inputs, strict=True)
     }
-    draws = [_draws_of(part, posterior) for part in sources]
+    draws = [draws_of(part, posterior) for part in sources]
     return inputs, draws, lambda graphs: replace_vars_in_graphs(graphs, values)
 
 
@@ -117,7 +117,7 @@ def _sources(model: pm.Model, found: Contamination, posterior: xr.Dataset) -> li
     return [part for part in (*model.free_RVs, *stand_ins) if part in used]
 
 
-def _draws_of(variable: Tensor, posterior: xr.Dataset) -> Array:
+def draws_of(variable: Tensor, posterior: xr.Dataset) -> Array:
     draws = posterior[variable.name]
     sample_dims = [dim for dim in ("chain", "draw", "sample") if dim in draws.dims]
     values = draws.transpose(*sample_dims, ...).values.astype(variable.dtype)

@@ -1,6 +1,5 @@
 """From unconstrained draws of a PyMC model to a labelled DataTree."""
 
-import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pymc.backends.arviz import find_constants, find_observations
 
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.labels import labelled
+from inlier.inference.pymc.predictive import posterior_predictive
 from inlier.inference.pymc.probabilities import CHUNK_VALUES, outlier_probabilities
 from inlier.inference.settings import Settings
 from inlier.inference.verdict import OUR_FOLDERS, Remark
@@ -20,6 +20,7 @@ from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
 
 MAX_AUTOMATIC_VALUES = 5_000_000
+_posterior_predictive = posterior_predictive
 
 
 def to_datatree(
@@ -54,17 +55,17 @@ def to_datatree(
         tree["outliers"] = outlier_probabilities(model, tree["posterior"])
     if pointwise and settings.wants(settings.log_likelihood, small):
         with _sparing_the_draws("pointwise log-likelihood", omissions):
-            logps = dict(zip((rv.name for rv in pointwise), model.logp(pointwise, sum=False), strict=True))
+            logps = dict(zip((rv.name for rv in pointwise), flat.logps(pointwise), strict=True))
             tree["log_likelihood"] = labelled(model, at_each_draw(flat, logps, points), by_coin=True)
     if settings.wants(settings.log_prior, points.size <= MAX_AUTOMATIC_VALUES):
         with _sparing_the_draws("log prior", omissions):
-            logps = dict(zip(flat.sizes, model.logp(model.free_RVs, jacobian=False, sum=False), strict=True))
+            logps = dict(zip(flat.sizes, flat.logps(model.free_RVs), strict=True))
             tree["log_prior"] = labelled(model, at_each_draw(flat, logps, points), by_coin=True)
     idata = xr.DataTree.from_dict({name: group for name, group in tree.items() if group.data_vars})
 
     if model.observed_RVs and settings.wants(settings.predictive, small):
         with _sparing_the_draws("posterior predictive", omissions):
-            idata["posterior_predictive"] = xr.DataTree(_posterior_predictive(model, idata, rng))
+            idata["posterior_predictive"] = xr.DataTree(posterior_predictive(model, idata, rng))
     return idata, omissions
 
 
@@ -108,17 +109,3 @@ def _in_chunks(flat: FlatModel, expressions: list[Tensor], points: Array) -> Ite
 
 def _count_observed(model: pm.Model) -> int:
     return sum(np.size(values) for values in find_observations(model).values())
-
-
-def _posterior_predictive(model: pm.Model, idata: xr.DataTree, rng: np.random.Generator) -> xr.Dataset:
-    logger = logging.getLogger("pymc.sampling.forward")
-    level = logger.level
-    logger.setLevel(logging.WARNING)  # Its "Sampling: [y]" would read as if the fit had begun again.
-    try:
-        with without_compiler():
-            drawn = pm.sample_posterior_predictive(
-                idata, model=model, random_seed=rng, progressbar=False, compile_kwargs={"mode": QUICK_MODE}
-            )
-    finally:
-        logger.setLevel(level)
-    return drawn["posterior_predictive"].to_dataset()

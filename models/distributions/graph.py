@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
-from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors, toposort
@@ -17,6 +17,8 @@ from pytensor.tensor.elemwise import CAReduce
 from pytensor.xtensor.type import XTensorVariable
 
 from inlier.models.aliases import Array, Tensor
+from inlier.models.distributions.batching import batched
+from inlier.models.distributions.graph_cache import Graph, rewritten
 from inlier.models.distributions.numpy_linker import NumPyLinker
 
 # PyTensor's own FAST_COMPILE skips the rewrites that keep log(sigmoid(x)) and its kin finite in the tails.
@@ -25,6 +27,7 @@ QUICK_MODE = Mode(
     NumPyLinker(allow_gc=True, use_cloop=False, c_thunks=False),
     RewriteDatabaseQuery(include=["fast_run", "py_only"], exclude=["fusion", "inplace", "BlasOpt", "cxx_only"]),
 )
+_AS_IT_IS = Mode(QUICK_MODE.linker, optimizer="None")
 
 
 def without_compiler() -> AbstractContextManager[Any]:
@@ -35,7 +38,31 @@ def without_compiler() -> AbstractContextManager[Any]:
 def quick_function(inputs: Sequence[Tensor], outputs: Tensor | Sequence[Tensor], **kwargs: Any) -> Callable[..., Any]:
     """Like `pm.compile`, but ready at once and slower to call. Inputs that the outputs do not use are allowed."""
     with without_compiler():
+        if isinstance(outputs, Sequence) and not kwargs and (known := _from_cache(inputs, outputs, n_batched=0)):
+            return known
         return pm.compile(list(inputs), outputs, mode=QUICK_MODE, on_unused_input="ignore", **kwargs)
+
+
+def _from_cache(inputs: Sequence[Tensor], outputs: Sequence[Tensor], n_batched: int) -> Callable[..., Any] | None:
+    model = pm.Model.get_context(error_if_none=False)
+    graph = rewritten(_optimised, inputs, outputs, n_batched, model is None or model.check_bounds)
+    return graph and pytensor.function(*graph, mode=_AS_IT_IS, on_unused_input="ignore")
+
+
+def _optimised(inputs: list[Tensor], outputs: list[Tensor], n_batched: int, check_bounds: bool) -> Graph:
+    if n_batched:
+        stacks, outputs = _with_leading_axis(inputs[:n_batched], outputs)
+        inputs = [*stacks, *inputs[n_batched:]]
+    checks = "local_check_parameter_to_ninf_switch" if check_bounds else "local_remove_check_parameter"
+    graph, mode = FunctionGraph(inputs, outputs), QUICK_MODE.including(checks)
+    with pytensor.config.change_flags(mode=mode):
+        mode.optimizer.rewrite(graph)
+    return cast(Graph, (graph.inputs, graph.outputs))
+
+
+def _with_leading_axis(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Graph:
+    stacks = {one: pt.tensor(dtype=one.dtype, shape=(None, *one.type.shape)) for one in inputs}
+    return list(stacks.values()), batched(outputs, stacks)
 
 
 def batch_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., list[Array]]:
@@ -44,8 +71,9 @@ def batch_function(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Calla
     if any(isinstance(part, XTensorVariable) for part in ancestors(outputs)):
         # A model of pymc.dims can be vectorised only once its named axes are gone.
         outputs = cast(list[Tensor], rewrite_graph(outputs, include=("lower_xtensor", "canonicalize")))
-    stacks = {one: pt.tensor(dtype=one.dtype, shape=(None, *one.type.shape)) for one in inputs}
-    function = quick_function(list(stacks.values()), vectorize_graph(outputs, stacks))
+    with without_compiler():
+        known = _from_cache(inputs, outputs, n_batched=len(inputs))
+        function = known or quick_function(*_with_leading_axis(inputs, outputs))
     ndims = [output.ndim for output in outputs]
 
     def evaluate(*batches: Array) -> list[Array]:
