@@ -6,6 +6,8 @@ from .auditing.running import audit_labels as audit_labels
 from .checking import Check as Check
 from .checking import check_sbc as check_sbc
 from .checking import check_taylor as check_taylor
+from .comparing import changes as changes
+from .comparing import sensitivity as sensitivity
 from .estimators.crowd import Crowd as Crowd
 from .estimators.discriminant import LDA as LDA
 from .estimators.discriminant import QDA as QDA

@@ -8,6 +8,7 @@ from typing import Any
 import pymc as pm
 import xarray as xr
 
+from inlier.inference.pymc.overheads import few_overheads
 from inlier.inference.pymc.probabilities import outlier_probabilities
 from inlier.inference.pymc.rate_summary import quantiles_of
 from inlier.models.tolerance.bambi_models import has_centred_intercept, pymc_model_of
@@ -77,30 +78,41 @@ def tolerant(
     >>> round(idata["posterior"]["mu"].item(), 1)
     2.9
     """
-    if hasattr(model, "backend") and hasattr(model, "formula"):
-        model = pymc_model_of(model)
-    elif isinstance(model, pm.Model) and has_centred_intercept(model):
-        warnings.warn(
-            "Bambi centred this model's predictors, so its Intercept is the level at their means, and Bambi's predict "
-            "would misread the draws. Pass the Bambi model itself to inlier.tolerant, not its backend.model.",
-            stacklevel=2,
-        )
-    _need_model(model)
-    names = _names(model, var)
-    arguments = {"outlier": outlier, "rate": rate, "groups": groups, "rate_by": rate_by}
-    for argument, given in arguments.items():
-        if isinstance(given, Mapping) and (unknown := [name for name in given if name not in names]):
-            raise ValueError(f"{argument} names {unknown[0]!r}, but the variables that get a coin are {names}.")
-    requests = {
-        name: Request(
-            **{key: one.get(name) if isinstance(one, Mapping) else one for key, one in arguments.items()}, strict=strict
-        )
-        for name in names
-    }
-    copy, sentences = with_coins(model, requests)
+    model = as_pymc(model)
+    requests = requests_for(model, var, outlier=outlier, rate=rate, groups=groups, rate_by=rate_by, strict=strict)
+    with few_overheads():
+        copy, sentences = with_coins(model, requests)
     for sentence in sentences:
         _log.info(sentence)
     return copy
+
+
+def as_pymc(model: Any) -> pm.Model:
+    if hasattr(model, "backend") and hasattr(model, "formula"):
+        return pymc_model_of(model)
+    _need_model(model)
+    if isinstance(model, pm.Model) and has_centred_intercept(model):
+        warnings.warn(
+            "Bambi centred this model's predictors, so its Intercept is the level at their means, and Bambi's predict "
+            "would misread the draws. Pass the Bambi model itself to inlier.tolerant, not its backend.model.",
+            stacklevel=3,
+        )
+    return model
+
+
+def requests_for(model: pm.Model, var: Any = None, *, strict: bool = False, **arguments: Any) -> dict[str, Request]:
+    """The arguments of `tolerant`, by variable."""
+    names = _names(model, var)
+    for argument, given in arguments.items():
+        if argument not in ("outlier", "rate", "groups", "rate_by"):
+            raise TypeError(f"tolerant takes no argument {argument!r}.")
+        if isinstance(given, Mapping) and (unknown := [name for name in given if name not in names]):
+            raise ValueError(f"{argument} names {unknown[0]!r}, but the variables that get a coin are {names}.")
+
+    def given_for(name: str) -> dict[str, Any]:
+        return {key: one.get(name) if isinstance(one, Mapping) else one for key, one in arguments.items()}
+
+    return {name: Request(**given_for(name), strict=strict) for name in names}
 
 
 def outlier_proba(model: pm.Model, idata: xr.DataTree | xr.Dataset) -> xr.Dataset:
@@ -132,17 +144,23 @@ def outlier_proba(model: pm.Model, idata: xr.DataTree | xr.Dataset) -> xr.Datase
     >>> inlier.outlier_proba(model, idata)["y"].values.round()
     array([0., 1.])
     """
+    posterior = posterior_of_coins(model, idata)
+    with few_overheads():
+        proba = outlier_probabilities(without_minibatches(model), posterior)
+    for one in proba.data_vars.values():
+        if one.attrs.get("rate") in posterior:
+            one.attrs.update(quantiles_of(posterior[one.attrs["rate"]]))
+    return proba
+
+
+def posterior_of_coins(model: pm.Model, idata: xr.DataTree | xr.Dataset) -> xr.Dataset:
     _need_model(model)
     if not contaminations_of(model):
         raise ValueError("The model has no coins. Pass the one that inlier.tolerant returned, and its draws.")
     posterior = idata.children.get("posterior", idata).to_dataset() if isinstance(idata, xr.DataTree) else idata
     if not isinstance(posterior, xr.Dataset) or not posterior.data_vars:
         raise TypeError("idata must hold a posterior, as the result of pm.sample or inlier.fit does.")
-    proba = outlier_probabilities(without_minibatches(model), posterior)
-    for one in proba.data_vars.values():
-        if one.attrs.get("rate") in posterior:
-            one.attrs.update(quantiles_of(posterior[one.attrs["rate"]]))
-    return proba
+    return posterior
 
 
 def _need_model(model: Any) -> None:

@@ -1,6 +1,6 @@
 """Outlier probabilities over the data."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from inlier.plots.default_columns import ranked_columns
 from inlier.plots.fits import draw_clusters, draw_density, draw_ellipse, draw_line, draw_slips, fitted_values
 from inlier.plots.points import draw_points, plot_by_row, positions
 from inlier.plots.regression import plot_responses
-from inlier.plots.results import is_result, plot_result
+from inlier.plots.results import is_result, plot_result, variable_asked
 from inlier.plots.series import plot_series
 from inlier.plots.style import axes_or_new, legend_below
 from inlier.plots.subject import PlotData, subject_of
@@ -38,7 +38,7 @@ def plot_outliers(
     x: Any = None,
     y: Any = None,
     *,
-    site: Literal["labels", "rows", "cells"] | None = None,
+    site: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The training rows of an estimator, or the rows of an `Audit`, coloured by their outlier probability.
@@ -49,10 +49,11 @@ def plot_outliers(
         A fitted estimator, an audit, or the result of `inlier.fit` or `inlier.outlier_proba`.
     x, y : column name, optional
         The column, or the target, on each axis. By default, those that show the outliers best. For a model of your
-        own, `y` names the variable, and `x` is a value for each entry or the name of a `pm.Data`. For a `TimeSeries`,
-        `y` picks one of several series.
-    site : {"labels", "rows", "cells"}, optional
-        Whose probability to show. By default each row gets its highest at any site.
+        own, `x` is the name of a coordinate or a `pm.Data`, or a value for each entry, and `y` is the same as `site`.
+        For a `TimeSeries`, `y` picks one of several series.
+    site : str, optional
+        Whose probability to show: "labels", "rows" or "cells". By default each row gets its highest at any site. For a
+        model of your own it names the variable, by default the first that has coins.
     {ax_and_returns}
 
     Examples
@@ -65,7 +66,7 @@ def plot_outliers(
     'petal length (cm)'
     """
     if is_result(fit):
-        return plot_result(fit, x, y, ax)
+        return plot_result(fit, x, variable_asked(site, y, "y"), ax)
     if isinstance(fit, Regression):
         need_site(site or "labels", ("labels",))
         return plot_responses(fit, x, y, ax)

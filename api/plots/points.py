@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator
 
 from inlier.models.aliases import Array
@@ -20,6 +21,10 @@ def positions(ax: Axes, side: str, column: pd.Series) -> Array:
     """Where a column's values go along the axis "x" or "y", which is labelled for it. Categories are jittered."""
     axis = ax.xaxis if side == "x" else ax.yaxis
     axis.set_label_text(f"column {column.name}" if isinstance(column.name, int) else literal(column.name))
+    if pd.api.types.is_datetime64_any_dtype(column):
+        axis.set_major_locator(ticks_at := AutoDateLocator())
+        axis.set_major_formatter(ConciseDateFormatter(ticks_at))
+        return date2num(column.dt.tz_localize(None).to_numpy())
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column.to_numpy(float)
     levels, codes = column.cat.categories, column.cat.codes.to_numpy()

@@ -1,6 +1,6 @@
 """The outlier rate, before and after the data."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from inlier.estimators.zoo import ZooEstimator
 from inlier.inference.zoo import averaging
 from inlier.models.aliases import Array
 from inlier.models.processes.base import RATE_NAMES
-from inlier.plots.results import LearnedRate, is_result, learned_rate
+from inlier.plots.results import LearnedRate, is_result, learned_rate, variable_asked
 from inlier.plots.style import TOLERANT_FIT, axes_or_new, legend_below, literal
 from inlier.plots.subject import fitted
 
@@ -23,9 +23,7 @@ _PRIOR: dict = {"color": "0.35", "linestyle": "--", "linewidth": 1.5}
 _BLUE = TOLERANT_FIT["color"]
 
 
-def plot_rate(
-    fit: Any, *, site: Literal["labels", "rows", "cells"] | None = None, ax: Axes | None = None, var: str | None = None
-) -> Axes:
+def plot_rate(fit: Any, *, site: str | None = None, ax: Axes | None = None, var: str | None = None) -> Axes:
     """The prior and the posterior of an estimator's outlier rate, at `site` or the first site that learned one.
 
     The cells' rates are drawn column by column. After MAP there is only an estimate and its approximate interval.
@@ -34,8 +32,8 @@ def plot_rate(
     ----------
     fit : estimator, xarray.DataTree or xarray.Dataset
         A fitted estimator that learned a rate, any sampler's draws of a `tolerant` model, or `outlier_proba` of those.
-    site : {"labels", "rows", "cells"}, optional
-        Whose rate to show. By default, the first that was learned.
+    site : str, optional
+        Whose rate to show: "labels", "rows" or "cells", or the same as `var`. By default, the first that was learned.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new pyplot figure.
     var : str, optional
@@ -55,9 +53,9 @@ def plot_rate(
     """
     if isinstance(fit, Regression):
         need_site(site or "labels", tuple(fit.rates_))
-        fit = fit.idata_
+        fit, site = fit.idata_, None
     if is_result(fit):
-        return _plot_learned(learned_rate(fit, var), ax)
+        return _plot_learned(learned_rate(fit, variable_asked(site, var, "var")), ax)
     fit = fitted(fit, "a fitted estimator of inlier (an Audit has `counts` in place of rates)")
     if judge := fit._training.defaults.judge:
         need_site(site or "labels", fit._sites)

@@ -1,4 +1,4 @@
-"""Pictures of a `Regression`: its responses, and what its outliers changed."""
+"""A `Regression`'s responses, and what the outliers changed in it or in anyone's model."""
 
 from typing import Any
 
@@ -19,18 +19,21 @@ _REACH = 1.96
 
 
 @with_shared_help
-def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+def plot_changes(fit: Any, idata: Any = None, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """What the outliers changed: each coefficient and scale of the plain fit, beside the tolerant fit's.
 
     The numbers have units of their own, so each row has its own scale, on which its zero is marked if it is in view.
-    The estimates are written beside them, and `fit.changes()` has the table.
+    The estimates are written beside them, and `fit.changes()` or `inlier.changes` has the table.
 
     Parameters
     ----------
-    fit : Regression
-        Fitted, with outliers. Its plain fit is made if it has none yet.
+    fit : Regression, pymc.Model or DataFrame
+        A fitted `Regression` with outliers, or a model from `tolerant`, whose plain fit is then made. Or the table from
+        `inlier.changes`, which spares that fit.
+    idata : xarray.DataTree, optional
+        The draws of a PyMC model.
     prob : float, default 0.9
-        The probability within each interval.
+        The probability within each interval. A table from `inlier.changes` has its own.
     {ax_and_returns}
 
     Examples
@@ -42,9 +45,8 @@ def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) 
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['Intercept', 'dose', 'sigma']
     """
-    if not isinstance(fit, Regression):
-        raise TypeError(f"fit must be a fitted Regression, not a {type(fit).__name__}.")
-    table = fit.changes(prob)
+    table = _changes_of(fit, idata, prob)
+    prob = table.attrs.get("prob", prob)
     shown = table.iloc[np.sort(np.argsort(-table["shift"].abs().to_numpy(), kind="stable")[:_MOST_TERMS])]
     values = shown.drop(columns="shift")
     low, high = values.min(axis=1), values.max(axis=1)
@@ -67,6 +69,21 @@ def plot_changes(fit: Regression, *, prob: float = 0.9, ax: Axes | None = None) 
         ax.set_ylabel(f"the {len(shown)} that changed most, of {len(table):,}")
     legend_below(ax, 3)
     return ax
+
+
+def _changes_of(fit: Any, idata: Any, prob: float) -> pd.DataFrame:
+    if idata is None and isinstance(fit, Regression):
+        return fit.changes(prob)
+    if idata is None and isinstance(fit, pd.DataFrame) and {"plain", "tolerant", "shift"} <= set(fit.columns):
+        return fit
+    if idata is None or isinstance(fit, Regression | pd.DataFrame):
+        raise TypeError(
+            "plot_changes takes a fitted Regression, a tolerant PyMC model and its draws, or the table from "
+            f"inlier.changes; not a {type(fit).__name__} {'alone' if idata is None else 'and draws'}."
+        )
+    from inlier.comparing import changes  # It imports PyMC.
+
+    return changes(fit, idata, prob)
 
 
 def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> Axes:

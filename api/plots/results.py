@@ -26,6 +26,13 @@ def is_result(fit: Any) -> bool:
     return isinstance(fit, xr.DataTree | xr.Dataset | xr.DataArray)
 
 
+def variable_asked(site: Any, var: Any, argument: str) -> Any:
+    """In a model of one's own, a site is a variable."""
+    if isinstance(site, str) and isinstance(var, str) and site != var:
+        raise ValueError(f"site and {argument} both name the variable to draw, so give just one.")
+    return site if var is None else var
+
+
 def plot_result(result: Result, x: Any, var: Any, ax: Axes | None) -> Axes:
     """The observed values where the result has one for each coin, and else the probabilities themselves."""
     proba = _chosen(_probabilities(result), var)
@@ -34,12 +41,14 @@ def plot_result(result: Result, x: Any, var: Any, ax: Axes | None) -> Axes:
     observed = _in_group(result, "observed_data", proba.name)
     if observed is None or observed.dims != proba.dims or observed.shape != proba.shape:
         observed = None
-    if x is None and (observed is None or not pd.api.types.is_numeric_dtype(series.index)):
+    if x is None and (observed is None or not _has_a_scale(series.index)):
         ax = plot_by_row(series, ax)
         ax.set_xlabel(literal(proba.dims[0]) if proba.ndim == 1 else "entry")
         return ax
-    ax = axes_or_new(ax)
-    xs = positions(ax, "x", _across(result, x, proba, series))
+    across, ax = _across(result, x, proba, series), axes_or_new(ax)
+    xs = positions(ax, "x", across)
+    if isinstance(series.index, pd.DatetimeIndex):  # The suspects' names.
+        series.index = series.index.astype(str)
     up = series if observed is None else pd.Series(observed.values.ravel(), name=proba.name)
     draw_points(ax, xs, positions(ax, "y", up), series.fillna(0))
     return ax
@@ -89,8 +98,20 @@ def _in_group(result: Result, group: str, name: Any) -> xr.DataArray | None:
 def _across(result: Result, x: Any, proba: xr.DataArray, series: pd.Series) -> pd.Series:
     if x is None:
         return pd.Series(series.index, name=proba.dims[0])
-    values = _in_group(result, "constant_data", x) if isinstance(x, str) else x
+    values = x
+    if isinstance(x, str):
+        values = proba[x] if x in proba.coords else _in_group(result, "constant_data", x)
+    name = getattr(values, "name", None) or "x"
+    if isinstance(values, xr.DataArray) and all(proba.sizes.get(dim) == size for dim, size in values.sizes.items()):
+        values = values.variable.set_dims(proba.sizes).transpose(*proba.dims)
     if values is None or np.size(values) != len(series):
-        raise ValueError(f"x must be {len(series):,} values, or the name of a pm.Data that holds so many.")
-    across = pd.Series(np.ravel(values), name=getattr(values, "name", None) or "x")
-    return across if pd.api.types.is_numeric_dtype(across) else across.astype("category")
+        raise ValueError(
+            f"x must be {len(series):,} values, the name of a pm.Data that holds so many, or a coordinate of "
+            f"{proba.name!r}: {', '.join(map(str, proba.coords)) or 'it has none'}."
+        )
+    across = pd.Series(np.ravel(values), name=name)
+    return across if _has_a_scale(across) else pd.Series(pd.Categorical(across, across.dropna().unique()), name=name)
+
+
+def _has_a_scale(values: pd.Series | pd.Index) -> bool:
+    return pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values)

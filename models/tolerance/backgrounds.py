@@ -42,14 +42,16 @@ _STRAY_SHARE = 0.1
 _UNSEEN_STRAY_SHARE = 1e-9
 
 
-def background(dist: Tensor, values: Array, model: pm.Model, *, data_can_change: bool, strict: bool) -> Tensor:
+def background(
+    dist: Tensor, values: Array, model: pm.Model, *, data_can_change: bool, strict: bool, width: float = 1.0
+) -> Tensor:
     """`values` are NaN where they are missing. It covers all the others, whether or not `dist` can produce them."""
     weights, dist = weights_of(dist), without_weights(dist)
     allowed = natural_range(dist)
     possible = np.where(evaluated(allowed.holds(pt.constant(values))), values, np.nan)
     known = weights is not None and _if_known(weights, model) is not None
     rows = _repeated(possible, evaluated(weights)) if known else possible
-    main = _of_same_kind(dist, rows, model, 1.0 if strict else _widening_for_few(rows))
+    main = _of_same_kind(dist, rows, model, 1.0 if strict else _widening_for_few(rows), width)
     seen = pt.constant(np.where(np.isnan(values), np.nan_to_num(_quantile(possible, 0.5)), values).astype(dist.dtype))
     logp = logp_within(with_shape(main, values.shape), seen, natural_range(main).closed)
     covered = np.isfinite(evaluated(logp)).all()
@@ -102,22 +104,25 @@ def count_classes(dist: Tensor, model: pm.Model) -> int | None:
     return 2 if isinstance(op, pm.Bernoulli) or (trials is not None and (evaluated(trials) == 1).all()) else None
 
 
-def _of_same_kind(dist: Tensor, values: Array, model: pm.Model, widening: float, *, needs_cdf: bool = False) -> Tensor:
+def _of_same_kind(
+    dist: Tensor, values: Array, model: pm.Model, widening: float, width: float, *, needs_cdf: bool = False
+) -> Tensor:
+    """`width` multiplies any scale, and `widening` only one on the real line."""
     op = dist.owner.op
     if isinstance(op, CensoredRV):
         base, lower, upper = dist.owner.inputs
         if parameters_of(lower + upper, model):
             raise ValueError("it is censored at a limit that is itself a parameter")
-        return pm.Censored.dist(_of_same_kind(base, values, model, widening, needs_cdf=True), lower, upper)
+        return pm.Censored.dist(_of_same_kind(base, values, model, widening, width, needs_cdf=True), lower, upper)
     if op.ndim_supp:
-        return _for_vectors(dist, values, widening)
+        return _for_vectors(dist, values, widening * width)
     if isinstance(op, TruncatedRV):
-        wide = _of_same_kind(parts_of(dist)[0], values, model, widening, needs_cdf=True)
+        wide = _of_same_kind(parts_of(dist)[0], values, model, widening, width, needs_cdf=True)
         return _between(wide, dist.owner.inputs[-2], dist.owner.inputs[-1], model)
     if is_discrete(dist):
-        return _discrete(dist, values, model)
+        return _discrete(dist, values, model, width)
     if isinstance(op, _HurdleRV):
-        centre, sd = _of_logs(values)
+        centre, sd = _of_logs(values, width)
         return pm.HurdleLogNormal.dist(1 - _class_shares(np.sign(values), 2)[0], centre, sd)
     if any(isinstance(part.owner and part.owner.op, CensoredRV) for part in _hidden_parts(dist)):
         raise ValueError("it has a censored distribution inside it, whose limits cannot be read. Pass outlier=")
@@ -125,18 +130,19 @@ def _of_same_kind(dist: Tensor, values: Array, model: pm.Model, widening: float,
     if lower is not None and upper is not None and not isinstance(op, pm.TruncatedNormal):
         return pm.Uniform.dist(lower, upper)
     if natural_range(dist).lower == 0 or isinstance(op, pm.Pareto):
-        return pm.LogNormal.dist(*_of_logs(values))
+        return pm.LogNormal.dist(*_of_logs(values, width))
     unbounded = lower is None and upper is None
-    return _between(_on_real_line(values, widening, needs_cdf=needs_cdf or not unbounded), lower, upper, model)
+    wide = _on_real_line(values, widening * width, needs_cdf=needs_cdf or not unbounded)
+    return _between(wide, lower, upper, model)
 
 
-def _discrete(dist: Tensor, values: Array, model: pm.Model) -> Tensor:
+def _discrete(dist: Tensor, values: Array, model: pm.Model, width: float) -> Tensor:
     if n_classes := count_classes(dist, model):
         # Uniform slips would be a floor under a rare class, and take its few rows for errors.
         return pm.Categorical.dist(_class_shares(values, n_classes))
     if (trials := trials_of(dist, model)) is not None:
         return pm.DiscreteUniform.dist(0, trials)
-    return wide_counts(_count_scale(values), signed=bool((values < 0).any()))
+    return wide_counts(width * _count_scale(values), signed=bool((values < 0).any()))
 
 
 def _for_vectors(dist: Tensor, values: Array, widening: float) -> Tensor:
@@ -161,10 +167,10 @@ def _on_real_line(values: Array, widening: float = 1.0, *, needs_cdf: bool = Fal
     return pm.Cauchy.dist(centre, scale) if needs_cdf else pm.StudentT.dist(2, mu=centre, sigma=scale)
 
 
-def _of_logs(values: Array) -> tuple[Array, Array]:
+def _of_logs(values: Array, width: float) -> tuple[Array, Array]:
     logs = np.log(np.where(values > 0, values, np.nan))
     sd = np.fmax(_LOG_WIDENING * _spread(logs, 0.1) / _DECILES_IN_SDS, _LEAST_LOG_SD)
-    return np.nan_to_num(_quantile(logs, 0.5)), sd
+    return np.nan_to_num(_quantile(logs, 0.5)), width * sd
 
 
 def _count_scale(values: Array) -> Array:

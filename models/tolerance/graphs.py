@@ -32,7 +32,7 @@ def transformed(model: pm.Model, transform: Any) -> pm.Model:
         result = transform(bare)
     result.check_bounds = model.check_bounds
     for rv, initval in model.rvs_to_initial_values.items():
-        if initval is not None:
+        if initval is not None and rv.name in result.named_vars:
             result.set_initval(result[rv.name], initval)
     return result
 

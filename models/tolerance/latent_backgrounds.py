@@ -13,31 +13,31 @@ _DOF = 4
 _LOCATION_AND_SCALE = (pm.Normal, pm.StudentT, pm.Laplace, pm.Logistic, pm.Cauchy, pm.Gumbel)
 
 
-def latent_background(dist: Tensor) -> Tensor:
-    op = dist.owner.op
+def latent_background(dist: Tensor, width: float = 1.0) -> Tensor:
+    op, widening = dist.owner.op, _WIDENING * width
     if isinstance(op, _LOCATION_AND_SCALE):
         *_, centre, scale = op.dist_params(dist.owner)
-        return pm.StudentT.dist(_DOF, mu=centre, sigma=_WIDENING * scale)
+        return pm.StudentT.dist(_DOF, mu=centre, sigma=widening * scale)
     if isinstance(op, pm.TruncatedNormal):
         centre, scale, *_ = op.dist_params(dist.owner)
-        return pm.Truncated.dist(pm.Cauchy.dist(centre, _WIDENING * scale), *bounds_of(dist))
+        return pm.Truncated.dist(pm.Cauchy.dist(centre, widening * scale), *bounds_of(dist))
     if isinstance(op, TruncatedRV):
-        wide = latent_background(parts_of(dist)[0])
+        wide = latent_background(parts_of(dist)[0], width)
         if isinstance(wide.owner.op, pm.StudentT):  # Its cdf is slow, and inexact at an infinite limit.
             wide = pm.Cauchy.dist(*wide.owner.op.dist_params(wide.owner)[1:])
         return pm.Truncated.dist(wide, *bounds_of(dist))
     if isinstance(op, pm.HalfNormal):
-        return pm.HalfStudentT.dist(_DOF, sigma=_WIDENING * op.dist_params(dist.owner)[-1])
+        return pm.HalfStudentT.dist(_DOF, sigma=widening * op.dist_params(dist.owner)[-1])
     if isinstance(op, pm.MvNormal):
         centre, covariance = op.dist_params(dist.owner)
-        return pm.MvStudentT.dist(_DOF, mu=centre, scale=_WIDENING**2 * covariance)
+        return pm.MvStudentT.dist(_DOF, mu=centre, scale=widening**2 * covariance)
     if isinstance(op, pm.LogNormal):
         centre, scale = op.dist_params(dist.owner)
-        return pm.LogNormal.dist(centre, _WIDENING * scale)
+        return pm.LogNormal.dist(centre, widening * scale)
     if isinstance(op, pm.Gamma | pm.Exponential):
         *shape, scale = op.dist_params(dist.owner)
         shape = shape[0] if shape else pt.constant(1.0)
-        return pm.LogNormal.dist(pt.log(shape * scale), _WIDENING * pt.sqrt(pt.log1p(1 / shape)))
+        return pm.LogNormal.dist(pt.log(shape * scale), widening * pt.sqrt(pt.log1p(1 / shape)))
     transform = transforms._default_transform(op, dist)
     if transform is transforms.logodds:
         return pm.Beta.dist(1, 1)

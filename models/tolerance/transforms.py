@@ -20,6 +20,15 @@ def transform_for(coin: Tensor, rv: Tensor, own: Any) -> Any:
     return _OnCoin(chosen, for_inlier, grouped) if chosen is not None and (for_inlier or grouped) else chosen
 
 
+def transform_without_coin(good: Tensor, coin: Tensor, own: Any) -> Any:
+    """Undoes `transform_for`."""
+    if isinstance(own, _OnCoin) and own.for_inlier:
+        return own.own
+    own, default = own.own if isinstance(own, _OnCoin) else own, _default_transform(coin.owner.op, coin)
+    is_default = own is default or (_code_of_bounds(own) and _code_of_bounds(own) is _code_of_bounds(default))
+    return _default_transform(good.owner.op, good) if is_default else own
+
+
 def _code_of_bounds(transform: Any) -> Any:
     return getattr(getattr(transform, "args_fn", None), "__code__", None)
 

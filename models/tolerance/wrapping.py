@@ -1,6 +1,6 @@
 """Copy a model, with a `CoinFlip` in the place of some of its variables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -35,7 +35,7 @@ from inlier.models.tolerance.slips import with_slips
 from inlier.models.tolerance.transforms import transform_for
 from inlier.models.tolerance.wording import in_words
 
-_WAITING = "coin that will take the place of "
+WAITING = "coin that will take the place of "
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Request:
     rate_by: Any = None
     strict: bool = True
     """A coin and a background alone, with no allowance and no slips."""
+    width: float = 1.0
+    """Multiplies the scale of the default background."""
 
 
 def with_coins(model: pm.Model, requests: Mapping[str, Request]) -> tuple[pm.Model, list[str]]:
@@ -64,7 +66,7 @@ def with_coins(model: pm.Model, requests: Mapping[str, Request]) -> tuple[pm.Mod
                 sentences.append(_Wrapper(copy, variables[name], Request(**given)).declare())
         except ValueError as error:
             raise ValueError(f"Cannot put a coin on {name!r}: {str(error).rstrip('.')}.") from error
-    return transformed(copy, _swap_in_coins), sentences
+    return transformed(copy, swap_in), sentences
 
 
 class _Wrapper:
@@ -90,7 +92,7 @@ class _Wrapper:
         good, bad, additions = self._sides(outlier)
         coin = CoinFlip.dist(good, bad, rate, groups=groups, shape=self.shape)
         # Resizing a CustomDist brings back the parameters that it was first made with, which are the user's model's.
-        pm.Deterministic(_WAITING + self.variable.rv.name, in_copy(coin, self.model))
+        pm.Deterministic(WAITING + self.variable.rv.name, in_copy(coin, self.model))
         if isinstance(chosen, Variable):
             rate_words = f"is {chosen.name}" if chosen.name else f"has the prior {in_words(chosen)}"
         elif self.request.rate is None:
@@ -144,13 +146,13 @@ class _Wrapper:
             raise ValueError("groups and rate_by do not follow the rows of a minibatch")
 
     def _outlier(self) -> Tensor:
-        given, dist = self.request.outlier, self.variable.dist
+        given, width, dist = self.request.outlier, self.request.width, self.variable.dist
         if given is None and self.variable.latent:
-            return latent_background(dist)
+            return latent_background(dist, width)
         if given is None:
             value = self.model.rvs_to_values[self.variable.rv]
             values, strict = self._observed(value), self.request.strict
-            return background(dist, values, self.model, data_can_change=can_change(value), strict=strict)
+            return background(dist, values, self.model, data_can_change=can_change(value), strict=strict, width=width)
         if not isinstance(given, Variable) or given.owner is None or given.name in self.model.named_vars:
             raise ValueError(f"outlier must be a distribution made with .dist(), not {given!r}")
         if isinstance(dist.owner.op, CensoredRV) and not censoring_of(given):
@@ -218,17 +220,18 @@ def _of_each_group(source: Tensor, groups: Tensor) -> Tensor:
     return by_group
 
 
-def _swap_in_coins(model: pm.Model) -> pm.Model:
+def swap_in(model: pm.Model, choose_transform: Callable[[Tensor, Tensor, Any], Any] = transform_for) -> pm.Model:
+    """Each distribution that is waiting takes the place of its variable."""
     fgraph, _ = fgraph_from_model(model)
-    for waiting in [name for name in model.named_vars if name.startswith(_WAITING)]:
+    for waiting in [name for name in model.named_vars if name.startswith(WAITING)]:
         by_name = {getattr(output.owner.op, "name", None): output for output in fgraph.outputs}
-        [coin], old = by_name[waiting].owner.inputs, by_name[waiting.removeprefix(_WAITING)]
+        [coin], old = by_name[waiting].owner.inputs, by_name[waiting.removeprefix(WAITING)]
         (rv, value), op = old.owner.inputs, old.owner.op
         if isinstance(rv.owner.op, PartialObservedRV | MinibatchRandomVariable):
             fgraph.change_node_input(rv.owner, 0, coin, import_missing=True, check=False)
         else:
             if isinstance(op, ModelFreeRV):
-                op = ModelFreeRV(op.name, op.dims, transform_for(coin, rv, op.transform))
+                op = ModelFreeRV(op.name, op.dims, choose_transform(coin, rv, op.transform))
                 value.name = op.name if op.transform is None else get_transformed_name(op.name, op.transform)
             fgraph.replace(old, op(coin, value), import_missing=True)
         fgraph.remove_output(fgraph.outputs.index(by_name[waiting]))
