@@ -76,7 +76,7 @@ def compare(analysis):
     print(analysis.__name__, fit.idata_.attrs["verdict"], file=sys.stderr)
     found = pd.DataFrame({name: one["estimate"] for name, one in summaries.items()}).loc[list(published)]
     distances = found.sub(pd.Series(published), axis=0).abs().div(clean["sd"][found.index], axis=0).round(1)
-    return found.assign(published=published).join(distances, rsuffix=", in sds")
+    return found.assign(published=published).join(distances.add_suffix(", in sds"))
 
 
 if __name__ == "__main__":

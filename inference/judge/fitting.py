@@ -91,7 +91,8 @@ class ReadingPosterior:
         self._parts = list(map(slice, [0, *self._ends], [*self._ends, None]))
         self._scale_at = self._ends[-3]
         self._estimated = float((table.blocks[: len(start.location)] == LINE).sum())
-        self._estimated += sum(own.size for own in start.effects) / 2
+        squares = self._by_group(np.ones(len(table.rows.y)), 2)
+        self._leverage = self._leverages(np.ones(len(table.rows.y)), np.concatenate([[], *squares]))
 
     def point(self, reading: Reading) -> Array:
         offsets = [reading.slips[number - 1].size for number in self._offsets]
@@ -122,6 +123,7 @@ class ReadingPosterior:
         self._reading, location = reading, reading.locate(self._design)
         self._extra = reading.extra_variance(location, self._design, self._rows)
         self._least = float(np.median(self._extra))
+        self._first_log_spread = reading.log_spread(self._design, self._extra) if reading.effects else 0
         self._typical = priors.typical_spread(reading, self._extra)
         self._means, self._sds = priors.normal_priors(reading, self._blocks, self._typical)
 
@@ -130,6 +132,15 @@ class ReadingPosterior:
         value, gradient = self.log_density(point)
         if self._reading.scale.values == "classes":
             return value, gradient
+        if self._reading.effects:
+            # A small group's effect follows its rows, so their spread could shrink to nothing unless each is corrected.
+            # The correction levels off, or else many effects would pay for a spread so wide that all rows are wild.
+            change = self.log_spread - self._first_log_spread
+            value += self._leverage @ np.minimum(change, np.tanh(change))
+            slopes = (
+                self._leverage * (1 - np.tanh(change.clip(0)) ** 2) * (1 - self._extra * np.exp(-2 * self.log_spread))
+            )
+            gradient[self._scale_at : self._ends[-2]] += slopes @ self._design.spread
         square = np.exp(2 * min(point[self._scale_at], 300))
         gradient[self._scale_at] += self._estimated * square / (square + self._least)
         return value + self._estimated / 2 * np.log(square + self._least), gradient
@@ -171,7 +182,7 @@ class ReadingPosterior:
         scale, precision = self._reading.scale, np.exp(-2 * self.log_spread)
         if scale.values == "classes":  # A class says most of its latent value where it could go either way.
             precision *= 0.7 * np.exp(-0.4 * precision * abs(self.location[:, None] - scale.cuts).min(1) ** 2)
-        tail = np.exp(self._reading.shape.log_tail)
+        self._precision, tail = informs * precision, np.exp(self._reading.shape.log_tail)
         of_tail, of_spread = (
             min(2 * tail**4, 0.2 * tail**2, 0.15),
             2 / (1 + 2 * tail) * (1 - self._extra * precision) ** 2,
@@ -191,7 +202,8 @@ class ReadingPosterior:
         self._reading, counts, size = reading, self._counts, len(self._sds)
         information = self.information()
         learned = 1 - 1 / (information[:size] * self._sds**2)
-        self._estimated = learned[: self._scale_at].sum()
+        self._estimated = learned[: self._ends[0]].sum()
+        self._leverage = self._leverages(self._precision, information[self._ends[0] : self._scale_at])
 
         usual, in_block = priors.usual_sds(reading, self._blocks, self._typical), self._blocks != LINE
         used = np.unique(self._blocks[in_block])
@@ -209,3 +221,11 @@ class ReadingPosterior:
             np.column_stack([np.bincount(index, values * column**power, len(effects)) for column in columns.T]).ravel()
             for effects, (index, columns) in zip(self._reading.effects, self._design.by_group, strict=True)
         ]
+
+    def _leverages(self, precision: Array, information: Array) -> Array:
+        """How much of each row the groups' effects take up, given the rows' `precision` and the effects' whole."""
+        total, start = np.zeros(len(precision)), 0
+        for effects, (index, columns) in zip(self._reading.effects, self._design.by_group, strict=True):
+            own = information[start : (start := start + effects.size)].reshape(effects.shape)
+            total += precision * (columns**2 / np.maximum(own[index], 1e-300)).sum(1)
+        return np.minimum(total, 1)

@@ -15,7 +15,7 @@ from inlier.models.log_space import normalise
 
 LONG = 2 * MOST_ROWS
 _FEWEST_GROUPS = 100
-ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 4_000
 _MOST_SWEEPS, _SETTLED = 30, 0.2
 """The second is the largest step that is left, in posterior sds of an effect."""
 
@@ -31,8 +31,8 @@ def learn_from_some_groups(values: Values, rows: Responses) -> Judge:
     locations = np.transpose([weighed.reading.location for weighed in judge.readings])
     spreads = np.transpose([weighed.reading.spread for weighed in judge.readings])
     parts = []
-    for start in range(0, len(rows.y), ROWS_AT_ONCE):
-        design = judge.terms.design(rows.take(slice(start, start + ROWS_AT_ONCE)))
+    for start in range(0, len(rows.y), _ROWS_AT_ONCE):
+        design = judge.terms.design(rows.take(slice(start, start + _ROWS_AT_ONCE)))
         columns = [own for _, own in design.by_group]
         parts.append((design.location @ locations, design.spread @ spreads, design.remoteness, design.beyond, *columns))
     location, spread, remoteness, beyond, *columns = map(np.concatenate, zip(*parts, strict=True))

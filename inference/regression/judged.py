@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from inlier.inference.judge.doubt import IMPUTATIONS
 from inlier.inference.judge.learning import learn_judge
-from inlier.inference.judge.many_groups import LONG, ROWS_AT_ONCE, learn_from_some_groups
+from inlier.inference.judge.many_groups import LONG, learn_from_some_groups
 from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judge, Judgement
 from inlier.models.judge.reading import ANY_VALUE
@@ -16,6 +17,8 @@ from inlier.models.judge.scale import Responses
 from inlier.models.regression.design import columns_of
 from inlier.models.regression.model import FormulaModel
 from inlier.models.regression.rows import UsableRows
+
+_MOST_EFFECTS_A_ROW = 0.7
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class FormulaJudge:
     def learn(cls, model: FormulaModel) -> Self:
         unlearned = cls(model, ())
         views = unlearned.views(unlearned.training_rows)
-        learn = learn_from_some_groups if model.design.groupings and len(views[0].y) > LONG else learn_judge
+        learn = learn_from_some_groups if views[0].by_group and len(views[0].y) > LONG else learn_judge
         return cls(model, tuple(learn(model.likelihood.values, rows) for rows in views))
 
     @property
@@ -53,8 +56,16 @@ class FormulaJudge:
         spreads = [own for name, own in design.auxiliary.items() if name in ("sigma", "alpha", "kappa")]
         # The first column is the constant, or one of the dummies that add up to it.
         spread_x = columns_of(spreads[0], rows.predictors)[:, 1:] if spreads else x[:, :0]
+        by_group = tuple(matrices.by_group[place] for place in self._groupings)
         others = rows.trials, rows.censoring, rows.errors, spread_x if spread_x.shape[1] else None
-        return [Responses(x, y.astype(float), tuple(matrices.by_group), *others) for y in ys]
+        return [Responses(x, y.astype(float), by_group, *others) for y in ys]
+
+    @cached_property
+    def _groupings(self) -> list[int]:
+        """Those that the judge fits. Effects that are nearly as many as the rows are a part of its noise."""
+        sizes = [len(one.groups) * sum(term.width for term in one.terms) for one in self.model.design.groupings]
+        order = np.argsort(sizes, kind="stable")
+        return sorted(order[np.cumsum(np.sort(sizes)) <= _MOST_EFFECTS_A_ROW * len(self.model.rows)])
 
     def __call__(self, rows: UsableRows) -> Judgement:
         """A response that the family cannot produce is wrong for certain."""
@@ -70,10 +81,9 @@ class FormulaJudge:
             slip=np.fromiter([ANY_VALUE] * count, object),
         )
         for judge, places, view in self._shares(rows):
-            for run in (slice(start, start + ROWS_AT_ONCE) for start in range(0, len(places), ROWS_AT_ONCE)):
-                for name, part in judge(view.take(run))._asdict().items():
-                    if name != "repaired" or len(self.judges) == 1:
-                        getattr(whole, name)[places[run]] = part
+            for name, part in judge(view)._asdict().items():
+                if name != "repaired" or len(self.judges) == 1:
+                    getattr(whole, name)[places] = part
         return whole
 
     def imputations(self, judgement: Judgement, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:

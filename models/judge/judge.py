@@ -111,7 +111,7 @@ class Judge:
             wrong,
             kept,
             repaired.round() if scale.is_discrete else repaired,
-            np.where(weight > 1e-9, weight, 0),
+            np.where(weight > np.maximum(kept, 1e-9), weight, 0),  # Beside a likelier value, it would pass for spread.
             safe_log(as_slip) - np.where(is_rounded, np.log(2 * scale.half_step(rows.y)), 0),
             _named([slip for slip, _, _ in every], probas.argmax(0), rows.y),
         )
