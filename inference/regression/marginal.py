@@ -73,7 +73,7 @@ class MarginalPosterior:
         counts = np.full(len(flat.start), len(flat.model.rows))
         for one in kernel.effects:
             counts[one.spread[one.spread >= 0]] = one.places.shape[1]
-        self._units = counts[self._size :] ** -0.5
+        self._units = (2 * counts[self._size :]) ** -0.5
 
     def __call__(self, outer: Array) -> float:
         point = np.concatenate([self._point[: self._size], outer])
@@ -116,15 +116,18 @@ class MarginalPosterior:
 
     def mode(self) -> Mode:
         """The outer parameters' mode, and the inner ones' there."""
-        origin = self._point[self._size :].copy()
+        # SciPy's first step is of length 1 at most, so the coordinates are in units that the start may be off by.
+        origin, sd = self._point[self._size :].copy(), self._units.min()
+        units = self._units / sd
 
         def loss(z: Array) -> float:
-            return min(-self(origin + self._units * z), 1e300)
+            return min(-self(origin + units * z), 1e300)
 
+        options = {"gtol": _FLAT_ENOUGH / sd, "eps": _NUDGE * sd, "hess_inv0": np.eye(len(units)) * sd**2}
         with np.errstate(all="ignore"):
-            found = optimize.minimize(loss, 0 * origin, method="BFGS", options={"gtol": _FLAT_ENOUGH, "eps": _NUDGE})
-        value = self(origin + self._units * found.x)
-        return Mode(self._point, value, np.isfinite(value) and abs(found.jac).max() < 10 * _FLAT_ENOUGH)
+            found = optimize.minimize(loss, 0 * origin, method="BFGS", options=options)
+        value = self(origin + units * found.x)
+        return Mode(self._point, value, np.isfinite(value) and abs(found.jac).max() * sd < 10 * _FLAT_ENOUGH)
 
     def approximation(self, mode: Mode) -> tuple[Array, Callable[[Array, np.random.Generator], Array]]:
         """The outer parameters' precision, and a function from their draws to whole points.
