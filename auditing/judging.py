@@ -30,6 +30,10 @@ from inlier.tables.schema import first_few, plain, shown
 _LITTLE_JUDGED = 0.75
 
 
+class NothingToJudgeError(ValueError):
+    """Every column was set aside."""
+
+
 def judge_table(
     table: pd.DataFrame,
     request: AuditRequest,
@@ -105,9 +109,9 @@ def judge_table(
     return assessment
 
 
-def _nothing_left(set_aside: dict[Any, str]) -> ValueError:
+def _nothing_left(set_aside: dict[Any, str]) -> NothingToJudgeError:
     reasons = "; ".join(f"{shown(plain(name))}: {reason}" for name, reason in list(set_aside.items())[:5])
-    return ValueError(f"No column is left to judge{' (' + reasons + ')' if reasons else ' beside the label'}.")
+    return NothingToJudgeError(f"No column is left to judge{f' ({reasons})' if reasons else ' beside the label'}.")
 
 
 def _texts(column: Field) -> Array:

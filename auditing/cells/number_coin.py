@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inlier.auditing.core.true_surprises import log_tail_chance
+from inlier.auditing.core.true_surprises import log_sign_chance, log_tail_chance
 from inlier.auditing.predictors.numbers import PredictedNumbers
 from inlier.auditing.predictors.numeric_columns import NumericColumn
 from inlier.models.aliases import Array
@@ -96,6 +96,7 @@ def _likelihoods(cells: PredictedNumbers) -> NumberLikelihoods:
         variance = cells.variance[:, at] + cells.rounding[:, at]
         # A t on a log scale would excuse any value. So it is cut down beyond a gap, unless the prediction is there too.
         log_taper[judged, at] = log_tail_chance(x[judged], column.resolution)
+        log_taper[judged, at] = np.minimum(log_taper[judged, at], log_sign_chance(x[judged]))
         log_taper[:, at] *= np.minimum(squares[:, at] / variance / 9, 1)
         log_bad[:2, :, at] = log_student(z**2, _MARGIN_DOF), log_student((z / 4) ** 2, 1.0) - np.log(4)
         odd = np.flatnonzero(squares[:, at] > 2 * variance)  # The others need no slip.

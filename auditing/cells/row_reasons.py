@@ -67,7 +67,9 @@ class NumberReasons:
     def _range_of(self, place: int) -> list[Array]:
         mean, reach = self._cells.mean[:, place], 2 * np.sqrt(self._found.variance[:, place])
         # The range keeps to values that occur, unless the prediction itself lies beyond them.
-        low, high = np.quantile(self._cells.z[self._table.sample(_ROWS), place], [0.002, 0.998])
+        rows = self._table.sample(_ROWS)
+        usual = np.where(self._found.surprise[rows, place] > FLAGGED_ABOVE, mean[rows], self._cells.z[rows, place])
+        low, high = np.quantile(usual, [0.002, 0.998])
         inside = (low < mean) & (mean < high)
         ends = [np.where(inside, end.clip(low, high), end) for end in (mean - reach, mean + reach)]
         return [from_scale(self._numeric[place], self._cells.columns[place].warp.backward(end)) for end in ends]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaln
+from scipy.special import bdtr, betaln
 
 from inlier.auditing.core.bayes_rule import posterior_proba
 from inlier.models.aliases import Array
@@ -52,6 +52,18 @@ def log_tail_chance(x: Array, step: float = 0.0) -> Array:
         # The widest of many gaps is about one index wider than a single one.
         chance[rows[1:]] += np.minimum(1 - _TAIL_CELLS * np.log1p(np.maximum.accumulate(gaps) / _TAIL_CELLS), 0)
     return chance
+
+
+def log_sign_chance(x: Array) -> Array:
+    """For each negative value, its part of the chance that a column which can pass 0 would keep so clear of it.
+
+    Had the column gone on, the stretch below its least other value would hold about as many as that width above it.
+    """
+    negative = x < 0
+    if not (count := negative.sum()) or negative.all():
+        return np.zeros(len(x))
+    chance = bdtr(count, (x < 2 * x[~negative].min()).sum(), 0.5)
+    return negative * np.log(max(chance, 1e-300)) / count
 
 
 def share_in_a_tail(residuals: Array, x: Array) -> Array:

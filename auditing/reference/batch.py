@@ -15,7 +15,7 @@ from inlier.auditing.columns.request import LEAST_ROWS, AuditRequest, refuse_siz
 from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE
 from inlier.auditing.core.ledger import MOST_IF_SURPRISING
 from inlier.auditing.core.words import named
-from inlier.auditing.judging import judge_table
+from inlier.auditing.judging import NothingToJudgeError, judge_table
 from inlier.auditing.reference.columns import Comparison
 from inlier.auditing.stated.enforcing import StatedRules
 from inlier.tables.reading.names import matching_columns
@@ -42,14 +42,8 @@ def judge_batch(
 ) -> Assessment:
     _require_a_match(batch, reference, request)
     step("comparing the columns")
-    compared, alone = Comparison(batch, reference, request), None
+    compared = Comparison(batch, reference, request)
     own, left_out = compared.batch.copy(), dict.fromkeys(request.ignore, "ignored, as asked") | compared.left_out
-    if len(batch) >= LEAST_ROWS:
-        with suppress(ValueError):  # A batch may have nothing to judge by itself, as when all its rows are alike.
-            table, every = own.loc[:, [name != request.label for name in own]], np.ones(len(batch), bool)
-            alone = judge_table(
-                table, replace(request, label=None, forests=False), rng, step, every, batch.index, stated
-            )
     for name, mask in compared.covered.items():
         if mask.any():
             own[name] = own[name].astype(object).mask(mask).infer_objects()
@@ -59,6 +53,11 @@ def judge_batch(
     learned = np.append(np.ones(len(reference), bool), compared.unfamiliar & (compared.unfamiliar.sum() >= LEAST_ROWS))
     asked = replace(request, moved=list(compared.moved))
     found = judge_table(table.set_axis(pd.Index(names), axis=1), asked, rng, step, learned, batch.index, stated)
+    alone = None
+    if len(batch) >= LEAST_ROWS:
+        table, asked = _by_itself(compared, request, found)
+        with suppress(NothingToJudgeError):  # As when all its rows are alike.
+            alone = judge_table(table, asked, rng, step, np.ones(len(batch), bool), batch.index, stated)
     found = _with_cells(_with_rows(found, alone) if alone else found, alone, compared)
     reasons = found.set_aside | compared.moved | left_out
     unjudged = (name for name in batch if name in reasons and name not in (*found.cell_proba, request.label))
@@ -72,17 +71,29 @@ def judge_batch(
     )
 
 
+def _by_itself(compared: Comparison, request: AuditRequest, found: Assessment) -> tuple[pd.DataFrame, AuditRequest]:
+    """The batch without its label. A column that it has lost has no role or kind, and its time is read as `found`."""
+    batch, lost = compared.batch, compared.lost
+    group, time = (None if name in lost else name for name in (request.group, request.time))
+    kinds = request.kinds | {name: kind for name, kind in (found.kinds or {}).items() if name == time}
+    kinds = {name: kind for name, kind in kinds.items() if name not in lost}
+    key = request.key if lost.isdisjoint(request.key) else []
+    asked = AuditRequest(None, request.ignore, key, group, time, kinds, forests=False)
+    return batch.loc[:, [name != request.label for name in batch]], asked
+
+
 def _with_rows(found: Assessment, alone: Assessment) -> Assessment:
-    """With the junk rows, duplicates and broken rules that the batch shows by itself."""
+    """With the junk rows, duplicates and broken rules that the batch shows by itself. No row is blamed twice."""
     duplicates, listed = found.duplicates or alone.duplicates, {rule.text for rule in found.rules}
     if found.duplicates and alone.duplicates:
         is_found = found.duplicates.proba > FLAGGED_ABOVE
         both = zip(found.duplicates, alone.duplicates, strict=True)
         duplicates = DuplicateAssessment(*(np.where(is_found, one, other) for one, other in both))
     assert found.row_proba is not None and alone.row_proba is not None
+    is_junk = (alone.row_proba > FLAGGED_ABOVE) & ~(found.cell_proba.to_numpy() > FLAGGED_ABOVE).any(axis=1)
     return replace(
         found,
-        row_proba=np.maximum(found.row_proba, alone.row_proba * (alone.row_proba > FLAGGED_ABOVE)),
+        row_proba=np.maximum(found.row_proba, alone.row_proba * is_junk),
         duplicates=duplicates,
         rules=[*found.rules, *(rule for rule in alone.rules if rule.obeying < rule.rows and rule.text not in listed)],
         kinds={**(alone.kinds or {}), **(found.kinds or {})},

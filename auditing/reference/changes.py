@@ -51,7 +51,9 @@ class Effects:
         self._least_spread = usual.clip(*np.quantile(usual, [0.01, 0.99])).std() / 4 or 1.0
         self._usual_spread = self._spread(np.sort(self.codes[None, :start]))
         of_filled = 1 / np.isfinite(own).sum() + 1 / len(usual)
-        self.least_variance = np.array([1 / len(own) + 1 / start, *[of_filled] * len(names)])
+        # An angle has no sign, so it has half the variance by chance, and a change in it twice the density.
+        self.folds = 1 + (np.array(self.names) == "shares")
+        self.least_variance = np.array([1 / len(own) + 1 / start, *[of_filled] * len(names)]) / self.folds
         self.seen = self.of(np.arange(start, len(cells))[None])[0]
         steps = np.abs(np.diff(self._scores[self.codes]))
         self.is_shuffled = len(own) > 1 and steps[start:].mean() > 3 * steps[: start - 1].mean() + 0.1
@@ -116,7 +118,7 @@ def changed_proba(
         total = np.maximum(variance, column.least_variance) + _TRIFLE**2 + added
         dof = 1 / (1 / _MOST_STRETCHES + (added / total) ** 2 / (count - 1))
         sound = t.pdf(column.seen, dof, centre + offset, np.sqrt(total))
-        changed, prior = cauchy.pdf(column.seen), _CHANGED / len(columns)
+        changed, prior = column.folds * cauchy.pdf(column.seen), _CHANGED / len(columns)
         # One change often shows in several effects, so only the first costs the prior.
         either = prior * (sound + changed).prod(1)
         likelihood = (1 - prior) * sound.prod(1) + either

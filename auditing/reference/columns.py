@@ -50,6 +50,12 @@ def _by_row(cells: DistinctCells, values: Array) -> Array:
     return np.append(np.where(np.isfinite(values), values, np.nan), np.nan)[cells.codes]
 
 
+def _unreadable(cells: DistinctCells, kind: str) -> Array:
+    if kind in ("date", "clock"):
+        return np.isnan((cells.dates if kind == "date" else cells.clock_times).numbers)
+    return np.isnan(cells.numbers) & ~cells.limits & (kind in (*MEASURES, "angle"))
+
+
 def _are_a_few_years(distinct: Array) -> bool:
     """Whatever their name, such as "sold"."""
     return bool(np.isin(distinct, np.arange(1950, 2100)).all() and np.ptp(distinct) < len(distinct) <= 20)
@@ -69,6 +75,8 @@ class Comparison:
         self.unfamiliar = np.zeros(len(batch), bool)
         """A mask of the rows of a new category, of which the reference can teach nothing."""
         self.left_out = {name: "not in the reference" for name in batch if name not in (*reference, *request.ignore)}
+        self.lost = set[Any]()
+        """The columns that are empty in the batch, or cannot be read as the reference's are."""
         self.findings, self.notes = list[ColumnFinding](), list[str]()
         self.moved, self.converted = dict[Any, str](), dict[Any, str]()
         self._codes = numeric_codes(reference, request)
@@ -117,17 +125,20 @@ class Comparison:
             by_chance = betabinom.logpmf(0, len(cells.codes), filled + 0.5, len(usual.codes) - filled + 0.5)
             reason = f"the column is empty, and the reference fills {filled / len(usual.codes):.0%} of its cells"
             self._flag(name, float(posterior_proba(_EMPTIED_PRIOR, -by_chance)) * (filled > 0), "empty column", reason)
+            self.lost.add(name)
             if name != request.label:
                 self.left_out[name] = "empty" if filled else "empty in the reference"
             return None
         kind = kind_of(usual, request)
         kind = self._codes.get(name, kind) if kind in MEASURES else kind
-        words, usual_words = (np.isnan(one.numbers) & ~one.limits for one in (cells, usual))
-        if kind in MEASURES and cells.share(words) > (1 + usual.share(usual_words)) / 2:
-            if cells.counts[words].sum() >= _LEAST_CELLS and name not in request.roles:
-                reason = f"the reference has numbers here, and {cells.share(words):.0%} of these cells are words"
+        words, usual_words = (_unreadable(one, kind) for one in (cells, usual))
+        if cells.share(words) > (1 + usual.share(usual_words)) / 2:
+            self.lost.add(name)
+            if cells.counts[words].sum() >= _LEAST_CELLS:
+                what = {"date": "dates", "clock": "times of day"}.get(kind, "numbers")
+                reason = f"the reference has {what} here, and {cells.share(words):.0%} of these cells are not {what}"
                 self._flag(name, 1.0, "changed column", reason, cells.distinct[np.argmax(cells.counts * words)])
-                self.left_out[name] = "words, where the reference has numbers"
+                self.left_out[name] = f"the reference has {what} here"
             return None
         own, theirs = (_by_row(one, one.dates.numbers if kind == "date" else one.numbers) for one in (cells, usual))
         is_named = bool(_CALENDAR_NAME.search(str(name))) and kind != "label" and not (theirs % 1 > 0).any()

@@ -135,12 +135,12 @@ def learn_stand_ins(table: Table) -> list[Rule]:
             sorters = (other.codes for other in table.fields.values() if other is not column and _sorts_rows(other))
             if edge.share >= 0.6 or explained(column.x == 0, sorters):
                 continue
-            # 0 is also an amount, so it is surely no value only where the column's bulk lies far from it.
+            # 0 is also an amount. It is doubtful where the bulk lies far from it, and sure only if every value does.
             others = rising[rising != 0]
             sds = abs(np.median(others)) / max(np.ptp(np.quantile(others, [0.16, 0.84])) / 2, 1e-300)
             if edge.share <= _MOST_FEW_ZEROS and edge.gap_in_sds > 0.5 and sds > 2:
-                log_ratio = _log_ratio(edge, _FEW_TRUE_ZEROS)
-                rules.append(StandIn(name, 0.0, direction, _PRIOR, log_ratio, min(sds / 3 - 2 / 3, 1)))
+                evident = float(np.clip(edge.gap_in_sds - 1.5, 0, 1))
+                rules.append(StandIn(name, 0.0, direction, _PRIOR, _log_ratio(edge, _FEW_TRUE_ZEROS), evident))
                 zero_means_unknown |= edge.cells >= 3 and edge.gap_in_sds > 1.5
             elif edge.spike:
                 log_ratio = _log_ratio(edge, _MANY_TRUE_ZEROS)

@@ -14,17 +14,21 @@ from scipy.special import expit, ndtri
 from scipy.stats import norm, rankdata, t
 
 from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
+from inlier.auditing.core.ledger import MOST_IF_SURPRISING
 from inlier.auditing.core.rule import Breaches, Rule, Suspect
 from inlier.auditing.core.table import Field, Table
+from inlier.auditing.core.true_surprises import odds_of_a_second_kind
 from inlier.auditing.core.words import said
 from inlier.models.aliases import Array
 from inlier.models.log_space import coin_sides
 from inlier.models.student_t import log_student, student_weights
 
 _ROWS, _LEAST_ROWS, _LEAST_SLIPS, _PREDICTORS, _EM_STEPS, _DOF = 2_000, 20, 3, 6, 15, 6.0
-_LEAST_SEPARATION = 3.5
+_LEAST_SEPARATION, _LEAST_GROUPS = 3.5, 10
 _PRIOR = 0.1
 """That a column which falls into two groups has two units. Most have two kinds of thing."""
+_GROUP_RATE = 0.003
+"""That all the values of a given group are in another unit."""
 
 
 class Conversion(NamedTuple):
@@ -142,7 +146,10 @@ def learn_units(table: Table) -> list[Rule]:
         others = [at for at in np.argsort(-closeness[place]) if at != place][: min(_PREDICTORS, len(x[usable]) // 15)]
         design = np.column_stack([np.ones(len(rows)), scores[:, others]])[usable]
         fit = _best_fit(design, np.log(x[usable]))
-        if fit and (slip := _slip(column, fit, design, x[usable], [codes[rows][usable] for codes in groupings])):
+        slip = fit and _slip(column, fit, design, x[usable], [codes[rows][usable] for codes in groupings])
+        if fit and not slip and table.group:
+            slip = _slip_of_a_group(column, fit, design, x[usable], table.group.codes[rows][usable])
+        if fit and slip:
             rules.append(OneUnit(column.name, {columns[at].name: columns[at].x[rows] for at in others}, fit, *slip))
     return rules
 
@@ -218,3 +225,24 @@ def _slip(
     log_ratio += np.log(0.1 if are_groups else 3.0 if design.shape[1] > 1 else 1.0)
     proba = float(posterior_proba(_PRIOR, log_ratio))
     return (CONVERSIONS[matches.argmax()], proba) if proba > FLAGGED_ABOVE else None
+
+
+def _slip_of_a_group(
+    column: Field, fit: TwoLevels, design: Array, x: Array, group: Array
+) -> tuple[Conversion, float] | None:
+    """As `_slip`, where a few whole groups lie apart. Each is one value: a slip, or a far one of the groups' tail."""
+    logs, sizes = np.log(x), np.bincount(group := np.unique(group, return_inverse=True)[1])
+    slipped = np.bincount(group, (fit.higher(design, logs) > 0.5) == (fit.share < 0.5)) / sizes
+    levels, apart = np.bincount(group, logs) / sizes, slipped > 0.9
+    if (~apart).sum() < _LEAST_GROUPS or not apart.any() or slipped[~apart].max() > 0.5:
+        return None
+    distance, spread = np.abs(levels[apart] - levels[~apart].mean()), max(levels[~apart].std(), fit.scale)
+    log_fits = [t.logpdf(distance, _DOF, np.log(one.factor), spread).sum() for one in CONVERSIONS]
+    log_fits += np.log([one.prior(str(column.name)) / 2 for one in CONVERSIONS])
+    # Groups that are truly apart would be so together, so the tail has to reach only the nearest.
+    log_ratio = log_fits.max() - t.logpdf(distance - distance.min(), _DOF, scale=spread).sum()
+    log_ratio += t.logpdf(0, _DOF) - t.logpdf(distance.min() / spread, _DOF)
+    proba = MOST_IF_SURPRISING * float(
+        posterior_proba(_GROUP_RATE, log_ratio) / (1 + odds_of_a_second_kind(apart.mean()))
+    )
+    return (CONVERSIONS[log_fits.argmax()], proba) if proba > FLAGGED_ABOVE else None

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import pandas as pd
 import pyarrow as pa
@@ -79,12 +81,13 @@ def lines_of(rules: Any) -> list[str]:
 
 
 def parse(lines: list[str], columns: Iterable[Any]) -> tuple[list[Stated], list[Veto]]:
-    names, rules, vetoes = {printable(name): name for name in columns}, list[Stated](), list[Veto]()
+    # Cells are read with their accents composed, so a rule must be too.
+    names, rules, vetoes = {normalize("NFC", printable(name)): name for name in columns}, list[Stated](), list[Veto]()
     for number, text in enumerate(lines, 1):
         with on_line(number, text):
             if len(text) > MOST_CHARACTERS:
                 raise ValueError(f"a line may have {MOST_CHARACTERS:,} characters")
-            line = _Line(text, number, names)
+            line = _Line(normalize("NFC", text), number, names)
             if line.take(r"(?:never learn|do not learn|veto)\s*:?"):
                 vetoes.append(line.veto())
             elif not line.take("#|$"):
@@ -278,7 +281,9 @@ class _Line:
         elif not self.sees_column() and (found := self.take(rf"([\"']?){_CLOCK}\1")):
             terms = (TimeOfDay(60 * int(found[2]) + int(found[3])),)
         elif found := self.take(_NUMBER):
-            terms = (Addend(float(found[0])),)
+            if not isfinite(number := float(found[0])):
+                raise ValueError(f"{quoted(found[0], 30)} is too large a number")
+            terms = (Addend(number),)
         else:
             terms = (Addend(1, (self.column(),)),)
         return _times(terms, terms) if self.take(r"(?:\*\*|\^)\s*2(?!\.)") else terms

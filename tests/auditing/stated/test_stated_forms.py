@@ -144,6 +144,7 @@ def test_floats_do_not_break_a_sum_and_a_far_date_breaks_a_range():
         ("a => 0", "a column"),
         ("a", "a sign"),
         ("a between 9 and 0", "lower end"),
+        ("a < 1e400", "too large"),
         ("2020 > 1", "backticks"),
         ("a in 1..5", "a list in brackets"),
         ("sex in [f, m", "closing bracket"),
@@ -195,3 +196,10 @@ def test_any_line_is_a_rule_or_is_refused_by_its_number(name, tokens):
         read_rules([" ".join([name, *tokens])], T, AuditRequest(), None)
     except ValueError as error:
         assert str(error).startswith("Line 1 of the rules")
+
+
+@pytest.mark.parametrize("u", ["\u00fc", "u\u0308"])
+@pytest.mark.parametrize("form", ["{0}ber uns in [Z{0}rich]", "{0}ber uns matches 'Z{0}.*'"])
+def test_an_accent_may_be_a_character_of_its_own(u, form):
+    table = pd.DataFrame({"u\u0308ber uns": ["Z\u00fcrich", "Zu\u0308rich", "Bern"]})
+    assert inlier.audit(table, rules=[form.format(u)]).findings["row"].tolist() == [2]
