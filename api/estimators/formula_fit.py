@@ -233,7 +233,7 @@ class FormulaFit:
             # A class that slipped may still be the right one.
             slipped = 1 - self.judgement.kept if self.model.classes else self.judgement.wrong
             idata["outliers"] = xr.Dataset({self.model.name: (ROWS, slipped, {"rate": self.rate_name})})
-        if settings.wants(settings.log_likelihood, np.prod(shape) * len(self.rows) <= SMALL):
+        if settings.wants(settings.log_likelihood, shape[0] * shape[1] * len(self.rows) <= SMALL):
             posterior = idata["posterior"].to_dataset().copy(deep=True)
             idata["log_likelihood"] = by_draw_and_row(posterior, self.model, self.log_likelihood)
         return idata
@@ -288,10 +288,15 @@ class FormulaFit:
 
     @property
     def group_proba(self) -> dict[str, pd.Series]:
-        """By grouping, the probability that each group's effects are outliers."""
-        names = [grouping.name for grouping in self.design.groupings] if self.has_group_coins else []
-        means = {name: self.posterior[f"{term_name(name)}_outlier_proba"].mean(("chain", "draw")) for name in names}
-        return {name: mean.to_series().rename_axis(name).rename("probability") for name, mean in means.items()}
+        """By grouping, the probability that each group's effects are outliers, or that all its responses are slips."""
+        found = {}
+        for one in self.design.groupings if self.has_group_coins else ():
+            proba = self.posterior[f"{term_name(one.name)}_outlier_proba"].mean(("chain", "draw")).to_series()
+            if self.judgement:  # What it has repaired, the effects no longer show.
+                slipped = pd.Series(self.judgement.wrong).groupby(one.index(self.rows.predictors)).min()
+                proba += (1 - proba) * slipped.to_numpy()
+            found[one.name] = proba.rename_axis(one.name).rename("probability")
+        return found
 
     def labelled(self, idata: xr.DataTree) -> xr.DataTree:
         """With the table's own labels on the rows, where netCDF can hold them."""

@@ -81,7 +81,7 @@ class Regression(Estimator):
     row_outlier_proba_ : Series
         With `outliers="rows"`, the probability that each row's predictors are wrong.
     group_outlier_proba_ : dict
-        With `outliers="groups"`, a Series for each grouping: the probability that each group's effects are outliers.
+        With `outliers="groups"`, a Series for each grouping: the probability that each group is wrong as a whole.
     rates_ : dict
         The outlier rate, under "labels". With `rate_by` it is a Series by source.
     converged_ : bool

@@ -28,7 +28,7 @@ def wants_group_coins(arguments: dict[str, Any], design: FormulaDesign, priors: 
     is_implied = sites and model_name(arguments["groups"] or "") in [one.name for one in design.groupings]
     needs = {
         "a formula with random effects, such as (1|subject)": bool(design.groupings),
-        f"{setting(method='nuts')}, which alone estimates the groups' sd": arguments["method"] == "nuts",
+        setting(method="nuts"): arguments["method"] == "nuts",
         "another family than categorical": arguments["family"] != "categorical",
         "normal priors with a sigma on the groups' effects": all(
             prior.name == "Normal" and "sigma" in prior.args for prior in by_group
@@ -52,6 +52,6 @@ def wrong_predictors(rows: UsableRows) -> Array:
 def on_other_sites(of_groups: dict[str, pd.Series], of_rows: Array | None, rows: UsableRows) -> Iterator[Remark]:
     for name, proba in of_groups.items():
         if len(odd := proba.index[proba > 0.5]):
-            yield Remark("slips", f"These values of {name} have outlying effects: {first_few(odd)}.")
+            yield Remark("slips", f"These values of {name} look wrong as a whole: {first_few(odd)}.")
     if of_rows is not None and len(far := rows.predictors.index[of_rows > 0.5]):
         yield Remark("slips", f"Rows whose predictors look wrong were left out ({len(far):,}): {first_few(far)}.")

@@ -15,6 +15,7 @@ from scipy import special, stats
 from inlier.inference.judge import rival_families
 from inlier.inference.verdict import Remark
 from inlier.models.aliases import Array
+from inlier.models.wording import setting
 
 MOST_ROWS = 4_000
 _FEWEST_ROWS, _MOST_COLUMNS = 15, 300
@@ -358,7 +359,12 @@ def _piles(fitted: Fitted, good: Fitted) -> Iterator[_Sign]:
         is_large = zeros > max(_EXCESS_ZEROS * allowed, allowed + _PILE_SHARE * rows)
         if is_large and special.bdtrc(zeros - 1, rows, allowed / rows) < _BY_CHANCE:
             sentence = f"{zeros / rows:.0%} of the counts are 0, where the model expects {expected / rows:.0%}."
-            yield _Sign(special.kl_div(zeros, max(expected, 1)) / rows, sentence)
+            advice = (
+                f"A formula with {setting(family='zero_inflated_' + fitted.family)} allows for that."
+                if good.design is not None
+                else ""
+            )
+            yield _Sign(special.kl_div(zeros, max(expected, 1)) / rows, sentence, advice)
     elif fitted.family in _CONTINUOUS and len((tally := np.unique_counts(y)).values) > 2:
         order = np.argsort(tally.values)
         for end, inward in ("floor", order), ("ceiling", order[::-1]):

@@ -37,7 +37,9 @@ class FormulaKernel(Compiled):
         others = [flat.others.get(name, _ABSENT) for name in self._names]
         self.predictors = [_by_column(one, taken) for one in (flat.mean, *others)]
         self.effects = [
-            one._replace(index=one.index[taken].astype(np.int64), columns=np.ascontiguousarray(one.columns[taken].T))
+            one._replace(
+                members=one.members[taken].astype(np.int64), columns=np.ascontiguousarray(one.columns[taken].T)
+            )
             for one in flat.effects.values()
         ]
         self._rows = self._as_rows(y, weights)
@@ -81,7 +83,7 @@ class FormulaKernel(Compiled):
 
     @staticmethod
     def _add_effects(program: Program, one: GroupEffects, mean: Array) -> None:
-        layout = int(one.places[0, 0]), one.spread, one.is_noncentred.astype(np.int64), one.index, one.columns
+        layout = int(one.places[0, 0]), one.spread, one.is_noncentred.astype(np.int64), one.members, one.columns
         work = zeros(4, *one.places.shape)
         arguments = program.point, program.gradient, *layout, work, mean
         program.once.add(_add_effects(*arguments, int(one.rate)), _from_effects(*arguments))

@@ -31,7 +31,7 @@ class InnerPrecision:
         for one in kernel.effects:
             to_effects, to_standard = one.unfolded(point, np.eye(len(one.places)))
             values.append(to_effects.T @ one.columns)
-            places.append(one.places[:, one.index] - len(x))
+            places.append(one.places[:, one.members] - len(x))
             priors.append(sparse.kron(to_standard.T @ to_standard, sparse.eye_array(one.places.shape[1])))
         entries, prior = np.vstack(values), sparse.block_diag(priors, format="csc")
         layout = np.vstack(places).T.ravel(), np.arange(0, entries.size + 1, len(entries))
@@ -95,7 +95,7 @@ class MarginalPosterior:
             if precision is None:
                 precision, is_fresh = InnerPrecision(self._kernel, point, self._step), True
             step = precision.solve(gradient[inner])
-            is_top = (gain := step @ gradient[inner]) < _NEGLIGIBLE_GAIN
+            is_top = (gain := float(step @ gradient[inner])) < _NEGLIGIBLE_GAIN
             if is_top and is_fresh:
                 return value, precision
             if not is_fresh and (is_top or gain > last_gain / 10):

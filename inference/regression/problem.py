@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property, partial
+from typing import Any
 
 import numba
 import numpy as np
@@ -49,8 +50,10 @@ class FormulaProblem(Problem):
     def _responses(self, kept: Array, repaired: Array | None = None, weight: Array | None = None) -> Array:
         """The responses as given and then as repaired, above the weight of each."""
         rows = self._flat.model.rows
-        y, weights = ([rows.y, repaired], [kept, weight]) if "repaired_weight" in self._data else ([rows.y], [kept])
-        return np.reshape([y, np.multiply(weights, 1 if rows.weights is None else rows.weights)], (2, -1))
+        versions: Any = [[rows.y, repaired], [kept, weight]] if "repaired_weight" in self._data else [[rows.y], [kept]]
+        responses = np.array(versions, float)
+        responses[1] *= 1 if rows.weights is None else rows.weights
+        return responses.reshape(2, -1)
 
     @cached_property
     def _marginal(self) -> MarginalPosterior:
@@ -137,7 +140,7 @@ class FormulaProblem(Problem):
         coords, dims = model.coords_and_dims
         data = {f"{model.name}_{part}": (ROWS, values.copy()) for part, values in self._data.items()}
         tree = {
-            "posterior": dict_to_dataset(self._flat.variables(points), coords=coords, dims=dims),
+            "posterior": dict_to_dataset(self._flat.variables(points), coords=coords, dims={**dims}),
             "sample_stats": dict_to_dataset(statistics),
             "observed_data": xr.Dataset({model.name: (ROWS, model.rows.y.copy())}),
             "constant_data": xr.Dataset(data if self._judgement else {}),

@@ -50,7 +50,8 @@ class GroupEffects(NamedTuple):
     """By column, whether the point holds standard normals in place of the effects."""
     rate: int
     """The place of the log odds of the groups' coin, or −1."""
-    index: Array
+    members: Array
+    """Each row's group."""
     columns: Array
 
     def unfolded(self, outer: Array, own: Array) -> tuple[Array, Array]:

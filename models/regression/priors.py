@@ -57,8 +57,13 @@ def chosen_priors(
         if is_joint := len(grouping.terms) > 1 and not any(term.name in given for term in grouping.terms):
             x = standardised(x, rows.predictors).columns
             on_basis += [term.name for term in grouping.terms]
+        earlier = np.empty((len(rows), 0))
         for term, span in spans(grouping.terms):
-            distinct, residuals = _differ_clearly(residuals, index, x[:, span])
+            if is_joint:  # What follows from the earlier terms' effects is no part of this one's spread.
+                follows = (earlier[:, :, None] * x[:, None, span]).reshape(len(rows), -1)
+                residuals = residuals - follows @ np.linalg.lstsq(follows, residuals)[0]
+            distinct, residuals, effects = _differ_clearly(residuals, index, x[:, span])
+            earlier = np.hstack([earlier, effects[index]])
             width = np.squeeze(1.5 * spread / (1 if is_joint else spread_of(x[:, span])))
             arguments = {"mu": 0.0, "sigma": DefaultPrior("HalfNormal", {"sigma": width})}
             priors[term.name] = DefaultPrior("Normal", arguments, not (distinct and likelihood.has_a_mean))
@@ -142,14 +147,15 @@ def _residuals(response: Array, design: FormulaDesign, rows: UsableRows) -> Arra
     return response - x @ np.linalg.lstsq(x, response)[0]
 
 
-def _differ_clearly(residuals: Array, index: Array, columns: Array) -> tuple[bool, Array]:
-    """An analysis of variance of one term, and the residuals that it leaves."""
-    n_groups, left = 0, residuals
+def _differ_clearly(residuals: Array, index: Array, columns: Array) -> tuple[bool, Array, Array]:
+    """An analysis of variance of one term, the residuals that it leaves, and its effects by group and column."""
+    n_groups, left, effects = 0, residuals, []
     for column in columns.T:
         squares = np.bincount(index, column**2)
-        slopes = np.bincount(index, column * left) / np.where(squares > 0, squares, 1)
-        n_groups, left = n_groups + int((squares > 0).sum()), left - column * slopes[index]
+        effects.append(np.bincount(index, column * left) / np.where(squares > 0, squares, 1))
+        n_groups, left = n_groups + int((squares > 0).sum()), left - column * effects[-1][index]
     if n_groups < 2 or 2 * n_groups > len(residuals) or not left.any():
-        return False, residuals
+        return False, residuals, np.transpose(effects)
     ratio = (np.sum((residuals - left) ** 2) / (n_groups - 1)) / (left @ left / (len(left) - n_groups))
-    return ratio > _CENTRED_F and (n_groups - 1) * (ratio - 1 - np.log(ratio)) / 2 > _CENTRED_LOG_EVIDENCE, left
+    is_clear = ratio > _CENTRED_F and (n_groups - 1) * (ratio - 1 - np.log(ratio)) / 2 > _CENTRED_LOG_EVIDENCE
+    return is_clear, left, np.transpose(effects)

@@ -281,7 +281,7 @@ def misfits():
         (
             rng.poisson(np.exp(2 + x)) * (rng.random(ROWS) > 0.2),
             "poisson",
-            "of the counts are 0, where the model expects",
+            "of the counts are 0, where the model expects.*family='zero_inflated_poisson'",
         ),
         (x + 2 + rng.exponential(size=ROWS), "gaussian", "skewed to the right"),
         (np.maximum(x + rng.normal(size=ROWS), -0.5), "gaussian", "lie on a floor at -0.5"),
