@@ -10,8 +10,9 @@ import xarray as xr
 
 from inlier.inference.interface import Results, Target
 from inlier.inference.judge.doubt import with_doubt
+from inlier.inference.pymc.predictive import posterior_predictive
 from inlier.inference.pymc.problem import PyMCProblem
-from inlier.inference.pymc.results import _posterior_predictive, log_likelihood_of
+from inlier.inference.pymc.results import log_likelihood_of
 from inlier.inference.regression.judged import FormulaJudge
 from inlier.inference.settings import Settings
 from inlier.models.aliases import Array
@@ -58,7 +59,7 @@ def judged_log_likelihood(model: FormulaModel, judgement: Judgement, posterior: 
 def predictive_of(model: pm.Model, posterior: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The effect of Potentials")  # The groups' coins shaped the draws already.
-        return _posterior_predictive(model, xr.DataTree.from_dict({"posterior": posterior}), rng)
+        return posterior_predictive(model, xr.DataTree.from_dict({"posterior": posterior}), rng)
 
 
 def log_prior_of(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
