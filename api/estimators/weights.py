@@ -65,7 +65,7 @@ def learn_weighted(encoder: Encoder, X: Any, y: Any, sample_weight: Any) -> Trai
 
 def _as_in(encoder: Encoder, training: Training, X: Any, rows: Array) -> Training:
     """With the columns' kinds and levels, or the vocabulary, that those rows show."""
-    without_target, known = Encoder(**vars(encoder) | {"target": None}), training.schema
+    without_target, known = replace(Encoder(**vars(encoder)), target=None), training.schema
     if known.from_text:
         schema = without_target.learn(_safe_indexing(X, rows), None).schema
         table = encoder.as_modelled(word_counts.count_words(X, schema))

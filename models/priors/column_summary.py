@@ -81,8 +81,11 @@ def sampled_places(count: int) -> Array:
 
 def lowest_values(values: Array) -> Array:
     """A few distinct ones. They show the resolution of a column that is so tied that a sample holds one value."""
-    lowest = np.unique(np.partition(values, _LOWEST_VALUES)[:_LOWEST_VALUES]) if len(values) > _LOWEST_VALUES else []
-    return np.array(lowest if len(lowest) == _LOWEST_VALUES else np.unique(values)[:_LOWEST_VALUES])
+    if len(values) > _LOWEST_VALUES:
+        lowest = np.unique(np.partition(values, _LOWEST_VALUES)[:_LOWEST_VALUES])
+        if len(lowest) == _LOWEST_VALUES:
+            return lowest
+    return np.unique(values)[:_LOWEST_VALUES].copy()
 
 
 def range_within(values: Array, low: float, high: float) -> tuple[float, float]:
