@@ -82,6 +82,8 @@ def changes(
     _need_fitted_data(model := without_minibatches(model), idata)
     plain = without_coins(model)
     names = _chosen(plain, var_names)
+    if not var_names:  # A copy of a model has lost the order in which they were declared.
+        names.sort()
     if missing := [name for name in names if name not in posterior and (var_names or plain[name] in plain.free_RVs)]:
         raise ValueError(f"The posterior has no draws of {', '.join(missing)}. Sample the model that has the coins.")
     method: Any = idata.attrs.get("method", "nuts")

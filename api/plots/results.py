@@ -37,18 +37,19 @@ def plot_result(result: Result, x: Any, var: Any, ax: Axes | None) -> Axes:
     """The observed values where the result has one for each coin, and else the probabilities themselves."""
     proba = _chosen(_probabilities(result), var)
     series = proba.to_series() if proba.ndim else pd.Series([proba.item()])
-    series = series.set_axis(series.index.to_flat_index()).rename(f"outlier probability of {literal(proba.name)}")
+    places, series.name = series.index, f"outlier probability of {literal(proba.name)}"
+    if isinstance(places, pd.MultiIndex | pd.DatetimeIndex):  # These would print as Python does.
+        levels = (places.get_level_values(level).astype(str) for level in range(places.nlevels))
+        series.index = pd.Index([", ".join(labels) for labels in zip(*levels, strict=True)])
     observed = _in_group(result, "observed_data", proba.name)
     if observed is None or observed.dims != proba.dims or observed.shape != proba.shape:
         observed = None
-    if x is None and (observed is None or not _has_a_scale(series.index)):
+    if x is None and (observed is None or not _has_a_scale(places)):
         ax = plot_by_row(series, ax)
         ax.set_xlabel(literal(proba.dims[0]) if proba.ndim == 1 else "entry")
         return ax
-    across, ax = _across(result, x, proba, series), axes_or_new(ax)
+    across, ax = _across(result, x, proba, places), axes_or_new(ax)
     xs = positions(ax, "x", across)
-    if isinstance(series.index, pd.DatetimeIndex):  # The suspects' names.
-        series.index = series.index.astype(str)
     up = series if observed is None else pd.Series(observed.values.ravel(), name=proba.name)
     draw_points(ax, xs, positions(ax, "y", up), series.fillna(0))
     return ax
@@ -95,18 +96,18 @@ def _in_group(result: Result, group: str, name: Any) -> xr.DataArray | None:
     return None
 
 
-def _across(result: Result, x: Any, proba: xr.DataArray, series: pd.Series) -> pd.Series:
+def _across(result: Result, x: Any, proba: xr.DataArray, places: pd.Index) -> pd.Series:
     if x is None:
-        return pd.Series(series.index, name=proba.dims[0])
+        return pd.Series(places, name=proba.dims[0])
     values = x
     if isinstance(x, str):
         values = proba[x] if x in proba.coords else _in_group(result, "constant_data", x)
     name = getattr(values, "name", None) or "x"
     if isinstance(values, xr.DataArray) and all(proba.sizes.get(dim) == size for dim, size in values.sizes.items()):
         values = values.variable.set_dims(proba.sizes).transpose(*proba.dims)
-    if values is None or np.size(values) != len(series):
+    if values is None or np.size(values) != len(places):
         raise ValueError(
-            f"x must be {len(series):,} values, the name of a pm.Data that holds so many, or a coordinate of "
+            f"x must be {len(places):,} values, the name of a pm.Data that holds so many, or a coordinate of "
             f"{proba.name!r}: {', '.join(map(str, proba.coords)) or 'it has none'}."
         )
     across = pd.Series(np.ravel(values), name=name)

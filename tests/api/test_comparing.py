@@ -198,6 +198,7 @@ def test_a_coordinate_is_the_axis_and_the_site_is_the_variable(by_day_and_lab):
         np.testing.assert_allclose(points(ax), np.column_stack([across, VALUES])[order], atol=jitter)
         assert (ax.get_xlabel(), ax.get_ylabel()) == (x, "z")
     assert [tick.get_text() for tick in ax.get_xticklabels()] == ["west", "east"]
+    assert [text.get_text() for text in ax.texts] == ["2020-03-04, east"]
     ax = inlier.plot_outliers(by_day_and_lab)
     assert points(ax)[-1] == (days[2], 30) and [text.get_text() for text in ax.texts] == ["2020-03-03"]
 
