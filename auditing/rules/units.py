@@ -237,7 +237,7 @@ def _slip_of_a_group(
     if (~apart).sum() < _LEAST_GROUPS or not apart.any() or slipped[~apart].max() > 0.5:
         return None
     distance, spread = np.abs(levels[apart] - levels[~apart].mean()), max(levels[~apart].std(), fit.scale)
-    log_fits = [t.logpdf(distance, _DOF, np.log(one.factor), spread).sum() for one in CONVERSIONS]
+    log_fits = np.array([t.logpdf(distance, _DOF, np.log(one.factor), spread).sum() for one in CONVERSIONS])
     log_fits += np.log([one.prior(str(column.name)) / 2 for one in CONVERSIONS])
     # Groups that are truly apart would be so together, so the tail has to reach only the nearest.
     log_ratio = log_fits.max() - t.logpdf(distance - distance.min(), _DOF, scale=spread).sum()
