@@ -1,14 +1,10 @@
-"""`Regression` on real tables with 8% of the responses spoiled, beside Bambi's plain and Student-t fits.
+"""`Regression` on real tables with 8% of the responses spoiled, beside Bambi's Student-t fit.
 
-`moved` is how far the fitted means lie from the plain fit's on the clean table, in that fit's mean residual. Times are
-processor seconds of a second call, four chains on one core. With the argument `large`, it fits 100,000 rows instead.
+`moved` is how far the fitted means lie from the plain fit's on the clean table, in that fit's mean residual.
 """
 
 import logging
-import resource
-import subprocess
 import sys
-import time
 import warnings
 
 import bambi as bmb
@@ -28,12 +24,6 @@ CASES = {
 }
 
 
-def timed(work):
-    work()
-    start = time.process_time()
-    return work(), time.process_time() - start
-
-
 def by_bambi(formula, table, family, link):
     model = bmb.Model(formula, table, family=family, link=link)
     idata = model.fit(chains=4, cores=1, progressbar=False, random_seed=0, include_response_params=True)
@@ -50,7 +40,7 @@ def compare(name):
     def ours(rows, **options):
         return inlier.Regression(formula, family=family, link=link, random_state=0, **options).fit(rows)
 
-    reference, (clean, our_time), tolerant = ours(table, outliers=None), timed(lambda: ours(table)), ours(spoiled)
+    reference, clean, tolerant = ours(table, outliers=None), ours(table), ours(spoiled)
     wanted = reference.predict(table)
 
     def moved(means):
@@ -65,31 +55,13 @@ def compare(name):
         "found": (tolerant.label_error_proba_[hit] > 0.5).mean(),
         "false": max((one.label_error_proba_[~hit] > 0.5).mean() for one in (clean, tolerant)),
         "converged": clean.converged_ + tolerant.converged_,
-        "time": our_time / timed(lambda: by_bambi(formula, table, family, link))[1],
     }
-    print(name, row, our_time, clean.idata_.attrs["verdict"], tolerant.idata_.attrs["verdict"], file=sys.stderr)
+    print(name, row, clean.idata_.attrs["verdict"], tolerant.idata_.attrs["verdict"], file=sys.stderr)
     return row
-
-
-def large(method):
-    rng, n = np.random.default_rng(0), 100_000
-    table = pd.DataFrame(rng.normal(size=(n, 5)), columns=list("abcde")).assign(clinic=rng.integers(200, size=n))
-    mean = table[list("abcde")].sum(axis=1) + rng.normal(size=200)[table["clinic"]]
-    table["y"] = mean + rng.normal(size=n) + 50 * (rng.random(n) < 0.05)
-    start = time.perf_counter()
-    fit = inlier.Regression("y ~ a + b + c + d + e + (1|clinic)", method=method, random_state=0).fit(table)
-    seconds, error = time.perf_counter() - start, abs(fit.predict(table) - mean).mean()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{method}: {seconds:.0f} s, {peak:.2f} GB, converged {fit.converged_}, error of the means {error:.3f}")
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
-    if sys.argv[1:2] == ["large"]:
-        large(sys.argv[2] if sys.argv[2:] else "map")
-    else:
-        rows = {name: compare(name) for name in sys.argv[1:] or CASES}
-        print(pd.DataFrame.from_dict(rows, orient="index").round(2).to_string())
-        for method in [] if sys.argv[1:] else ["map", "laplace"]:  # Each has its own process, for its own peak.
-            subprocess.run([sys.executable, __file__, "large", method], check=True)
+    rows = {name: compare(name) for name in sys.argv[1:] or CASES}
+    print(pd.DataFrame.from_dict(rows, orient="index").round(2).to_string())
