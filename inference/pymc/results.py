@@ -20,7 +20,6 @@ from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
 
 MAX_AUTOMATIC_VALUES = 5_000_000
-_posterior_predictive = posterior_predictive
 
 
 def to_datatree(
