@@ -100,8 +100,8 @@ def _audit(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, dict[str, str]
     from inlier.auditing.reference.batch import with_the_names_of
     from inlier.auditing.stated.parsing import lines_of, spelt_columns
     from inlier.tables.kinds import known_kind
-    from inlier.tables.reading import match_column, read_table
-    from inlier.tables.reading.table import read_file
+    from inlier.tables.reading import match_column
+    from inlier.tables.reading.table import read_file, read_table
 
     kinds = {name: known_kind(kind, name) for name, kind in arguments.kinds}
     worded = [name for name, kind in kinds.items() if kind in ("category", "code", "identifier", "text")]

@@ -26,7 +26,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def read_given_table(arguments: argparse.Namespace, as_written: Iterable[str] = (), **known: Any) -> "pd.DataFrame":
-    from inlier.tables.reading import read_table
+    from inlier.tables.reading.table import read_table
 
     return read_table(arguments.table, given_options(arguments, **known), as_written)
 

@@ -176,13 +176,14 @@ class FormulaFit:
 
     @cached_property
     def model_and_choices(self) -> "tuple[pm.Model, list[str]]":
+        from inlier.models.regression.pymc_form import to_pymc
         from inlier.models.tolerance.wrapping import Request
 
         rate, rows = self.arguments["rate"], self.rows
         if self.judgement:
-            return self.model.in_pymc(None, self.judgement)[0], [JUDGED.sentence]
+            return to_pymc(self.model, None, self.judgement)[0], [JUDGED.sentence]
         coin = Request(rate=rate, groups=rows.groups, rate_by=rows.sources) if self.is_tolerant else None
-        return self.model.in_pymc(coin)
+        return to_pymc(self.model, coin)
 
     @property
     def rate_name(self) -> str:

@@ -51,7 +51,7 @@ class Regression(Estimator):
         Put a name with spaces or signs in backquotes.
     family : str, default "gaussian"
         Or "t", "bernoulli", "binomial", "categorical", "cumulative", "poisson", "negativebinomial", "gamma", "beta",
-        "lognormal", "weibull", or one of Bambi's that begin with "zero_inflated_" or "hurdle_".
+        "lognormal", "weibull", or one of Bambi's that begin with `zero_inflated_` or `hurdle_`.
     link : str, optional
         By default Bambi's for the family.
     outliers : {"labels", "rows", "groups"}, a tuple of them, or None, default "labels"

@@ -93,6 +93,12 @@ def _name_worst(ax: Axes, x: Array, y: Array, probability: pd.Series, sides: lis
             across, up = side = min(free, key=lambda side: _count_near(spots[side], points, half_size + 0.01))
             placed.append(spots[side])
             beside: dict = {"textcoords": "offset points", "ha": _ALIGNMENT[across], "va": "bottom" if up else "center"}
+            beside["bbox"] = {
+                "facecolor": ax.get_facecolor(),
+                "linewidth": 0,
+                "pad": 0.5,
+                "alpha": 0.85,
+            }  # Over any line.
             ax.annotate(name, (x[row], y[row]), (5 * across, 4 * up), fontsize=9, zorder=6, **beside)
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from inlier.auditing.columns.cells import DistinctCells
+from inlier.auditing.core.table import MEASURES
 from inlier.auditing.result import Audit
 from inlier.estimators.crowd import Crowd
 from inlier.estimators.regression import Regression
@@ -103,7 +104,7 @@ def _of_audit(audit: Audit) -> PlotData:
     evidence, columns = audit._assessment, []
     for name, expected in evidence.cell_expected.items():
         cells = evidence.table[name].reset_index(drop=True)
-        if expected.dtype.kind == "f":
+        if expected.dtype.kind == "f" or (evidence.kinds or {}).get(name) in MEASURES:
             read = DistinctCells(cells.dt.total_seconds() if cells.dtype.kind == "m" else cells)
             numbers = pd.Series(np.append(read.numbers, np.nan)[read.codes], name=name)
             columns.append(numbers.where(np.isfinite(numbers)))

@@ -122,12 +122,16 @@ class Relation(Rule):
             return Order(first.name, second.name, column.kind == "date").judge(table)
         terms = [np.array([term.value(table) for term in side]) for side in self.sides]
         applies, broken = np.ones(len(table), bool), np.zeros(len(table), bool)
-        for sign, (left, right) in zip(self.signs, pairwise(terms), strict=True):
+        is_involved = {one.name: np.zeros(len(table), bool) for one in columns}
+        for sign, (left, right), sides in zip(self.signs, pairwise(terms), pairwise(self.sides), strict=True):
             gap, size = left.sum(0) - right.sum(0), np.abs(left).sum(0)
             # In floats, 0.1 + 0.2 is above 0.3.
             allowed = self.within * (size if self.is_relative else 1) + 4e-16 * (size + np.abs(right).sum(0))
             applies &= ~np.isnan(gap)
-            broken |= ~np.isin(np.sign(gap) * (np.abs(gap) > allowed), _SIGNS_ALLOWED[sign])
+            fails = ~np.isin(np.sign(gap) * (np.abs(gap) > allowed), _SIGNS_ALLOWED[sign])
+            broken |= fails
+            for name in columns_in(*sides):
+                is_involved[name] |= fails
         words = np.isnan(column.x) & (column.codes >= 0) & (len(columns) == 1)
         rows = np.flatnonzero((applies & broken) | words)
         expected, exact = np.full(len(rows), np.nan), np.ones(len(rows), bool)
@@ -142,8 +146,11 @@ class Relation(Rule):
                 return ", ".join(f"{one} is {one.number(one.x[rows[at]])}" for one in columns)
             return f"it is no {WHAT_IT_HOLDS.get(column.kind, 'number')}" if words[rows[at]] else ""
 
-        others = [Suspect(other.name, reason, weight=-0.5) for other in columns[1:]]
-        return Breaches(applies | words, rows, 1.0, [Suspect(column.name, reason, expected, exact), *others])
+        # A column that stands in no broken link of the chain is not to blame.
+        first, *rest = (np.where((is_involved[one.name] | words)[rows], 0.0, -np.inf) for one in columns)
+        others = [Suspect(one.name, reason, weight=own - 0.5) for one, own in zip(columns[1:], rest, strict=True)]
+        suspects = [Suspect(column.name, reason, expected, exact, weight=first), *others]
+        return Breaches(applies | words, rows, 1.0, suspects)
 
 
 def _by_value(table: Table, name: Any, odd: Array, meant: Array) -> Breaches:

@@ -10,7 +10,8 @@ from itertools import combinations
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special, stats
+import scipy  # Its `stats` is slow to import, and most fits never reach it.
+from scipy import special
 
 from inlier.inference.judge import rival_families
 from inlier.inference.verdict import Remark
@@ -81,12 +82,12 @@ class Fitted:
 
     def count_cdf(self, count: Array | int) -> Array:
         if self.family == "poisson":
-            return stats.poisson.cdf(count, self.mean)
+            return scipy.stats.poisson.cdf(count, self.mean)
         if self.family == "negativebinomial":
             size = self.mean**2 / np.maximum(self.variance - self.mean, 1e-9 * self.mean)
-            return stats.nbinom.cdf(count, size, size / (size + self.mean))
+            return scipy.stats.nbinom.cdf(count, size, size / (size + self.mean))
         trials = 1 if self.trials is None else self.trials
-        return stats.binom.cdf(count, trials, self.mean / trials)
+        return scipy.stats.binom.cdf(count, trials, self.mean / trials)
 
     def on_link(self) -> tuple[Array, Array]:
         """The linear predictor, and how many standard deviations a unit of it moves the mean."""
@@ -101,7 +102,7 @@ _LINKS = {
     "log": lambda mean: (np.log(mean), mean),
     "inverse": lambda mean: (1 / mean, mean**2),
     "logit": lambda mean: (special.logit(mean), mean * (1 - mean)),
-    "probit": lambda mean: (special.ndtri(mean), stats.norm.pdf(special.ndtri(mean))),
+    "probit": lambda mean: (special.ndtri(mean), scipy.stats.norm.pdf(special.ndtri(mean))),
     "cloglog": lambda mean: (np.log(-np.log1p(-mean)), -(1 - mean) * np.log1p(-mean)),
 }
 
@@ -317,7 +318,7 @@ def clear_skew(values: Array) -> float:
     """The skew, or 0 if it is small or may be chance. Clipping keeps long tails on both sides from passing for it."""
     if not values.std() > 1e-12 * np.abs(values).max():
         return 0.0
-    clipped = stats.zscore(stats.zscore(values).clip(-3, 3))
+    clipped = _standard(_standard(values).clip(-3, 3))
     skew, noise = float(np.mean(clipped**3)), max(np.var(clipped**3 - 3 * clipped), 6)
     return skew if abs(skew) > _SKEW and special.chdtrc(1, len(values) * skew**2 / noise) < _BY_CHANCE else 0.0
 
@@ -330,7 +331,7 @@ def _shape(family: str, scores: Array) -> _Sign | None:
     if family == "gaussian" and rows >= 20:
         # The two farthest rows are left out, since so few are outliers and not a tail.
         inner = scores[np.argsort(np.abs(scores))[:-2]]
-        kurtosis = np.mean(stats.zscore(inner) ** 4) - 3
+        kurtosis = np.mean(_standard(inner) ** 4) - 3
         if kurtosis > _KURTOSIS and special.ndtr(-kurtosis * np.sqrt(rows / 24)) < _BY_CHANCE:
             return _Sign(np.log1p(kurtosis) / 24, "The residuals have longer tails than a normal's.")
     return None
@@ -394,3 +395,7 @@ def _orthonormal(columns: Array, known: Array | None = None) -> Array:
     columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
     vectors, sizes, _ = np.linalg.svd(columns if known is None else _without(known, columns), full_matrices=False)
     return vectors[:, sizes > 1e-6]
+
+
+def _standard(values: Array) -> Array:
+    return (values - values.mean()) / values.std()

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, special, stats
+import scipy  # Its `stats` is slow to import, and most fits never reach it.
+from scipy import linalg, optimize, special
 
 from inlier.models.aliases import Array
+from inlier.models.log_space import LOG_2PI
+from inlier.models.student_t import log_student
 from inlier.models.wording import setting
 
 _LEAST_GAIN = 0.01
@@ -24,7 +27,7 @@ def for_numbers(y: Array, mean: Array, variance: Array, dof: float, design: Arra
     """For a normal regression, or a Student-t one whose squared scale is `variance`."""
     residuals, are_counts = y - mean, bool((y >= 0).all() and (y == y.round()).all())
     scale = np.sqrt(variance if np.isfinite(dof) else np.mean(residuals**2))
-    own = stats.t.logpdf(residuals, dof, scale=scale)
+    own = _log_t(residuals, dof, scale)
     of_t = max((_student_t(residuals, nu) for nu in (3, 5, 10)), key=np.sum)
     for_tails = _advice(family="t") if _scores_better(of_t, own) else ""
     if not (are_counts or (y > 0).all()):
@@ -32,7 +35,7 @@ def for_numbers(y: Array, mean: Array, variance: Array, dof: float, design: Arra
     if (y > 0).all():
         rival = _log_linear(y, design, np.inf)
         shape = _gamma_shape(np.mean(y / rival - np.log(y / rival) - 1))
-        density, advice = stats.gamma.logpdf(y, shape, scale=rival / shape), _advice(family="gamma", link="log")
+        density, advice = scipy.stats.gamma.logpdf(y, shape, scale=rival / shape), _advice(family="gamma", link="log")
     else:
         rival = _log_linear(y, design, 0)
         rival = _log_linear(y, design, 1 / negative_binomial_size(y, rival))
@@ -47,7 +50,7 @@ def for_numbers(y: Array, mean: Array, variance: Array, dof: float, design: Arra
 def for_counts(y: Array, mean: Array) -> str:
     """For a Poisson regression. The rival has the same means, which can only understate it."""
     rival = _negative_binomial(y, mean, negative_binomial_size(y, mean))
-    return _advice(family="negativebinomial") if _scores_better(rival, stats.poisson.logpmf(y, mean)) else ""
+    return _advice(family="negativebinomial") if _scores_better(rival, scipy.stats.poisson.logpmf(y, mean)) else ""
 
 
 def logarithm_scores_better(values: Array) -> bool:
@@ -55,8 +58,8 @@ def logarithm_scores_better(values: Array) -> bool:
     if values.min() <= 0 or not np.ptp(values):
         return False
     logs = np.log(values)
-    as_it_is = stats.norm.logpdf(values, values.mean(), values.std())
-    return _scores_better(stats.norm.logpdf(logs, logs.mean(), logs.std()) - logs, as_it_is)
+    as_it_is = scipy.stats.norm.logpdf(values, values.mean(), values.std())
+    return _scores_better(scipy.stats.norm.logpdf(logs, logs.mean(), logs.std()) - logs, as_it_is)
 
 
 def negative_binomial_size(y: Array, mean: Array) -> float:
@@ -81,7 +84,7 @@ def _student_t(residuals: Array, dof: float) -> Array:
     variance = np.mean(residuals**2)
     for _ in range(15):
         variance = np.mean(residuals**2 * (dof + 1) / (dof + residuals**2 / variance))
-    return stats.t.logpdf(residuals, dof, scale=np.sqrt(variance))
+    return _log_t(residuals, dof, np.sqrt(variance))
 
 
 def _negative_binomial(y: Array, mean: Array, size: float) -> Array:
@@ -107,3 +110,8 @@ def _log_linear(y: Array, design: Array, excess: float) -> Array:
         if np.abs(step).mean() < 1e-4:
             break
     return np.exp(eta)
+
+
+def _log_t(residuals: Array, dof: float, scale: Array | float) -> Array:
+    squares = (residuals / scale) ** 2
+    return (log_student(squares, dof) if np.isfinite(dof) else -(squares + LOG_2PI) / 2) - np.log(scale)

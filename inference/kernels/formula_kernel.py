@@ -29,7 +29,7 @@ class _FormulaProgram(Program):
 
 
 class FormulaKernel(Compiled):
-    """The twin of `FormulaModel.in_pymc`, up to a constant. Row `taken[i]` counts `weights[i]` times, with `y[i]`."""
+    """The twin of the formula's PyMC model, up to a constant. Row `taken[i]` counts `weights[i]` times, with `y[i]`."""
 
     def __init__(self, flat: FlatFormula, taken: Array, y: Array, weights: Array, *, jacobian: bool) -> None:
         super().__init__()

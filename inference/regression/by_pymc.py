@@ -19,6 +19,7 @@ from inlier.models.aliases import Array
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
 from inlier.models.judge.judge import Judgement
 from inlier.models.regression.model import ROWS, FormulaModel
+from inlier.models.regression.pymc_form import to_pymc
 
 
 class JudgedProblem(PyMCProblem):
@@ -49,20 +50,24 @@ def judged_log_likelihood(model: FormulaModel, judgement: Judgement, posterior: 
     """Of each response as it was given: as a good value of the model, or as one of the judge's slips."""
     name, rows, rate = model.name, model.rows, posterior[f"{model.name}_rate"]
     unweighted = replace(model, rows=replace(rows, weights=None))
-    as_good = log_likelihood_of(unweighted.in_pymc(None)[0], posterior)[name] + np.log1p(-rate)
+    as_good = log_likelihood_of(to_pymc(unweighted)[0], posterior)[name] + np.log1p(-rate)
     as_good = as_good.where(~xr.DataArray(rows.stray, dims=ROWS), -np.inf)  # PyMC reads a count of 2.5 as 2.
     as_slip = xr.DataArray(judgement.log_slip_density, dims=ROWS) + np.log(rate / rate.mean())
     weights = 1 if rows.weights is None else xr.DataArray(rows.weights, dims=ROWS)
     return xr.Dataset({name: np.logaddexp(as_good, as_slip) * weights})
 
 
-def predictive_of(model: pm.Model, posterior: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+def predictive_of(
+    model: FormulaModel, judgement: Judgement | None, rng: np.random.Generator, posterior: xr.Dataset
+) -> xr.Dataset:
+    tree = xr.DataTree.from_dict({"posterior": posterior})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The effect of Potentials")  # The groups' coins shaped the draws already.
-        return posterior_predictive(model, xr.DataTree.from_dict({"posterior": posterior}), rng)
+        return posterior_predictive(to_pymc(model, None, judgement)[0], tree, rng)
 
 
-def log_prior_of(model: pm.Model, posterior: xr.Dataset) -> xr.Dataset:
+def log_prior_of(model: FormulaModel, posterior: xr.Dataset) -> xr.Dataset:
+    tree = xr.DataTree.from_dict({"posterior": posterior})
     options = {"extend_inferencedata": False, "progressbar": False, "compile_kwargs": {"mode": QUICK_MODE}}
     with without_compiler():
-        return pm.stats.compute_log_prior(xr.DataTree.from_dict({"posterior": posterior}), model=model, **options)
+        return pm.stats.compute_log_prior(tree, model=to_pymc(model)[0], **options)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg, special
 
 from inlier.inference.judge.lacks import Fitted, lacks, sample_of
 from inlier.inference.regression.predictions import Draws
@@ -81,7 +81,8 @@ def _far_predictors(draws: Draws, rows: UsableRows) -> Iterator[str]:
     if not (numeric := [term for term in model.design.slopes if term.labels is None]):
         return
     plain = columns_of(numeric, table)
-    gaps, spread = abs(plain - np.median(plain, axis=0)), stats.median_abs_deviation(plain, scale="normal")
+    gaps = abs(plain - np.median(plain, axis=0))
+    spread = np.median(gaps, axis=0) / special.ndtri(0.75)
     far = ((gaps > _FAR_IN_SDS * spread) & (spread > 0)).any(axis=1)
     whole = standardised(np.column_stack([np.ones(len(table)), columns_of(model.design.slopes, table)]), table)
     basis = np.linalg.qr(whole.columns[:, ~whole.redundant])[0]
@@ -90,7 +91,7 @@ def _far_predictors(draws: Draws, rows: UsableRows) -> Iterator[str]:
     near, scores = linalg.orth(basis[~far]), np.nan_to_num(_at_estimates(draws, rows, np.ones(len(rows))).scores())
     explained = np.sum((near.T @ scores[~far]) ** 2)
     noise = (np.sum(scores[~far] ** 2) - explained) / max(len(near) - near.shape[1], 1)
-    if stats.chi2(near.shape[1]).sf(explained / noise) < _DISAGREEMENT:
+    if special.chdtrc(near.shape[1], explained / noise) < _DISAGREEMENT:
         worst = np.argsort(-(basis[far] ** 2).sum(axis=1), kind="stable")[:5]
         names = ", ".join(map(str, table.index[far][worst])) + (", …" if far.sum() > 5 else "")
         yield (

@@ -5,7 +5,7 @@ from copy import copy
 
 import numpy as np
 import xarray as xr
-from scipy import special, stats
+from scipy import special
 
 from inlier.models.aliases import Array
 from inlier.models.regression.design import columns_of, spans
@@ -115,5 +115,5 @@ class Draws:
 
     def _normals(self, width: int, classes: int, seed: int) -> Array:
         """At evenly spaced quantiles, so that their mean has next to no noise."""
-        normal = stats.norm.ppf((np.arange(self.count) + 0.5) / self.count)[:, None, None]
+        normal = special.ndtri((np.arange(self.count) + 0.5) / self.count)[:, None, None]
         return np.random.default_rng(seed).permuted(np.broadcast_to(normal, (self.count, width, classes)), axis=0)

@@ -1,8 +1,8 @@
 """A formula without a coin on its responses, as a problem for the driver. It runs on one kernel for all formulas."""
 
 from collections.abc import Callable
-from functools import cache, cached_property, partial
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -112,20 +112,20 @@ class FormulaProblem(Problem):
 
     def _defer(self, idata: xr.DataTree, settings: Settings, rng: np.random.Generator) -> None:
         """Groups that the PyMC model gives when they are first read."""
-        model, posterior = self._flat.model, idata["posterior"].to_dataset().copy(deep=True)
+        model, judgement = self._flat.model, self._judgement
+        posterior = idata["posterior"].to_dataset().copy(deep=True)
         count = posterior.sizes["chain"] * posterior.sizes["draw"]
-        definition = cache(partial(model.in_pymc, None, self._judgement))
 
         @cache
         def log_prior() -> xr.Dataset:
             from inlier.inference.regression.by_pymc import log_prior_of
 
-            return log_prior_of(definition()[0], posterior)
+            return log_prior_of(model, posterior)
 
         def predictive(draws: xr.Dataset) -> xr.Dataset:
             from inlier.inference.regression.by_pymc import predictive_of
 
-            return predictive_of(definition()[0], draws, rng)
+            return predictive_of(model, judgement, rng, draws)
 
         if settings.wants(settings.log_prior, count * len(self._flat.priors) <= SMALL):
             idata["log_prior"] = posterior[list(self._flat.free)].map(
@@ -140,7 +140,7 @@ class FormulaProblem(Problem):
         coords, dims = model.coords_and_dims
         data = {f"{model.name}_{part}": (ROWS, values.copy()) for part, values in self._data.items()}
         tree = {
-            "posterior": dict_to_dataset(self._flat.variables(points), coords=coords, dims={**dims}),
+            "posterior": dict_to_dataset(self._flat.variables(points), coords=coords, dims=cast(Any, dims)),
             "sample_stats": dict_to_dataset(statistics),
             "observed_data": xr.Dataset({model.name: (ROWS, model.rows.y.copy())}),
             "constant_data": xr.Dataset(data if self._judgement else {}),

@@ -17,7 +17,7 @@ from inlier.models.wording import argument
 type Values = Literal["real", "positive", "share", "count", "successes", "classes"]
 
 
-class Link(NamedTuple):
+class LinkFunction(NamedTuple):
     name: str
     link: Callable[[Any], Any]
     linkinv: Callable[[Any], Any]
@@ -36,13 +36,13 @@ class DefaultPrior:
 _LINKS = {
     link.name: link
     for link in (
-        Link("identity", np.positive, np.positive),
-        Link("log", np.log, np.exp),
-        Link("inverse", lambda mean: 1 / mean, lambda eta: 1 / eta),
-        Link("logit", special.logit, special.expit),
-        Link("probit", special.ndtri, special.ndtr),
-        Link("cloglog", lambda p: np.log(-np.log1p(-p)), lambda eta: -np.expm1(-np.exp(np.minimum(eta, 700)))),
-        Link("softmax", np.log, special.softmax),
+        LinkFunction("identity", np.positive, np.positive),
+        LinkFunction("log", np.log, np.exp),
+        LinkFunction("inverse", lambda mean: 1 / mean, lambda eta: 1 / eta),
+        LinkFunction("logit", special.logit, special.expit),
+        LinkFunction("probit", special.ndtri, special.ndtr),
+        LinkFunction("cloglog", lambda p: np.log(-np.log1p(-p)), lambda eta: -np.expm1(-np.exp(np.minimum(eta, 700)))),
+        LinkFunction("softmax", np.log, special.softmax),
     )
 }
 _OF_SIZES, _OF_CHANCES = ("identity", "log", "inverse"), ("logit", "probit", "cloglog")
@@ -121,7 +121,7 @@ class ResponseFamily:
         return self.name.endswith("lognormal")
 
     @staticmethod
-    def link_of(parameter: str) -> Link:
+    def link_of(parameter: str) -> LinkFunction:
         """For a parameter beside the mean."""
         return _LINKS["logit" if parameter == "psi" else "log"]
 
@@ -140,7 +140,7 @@ class ResponseFamily:
         return self.name not in ("categorical", "cumulative")
 
     @property
-    def link_function(self) -> Link:
+    def link_function(self) -> LinkFunction:
         return _LINKS[self.link or FAMILIES[self.name][1][0]]
 
     @property

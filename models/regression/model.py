@@ -1,9 +1,9 @@
 """A design, a family and their priors. Its variables and dims have the names that Bambi gives."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judgement
@@ -12,11 +12,6 @@ from inlier.models.regression.design import INTERCEPT, FormulaDesign, Term, colu
 from inlier.models.regression.families import ResponseFamily
 from inlier.models.regression.rows import UsableRows
 from inlier.models.regression.syntax import term_name
-
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from inlier.models.tolerance.wrapping import Request
 
 ROWS = "__obs__"
 _LEAST_WEIGHT = 1e-4
@@ -35,12 +30,6 @@ class FormulaModel:
     on_basis: list[str]
     """The names whose priors are on the standardised basis. The others' are on the coefficients as written."""
     has_group_coins: bool = False
-
-    def in_pymc(self, coin: "Request | None", judgement: Judgement | None = None) -> "tuple[pm.Model, list[str]]":
-        """The model, and what was chosen for its coin. After a `judgement` it has weights in place of a coin."""
-        from inlier.models.regression.pymc_form import FormulaInPyMC
-
-        return FormulaInPyMC(*(getattr(self, one.name) for one in fields(self))).build(coin, judgement)
 
     @property
     def centres_intercept(self) -> bool:

@@ -1,6 +1,7 @@
 """A `FormulaModel` as a PyMC model, which is its definition."""
 
 from collections import defaultdict
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,14 @@ from inlier.models.regression.syntax import term_name
 from inlier.models.tolerance.wrapping import Request, with_coins
 
 
-class FormulaInPyMC(FormulaModel):
+def to_pymc(
+    model: FormulaModel, coin: Request | None = None, judgement: Judgement | None = None
+) -> tuple[pm.Model, list[str]]:
+    """The model, and what was chosen for its coin. After a `judgement` it has weights in place of a coin."""
+    return _FormulaBuilder(*(getattr(model, one.name) for one in fields(model))).build(coin, judgement)
+
+
+class _FormulaBuilder(FormulaModel):
     def build(self, coin: Request | None, judgement: Judgement | None = None) -> tuple[pm.Model, list[str]]:
         rows, likelihood = self.rows, self.likelihood
         with pm.Model(coords={ROWS: np.arange(len(rows))} | self.coords_and_dims[0]) as model:

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from inlier.cli.main import main
-from inlier.tables.reading import ReadOptions, read_table
+from inlier.tables.reading import ReadOptions
+from inlier.tables.reading.table import read_table
 
 
 def orders():

@@ -14,7 +14,7 @@ from decided import decided
 
 import inlier
 from inlier.cli.main import main
-from inlier.tables.reading import read_table
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="permissions, signals and limits")

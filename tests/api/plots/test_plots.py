@@ -315,3 +315,10 @@ def test_wrong_input_is_named_and_leaves_no_figure(junk, mixed):
         with pytest.raises(error, match=message):
             call()
     assert plt.get_fignums() == []
+
+
+def test_a_column_with_a_stated_rule_is_still_drawn_as_numbers():
+    table = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (60, 2)), columns=["a", "b"])
+    ax = inlier.plot_outliers(inlier.audit(table, rules=["b >= 0"], random_state=0), "a", "b")
+    low, high = ax.get_ylim()
+    assert 30 < low < table["b"].min() and table["b"].max() < high < 70

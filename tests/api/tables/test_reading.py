@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inlier.tables.reading import ReadOptions, TableError, limits, match_column, read_table
+from inlier.tables.reading import ReadOptions, TableError, limits, match_column
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

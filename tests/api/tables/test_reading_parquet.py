@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from inlier.tables.reading import ReadOptions, TableError, limits, read_table
+from inlier.tables.reading import ReadOptions, TableError, limits
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

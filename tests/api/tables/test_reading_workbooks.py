@@ -5,7 +5,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from inlier.tables.reading import ReadOptions, TableError, read_table
+from inlier.tables.reading import ReadOptions, TableError
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

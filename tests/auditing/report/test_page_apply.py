@@ -15,7 +15,7 @@ import inlier
 from inlier.auditing.findings import findings_as_text
 from inlier.cli.main import main
 from inlier.printable import inert
-from inlier.tables.reading import read_table
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.slow
 

@@ -20,7 +20,8 @@ from python_calamine import CalamineWorkbook
 import inlier
 from inlier.auditing.review.fingerprints import row_hashes
 from inlier.cli.main import main
-from inlier.tables.reading import ReadOptions, read_table
+from inlier.tables.reading import ReadOptions
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

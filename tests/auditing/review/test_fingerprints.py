@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from inlier.auditing.review.fingerprints import Fingerprint, cell_hashes, fingerprints, row_hashes
-from inlier.tables.reading import ReadOptions, read_table
+from inlier.tables.reading import ReadOptions
+from inlier.tables.reading.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

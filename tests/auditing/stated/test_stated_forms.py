@@ -203,3 +203,12 @@ def test_any_line_is_a_rule_or_is_refused_by_its_number(name, tokens):
 def test_an_accent_may_be_a_character_of_its_own(u, form):
     table = pd.DataFrame({"u\u0308ber uns": ["Z\u00fcrich", "Zu\u0308rich", "Bern"]})
     assert inlier.audit(table, rules=[form.format(u)]).findings["row"].tolist() == [2]
+
+
+def test_a_chain_blames_only_the_columns_of_its_broken_link():
+    rng = np.random.default_rng(0)
+    built = rng.integers(1900, 2000, 100)
+    houses = pd.DataFrame({"built": built, "altered": built + rng.integers(6, size=100), "sold": 2006})
+    houses.loc[5, "altered"] = 2011
+    found = inlier.audit(houses, rules=["built <= altered <= sold"], random_state=0).findings
+    assert found[["row", "column"]].values.tolist() == [[5, "altered"]]
