@@ -46,10 +46,15 @@ def fit_regression(arguments: argparse.Namespace, parameters: dict[str, Any], pa
         table.index, labels=proba, rows=getattr(regression, "row_outlier_proba_", None), given=table[response]
     )
     if paths:
+        fit, probabilities = regression._fitted, suspicion.table()
+        if fit.has_group_coins:
+            by_position = pd.Series(fit.group_proba_by_row, fit.rows.positions).reindex(range(len(table)))
+            probabilities["group_outlier_probability"] = by_position.to_numpy()
         with staged(paths) as (fit_path, probabilities_path, picture_path):
             regression.save(fit_path)
-            write_csv(suspicion.table(), probabilities_path)
-            save_panels([lambda ax: plot_responses(regression, None, None, ax)], picture_path, proba is not None)
+            write_csv(probabilities, probabilities_path)
+            is_coloured = proba is not None or fit.has_group_coins
+            save_panels([lambda ax: plot_responses(regression, None, None, ax)], picture_path, is_coloured)
     print_regression_report(regression, table, suspicion)
     return regression.converged_
 

@@ -299,6 +299,12 @@ class FormulaFit:
             found[one.name] = proba.rename_axis(one.name).rename("probability")
         return found
 
+    @property
+    def group_proba_by_row(self) -> Array:
+        """The probability of the most suspect of each row's groups."""
+        found = self.group_proba
+        return np.max([found[one.name].to_numpy()[one.index(self.rows.predictors)] for one in self.design.groupings], 0)
+
     def labelled(self, idata: xr.DataTree) -> xr.DataTree:
         """With the table's own labels on the rows, where netCDF can hold them."""
         index, name = self.rows.predictors.index, self.model.name
@@ -320,9 +326,9 @@ class FormulaFit:
         return Remark("data", f"{dropped:,} of the {len(self.table):,} rows had missing values, and were left out.")
 
     def _on_weights(self) -> Remark | None:
-        if (weights := self.rows.weights) is None or not (weights % 1).any():
+        if (weights := self.rows.weights) is None:
             return None
-        count = f"The weights count as {weights.sum():,.4g} rows, and the intervals are as for so many."
+        count = f"The weights sum to {weights.sum():,.4g}, and the intervals are as for so many rows."
         return Remark("data", f"{count} Scale survey weights to sum to the effective number of rows.")
 
     def _on_redundant_columns(self) -> Remark | None:

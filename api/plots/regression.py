@@ -104,9 +104,7 @@ def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> A
     across, up = (default if name is None else _for_axis(table[name]) for name, default in ((x, means), (y, response)))
     ax = axes_or_new(ax)
     xs, ys = positions(ax, "x", across), positions(ax, "y", up)
-    proba = (
-        pd.Series(fit.proba, table.index, name="probability that the response is wrong") if fit.is_tolerant else None
-    )
+    proba = _suspicion(fit, table.index, "response")
     if is_residual:
         ax.axhline(0, color="0.6", linewidth=1, zorder=0)
     elif fit.rows.errors is not None and y is None:
@@ -116,9 +114,18 @@ def plot_responses(regression: Regression, x: Any, y: Any, ax: Axes | None) -> A
         draw_slips(ax, xs, ys, fit.judgement, 1.0 if fit.rows.trials is None else np.maximum(fit.rows.trials, 1))
     if y is None and not fit.reader.classes and (x is None or predictors == [x]) and across.dtype != "category":
         order = np.argsort(xs)
-        ax.plot(xs[order], means.to_numpy()[order], **fit_style(fit.is_tolerant))
+        ax.plot(xs[order], means.to_numpy()[order], **fit_style(proba is not None))
     legend_below(ax)
     return ax
+
+
+def _suspicion(fit: Any, index: pd.Index, what: str) -> pd.Series | None:
+    if not fit.has_group_coins:
+        return pd.Series(fit.proba, index, name=f"probability that the {what} is wrong") if fit.is_tolerant else None
+    proba = np.maximum(fit.group_proba_by_row, fit.proba if fit.is_tolerant else 0)
+    return pd.Series(
+        proba, index, name=f"probability that the {what + ' or its ' if fit.is_tolerant else ''}group is wrong"
+    )
 
 
 def _plot_forest(regression: Regression, table: pd.DataFrame, ax: Axes | None) -> Axes:
@@ -127,9 +134,8 @@ def _plot_forest(regression: Regression, table: pd.DataFrame, ax: Axes | None) -
     y, reach = fit.rows.y, _REACH * fit.rows.errors
     ax = axes_or_new(ax, 7, min(1.8 + 0.28 * len(table), 12))
     ax.hlines(heights, y - reach, y + reach, color="0.5", linewidth=1, zorder=1, label="95% interval")
-    name = "probability that the study is wrong"
-    draw_points(ax, y, heights, pd.Series(fit.proba, table.index, name=name) if fit.is_tolerant else None)
-    style = fit_style(fit.is_tolerant)
+    draw_points(ax, y, heights, proba := _suspicion(fit, table.index, "study"))
+    style = fit_style(proba is not None)
     ax.axvline(regression.predict(table[:1]).item(), **style)
     if fit.arguments["method"] != "map":
         ends = regression.predict_interval(table[:1], 0.95, of="mean").iloc[0]

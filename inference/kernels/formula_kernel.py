@@ -34,8 +34,13 @@ class FormulaKernel(Compiled):
     def __init__(self, flat: FlatFormula, taken: Array, y: Array, weights: Array, *, jacobian: bool) -> None:
         super().__init__()
         self.flat, self._taken, self._jacobian = flat, taken, jacobian
-        others = [flat.others.get(name, _ABSENT) for name in self._names]
-        self.predictors = [_by_column(one, taken) for one in (flat.mean, *others)]
+        # A level far from 0 would leave the errors few digits.
+        likelihood, offset = flat.model.likelihood, flat.mean.offset
+        is_level = likelihood.values == "real" and likelihood.link_function.name == "identity"
+        self._origin = np.median(offset) if is_level else 0.0
+        first, second, *_ = *(one for name, one in flat.others.items() if name != "psi"), _ABSENT, _ABSENT
+        mean, psi = flat.mean._replace(offset=offset - self._origin), flat.others.get("psi", _ABSENT)
+        self.predictors = [_by_column(one, taken) for one in (mean, first, second, psi)]
         self.effects = [
             one._replace(
                 members=one.members[taken].astype(np.int64), columns=np.ascontiguousarray(one.columns[taken].T)
@@ -52,10 +57,6 @@ class FormulaKernel(Compiled):
             other._rows[:] = self._as_rows(y, weights)
             yield other(point)[1]
 
-    @property
-    def _names(self) -> list[str]:
-        return [*[*(name for name in self.flat.others if name != "psi"), "", ""][:2], "psi"]
-
     def _as_rows(self, y: Array, weights: Array) -> Array:
         rows, likelihood = self.flat.model.rows, self.flat.model.likelihood
         censoring = 0 if rows.censoring is None else rows.censoring[self._taken]
@@ -66,7 +67,9 @@ class FormulaKernel(Compiled):
                 extra = np.log1p(-y)
             else:
                 extra = 0 if rows.errors is None else rows.errors[self._taken] ** 2
-            return np.array(np.broadcast_arrays(weights, y, np.log(y), censoring, extra), float, order="C")
+            return np.array(
+                np.broadcast_arrays(weights, y - self._origin, np.log(y), censoring, extra), float, order="C"
+            )
 
     def assemble(self) -> Program:
         program = _FormulaProgram(len(self.flat.priors))

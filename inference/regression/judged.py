@@ -87,7 +87,12 @@ class FormulaJudge:
         return whole
 
     def imputations(self, judgement: Judgement, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
-        """Draws of the training rows' `kept`, `repaired` and `repaired_weight`, with each weight 0 or 1."""
+        """Draws of the training rows' `kept`, `repaired` and `repaired_weight`, with each weight 0 or 1.
+
+        A row that stands for many varies as little as their mean would.
+        """
+        weights = self.model.rows.weights
+        reach = 1 if weights is None else np.maximum(weights, 1) ** -0.5
         shares = list(self._shares(self.model.rows))
         for drawn in zip(*(judge.imputations(view, IMPUTATIONS, rng) for judge, _, view in shares), strict=True):
             kept, repaired, weight = (
@@ -99,7 +104,11 @@ class FormulaJudge:
                 is_changed = values != view.y
                 kept[places], weight[places] = present * ~is_changed, present * is_changed
                 repaired[places[is_changed]] = values[is_changed]
-            yield kept * (judgement.kept > 0), repaired, weight * (judgement.repaired_weight > 0)
+            kept, weight = (
+                mean + reach * (own * (mean > 0) - mean)
+                for own, mean in ((kept, judgement.kept), (weight, judgement.repaired_weight))
+            )
+            yield kept, repaired, weight
 
     def rates(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         """Draws of the share of slips, or for one draw its mean."""

@@ -70,7 +70,8 @@ class MarginalPosterior:
         self._step = 1e-5 * min(
             np.exp(flat.start[one.spread[0, 0]]) * abs(one.columns[0]).max() for one in kernel.effects
         )
-        counts = np.full(len(flat.start), len(flat.model.rows))
+        rows = flat.model.rows
+        counts = np.full(len(flat.start), len(rows) if rows.weights is None else rows.weights.sum())
         for one in kernel.effects:
             counts[one.spread[one.spread >= 0]] = one.places.shape[1]
         self._units = (2 * counts[self._size :]) ** -0.5
@@ -123,11 +124,13 @@ class MarginalPosterior:
         def loss(z: Array) -> float:
             return min(-self(origin + units * z), 1e300)
 
-        options = {"gtol": _FLAT_ENOUGH / sd, "eps": _NUDGE * sd, "hess_inv0": np.eye(len(units)) * sd**2}
+        blur = np.sqrt(rounding_error(self(origin))) / 10  # Large weights leave the density few digits.
+        flat_enough = max(_FLAT_ENOUGH, blur)
+        options = {"gtol": flat_enough / sd, "eps": max(_NUDGE, blur) * sd, "hess_inv0": np.eye(len(units)) * sd**2}
         with np.errstate(all="ignore"):
             found = optimize.minimize(loss, 0 * origin, method="BFGS", options=options)
         value = self(origin + units * found.x)
-        return Mode(self._point, value, np.isfinite(value) and abs(found.jac).max() * sd < 10 * _FLAT_ENOUGH)
+        return Mode(self._point, value, np.isfinite(value) and abs(found.jac).max() * sd < 10 * flat_enough)
 
     def approximation(self, mode: Mode) -> tuple[Array, Callable[[Array, np.random.Generator], Array]]:
         """The outer parameters' precision, and a function from their draws to whole points.

@@ -37,7 +37,7 @@ class FormulaProblem(Problem):
         self._judge, self._judgement, self._settings = judge, judgement, settings
         self._flat, rows = FlatFormula(judge.model), judge.model.rows
         self._data = judged_data(judgement) if judgement else {"kept": np.ones(len(rows))}
-        y, weights = self._responses(*self._data.values())
+        y, weights = self._responses(**self._data)
         # Equal responses share their gamma functions if they are neighbours.
         self._chosen = np.flatnonzero(weights)[np.argsort(y[weights > 0], kind="stable")]
         parts = self._chosen % len(rows), y[self._chosen], weights[self._chosen]
@@ -47,10 +47,12 @@ class FormulaProblem(Problem):
     def serves(model: FormulaModel) -> bool:
         return FlatFormula.describes(model) and not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 
-    def _responses(self, kept: Array, repaired: Array | None = None, weight: Array | None = None) -> Array:
+    def _responses(self, kept: Array, repaired: Any = None, repaired_weight: Any = None) -> Array:
         """The responses as given and then as repaired, above the weight of each."""
         rows = self._flat.model.rows
-        versions: Any = [[rows.y, repaired], [kept, weight]] if "repaired_weight" in self._data else [[rows.y], [kept]]
+        versions: Any = (
+            [[rows.y, repaired], [kept, repaired_weight]] if "repaired_weight" in self._data else [[rows.y], [kept]]
+        )
         responses = np.array(versions, float)
         responses[1] *= 1 if rows.weights is None else rows.weights
         return responses.reshape(2, -1)
@@ -69,6 +71,10 @@ class FormulaProblem(Problem):
                 return self._marginal.mode()
             start = self._marginal.start()
             return Mode(start, value := self.kernel(start)[0], bool(np.isfinite(value)))
+
+    @cached_property
+    def _approximation(self) -> tuple[Array, Callable[[Array, np.random.Generator], Array]]:
+        return self._marginal.approximation(self._mode)
 
     @property
     def is_regular(self) -> bool:
@@ -89,8 +95,7 @@ class FormulaProblem(Problem):
             return Target(self.kernel, [mode])
         if settings.method == "nuts":
             return Target(self.kernel, [mode], regular=False, random_effects=True)
-        precision, self._completed = self._marginal.approximation(mode)
-        centre = mode.point[flat.inner_size :]
+        precision, centre = self._approximation[0], mode.point[flat.inner_size :]
 
         def normal(outer: Array) -> tuple[float, Array]:
             slope = precision @ (centre - outer)
@@ -102,7 +107,7 @@ class FormulaProblem(Problem):
         self, target: Target, points: Array, statistics: dict[str, Array], settings: Settings, rng: np.random.Generator
     ) -> Results:
         if points.shape[-1] < len(self._flat.priors):
-            points = self._completed(points, rng)
+            points = self._approximation[1](points, rng)
         if self._judgement:
             imputed = (self._responses(*one)[:, self._chosen] for one in self._judge.imputations(self._judgement, rng))
             points = with_doubt(points, self.kernel.gradients(points.mean((0, 1)), imputed), self._flat.is_bounded, rng)

@@ -202,16 +202,18 @@ class Judge:
     def _chance_of_passing(
         self, weighed: WeighedReading, rows: Responses, design: JudgeDesign, location: Array
     ) -> Array:
-        """That a value which looks wild is good, because the reading does not hold in its row. There are three ways.
+        """That a value which looks wild is good, because the reading does not hold in its row. There are four ways.
 
         The row lies past the end of the curves, and its value falls short of the line, as if the true curve levelled
         off. Or the reading's wild values follow the predictors, and this one is of an ordinary size. Or it is common.
+        Or the row is of a level that the judge never saw.
         """
         reading, latent = weighed.reading, weighed.reading.scale.middle(rows)
         doubt = (reading.bend * design.beyond / _LOST_SDS) ** 2 / np.exp(2 * (design.spread @ reading.spread))
         falls_short = latent * (location - latent) > 0
         levels_off = weighed.remote_share**2 * doubt / (1 + doubt) * falls_short
-        return np.max([levels_off, weighed.misfit * is_ordinary(latent), np.isin(rows.y, self.common_values)], axis=0)
+        is_common, is_unseen = np.isin(rows.y, self.common_values), self.terms.is_unseen(design)
+        return np.max([levels_off, weighed.misfit * is_ordinary(latent), is_common, is_unseen], axis=0)
 
 
 def is_ordinary(latent: Array) -> Array:

@@ -15,6 +15,7 @@ _CENTRAL, _REMOTE = 2.5, 3.45
 """In sds of a column's own side. Curves end at the first, and rows past the second do not shape them."""
 _MOST_PAIRS = 70
 _ROWS_A_TERM = 4
+_LEAST_VARIANCE = 1e-10
 _RANKS = np.linspace(-1, 1, 41)
 
 
@@ -69,7 +70,7 @@ class JudgeTerms:
         columns = np.column_stack([np.ones(len(x)), z])
         moments = columns.T * (1 - _remoteness(_distance(z, sides))) @ columns / len(x)
         variances, axes = linalg.eigh(moments)
-        whitening = axes / np.sqrt(np.maximum(variances, 0) + 1e-10)
+        whitening = axes / np.sqrt(np.maximum(variances, 0) + _LEAST_VARIANCE)
         centres, units = [], []
         for _, own in rows.by_group:
             varies = np.ptp(own, axis=0) > 0  # A slope is centred only where the groups have intercepts too.
@@ -132,6 +133,11 @@ class JudgeTerms:
         groupings = zip(rows.by_group, self.group_centres, self.group_units, strict=True)
         by_group = tuple((index, (columns - centre) / unit) for (index, columns), centre, unit in groupings)
         return JudgeDesign(location, spread, by_group, _remoteness(distance), np.maximum(distance - 2, 0))
+
+    def is_unseen(self, design: JudgeDesign) -> Array:
+        """Whether a row differs from the training rows in a way in which they were all alike."""
+        was_constant = np.flatnonzero(linalg.norm(self.whitening, axis=0) > 0.5 / np.sqrt(_LEAST_VARIANCE))
+        return (abs(design.location[:, was_constant]) > 1e-3 / np.sqrt(_LEAST_VARIANCE)).any(axis=1)
 
     def _central(self, z: Array) -> Array:
         """Whitened, with each remote value moved in to the edge of its column."""

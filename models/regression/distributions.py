@@ -55,10 +55,27 @@ def log_hurdle_count(y: Tensor, psi: Tensor, **parameters: Tensor) -> Tensor:
     return pt.where(pt.eq(y, 0), pt.log1p(-psi), pt.log(psi) + pm.logp(count, y) - pt.log1mexp(pm.logp(count, 0)))
 
 
+def draw_hurdle_count(psi: Tensor, mu: Tensor, alpha: Tensor | None = None, size: Any = None) -> Tensor:
+    """PyMC draws until a count is above 0, which may be never. This draws the first event's time, and then the rest."""
+    size = pt.broadcast_shape(psi, mu, *([] if alpha is None else [alpha])) if size is None else size
+    share = pm.Uniform.dist(size=size)
+    if alpha is None:
+        first = -pt.log1p(share * pt.expm1(-mu)) / mu
+        rest = pm.Poisson.dist(mu * pt.maximum(1 - first, 0), size=size)
+    else:
+        first = alpha / mu * pt.expm1(-pt.log1p(share * pt.expm1(-alpha * pt.log1p(mu / alpha))) / alpha)
+        rate = pm.Gamma.dist(alpha + 1, alpha / mu + first, size=size)
+        rest = pm.Poisson.dist(rate * pt.maximum(1 - first, 0), size=size)
+    return pm.Bernoulli.dist(psi, size=size) * (1 + rest)
+
+
 def draw_responses(
     family: ResponseFamily, mean: Array, others: dict[str, Array], rows: UsableRows, rng: np.random.Generator
 ) -> Array:
-    dist = distribution(family, mean, others, rows.trials, rows.errors)
+    if family.is_hurdle_count:
+        dist = draw_hurdle_count(mu=pt.as_tensor(mean), **{name: pt.as_tensor(one) for name, one in others.items()})
+    else:
+        dist = distribution(family, mean, others, rows.trials, rows.errors)
     return quick_function([], dist, random_seed=int(rng.integers(2**31)))()
 
 

@@ -15,7 +15,7 @@ from inlier.models.distributions.safe_logp import censored_logp
 from inlier.models.judge.judge import Judgement
 from inlier.models.regression.basis import standardised
 from inlier.models.regression.design import INTERCEPT, Grouping, Term, columns_of, spans
-from inlier.models.regression.distributions import in_pymc, log_hurdle_count, mean_of
+from inlier.models.regression.distributions import draw_hurdle_count, in_pymc, log_hurdle_count, mean_of
 from inlier.models.regression.families import is_prior
 from inlier.models.regression.group_coins import DOF, RATE_PRIOR, WIDENING
 from inlier.models.regression.model import ROWS, FormulaModel, judged_data
@@ -99,7 +99,10 @@ class _FormulaBuilder(FormulaModel):
             return total if rows.weights is None else pt.as_tensor(rows.weights) * total
 
         def drawn(*values: Tensor) -> Tensor:
-            dist = good(*values[:-1], size=values[-1])
+            if self.likelihood.is_hurdle_count:
+                dist = draw_hurdle_count(**dict(zip(parameters, values, strict=False)), size=values[-1])
+            else:
+                dist = good(*values[:-1], size=values[-1])
             return dist if rows.censoring is None else pt.clip(dist, *rows.limits)
 
         cores = ",".join("()" if self.likelihood.has_a_mean else "(class)" for _ in parameters)

@@ -148,3 +148,9 @@ fit.summary(), fit.slips_, fit.predict(table)
 sys.exit(bool({"pymc", "bambi"} & set(sys.modules)))
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_level_far_from_zero_changes_no_sd():
+    table, model = crossed(0), inlier.Regression("y ~ x + (1|g)", method="map")
+    near, far = (model.fit(table.assign(y=table["y"] + level)).summary()["estimate"] for level in (0, 1e9))
+    np.testing.assert_allclose(far[["x", "sigma", "1|g_sigma"]], near[["x", "sigma", "1|g_sigma"]], rtol=0.01)
