@@ -9,6 +9,8 @@ import numpy as np
 from inlier.models.wording import argument, setting
 
 METHODS = ("map", "laplace", "nuts", "gibbs")
+SMALL = 5_000_000
+"""The most values that a group of the results may hold and still be there unasked."""
 _NOT_THE_SAMPLERS = {"draws", "chains", "n_jobs", "cores", "seed", "rng", "random_seed", "blocking", "return_raw_trace"}
 
 

@@ -19,8 +19,8 @@ from inlier.inference.judge.findings import JUDGED, on_slips
 from inlier.inference.regression.doubts import doubts
 from inlier.inference.regression.judged import FormulaJudge
 from inlier.inference.regression.predictions import Draws
-from inlier.inference.regression.problem import SMALL, FormulaProblem, by_draw_and_row
-from inlier.inference.settings import Settings
+from inlier.inference.regression.problem import FormulaProblem, by_draw_and_row
+from inlier.inference.settings import SMALL, Settings
 from inlier.inference.verdict import Remark, Verdict
 from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judge, Judgement

@@ -8,7 +8,7 @@ import xarray as xr
 from inlier.inference.crowd.modes import best_mode, score_mode
 from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.optimize.maximise import Mode
-from inlier.inference.settings import Settings
+from inlier.inference.settings import SMALL, Settings
 from inlier.models.aliases import Array
 from inlier.models.crowd.posterior import NormalPosterior
 from inlier.models.crowd.scores import ScoreStory
@@ -17,7 +17,6 @@ from inlier.models.crowd.votes import Scores, Votes
 from inlier.models.wording import setting
 
 MOST_SAMPLED = 5000
-_MOST_AUTOMATIC_VALUES = 5_000_000
 
 
 class CrowdProblem(Problem):
@@ -67,7 +66,7 @@ class CrowdProblem(Problem):
             "posterior": xr.Dataset(draws, coords | labels),
             "sample_stats": xr.Dataset({name: (sample_dims, values) for name, values in statistics.items()}, coords),
         }
-        if settings.wants(None, points[..., 0].size * posterior.sizes["item"] <= _MOST_AUTOMATIC_VALUES):
+        if settings.wants(None, points[..., 0].size * posterior.sizes["item"] <= SMALL):
             by_item = np.array(
                 [posterior.by_item(posterior.params(one)) for one in points.reshape(-1, points.shape[-1])]
             )

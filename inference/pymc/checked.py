@@ -13,6 +13,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from inlier.inference.interface import Results
+from inlier.inference.judge.lacks import Fitted, lacks, sample_of
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.good_values import by_observed_entry
 from inlier.inference.pymc.problem import PyMCProblem
@@ -67,8 +68,6 @@ def _lacking(flat: FlatModel, variable: ModelVariable, draws: Array, idata: xr.D
     y = evaluated(model.rvs_to_values[variable.rv]).astype(float)
     if kind is None or y.size < _FEWEST_ENTRIES or (coin and (coin.limits or coin.is_one_inlier)):
         return []
-    from inlier.inference.judge.lacks import Fitted, lacks, sample_of  # It brings scipy.stats, which is slow to import.
-
     family, link, moments = _FAMILIES[kind]
     read = sample_of(y.size)
     parameters = list(good.owner.op.dist_params(good.owner))

@@ -14,12 +14,10 @@ from inlier.inference.pymc.flat_model import FlatModel
 from inlier.inference.pymc.labels import labelled
 from inlier.inference.pymc.predictive import posterior_predictive
 from inlier.inference.pymc.probabilities import CHUNK_VALUES, outlier_probabilities
-from inlier.inference.settings import Settings
+from inlier.inference.settings import SMALL, Settings
 from inlier.inference.verdict import OUR_FOLDERS, Remark
 from inlier.models.aliases import Array, Tensor
 from inlier.models.distributions.graph import QUICK_MODE, without_compiler
-
-MAX_AUTOMATIC_VALUES = 5_000_000
 
 
 def to_datatree(
@@ -32,7 +30,7 @@ def to_datatree(
     """Label points of shape (chain, draw, size). Also returns a remark on each part that could not be computed."""
     model, omissions = flat.model, list[Remark]()
     n_values = points.shape[0] * points.shape[1] * _count_observed(model)
-    small = 0 < n_values <= MAX_AUTOMATIC_VALUES
+    small = 0 < n_values <= SMALL
     dependent = [observation for observation in flat.observations if observation.is_one_inlier]
     pointwise = [rv for rv in model.observed_RVs if not any(rv in observation.terms for observation in dependent)]
 
@@ -56,7 +54,7 @@ def to_datatree(
         with _sparing_the_draws("pointwise log-likelihood", omissions):
             logps = dict(zip((rv.name for rv in pointwise), flat.logps(pointwise), strict=True))
             tree["log_likelihood"] = labelled(model, at_each_draw(flat, logps, points), by_coin=True)
-    if settings.wants(settings.log_prior, points.size <= MAX_AUTOMATIC_VALUES):
+    if settings.wants(settings.log_prior, points.size <= SMALL):
         with _sparing_the_draws("log prior", omissions):
             logps = dict(zip(flat.sizes, flat.logps(model.free_RVs), strict=True))
             tree["log_prior"] = labelled(model, at_each_draw(flat, logps, points), by_coin=True)

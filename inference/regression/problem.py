@@ -16,7 +16,7 @@ from inlier.inference.optimize.maximise import Mode, maximise
 from inlier.inference.progress import stage
 from inlier.inference.regression.judged import FormulaJudge
 from inlier.inference.regression.marginal import MarginalPosterior
-from inlier.inference.settings import Settings
+from inlier.inference.settings import SMALL, Settings
 from inlier.inference.threads import one_thread
 from inlier.inference.zoo.deferred import deferred
 from inlier.models.aliases import Array
@@ -24,8 +24,6 @@ from inlier.models.judge.judge import Judgement
 from inlier.models.regression.flat import FlatFormula
 from inlier.models.regression.model import ROWS, FormulaModel, judged_data
 
-SMALL = 5_000_000
-"""The most values that a group may hold and still be there unasked."""
 _EDGE = 12.0
 """On the log scale, from a parameter's start. A mode so far out lies at the edge of its range, or in a spike."""
 

@@ -20,8 +20,6 @@ from inlier.models.e_step import EStep
 from inlier.models.processes.base import TAILS_NAMES
 from inlier.models.simulation import draw_latents, generates_only_a_response, simulate, simulate_responses
 
-SMALL = 5_000_000
-"""The most values that a group may hold and still be computed unasked."""
 MAX_VALUES = 500_000_000
 _VALUES_AT_ONCE = 100_000
 DEPENDENT_ROWS = (

@@ -10,7 +10,7 @@ import xarray as xr
 from inlier.inference.interface import Optimum, Problem, Results, Target
 from inlier.inference.optimize.curvature import evaluate
 from inlier.inference.optimize.maximise import Mode, find_maxima
-from inlier.inference.settings import Settings
+from inlier.inference.settings import SMALL, Settings
 from inlier.inference.verdict import Remark
 from inlier.inference.zoo import optional_groups, remarks, results
 from inlier.inference.zoo.bound_story import BoundStory
@@ -167,10 +167,10 @@ class ZooProblem(BoundStory, Problem):
         responsibilities = results.responsibilities(self.stages["judge"] if is_judged_alone else self, idata, shortcut)
         idata["outliers"] = results.outliers_group(self, responsibilities)
         dependent = optional_groups.DEPENDENT_ROWS if story.rows_are_dependent else ""
-        small = not dependent and optional_groups.log_likelihood_size(self, idata) <= optional_groups.SMALL
+        small = not dependent and optional_groups.log_likelihood_size(self, idata) <= SMALL
         if settings.wants(settings.log_likelihood, small):
             self.add_log_likelihood(idata, shortcut)
-        if settings.wants(settings.predictive, optional_groups.predictive_size(self, idata) <= optional_groups.SMALL):
+        if settings.wants(settings.predictive, optional_groups.predictive_size(self, idata) <= SMALL):
             optional_groups.add_predictive(self, idata, rng.spawn(1)[0], settings.n_jobs)
         class_totals = None
         if story.labels and self.y is not None:

@@ -40,6 +40,7 @@ def test_a_tolerant_model_draws_no_outliers_and_shows_none(options):
     assert high - low < 25
 
 
+@pytest.mark.slow
 def test_the_draws_are_the_users_own_and_so_show_what_the_model_lacks():
     model = inlier.tolerant(line(X + np.random.default_rng(0).exponential(size=ROWS)))
     idata = inlier.fit(model)
@@ -49,6 +50,7 @@ def test_the_draws_are_the_users_own_and_so_show_what_the_model_lacks():
 
 
 @pytest.mark.filterwarnings("ignore:Data in y contains missing")
+@pytest.mark.slow
 def test_missing_entries_are_left_out_too():
     model = inlier.tolerant(line(np.where(np.arange(ROWS) == 1, np.nan, SPOILED)))
     assert_good_against_good(inlier.good_predictive(model, inlier.fit(model), random_seed=0), "y_observed")
@@ -79,6 +81,7 @@ def test_what_has_no_such_check_is_refused():
         inlier.good_predictive(inlier.tolerant(line(GOOD)))
 
 
+@pytest.mark.slow
 def test_a_users_model_is_told_what_it_lacks_and_nothing_else():
     def verdict(model):
         return inlier.fit(model).attrs["verdict"]

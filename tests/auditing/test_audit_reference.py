@@ -198,6 +198,7 @@ def test_each_kind_of_break_is_one_finding_by_its_name(seed, rows):
         assert compared(batch.assign(**{name: spoil(batch[name])}), reference, label="outcome") == [(name, source)]
 
 
+@pytest.mark.slow
 def test_chance_stops_few_sound_batches_of_any_size_or_width():
     narrow = [compared(loans(seed, rows), loans(seed + 99, 300)) for seed in range(20) for rows in (5, 20, 100, 3_000)]
     rng = np.random.default_rng(0)

@@ -26,6 +26,7 @@ def test_the_gradient_is_that_of_the_loss(rng):
     np.testing.assert_allclose(density.loss(point, -1.0)[1], numeric, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_probabilities_are_calibrated_and_the_interval_covers(rng):
     replicates, covered, widths, probas, wrongs = 60, 0, [], [], []
     # Calibration is promised under the prior, and only while most labels are right.

@@ -57,7 +57,7 @@ def test_periods_are_text_as_dates_are(path):
     expected = {2: "2020-01", 4: "1969-12"}
     assert read_table(path)["month"].dropna().to_dict() == expected
     # In a new process, pandas has not yet told Arrow of its types.
-    code = "import sys, inlier.tables.reading as r; print(r.read_table(sys.argv[1])['month'].dropna().to_dict())"
+    code = "import sys, inlier.tables.reading.table as t; print(t.read_table(sys.argv[1])['month'].dropna().to_dict())"
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == str(expected)
 
 

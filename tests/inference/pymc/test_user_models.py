@@ -256,7 +256,7 @@ def test_a_funnel_that_ends_in_rounding_error_is_not_taken_for_a_mode():
 
 
 def test_large_groups_wait_to_be_asked_for(monkeypatch):
-    monkeypatch.setattr(pymc_results, "MAX_AUTOMATIC_VALUES", 19)
+    monkeypatch.setattr(pymc_results, "SMALL", 19)
     options = {"draws": 10, "chains": 2, "random_seed": 3}
     unasked = inlier.fit(binomial_model(), "laplace", **options)
     asked = inlier.fit(binomial_model(), "laplace", log_likelihood=True, predictive=True, **options)

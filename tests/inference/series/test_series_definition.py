@@ -158,6 +158,7 @@ def test_the_sampler_is_calibrated():
     assert inlier.check_sbc(inlier.TimeSeries, replicates=200, random_state=0).passed
 
 
+@pytest.mark.slow
 def test_calibration_notices_a_sampler_whose_values_are_not_the_models(monkeypatch):
     assert inlier.check_sbc(inlier.TimeSeries, replicates=20, random_state=0).passed
 

@@ -148,7 +148,7 @@ def test_an_improper_or_huge_posterior_is_refused_with_what_works(method):
 
 
 def test_large_groups_wait_until_they_are_asked_for(monkeypatch):
-    monkeypatch.setattr("inlier.inference.zoo.optional_groups.SMALL", 100)
+    monkeypatch.setattr("inlier.inference.zoo.problem.SMALL", 100)
     fitted = inlier.LDA(method="laplace", draws=20, chains=1).fit(*numbers(30, np.random.default_rng(0)))
     assert not {"log_likelihood", "posterior_predictive"} & set(fitted.idata_.children)
     assert fitted.compute_log_likelihood()["log_likelihood"]["xy"].shape == (1, 20, 30)

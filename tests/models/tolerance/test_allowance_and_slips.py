@@ -215,6 +215,7 @@ def test_the_mean_of_clean_skewed_data_is_kept(family, seed):
     assert (idata["outliers"]["y"] > 0.5).mean() <= 0.01
 
 
+@pytest.mark.slow
 def test_a_line_through_wages_is_that_of_least_squares():
     table = data("AER", "CPS1985")
     years, wage = (table["education"] - table["education"].mean()).to_numpy(), table["wage"].to_numpy()
