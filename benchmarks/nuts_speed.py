@@ -1,10 +1,11 @@
 """Time for each effective sample, beside the same posterior written by hand for PyMC, NumPyro and Stan.
 
-python benchmarks/nuts_speed.py [MODEL ...]
+python benchmarks/nuts_speed.py [--explicit] [MODEL ...]
 
 Each library gets a new process with empty compile caches. Its first call, imports included, is timed on one table. Its
 warm time is the better of two whole fits of another, or the only one for explicit coins, and is divided by the worst
-bulk ESS. Stan runs if CMDSTAN names an installation of CmdStan. Exits with 1 if a peer's posterior is not ours.
+bulk ESS. Explicit coins run if asked for, and Stan if CMDSTAN names an installation of CmdStan.
+Exits with 1 if a peer's posterior is not ours.
 """
 
 import os
@@ -40,6 +41,8 @@ def measure(library, name, caches):
     os.chdir(caches)
     runs = {}
     for label, sampler in LIBRARIES[library].items():
+        if "explicit" in label and "--explicit" not in sys.argv:
+            continue
         sample = partial(sampler, name)
         first = timed(sample, TABLES[name](0))[1]
         idata, warm = timed(sample, TABLES[name](1))
@@ -95,7 +98,7 @@ def compare(name):
 def main():
     print("| model | sampler | first call, s | warm, s | worst ESS | inlier's lead | largest gap |", flush=True)
     print("|---" * 7 + "|", flush=True)
-    agreed = [compare(name) for name in sys.argv[1:] or TABLES]
+    agreed = [compare(name) for name in [one for one in sys.argv[1:] if one != "--explicit"] or TABLES]
     return 0 if all(agreed) else 1
 
 
