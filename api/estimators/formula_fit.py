@@ -26,7 +26,7 @@ from inlier.models.aliases import Array
 from inlier.models.judge.judge import Judge, Judgement
 from inlier.models.judge.plain import as_plain, from_plain
 from inlier.models.regression.design import FormulaDesign
-from inlier.models.regression.families import ResponseFamily
+from inlier.models.regression.families import ResponseFamily, as_bambi
 from inlier.models.regression.model import ROWS, FormulaModel
 from inlier.models.regression.priors import chosen_priors
 from inlier.models.regression.rows import UsableRows
@@ -112,6 +112,7 @@ class FormulaFit:
         values = {"params": self.arguments, "dialect": self.dialect.name, "judges": as_plain(self.judges)}
         values |= {name: getattr(self, name) for name in _STORED_AS_THEY_ARE}
         values["has_group_coins"] = self.has_group_coins
+        values["priors"] = {name: as_bambi(prior) for name, prior in self.priors.items()}
         arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
         return Record(values, arrays, self.idata)
 

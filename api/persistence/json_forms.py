@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from inlier.models.regression.families import is_prior
 from inlier.tables.schema import plain
 
 
@@ -39,7 +39,7 @@ def pack(value: Any) -> Any:
             return {"timestamp": value.isoformat()}
         case datetime.date():
             return {"date": value.isoformat()}
-    if is_prior(value):
+    if "bambi" in sys.modules and isinstance(value, sys.modules["bambi"].Prior):  # It is slow to import.
         from inlier.persistence.prior_forms import pack_prior
 
         return pack_prior(value)

@@ -6,14 +6,12 @@ import bambi as bmb
 import numpy as np
 import pymc as pm
 
-from inlier.models.regression.families import is_prior
-
 _ORDERED = "ordered"
 
 
 def pack_prior(prior: Any) -> Any:
     """Also a dict of priors, and each argument of one."""
-    if is_prior(prior) and prior.dist is None:
+    if isinstance(prior, bmb.Prior) and prior.dist is None:
         return {"prior": prior.name, "noncentered": prior.noncentered, "arguments": pack_prior(prior.args)}
     if isinstance(prior, dict):
         return {"named": {name: pack_prior(one) for name, one in prior.items()}}

@@ -46,6 +46,8 @@ def quick_function(inputs: Sequence[Tensor], outputs: Tensor | Sequence[Tensor],
 def _from_cache(inputs: Sequence[Tensor], outputs: Sequence[Tensor], n_batched: int) -> Callable[..., Any] | None:
     model = pm.Model.get_context(error_if_none=False)
     graph = rewritten(_optimised, inputs, outputs, n_batched, model is None or model.check_bounds)
+    for new, old in zip(graph[0] if graph else (), inputs, strict=False):
+        new.name = old.name
     return graph and pytensor.function(*graph, mode=_AS_IT_IS, on_unused_input="ignore")
 
 

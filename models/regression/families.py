@@ -174,3 +174,13 @@ class ResponseFamily:
 def is_prior(value: Any) -> bool:
     """A user who has one of Bambi's has imported it."""
     return isinstance(value, DefaultPrior) or ("bambi" in sys.modules and isinstance(value, sys.modules["bambi"].Prior))
+
+
+def as_bambi(value: Any) -> Any:
+    """What is stored holds Bambi's priors, and no class of this package."""
+    import bambi
+
+    if not isinstance(value, DefaultPrior):
+        return value
+    arguments = {name: as_bambi(one) for name, one in value.args.items()}
+    return bambi.Prior(value.name, noncentered=value.noncentered, **arguments)
