@@ -147,9 +147,9 @@ class Relation(Rule):
             return f"it is no {WHAT_IT_HOLDS.get(column.kind, 'number')}" if words[rows[at]] else ""
 
         # A column that stands in no broken link of the chain is not to blame.
-        first, *rest = (np.where((is_involved[one.name] | words)[rows], 0.0, -np.inf) for one in columns)
+        of_first, *rest = (np.where((is_involved[one.name] | words)[rows], 0.0, -np.inf) for one in columns)
         others = [Suspect(one.name, reason, weight=own - 0.5) for one, own in zip(columns[1:], rest, strict=True)]
-        suspects = [Suspect(column.name, reason, expected, exact, weight=first), *others]
+        suspects = [Suspect(column.name, reason, expected, exact, weight=of_first), *others]
         return Breaches(applies | words, rows, 1.0, suspects)
 
 
