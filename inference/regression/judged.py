@@ -94,7 +94,11 @@ class FormulaJudge:
         weights = self.model.rows.weights
         reach = 1 if weights is None else np.maximum(weights, 1) ** -0.5
         shares = list(self._shares(self.model.rows))
-        for drawn in zip(*(judge.imputations(view, IMPUTATIONS, rng) for judge, _, view in shares), strict=True):
+        by_judge = (
+            judge.imputations(view, IMPUTATIONS, rng, Judgement(*(part[places] for part in judgement)))
+            for judge, places, view in shares
+        )
+        for drawn in zip(*by_judge, strict=True):
             kept, repaired, weight = (
                 judgement.kept.copy(),
                 judgement.repaired.copy(),
