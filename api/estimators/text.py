@@ -25,6 +25,7 @@ from inlier.tables.training import Training
 from inlier.tables.word_counts import count_words, read_counts
 
 _LEAST_RECALL = 0.1
+_SMALL_ALPHA = 0.01
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -72,12 +73,20 @@ class TextNaiveBayes(BaseNaiveBayes):
         message = (
             f"A one-inlier {model_name(type(self).__name__)} would hardly ever predict {missed} of these "
             f"{len(recall)} classes, since one word says too little to outweigh their shares. Use "
-            f"{setting(process='coin-flip')}, or {model_name('MultinomialNB')} with {setting(process='one-inlier')}, "
-            f"{setting(training='counts')} and a small {argument('alpha')}."
+            f"{', or '.join(self._remedies())}."
         )
         if self._presence:
             raise ValueError(message)
         warnings.warn(message, stacklevel=3)
+
+    def _remedies(self) -> list[str]:
+        """For a one-inlier fit that misses classes. None of them is set already."""
+        unset = [setting(training="counts")] if self.training != "counts" else []
+        unset += [f"a small {argument('alpha')}"] if self.alpha > _SMALL_ALPHA else []
+        other = " and ".join(unset)
+        if self._presence:
+            other = model_name("MultinomialNB") + (f" with {other}" if other else "")
+        return [setting(process="coin-flip"), *([other] if other else [])]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -45,3 +45,19 @@ def test_one_inlier_word_gives_the_average_of_the_words_posteriors():
 def test_one_inlier_among_absent_words_is_refused(options):
     with pytest.raises(ValueError, match="hardly ever predict 1 of these 2 classes"):
         inlier.BernoulliNB(process="one-inlier", **options).fit(*corpus(2))
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({}, ", or training='counts' and a small alpha"),
+        ({"alpha": 0.01}, ", or training='counts'"),
+        ({"training": "counts"}, ", or a small alpha"),
+        ({"training": "counts", "alpha": 0.01}, ""),
+    ],
+    ids=str,
+)
+def test_a_one_inlier_warning_advises_only_what_is_not_set(options, advice):
+    counts, y = np.ones((100, 5)), np.arange(100) < 10
+    with pytest.warns(UserWarning, match=f"Use process='coin-flip'{advice}\\.$"):
+        inlier.MultinomialNB(process="one-inlier", **options).fit(counts, y)
