@@ -12,7 +12,7 @@ from inlier.inference.series.compiled.sweeps import TRACED, Totals
 from inlier.inference.threads import one_thread
 from inlier.inference.verdict import Verdict
 from inlier.models.aliases import Array
-from inlier.models.series.setting import Setting, knees
+from inlier.models.series.setting import Setting, knee_of_sizes, knees
 from inlier.models.series.spread import Spread
 from inlier.models.series.story import RATES
 from inlier.models.series.stuck import stuck_proba
@@ -102,7 +102,9 @@ def choose_setting(
     own = times[seen] - times[seen[0]], values[seen], regressors[seen]
 
     tried = []
-    for knee in knees(values[seen]):
+    # A smaller knee always gives zeros more density, so where they are the most, the pilots cannot choose it.
+    is_mostly_zeros = np.mean(values[seen] == 0) >= 0.5
+    for knee in [knee_of_sizes(values[seen])] if is_mostly_zeros else knees(values[seen]):
         setting = Setting.rough(*own, seasons, knee)
         draws, point = pilot(setting.observed(), 2 * sweeps, None, rng)
         score = draws.trace[..., TRACED.index("log_density")].mean() + setting.log_jacobian

@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
+from scipy.stats import norm
 
 from inlier.models.aliases import Array
 from inlier.models.series.seasons import Seasons
 from inlier.models.series.spread import Spread
-from inlier.models.series.story import FIRST_LEVEL_SD, Observed
+from inlier.models.series.story import CLEAR_ERROR, FIRST_LEVEL_SD, RATES, Observed, size_density
 
 _WILDEST = 1e5
 """Values further out than this many ranges of the bulk would take the others' digits, and are as wrong when clipped."""
@@ -15,6 +17,7 @@ _LONGEST_GAP = 1e4
 """In usual steps. The variance across a longer one would take the filter's digits."""
 _LEAST_GROWTH = 1.5
 _LEAST_OTHERS = 3
+_KNEES_IN_SIZES = 2 ** np.arange(-8, 4.5, 0.5)
 
 
 class Setting(NamedTuple):
@@ -60,8 +63,8 @@ class Setting(NamedTuple):
         others = np.abs(_warped(self.values[self.values != usual], self.knee) - _warped(usual, self.knee))
         beside_usual = ((counts.max() - 1) / len(self.values)) ** 2 * 1.2 * np.median(others)
         unit = float(max(error, least, resolution / 2, beside_usual, 1e-9 * abs(_warped(middle, self.knee))))
-        if usual and len(others) < _LEAST_OTHERS:  # So few show no spread, and the usual value is the only scale left.
-            unit = min(unit, float(abs(_warped(usual, self.knee))))
+        if len(others) < _LEAST_OTHERS:  # So few show no spread. The usual value, or a usual size, is the scale left.
+            unit = min(unit, float(abs(_warped(usual or _usual_size(self.values), self.knee))))
         return self._replace(unit=unit, exactness=float(max(self.repeats.mean(), 1 - error / unit)))
 
     @property
@@ -118,7 +121,29 @@ def knees(values: Array) -> list[float]:
     return [0.0, float(middle), float(small / 2)]
 
 
-def _warped(values: Array, knee: float) -> Array:
+def _usual_size(values: Array) -> float:
+    """Of the values other than 0. A lone whole number has only the step of a count to be compared with."""
+    sizes = np.abs(values[values != 0])
+    return 1.0 if len(sizes) == 1 and sizes[0] % 1 == 0 else float(np.quantile(sizes, 0.5, method="lower"))
+
+
+def knee_of_sizes(values: Array) -> float:
+    """For a series of mostly zeros: the knee under which the other values are a normal's sizes, or else spikes.
+
+    It is the lower quartile of the knee's posterior, so that where a few sizes cannot tell, their tail is long.
+    """
+    sizes, usual = np.abs(values[values != 0]), _usual_size(values)
+    tried = usual * _KNEES_IN_SIZES[:, None]
+    unit = 1.2 * np.arcsinh(usual / tried) * np.mean(values == 0)  # About what `with_unit` will give.
+    errors, (spikes, others) = np.arcsinh(sizes / tried) / unit, RATES["spike_rate"]
+    spike_odds = spikes / (others + len(values)) * len(values) / len(sizes)
+    density = norm.pdf(errors) + spike_odds * size_density(np.minimum(errors, _WILDEST) / CLEAR_ERROR) / CLEAR_ERROR
+    log_prior = norm.logpdf(np.log(_KNEES_IN_SIZES))
+    posterior = softmax(log_prior + np.log(density / unit / np.hypot(sizes, tried)).sum(1))
+    return float(tried[np.searchsorted(posterior.cumsum(), 0.25), 0])
+
+
+def _warped(values: Any, knee: float) -> Array:
     return np.arcsinh(values / knee) if knee else values
 
 
