@@ -37,6 +37,8 @@ class Story:
     """Under a marginal background, the chance that a stray cell comes from each class. None for the class weights."""
     calibration: Calibration | None = None
     """Corrects the class probabilities that it predicts."""
+    chance_of_junk: Callable[[Array], Array] | None = None
+    """For each row of a table, if its coin is tails. The rest is the chance that it is of another population."""
     start: Params | None = None
     """Where an earlier step found the mode. It takes the place of the search."""
     view: Callable[[Any, Array], tuple[Any, Array]] | None = None

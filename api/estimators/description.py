@@ -40,8 +40,15 @@ def _on_allowances(story: Story) -> Remark:
 
 
 def _on_clusters(training: Training) -> Remark | None:
-    if len(training.defaults.clusters or ()) < 2:
+    if not (groups := (training.defaults.clusters or [])[1:]):
         return None
+    if not any(group.is_junk for group in groups):
+        return Remark(
+            "two_readings",
+            "Some rows lie together, apart from the rest. They look like a population of their own, and are not "
+            "flagged, though they may be junk.",
+            "Look at them: one normal describes two populations badly, so fit them apart.",
+        )
     return Remark(
         "two_readings",
         "Some rows lie together, apart from the rest, and are taken for junk. The table has a second reading, in which "

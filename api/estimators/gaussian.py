@@ -1,6 +1,6 @@
 """A Gaussian with junk rows and bad cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from inlier.models.families.base import Box
 from inlier.models.families.junk_clusters import find_clusters
 from inlier.models.families.multivariate_normal import MultivariateNormal, refuse_too_wide
 from inlier.models.families.student_rows import StudentRows
+from inlier.models.log_space import safe_log
 from inlier.models.processes.correlated_cells import MAX_EXACT_COLUMNS, CorrelatedCellCoins
 from inlier.models.story import Story
 from inlier.tables import frames
@@ -52,10 +53,13 @@ def gaussian_story(options: Options, training: Training, bounds: Any, scale: Arr
             options.hyper,
             np.array([training.rows]),
             least_dof=least_dof_for(options, training, summary),
-            clusters=tuple(found[1:]),
+            groups=tuple(found[1:]),
         )
-        start = {"mean": found[0].mean, "precision": np.linalg.inv(found[0].covariance)} if found else None
-        return Story((rows,), rows=options.on_rows("rows"), start=start)
+        story = Story((rows,), rows=options.on_rows("rows"))
+        if not found:
+            return story
+        start = {"mean": found[0].mean, "precision": np.linalg.inv(found[0].covariance)}
+        return replace(story, start=start, chance_of_junk=rows.chance_of_junk)
     family = MultivariateNormal(summary, box, options.hyper, np.array([training.rows]), scale=scale)
     return Story((family,), rows=options.on_rows("rows"), cells=on_cells(options, training, family))
 
@@ -147,7 +151,7 @@ class Gaussian(OutlierMixin, ZooEstimator):
     def score_samples(self, X: Any) -> Array:
         """The log density of each row as a good one. A missing cell scores as it would under the background.
 
-        Where junk was found to lie together, the score falls by as much as the background there exceeds the uniform.
+        Within a group that lies apart, the score is moved so that, less `offset_`, it is still the log odds of good.
 
         With coins on the cells it is the log odds that the row holds no outlier at all, and `offset_` is 0.
 
@@ -165,7 +169,11 @@ class Gaussian(OutlierMixin, ZooEstimator):
             return averaging.log_odds_of_no_outlier(self._story, self._draws(), x)
         box: Box = self._family.box
         log_density = averaging.log_predictive_density(self._problem.story.textbook(), self._draws(), x)
-        return log_density + box.log_density.sum() - self._family.prepare(x, None).log_background[0]
+        score = log_density + box.log_density.sum() - self._family.prepare(x, None).log_background[0]
+        if not self._story.chance_of_junk:
+            return score
+        junk = self._story.chance_of_junk(x)
+        return np.logaddexp(score, self.offset_ + safe_log(1 - junk)) - safe_log(junk)
 
     def decision_function(self, X: Any) -> Array:
         """The log odds that each row is good.

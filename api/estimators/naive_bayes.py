@@ -88,6 +88,23 @@ class BaseNaiveBayes(Classifier):
         return replace(story, stray_shares=training.defaults.stray_shares)
 
 
+def _category_shares(options: Options, training: Training) -> dict[str, Array]:
+    """By default a wrong category is drawn as often as its column holds it, so that rarity alone says nothing."""
+    defaults = training.defaults
+    is_new_fit = defaults.unidentified_rate is None  # A stored fit keeps the background that it was fitted with.
+    if is_new_fit and "cells" in options.sites and not (options.strict or options.marginal):
+        x, weights, defaults.category_shares = training.sample.x, training.sample.weights, {}
+        weights = np.ones(len(x)) if weights is None else weights
+        for place, column in enumerate(training.schema.kept_columns):
+            if column.kind in ("binary", "categorical"):
+                present = ~np.isnan(x[:, place])
+                seen = np.bincount(x[present, place].astype(int), weights[present], len(column.levels or (0, 1)))
+                # A category that a sample holds once may have no other row in the whole table.
+                counts = 1 + np.maximum(seen - 1, 0) * training.rows / weights.sum()
+                defaults.category_shares[str(place)] = counts / counts.sum()
+    return defaults.category_shares or {}
+
+
 @with_shared_help
 @dataclass(kw_only=True, eq=False, repr=False)
 class NaiveBayes(BaseNaiveBayes):
@@ -145,6 +162,7 @@ class NaiveBayes(BaseNaiveBayes):
         box = make_box(self.bounds, schema.names, schema.kept, summary, discrete)
         named: dict[str, Family] = {}
         heavy_tails = not options.strict and self.training == "em" and {"rows", "cells"} & set(options.sites)
+        shares = _category_shares(options, training)
         for kind in ("normal", "count", "binary"):
             if not len(places := np.flatnonzero(kinds == kind)):
                 continue
@@ -158,10 +176,12 @@ class NaiveBayes(BaseNaiveBayes):
             elif kind == "count":
                 named[kind] = CountColumns(places, dim, classes, *own)
             else:
-                named[kind] = BinaryColumns(places, dim, classes, alpha)
+                of_columns = np.column_stack([shares[str(place)] for place in places]) if shares else None
+                named[kind] = BinaryColumns(places, dim, classes, alpha, of_columns)
         for place, (column, name) in enumerate(zip(columns, identifiers(columns), strict=True)):
             if column.kind == "categorical":
-                named[f"of_{name}"] = CategoricalColumn(place, name, len(column.levels or ()), classes, alpha)
+                levels = len(column.levels or ())
+                named[f"of_{name}"] = CategoricalColumn(place, name, levels, classes, alpha, shares.get(str(place)))
         for name, family in named.items():
             family.suffix = "" if len(named) == 1 or name == "normal" else f"_{name}"
         return self._naive_story(options, training, list(named.values()), by_column=True)

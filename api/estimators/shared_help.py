@@ -29,7 +29,8 @@ _PARTS = {
             For classifiers: whether an outlying label is any class at random, or comes from a learned confusion matrix.
         background : {"uniform", "marginal"}
             For naive Bayes: whether an outlying cell is uniform, or comes from its column's distribution over all
-            classes. The default is the second for words, and otherwise the first.
+            classes. The default is the second for words, and otherwise the first. Unless the fit is strict, the first
+            draws a category as often as its column holds it.
         prior : {"weak", "flat"} or dict
             "weak", the default except in `MeanShift`, is scaled by each column's robust spread. Under "flat", MAP is
             maximum likelihood. A dict replaces some weak priors, as in ``{"rate": (1, 19)}``; see `describe_priors`.

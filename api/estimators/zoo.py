@@ -330,8 +330,8 @@ class ZooEstimator(Estimator):
         return self._labelled(proba, self._training.index)
 
     def _judged(self, data: Data, site: str) -> Any:
-        question = self._question(site)
-        return averaging.average(self._problem.predictive, self._draws(), data, [question])[question]
+        question, story = self._question(site), self._problem.predictive
+        return averaging.with_doubt(story, averaging.average(story, self._draws(), data, [question]), data.x)[question]
 
     def _labelled(self, values: Any, index: pd.Index | None) -> Any:
         return labelled(values, index, self._schema, self._training.names)

@@ -1,6 +1,7 @@
 """What a fit chooses or learns before its story is made. A saved fit keeps it, so later releases answer the same."""
 
 from dataclasses import asdict, dataclass
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ class Defaults:
     summary: ColumnSummary | None = None
     """The columns' summary, allowing for ties and skew."""
     least_dof: Array | None = None
+    category_shares: dict[str, Array] | None = None
+    """By a discrete column's place, the chance of each category in an outlying cell. None for equal chances."""
     clusters: list[Cluster] | None = None
     judge: Judge | None = None
     widening: Array | None = None
@@ -59,8 +62,9 @@ class Defaults:
         if self.pilot:
             plain["pilot"] = self.pilot._asdict()
         if self.clusters is not None:
-            means, covariances = [one.mean for one in self.clusters], [one.covariance for one in self.clusters]
-            plain["clusters"] = {"means": np.array(means), "covariances": np.array(covariances)}
+            plain["clusters"] = {
+                f"{name}s": np.array([getattr(one, name) for one in self.clusters]) for name in Cluster._fields
+            }
         if self.held_out:
             plain["held_out"] = self.held_out.arrays()
             plain["held_out_before"] = self.held_out_before.arrays() if self.held_out_before else {}
@@ -72,7 +76,7 @@ class Defaults:
             "summary": lambda own: ColumnSummary(**own),
             "judge": lambda own: from_plain(own[0]),
             "pilot": lambda own: Pilot(**own),
-            "clusters": lambda own: list(map(Cluster, own["means"], own["covariances"])),
+            "clusters": lambda own: list(map(Cluster, own["means"], own["covariances"], own.get("chances", repeat(1)))),
             "held_out": Round.from_arrays,
             "held_out_before": lambda own: Round.from_arrays(own) if own else None,
         }

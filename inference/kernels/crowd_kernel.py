@@ -33,7 +33,7 @@ class CrowdKernel(Compiled):
         classes = votes.n_classes
         work = Pass(program, RowBlocks(np.zeros(votes.n_items, int), classes), self._declare(program))
         joint = new_sums(work.tape, classes, work.rows.size)
-        add_tallies(work, Tallied(self._log_confusion(work), votes.matrix, np.zeros(1), 0.0), joint)
+        add_tallies(work, Tallied(self._log_confusion(work), votes.matrix, np.zeros(1), np.zeros(())), joint)
         self._add_class_priors(work, joint)
         sum_out_class(work, joint, Parameter.of_shape(classes), Parameter.of_shape(classes, 1))
         return program

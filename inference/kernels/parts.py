@@ -47,7 +47,8 @@ class Tallied(NamedTuple):
     counts: Any
     """Sparse, as (row, value)."""
     common: Array
-    log_background: float
+    log_background: Array
+    """Of each value."""
 
 
 type FamilyPart = Callable[[Pass, Any, Any], Entries | Tallied]

@@ -94,6 +94,13 @@ def average(story: Story, draws: list[Params], data: Data, wanted: Collection[st
     return {name: _gathered(parts, order, data.x, len(draws)) for name, parts in totals.items()}
 
 
+def with_doubt(story: Story, averages: dict[str, Any], x: Any) -> dict[str, Any]:
+    """As they are reported: a row that is not like the good ones may be of another population, and no junk."""
+    if not (story.chance_of_junk and "rows" in averages):
+        return averages
+    return averages | {"rows": averages["rows"] * story.chance_of_junk(x)}
+
+
 def _gathered(parts: list[Any], order: list[Any], x: Any, draws: int) -> Any:
     if sparse.issparse(x) and sparse.issparse(parts[0]):
         return sparse.vstack(parts, format="csr") / draws

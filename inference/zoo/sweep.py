@@ -48,7 +48,10 @@ class Sweep:
             if strays_follow_weights:
                 prior: Any = story.priors["class_weights"]
                 weights = step_weights(params["class_weights"], sizes + prior.concentration - 1, held, settling, rng)
-            made = [self._by_maker(one, weights, own.shape, rng) for one, own in zip(held, counts, strict=True)]
+            made = [
+                self._by_maker(one, weights, block.log_background, rng)
+                for one, block in zip(held, self._batch.blocks, strict=False)
+            ]
             counts = [own for own, _ in made]
             if strays_follow_weights:
                 sizes = sizes + sum(strays for _, strays in made)
@@ -68,14 +71,15 @@ class Sweep:
         )
 
     def _by_maker(
-        self, held: HeldValues, weights: Array | None, shape: tuple[int, ...], rng: np.random.Generator
+        self, held: HeldValues, weights: Array | None, log_background: Array, rng: np.random.Generator
     ) -> tuple[Array, Any]:
         """The counts by the class that made each cell, and how many strays each class made.
 
-        Strays come from a class drawn by the `weights`. With none, they are uniform on a column's values.
+        Strays come from a class drawn by the `weights`. With none, they come from the family's own background.
         """
         table, made = held.probabilities, np.zeros(held.probabilities.shape)
-        bad = held.rate * (1 / shape[1] if weights is None else (weights @ table)[held.values])
+        shape = len(table), *log_background.shape[1:]
+        bad = held.rate * (np.exp(log_background.ravel()) if weights is None else weights @ table)[held.values]
         tails = rng.binomial(np.rint(held.counts).astype(np.int64), bad / (bad + held.good))
         made.reshape(-1)[held.places] = held.counts - tails
         if weights is None:

@@ -13,12 +13,15 @@ from inlier.models.priors import Beta
 
 
 class BinaryColumns(Family):
-    """presence ~ Beta(alpha, alpha); cell ~ Bernoulli(presence[class, feature]). The background is a fair coin."""
+    """presence ~ Beta(alpha, alpha); cell ~ Bernoulli(presence[class, feature]).
+
+    The background draws by the `shares`, which are data, as (absent or present, column); or else is a fair coin.
+    """
 
     identifies_rate = False
 
-    def __init__(self, columns: Array, dim: str, classes: int, alpha: float) -> None:
-        self.columns, self.dim = columns, dim
+    def __init__(self, columns: Array, dim: str, classes: int, alpha: float, shares: Array | None = None) -> None:
+        self.columns, self.dim, self._shares = columns, dim, shares
         self.priors = {"presence": Beta(("class", dim), (classes, len(columns)), alpha, alpha, smoothed=True)}
 
     def prepare(self, x: Any, y: Array | None) -> Block:
@@ -32,7 +35,8 @@ class BinaryColumns(Family):
             values = x[:, self.columns]
             missing = np.isnan(values)
             layout = Presence(np.where(missing, 0.0, values), missing.astype(float) if missing.any() else None)
-        return Block(None, layout, np.full((1, 2, len(self.columns)), np.log(0.5)))
+        shares = np.full((2, len(self.columns)), 0.5) if self._shares is None else self._shares
+        return Block(None, layout, np.log(shares)[None])
 
     def probabilities(self, params: Params, classes: slice = slice(None)) -> Array:
         """As (class, absent or present, column)."""
@@ -56,10 +60,12 @@ class BinaryColumns(Family):
     def background(self, cells: Cells) -> Tensor:
         import pymc as pm
 
-        return pm.Bernoulli.dist(0.5)
+        return pm.Bernoulli.dist(0.5 if self._shares is None else self._shares[1, cells.column])
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
         return rng.random(len(cells.row)) < params["presence"][label, cells.column]
 
     def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
-        return rng.integers(2, size=len(cells.row))
+        if self._shares is None:
+            return rng.integers(2, size=len(cells.row))
+        return rng.random(len(cells.row)) < self._shares[1, cells.column]

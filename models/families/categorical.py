@@ -56,17 +56,33 @@ class _Categorical(Family):
 
 
 class CategoricalColumn(_Categorical):
-    """probs ~ Dirichlet(alpha); cell ~ Categorical(probs[class]). The background is uniform on the categories."""
+    """probs ~ Dirichlet(alpha); cell ~ Categorical(probs[class]).
 
-    def __init__(self, column: int, name: str, levels: int, classes: int, alpha: float) -> None:
+    The background draws a category by its `shares`, which are data, and without them uniformly.
+    """
+
+    def __init__(
+        self, column: int, name: str, levels: int, classes: int, alpha: float, shares: Array | None = None
+    ) -> None:
         super().__init__(f"probs_{name}", f"level_{name}", levels, classes, alpha)
-        self.columns, self.dim = np.array([column]), f"feature_{name}"
+        self.columns, self.dim, self._shares = np.array([column]), f"feature_{name}", shares
 
     def prepare(self, x: Any, y: Array | None) -> Block:
         codes = x[:, self.columns[0]]
         rows = np.flatnonzero(~np.isnan(codes))
         counts = sparse.csr_array((np.ones(len(rows)), (rows, codes[rows].astype(int))), (len(x), self._levels))
-        return self._block(Tally(counts, one_column=True))
+        block = self._block(Tally(counts, one_column=True))
+        return block if self._shares is None else block._replace(log_background=np.log(self._shares)[None])
+
+    def background(self, cells: Cells) -> Tensor:
+        import pymc as pm
+
+        return super().background(cells) if self._shares is None else pm.Categorical.dist(self._shares)
+
+    def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
+        if self._shares is None:
+            return super().draw_background(cells, rng)
+        return rng.choice(self._levels, len(cells.row), p=self._shares)
 
 
 class Tokens(_Categorical):

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri, entr
 
 from inlier.models.aliases import Array
+from inlier.models.families.populations import chance_of_junk
 from inlier.models.families.robust_starts import core_fits
 from inlier.models.families.student_rows import Cluster
 from inlier.models.priors.column_summary import ColumnSummary
@@ -41,7 +42,7 @@ class Split(NamedTuple):
 
 
 def find_clusters(x: Array, summary: ColumnSummary, rng: np.random.Generator) -> tuple[Cluster, ...]:
-    """The core first, and then the clusters of junk; or nothing."""
+    """The good rows first, populations included, and then each group that lies apart from the core; or nothing."""
     x = x[rng.permutation(len(x))[: max(_ROWS_SEARCHED, 10 * x.shape[1])]]
     standard = np.clip((x - summary.centre) / summary.scale, -1e4, 1e4)
     # A gap between the values of a dummy, or beside a spike, says nothing of junk.
@@ -65,9 +66,18 @@ def find_clusters(x: Array, summary: ColumnSummary, rng: np.random.Generator) ->
     covariances = [
         (_scatter(standard[rows]) + (x.shape[1] + 2) * usual) / (len(rows) + x.shape[1] + 1) for rows in groups
     ]
-    moments = zip([core, *groups], [usual, *covariances], strict=True)
-    units = np.outer(summary.scale, summary.scale)
-    return tuple(Cluster(summary.centre + summary.scale * standard[rows].mean(0), c * units) for rows, c in moments)
+    measured, grouped = standard[:, smooth], sum(map(len, groups))
+
+    def in_units(rows: Array, covariance: Array, chance: float) -> Cluster:
+        mean = summary.centre + summary.scale * standard[rows].mean(0)
+        return Cluster(mean, covariance * np.outer(summary.scale, summary.scale), chance)
+
+    found = [
+        in_units(rows, covariance, chance_of_junk(measured[rows], measured[core], grouped - len(rows)))
+        for rows, covariance in zip(groups, covariances, strict=True)
+    ]
+    good = np.concatenate([core, *(rows for rows, group in zip(groups, found, strict=True) if not group.is_junk)])
+    return in_units(good, _scatter(standard[good]) / len(good) + floor, 0.0), *found
 
 
 def _scatter(x: Array) -> Array:

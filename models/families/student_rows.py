@@ -4,6 +4,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from inlier.models.aliases import Array, Params, Tensor
 from inlier.models.families.base import Block, Box, Cells, Derived, Statistics, Table
@@ -14,16 +15,25 @@ from inlier.models.log_space import LOG_2PI
 from inlier.models.priors.column_summary import ColumnSummary
 from inlier.models.priors.hyperparameters import Hyperparameters
 
+_ODDS_OF_A_GROUP = 100.0
+"""Against scattered junk, for a row that is as likely under either."""
+
 
 class Cluster(NamedTuple):
     mean: Array
     covariance: Array
+    chance: float = 1.0
+    """That its rows are junk, and no population of their own."""
+
+    @property
+    def is_junk(self) -> bool:
+        return self.chance > 0.5
 
 
 class StudentRows(MultivariateNormal):
     """row ~ MvStudentT(dof, mean[class], covariance), where `covariance` is the rows' own and not the t's scale.
 
-    The background is, with equal chances, the box or one of the normal `clusters` of junk, which are data.
+    The background is, with equal chances, the box or one of the normal `groups` that are taken for junk. They are data.
     """
 
     hidden = ("precision", "excess_dof")
@@ -37,10 +47,11 @@ class StudentRows(MultivariateNormal):
         shared: bool = True,
         *,
         least_dof: Any,
-        clusters: tuple[Cluster, ...] = (),
+        groups: tuple[Cluster, ...] = (),
     ) -> None:
         super().__init__(summary, box, hyper, class_sizes, shared)
-        self._tails, self.clusters = Tails("dof", hyper, least_dof), clusters
+        self._tails, self._groups = Tails("dof", hyper, least_dof), groups
+        self.clusters = tuple(group for group in groups if group.is_junk)
         self.priors |= self._tails.priors
 
     def prepare(self, x: Any, y: Array | None) -> Block:
@@ -49,6 +60,13 @@ class StudentRows(MultivariateNormal):
             return block
         logs = [block.log_background, *(self._log_density(cluster, *block.values) for cluster in self.clusters)]
         return block._replace(log_background=np.logaddexp.reduce(logs) - np.log(len(logs)))
+
+    def chance_of_junk(self, x: Array) -> Array:
+        """For each row, if its coin is tails: 1 where junk is scattered, and within a group, that group's chance."""
+        block = super().prepare(x, None)
+        logs = [self._log_density(group, *block.values) for group in self._groups]
+        sources = softmax(np.vstack([block.log_background - np.log(_ODDS_OF_A_GROUP), *logs]), axis=0)
+        return 1 - np.array([0, *(1 - group.chance for group in self._groups)]) @ sources
 
     def _log_density(self, cluster: Cluster, values: Array, gaps: Any) -> Array:
         precision = np.linalg.inv(cluster.covariance / np.outer(self.unit, self.unit))[None]
@@ -92,7 +110,8 @@ class StudentRows(MultivariateNormal):
 
         mixture = super().background(cells)
         for number, cluster in enumerate(self.clusters, 1):
-            mixture = CoinFlip.dist(normal_with_gaps(*cluster, cells.present), mixture, rate=number / (number + 1))
+            normal = normal_with_gaps(cluster.mean, cluster.covariance, cells.present)
+            mixture = CoinFlip.dist(normal, mixture, rate=number / (number + 1))
         return mixture
 
     def draw(self, params: Params, label: Array, cells: Cells, rng: np.random.Generator) -> Array:
@@ -103,7 +122,7 @@ class StudentRows(MultivariateNormal):
     def draw_background(self, cells: Cells, rng: np.random.Generator) -> Array:
         values = super().draw_background(cells, rng)
         source = rng.integers(len(self.clusters) + 1, size=len(values))
-        for number, (mean, covariance) in enumerate(self.clusters):
+        for number, (mean, covariance, _) in enumerate(self.clusters):
             normal = rng.standard_normal(((source == number).sum(), self.width))
             values[source == number] = mean + normal @ np.linalg.cholesky(covariance).T
         return values

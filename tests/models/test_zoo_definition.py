@@ -86,6 +86,8 @@ def test_summing_the_explicit_model_over_every_state_gives_the_fitted_one(case):
             enumerated = expected(lambda state: state["inlier"] != rows)
         else:
             enumerated = expected(lambda state: state["true_class"] != problem.y)
+        if chance_of_junk := problem.story.chance_of_junk:  # A row of another population is tails, but no junk.
+            enumerated *= chance_of_junk(problem.x)
         np.testing.assert_allclose(outliers[site], enumerated, atol=1e-9)
     if "true_class" in names:
         wrong = expected(lambda state: state["true_class"] != problem.y)

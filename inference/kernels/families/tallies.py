@@ -15,7 +15,7 @@ from inlier.models.aliases import Array
 
 def categories(work: Pass, family: Any, given: Any) -> Tallied:
     [name], counts = family.priors, given.layout.counts
-    return Tallied(work.params[name], counts, np.zeros(counts.shape[1]), given.log_background.flat[0])
+    return Tallied(work.params[name], counts, np.zeros(counts.shape[1]), given.log_background[0])
 
 
 def binary_columns(work: Pass, family: Any, given: Any) -> Tallied:
@@ -25,7 +25,7 @@ def binary_columns(work: Pass, family: Any, given: Any) -> Tallied:
     if missing is not None:
         counts -= sparse.kron(sparse.csr_array(missing), [[0.0, 1.0]], format="csr")
     logs = work.params["presence"].reshape(work.rows.classes, -1)
-    return Tallied(logs, counts, np.tile([0.0, 1.0], ones.shape[1]), given.log_background.flat[0])
+    return Tallied(logs, counts, np.tile([0.0, 1.0], ones.shape[1]), given.log_background[0, ::-1].T.ravel())
 
 
 def add_tallies(work: Pass, tallied: Tallied, sums: Array) -> None:
