@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from inlier.estimators.base import Estimator
+from inlier.estimators.crowd_answers import CrowdAnswers, spaced_draws
 from inlier.estimators.crowd_remarks import UNJUDGED, remarks_on
 from inlier.estimators.options import engine_settings, seed_from
-from inlier.estimators.parameter_table import LabelledDraws, labels_of, rows_of
+from inlier.estimators.parameter_table import LabelledDraws
 from inlier.estimators.shared_help import with_shared_help
 from inlier.inference import driver
 from inlier.inference.crowd import answers, error_rates
@@ -21,8 +21,6 @@ from inlier.inference.crowd.choosing import MOST_RATINGS, are_ratings, choose_st
 from inlier.inference.crowd.discount import learn_discount
 from inlier.inference.crowd.problem import CrowdProblem
 from inlier.migrations.crowds import rates_by_appearance, story_from_priors
-from inlier.models.aliases import Array, Params
-from inlier.models.crowd import nominal
 from inlier.models.crowd.posterior import Effect
 from inlier.models.crowd.scores import ScorePosterior, ScoreStory
 from inlier.models.crowd.story import CrowdPosterior, CrowdStory
@@ -35,7 +33,6 @@ from inlier.tables.named_columns import columns_of
 if TYPE_CHECKING:
     import pymc as pm
 
-_MOST_DRAWS = 400
 _BALLOT_NAMES, _BALLOT_ARRAYS = ("index", "items", "raters", "classes"), ("codes", "gold", "item_prior")
 
 
@@ -138,7 +135,7 @@ class Crowd(Estimator):
         problem, discount = CrowdProblem(ballots.votes, story, _coords(ballots, story)), answers.NO_DISCOUNT
         idata = driver.fit(problem, settings, remarks_on(ballots, story, inferred=self.scale is None)).idata
         posterior, rng = idata["posterior"].to_dataset().copy(deep=True), np.random.default_rng(settings.seed)
-        model, draws = problem.posterior, _draws(posterior, np.inf)
+        model, draws = problem.posterior, spaced_draws(posterior)
         if isinstance(model, CrowdPosterior):
             discount = learn_discount(model, problem.mode.point)
             rates = error_rates.against_the_truth(model, draws, discount, rng)
@@ -173,13 +170,10 @@ class Crowd(Estimator):
 
     def _publish(self, idata: xr.DataTree) -> None:
         super()._publish(idata)
-        if (ballots := self._ballots).numeric:
+        if self._ballots.numeric:
             self.__dict__.pop("proba_", None)
-        elif ballots.votes.can_judge_raters:
-            self.proba_ = self._proba(ballots)
         else:
-            assumed = answers.unjudged_proba(ballots.votes, expit(nominal.EFFECTS["error_level"].mean))
-            self.proba_ = pd.DataFrame(assumed, ballots.items, ballots.classes)
+            self.proba_ = self._answers.fitted_proba()
 
     def _to_record(self) -> Record:
         story = vars(self._story) | {"effects": {name: tuple(one) for name, one in self._story.effects.items()}}
@@ -202,7 +196,7 @@ class Crowd(Estimator):
             self._discount, self._by_truth = answers.VoteDiscount(**values["calibration"]), values["by_truth"]
         else:
             self._story = story_from_priors(values["priors"])
-            self._rates = rates_by_appearance(ballots.votes, self._story, _draws(self._posterior, np.inf))
+            self._rates = rates_by_appearance(ballots.votes, self._story, spaced_draws(self._posterior))
             self._discount, self._by_truth = answers.VoteDiscount(**values["calibration"], keeps_order=False), False
 
     @property
@@ -217,38 +211,13 @@ class Crowd(Estimator):
                 f"{setting(scale=scales[0])}."
             )
 
-    def _proba(self, ballots: Ballots) -> pd.DataFrame:
-        proba = answers.item_proba(ballots.votes, self._story, _draws(self._posterior), self._discount)
-        return pd.DataFrame(proba, ballots.items, ballots.classes)
-
-    def _scored(self, ballots: Ballots) -> tuple[Array, Array, Array]:
-        """Values, their sds, and the probability that each counted vote was careless."""
-        scores, draws = ballots.votes, _draws(self._posterior)
-        centre = {name: np.mean([params[name] for params in draws], axis=0) for name in draws[0]}
-        values, sds, careless = answers.score_values(ScorePosterior.near(scores, self._story, centre), draws)
-        if not self._ballots.votes.can_judge_raters:  # Nothing tells noise from value, so no score is shrunk.
-            cast = np.bincount(scores.item, minlength=scores.n_items)
-            values = np.where(cast > 0, np.bincount(scores.item, scores.score, len(cast)) / cast.clip(min=1), values)
-        return np.where(np.isnan(scores.gold), values, scores.gold), sds * np.isnan(scores.gold), careless
-
-    def _values(self, ballots: Ballots) -> pd.Series:
-        if ballots.numeric:
-            return pd.Series(self._scored(ballots)[0], ballots.items, name="value")
-        steps = answers.item_values(ballots.votes, self._story, _draws(self._posterior))
-        return pd.Series(np.interp(steps, np.arange(len(self._levels)), self._levels), ballots.items, name="value")
-
     @property
-    def _levels(self) -> Array:
-        """The number that each rating stands for."""
-        numbers = as_numbers(self._ballots.classes)
-        return numbers if (np.diff(numbers) > 0).all() else np.arange(1.0, len(numbers) + 1)
-
-    def _confusions(self) -> Array:
-        return answers.confusions(self._story, _draws(self._posterior), by_true_class=self._by_truth)
+    def _answers(self) -> CrowdAnswers:
+        return CrowdAnswers(self._ballots, self._story, self._posterior, self._discount, self._rates, self._by_truth)
 
     @property
     def scale_(self) -> str:
-        return "numeric" if self._ballots.numeric else self._story.scale
+        return self._answers.scale
 
     @property
     def model_(self) -> "pm.Model":
@@ -278,72 +247,33 @@ class Crowd(Estimator):
     @property
     def values_(self) -> pd.Series:
         self._needs("values_", "numeric", "ordinal")
-        return self._values(self._ballots)
+        return self._answers.values(self._ballots)
 
     @property
     def value_sd_(self) -> pd.Series:
         self._needs("value_sd_", "numeric")
-        return pd.Series(self._scored(self._ballots)[1], self._ballots.items, name="sd")
+        return self._answers.value_sds()
 
     @property
     def label_error_proba_(self) -> pd.Series:
-        ballots = self._ballots
-        if ballots.numeric:
-            wrong = np.full(len(ballots.index), np.nan)
-            wrong[ballots.counted] = self._scored(ballots)[2]
-            return pd.Series(wrong, ballots.index)
-        right = self.proba_.to_numpy()[ballots.codes[:, 0], ballots.codes[:, 2]]
-        return pd.Series(np.where(ballots.complete, (1 - right).clip(0, 1), np.nan), ballots.index)
+        return self._answers.careless_scores() if self._ballots.numeric else self._answers.wrong_labels(self.proba_)
 
     @property
     def raters_(self) -> pd.DataFrame:
-        return self._raters(0.9)
-
-    def _raters(self, prob: float) -> pd.DataFrame:
-        votes, story, draws = self._ballots.votes, self._story, _draws(self._posterior)
-        rates = self._rates.table(_spaced(len(self._rates.draws), _MOST_DRAWS), prob)
-        table = pd.DataFrame(rates, columns=["error_rate", "lower", "upper"])
-        if self.scale_ != "nominal":
-            numeric = self._ballots.numeric
-            unit = story.spread if numeric else np.diff(self._levels).mean()
-            habits = [story.raters(one) if numeric else answers.rating_habits(story, one) for one in draws]
-            table[["bias", "noise", "careless"]] = np.mean(habits, axis=0).T * [unit, unit, 1]
-        if not votes.can_judge_raters:
-            table *= np.nan
-        table.insert(0, "votes", np.bincount(votes.rater, minlength=votes.n_raters))
-        if self._blocs:
-            numbers = {member: number for number, members in enumerate(self._blocs, 1) for member in members}
-            table["bloc"] = [numbers.get(rater, 0) for rater in range(votes.n_raters)]
-        return table.set_axis(self._ballots.raters)
-
-    @property
-    def _blocs(self) -> list[list[int]]:
-        return [] if self._ballots.numeric else self._story.blocs
+        return self._answers.raters(0.9)
 
     @property
     def blocs_(self) -> pd.DataFrame:
-        members = [self._ballots.raters[members].tolist() for members in self._blocs]
-        rates = answers.source_error_rates(self._story, _draws(self._posterior)) if members else np.zeros(0)
-        return pd.DataFrame({"raters": members, "error_rate": rates}, pd.RangeIndex(1, len(members) + 1, name="bloc"))
+        return self._answers.blocs()
 
     @property
     def confusion_(self) -> pd.DataFrame:
         self._needs("confusion_", "nominal", "ordinal")
-        ballots = self._ballots
-        rows = pd.MultiIndex.from_product([ballots.raters, ballots.classes.rename("true_class")])
-        return pd.DataFrame(self._confusions().reshape(len(rows), -1), rows, ballots.classes)
+        return self._answers.confusion()
 
     @property
     def vote_value_(self) -> pd.Series:
-        ballots = self._ballots
-        cast = np.bincount(ballots.votes.rater, minlength=ballots.votes.n_raters)
-        if ballots.numeric:
-            _, noise, careless = self._story.raters(_draws(self._posterior)[0])
-            precision = np.average((1 - careless) / (self._story.spread * noise) ** 2, weights=cast)
-            bits = np.log2(1 + precision * self._scored(ballots)[1] ** 2) / 2
-        else:
-            bits = answers.value_of_a_vote(self.proba_.to_numpy(), np.average(self._confusions(), 0, cast))
-        return pd.Series(bits, ballots.items, name="bits").sort_values(ascending=False, kind="stable")
+        return self._answers.vote_value(None if self._ballots.numeric else self.proba_)
 
     def _new_ballots(self, votes: pd.DataFrame, prior: Any = None) -> Ballots:
         fitted = self._ballots
@@ -364,7 +294,7 @@ class Crowd(Estimator):
             By item, as `values_` is.
         """
         self._needs("predict_values", "numeric", "ordinal")
-        return self._values(self._new_ballots(votes))
+        return self._answers.values(self._new_ballots(votes))
 
     def predict_proba(self, votes: pd.DataFrame, *, prior: pd.DataFrame | None = None) -> pd.DataFrame:
         """The probability of each class for new items, from these votes alone. A new rater is taken to be average.
@@ -382,27 +312,13 @@ class Crowd(Estimator):
             Items by classes, as `proba_` is.
         """
         self._needs("predict_proba", "nominal", "ordinal")
-        return self._proba(self._new_ballots(votes, prior))
+        return self._answers.proba(self._new_ballots(votes, prior))
 
     def _estimates(self, prob: float) -> pd.DataFrame:
-        sampled = len(self._rates.draws) > 1
-        rates = self._raters(prob)[["error_rate", "lower", "upper"]].assign(note="" if sampled else "approximate")
-        rates = rates.rename(columns={"error_rate": "estimate"}, index="error_rate[{}]".format)
-        if self._ballots.numeric:
-            return rates
-        shares = np.array([softmax(params["class_logit"]) for params in _draws(self._posterior)])
-        labels = labels_of("class_share", [self._ballots.classes])
-        return pd.concat([rows_of(labels, shares.mean(0), shares if sampled else None, prob, ""), rates])
+        return self._answers.estimates(prob)
 
     def _summarised_draws(self) -> list[LabelledDraws]:
-        ballots, posterior, drawn = self._ballots, self._posterior, []
-        if not ballots.numeric:
-            shares = softmax(posterior["class_logit"].values, axis=-1)
-            drawn.append(LabelledDraws(labels_of("class_share", [ballots.classes]), shares))
-        if ballots.votes.can_judge_raters:
-            rates = self._rates.draws.reshape(posterior.sizes["chain"], posterior.sizes["draw"], -1)
-            drawn.append(LabelledDraws(labels_of("error_rate", [ballots.raters]), rates))
-        return drawn
+        return self._answers.summarised_draws()
 
     def build(
         self, votes: pd.DataFrame, gold: Any = None, *, prior: pd.DataFrame | None = None, explicit: bool = False
@@ -422,16 +338,6 @@ class Crowd(Estimator):
             Classes are codes in it, in the order of the dim `class`. Scores are standardised.
         """
         return _model(*self._read(votes, gold, prior), explicit=explicit)
-
-
-def _spaced(total: int, most: float) -> Array:
-    return np.linspace(0, total - 1, int(min(total, most))).round().astype(int)
-
-
-def _draws(posterior: xr.Dataset, most: float = _MOST_DRAWS) -> list[Params]:
-    total = posterior.sizes["chain"] * posterior.sizes["draw"]
-    values = {str(name): one.values.reshape(total, *one.shape[2:]) for name, one in posterior.data_vars.items()}
-    return [{name: one[number] for name, one in values.items()} for number in _spaced(total, most)]
 
 
 def _model(ballots: Ballots, story: Any, *, explicit: bool) -> "pm.Model":
