@@ -8,7 +8,7 @@ import pandas as pd
 from inlier.auditing.assessment import Cause, LabelAssessment
 from inlier.auditing.columns.cells import without_blanks
 from inlier.auditing.core.bayes_rule import FLAGGED_ABOVE, posterior_proba
-from inlier.auditing.core.ledger import Flag
+from inlier.auditing.core.ledger import MOST_IF_SURPRISING, Flag
 from inlier.auditing.core.words import said
 from inlier.auditing.rules.spelling import misspelling_proba
 from inlier.inference.label_noise.folds import LEAST_CLASS_ROWS
@@ -20,6 +20,8 @@ from inlier.tables.schema import first_few, plain, shown
 MAX_CLASSES = 100
 _LONE_SLIPS = 4.5
 """With this many lone classes, each is as likely a slip as not."""
+_SLIP_AGAIN = 0.2
+"""How much less likely a slip is than a real class to turn up in one more row."""
 _GOOD_FIT, _SLIPS_THAT_FIT = 0.9, 0.25
 """Some class always wins, so a lower probability says nothing. Few slips fit better than a rare class's rows do."""
 
@@ -59,7 +61,7 @@ def _too_many(name: str, classes: int) -> str:
     return f"The label column {name} has {classes:,} classes, and the limit is {MAX_CLASSES}. Is it the right column?"
 
 
-def lone_label_proba(fit: Array, lone_classes: int) -> Array:
+def lone_label_proba(fit: Array, lone_classes: int, sizes: Array | int = 1) -> Array:
     """For rows whose class is too small to learn, from their probability under the likeliest other class.
 
     Slips are a share of the lone classes, and the more there are of those, the likelier is a long tail of real ones.
@@ -67,7 +69,9 @@ def lone_label_proba(fit: Array, lone_classes: int) -> Array:
     """
     width = 1 - _GOOD_FIT
     log_ratio = np.log(1 - _SLIPS_THAT_FIT + _SLIPS_THAT_FIT * 2 * np.clip(fit - _GOOD_FIT, 0, width) / width**2)
-    return posterior_proba(_LONE_SLIPS / (_LONE_SLIPS + max(lone_classes, 2)), log_ratio)
+    log_ratio += (sizes - 1) * np.log(_SLIP_AGAIN)
+    proba = posterior_proba(_LONE_SLIPS / (_LONE_SLIPS + max(lone_classes, 2)), log_ratio)
+    return np.minimum(proba, MOST_IF_SURPRISING)
 
 
 def label_assessment(given: pd.Series, labels: CodedLabels, judged: LabelPosterior, sound_row: Any) -> LabelAssessment:

@@ -59,6 +59,7 @@ def judge_rows(ledger: Ledger, predicted: RowPredictions, labels: Array | None) 
         junk *= ~sound[np.arange(len(table)), found.surprise.argmax(1)]  # Its oddest cell is confirmed.
         _enter_numbers(ledger, predicted, found, cases, expected, 1 - junk)
         proba = posterior_proba(found.rate, cases.log_ratio) * ~sound
+        categories = categories._replace(proba=categories.proba * _on_sound_numbers(predicted, proba))
         numbers = np.where(np.isnan(numbers) | (proba > _REPAIRED_ABOVE), expected, numbers)
         excused = ((found.surprise > FLAGGED_ABOVE) & (proba <= FLAGGED_ABOVE))[table.start :]
         notes = _notes(predicted.numeric, excused)
@@ -71,6 +72,15 @@ def judge_rows(ledger: Ledger, predicted: RowPredictions, labels: Array | None) 
         ledger.enter("row", np.arange(len(table)), categories.proba[:, place], suspect, 1 - junk)
     codes = np.where(categories.proba > FLAGGED_ABOVE, categories.expected, predicted.codes)
     return RowModel(junk, partial(row_reason, predicted), numbers, codes, notes)
+
+
+def _on_sound_numbers(predicted: RowPredictions, wrong: Array) -> Array:
+    """For each categorical cell, the probability that the number which tells most about it is there, and right."""
+    sound, first_number = np.ones(predicted.codes.shape), predicted.codes.shape[1]
+    for forest in predicted.forests:
+        if (at := forest.leading[0] - first_number) >= 0:
+            sound[:, forest.place] = (1 - wrong[:, at]) * ~np.isnan(predicted.numbers[:, at])
+    return sound
 
 
 def _log_scrambled(cells: PredictedNumbers, found: Explanations, cases: NumberCases) -> Array:

@@ -56,7 +56,10 @@ def number_cases(predicted: RowPredictions, found: Explanations, circles: list[A
         shared = _rate_among_similar_rows(cells, found.surprise[:, at], at, rows, codes, circles, sample) / rate
         true = shared + odds_of_a_second_kind(rate) + _odds_of_a_rare_value(cells, found, at, rows)
         by_slip, unexplained = slipped * (1 + _SHARED_SLIPS * shared), 1 - slipped
-        log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * (unexplained + _SHARED_SLIPS * slipped)))
+        # Where many values are off and no slip fits them, a slip fits some more by chance.
+        strays = odds_of_a_second_kind((found.surprise[:, at] * (1 - found.slipped[:, at]))[cells.judged[:, at]].mean())
+        if_true = unexplained + slipped * (_SHARED_SLIPS + strays) / (1 + strays)
+        log_right = np.logaddexp(-log_ratio[rows, at], np.log(rate * true * if_true))
         log_ratio[rows, at] = np.log(by_slip + unexplained) - log_right
         x = cells.x[rows, at]
         logs = log_slips(column, x, cells.mean[rows, at], found.variance[rows, at])

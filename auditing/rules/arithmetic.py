@@ -98,9 +98,9 @@ class Equation(Rule):
         return np.abs(table[self.result].x - self.solved(table, self.result))
 
     def _corrects(self, name: Any) -> bool:
-        """Dividing by a rounded result would give a factor only roughly."""
+        """Dividing by a rounded result would give a factor only roughly, and a tolerance gives every column so."""
         is_sum = all(len(term.times) <= (abs(term.factor) == 1) and not term.over for term in self.terms)
-        return name == self.result or (is_sum and not self.within)
+        return (name == self.result or is_sum) and not self.within
 
     def implied(self, table: Table, name: Any, rows: Array) -> Array | None:
         return self.solved(table.take(rows), name) if self._corrects(name) else None
@@ -117,7 +117,8 @@ class Equation(Rule):
             mended = self.solved(broken, name)
             weight = _log_plausibility(table[name], broken[name].x, mended) if len(rows) else 0.0
             # A factor that comes out as a value which the column has is a correction too.
-            exact = self._corrects(name) | (table[name].codes_of(mended.round(9)) >= 0)
+            is_known = (table[name].codes_of(mended.round(9)) >= 0) & (name != self.result)
+            exact = self._corrects(name) | is_known
 
             def reason(at: int, is_term: bool = name != self.result) -> str:
                 but = f", but {result} is {result.number(result.x[rows[at]])}" if is_term else ""

@@ -21,7 +21,9 @@ def grouping_notes(table: Table) -> list[str]:
         sizes = np.bincount(codes)
         if (sizes > 1).sum() < _LEAST_GROUPS or sizes[codes].mean() < 2.5:
             continue
-        alike = [_likeness(codes, ranks[column]) > _ALIKE for column in measures if column is not group]
+        # Rows with one count are alike in whatever rises with it. A patient's are alike beyond any such trend.
+        trend = _ranks(group.x[rows]) if group.kind in MEASURES else np.zeros(len(rows))
+        alike = [_likeness(codes, _beyond(trend, ranks[one])) > _ALIKE for one in measures if one is not group]
         time = next((one for one in times if one is not group and _orders(codes, one.x[rows])), None)
         if time and sum(alike) >= max(1, len(alike) / 3):
             return [
@@ -34,6 +36,10 @@ def grouping_notes(table: Table) -> list[str]:
 def _ranks(x: Array) -> Array:
     ranks = np.searchsorted(np.sort(x), x).astype(float)
     return np.where(np.isnan(x), 0, ranks - ranks[~np.isnan(x)].mean()) if (~np.isnan(x)).any() else np.zeros(len(x))
+
+
+def _beyond(trend: Array, ranks: Array) -> Array:
+    return ranks - trend * (trend @ ranks) / max(trend @ trend, 1e-12)
 
 
 def _is_coarse(column: Field, rows: Array) -> bool:

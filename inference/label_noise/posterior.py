@@ -26,11 +26,11 @@ DRAWS = 4_000
 MOST_SCORES = 400_000
 """Rows times classes that are learned from, or judged, at once."""
 
-type LoneRule = Callable[[Array, int], Array]
-"""P(a lone label is wrong), from the row's fit to the likeliest other class, and the number of lone classes."""
+type LoneRule = Callable[[Array, int, Array], Array]
+"""P(a lone label is wrong), from its row's best fit to another class, the number of lone classes, and its own size."""
 
 
-def trust_lone_labels(fit: Array, lone_classes: int) -> Array:
+def trust_lone_labels(fit: Array, lone_classes: int, sizes: Array) -> Array:
     return np.zeros(len(fit))
 
 
@@ -90,6 +90,11 @@ class LabelClasses(NamedTuple):
     @property
     def lone_classes(self) -> int:
         return len(np.unique(self.given[self.lone]))
+
+    @property
+    def sizes(self) -> Array:
+        """For each row, how many have its label."""
+        return np.bincount(self.given + 1)[self.given + 1]
 
     def sample(self, rng: np.random.Generator) -> Array:
         """The rows to learn from, in random order."""
@@ -223,7 +228,7 @@ def posterior_from_scores(
 ) -> LabelPosterior:
     """`scores(rows)` gives (model, learned class, row). It is asked for a few rows at a time, to bound memory."""
     size, learned, lone = len(classes.given), classes.learned, classes.lone
-    lone_classes = classes.lone_classes
+    lone_classes, sizes = classes.lone_classes, classes.sizes
     proba, suggested = np.zeros(size), np.zeros(size, dtype=int)
     counts = np.zeros((classes.total, classes.total))
     true_class = np.zeros((size, classes.total)) if by_class else None
@@ -240,7 +245,7 @@ def posterior_from_scores(
             variances[place] += wrong @ (1 - wrong)
         true[codes[judged], judged] = 0
         suggested[rows] = learned[true.argmax(0)]
-        doubt = classes.lone_rule(true.max(0), lone_classes)
+        doubt = classes.lone_rule(true.max(0), lone_classes, sizes[rows])
         true *= np.where(lone[rows], doubt, 1)
         if true_class is not None:
             true_class[np.ix_(rows, learned)] = true.T
@@ -257,7 +262,7 @@ def posterior_without_models(
     """Nothing can be predicted, so no label is flagged, lone ones aside, and any number may be wrong."""
     given = classes.given
     first, second = np.argsort(-np.bincount(given[given >= 0], minlength=classes.total), kind="stable")[:2]
-    proba = classes.lone * classes.lone_rule(np.zeros(len(given)), classes.lone_classes)
+    proba = classes.lone * classes.lone_rule(np.zeros(len(given)), classes.lone_classes, classes.sizes)
     suggested = np.where(given == first, second, first)
     counts = np.zeros((classes.total, classes.total))
     np.add.at(counts, (suggested, given), proba)

@@ -211,3 +211,42 @@ def test_one_patient_in_another_unit_is_found_unless_patients_differ_as_much(rng
 def test_no_years_of_school_is_no_sure_stand_in_and_a_test_score_of_zero_is(table, name, is_sure):
     found = inlier.audit(r_table(*table)[[name]], random_state=0).findings
     assert (found["probability"] > 0.9).any() == is_sure
+
+
+def test_among_many_true_surprises_none_is_a_slip_because_a_power_of_ten_fits(rng):
+    assert "start_pr" not in set(found_in(r_table("openintro", "mariokart"), rng)["column"])
+    fee, usual = rng.lognormal(3, 1, 300).round(2), rng.normal(5, 0.05, 300).round(2)
+    fee[:8] = rng.normal(50, 0.3, 8).round(2)
+    is_usual = np.arange(300) >= 90
+    assert "fee" not in set(found_in(people(rng, 300).assign(fee=np.where(is_usual, usual, fee)), rng)["column"])
+    usual[:8] = fee[:8]  # Without the other fees they are slips.
+    assert found_in(people(rng, 300).assign(fee=usual), rng).query("column == 'fee'")["row"].lt(8).sum() == 8
+
+
+def test_a_category_is_not_blamed_for_a_number_that_is_wrong_or_missing(rng):
+    births = r_table("openintro", "ncbirths")[["weeks", "gained", "weight", "lowbirthweight"]]
+    slipped, blank, swapped = births.query("lowbirthweight == 'low' and weeks >= 38").index[:3]
+    births.loc[slipped, "weight"] *= 100
+    births.loc[blank, "weight"] = np.nan
+    births.loc[swapped, "lowbirthweight"] = "not low"
+    found = set(flagged_cells(inlier.audit(births, random_state=rng)))
+    assert found == {(slipped, "weight"), (swapped, "lowbirthweight")}
+
+
+def test_a_small_class_is_no_slip(rng):
+    menu = r_table("openintro", "starbucks").drop(columns="item")
+    found = found_in(menu, rng, label="type").set_index("value")["probability"]
+    assert "parfait" not in found and found["salad"] < 0.9  # Three rows, and one.
+
+
+@pytest.mark.parametrize(("tolerance", "exact"), [("", True), (" within 10%", False)])
+def test_a_sum_with_a_tolerance_gives_only_an_estimate(tolerance, exact):
+    meals = pd.DataFrame({"fat": [8, 9, 20, 6], "carb": [67, 64, 59, 17], "calories": [340, 337, 416, 1220]})
+    found = inlier.audit(meals, rules=f"calories = 9 * fat + 4 * carb{tolerance}").findings
+    assert found[["row", "column", "expected", "exact"]].to_numpy().tolist() == [[3, "calories", 122, exact]]
+
+
+def test_a_count_that_other_columns_rise_with_is_no_group(rng):
+    sold = rng.poisson(20, 200)
+    days = pd.DataFrame({"day": pd.date_range("2024", periods=200), "sold": sold, "takings": rng.normal(3 * sold, 4)})
+    assert not [note for note in inlier.audit(days, random_state=rng).notes if "group=" in note]
