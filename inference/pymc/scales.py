@@ -25,8 +25,11 @@ _REARRANGING = (AdvancedSubtensor, CumOp, DimShuffle, Reshape, SpecifyShape, Sub
 def scales_of_effects(model: pm.Model, sizes: Mapping[str, int]) -> list[str]:
     """Those in the prior of a vector of effects, and those that multiply one. `sizes` are of the free variables."""
     effects = {rv for rv in model.free_RVs if sizes[rv.name] >= _FEWEST_EFFECTS}
-    found = [rv for effect in effects for rv in parameters_of(effect, model) if model.rvs_to_transforms[rv]]
-    unbounded = {rv for rv in effects if model.rvs_to_transforms[rv] is None or rv.owner.op.ndim_supp}
+    scales = {one: [rv for rv in parameters_of(one, model) if model.rvs_to_transforms[rv]] for one in effects}
+    found = [rv for own in scales.values() for rv in own]
+    # What multiplies an effect that has a scale of its own, as a curve does its height, is no scale.
+    unscaled = (rv for rv in effects if not scales[rv])
+    unbounded = {rv for rv in unscaled if model.rvs_to_transforms[rv] is None or rv.owner.op.ndim_supp}
     for part in ancestors([*model.basic_RVs, *model.potentials]):
         if _is_product(part) and any(_effect_behind(factor, model) in unbounded for factor in part.owner.inputs):
             others = [factor for factor in part.owner.inputs if _effect_behind(factor, model) not in unbounded]

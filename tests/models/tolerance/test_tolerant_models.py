@@ -257,13 +257,16 @@ def test_a_censored_inlier_beside_a_plain_outlier_is_free_of_units():
     np.testing.assert_allclose(proba(1.0), proba(1e-3))
 
 
-@pytest.mark.parametrize("form", ["centred", "non-centred", "fixed"])
+@pytest.mark.parametrize("form", ["centred", "non-centred", "fixed", "heights of a curve"])
 @pytest.mark.filterwarnings("ignore:Not converged")
 def test_the_mode_of_random_effects_comes_with_a_caution(form):
     with pm.Model() as model:
         spread, noise = pm.HalfNormal("spread"), pm.HalfNormal("noise")
-        effects = pm.Normal("effects", 0, spread if form == "centred" else 1, shape=3)
-        pm.Normal("y", (spread if form == "non-centred" else 1) * effects[LAB], noise, observed=Y)
+        effects = pm.Normal("effects", 0, 1 if form in ("non-centred", "fixed") else spread, shape=3)
+        factor = spread if form == "non-centred" else 1
+        if form == "heights of a curve":
+            factor = pm.math.sigmoid(np.arange(len(Y)) - pm.Normal("midpoint"))
+        pm.Normal("y", factor * effects[LAB], noise, observed=Y)
     assert ("no estimate of their scale (spread)" in inlier.fit(model).attrs["verdict"]) == (form != "fixed")
 
 
