@@ -1,6 +1,7 @@
 """`changes` and `sensitivity`: what the outliers did to the estimates, and what the assumptions about them do."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -47,7 +48,8 @@ def changes(
     """What the outliers changed: each parameter of the plain fit beside the tolerant one's.
 
     The plain model is `model` without its coins. It is fitted here by the method that made `idata`, or by NUTS if
-    another sampler did. It leaves out values that it cannot produce, such as a negative time.
+    another sampler did or it has no Laplace approximation. It leaves out values that it cannot produce, such as a
+    negative time.
 
     Parameters
     ----------
@@ -86,8 +88,7 @@ def changes(
         names.sort()
     if missing := [name for name in names if name not in posterior and (var_names or plain[name] in plain.free_RVs)]:
         raise ValueError(f"The posterior has no draws of {', '.join(missing)}. Sample the model that has the coins.")
-    method: Any = idata.attrs.get("method", "nuts")
-    refit = fit(plain, method, random_seed=random_seed, **_DRAWS_ALONE)["posterior"].to_dataset()
+    refit = _plain_fit(plain, idata.attrs.get("method", "nuts"), random_seed)["posterior"].to_dataset()
     names = [name for name in (names if var_names else _few(plain, refit, names)) if name in posterior]
 
     before, after = (_estimates(draws, names, prob) for draws in (refit, posterior))
@@ -99,6 +100,15 @@ def changes(
     table = pd.DataFrame(columns | {"shift": (before["estimate"] - after["estimate"]) / after["sd"]})
     table.attrs["prob"] = prob
     return table
+
+
+def _plain_fit(plain: pm.Model, method: Any, seed: Any) -> xr.DataTree:
+    if method == "laplace":
+        # Outliers can drown the plain model's random effects, whose scale then has no mode.
+        with suppress(ValueError):
+            return fit(plain, method, random_seed=seed, **_DRAWS_ALONE)
+        method = "nuts"
+    return fit(plain, method, random_seed=seed, **_DRAWS_ALONE)
 
 
 def sensitivity(

@@ -14,7 +14,7 @@ from inlier.inference.optimize.lbfgs import Ascent, Position
 from inlier.inference.optimize.maximise import maximise, rescaling
 from inlier.inference.progress import steps
 from inlier.inference.pymc.compiling import GraphObjective
-from inlier.inference.pymc.edges import in_spike
+from inlier.inference.pymc.edges import at_edge, in_spike
 from inlier.inference.pymc.flat_model import FlatModel
 from inlier.models.aliases import Array, Objective
 
@@ -69,6 +69,10 @@ def robust_starts(flat: FlatModel, density: GraphObjective, rng: np.random.Gener
         for observation, length in zip(flat.observations, lengths, strict=True)
     ]
     ends = [Position.at(density, first.point), *(climb(density, end.point, 40, basis) for end in ends[1:])]
+    if not regular and (closed := at_edge(flat, first.point)).any():
+        # Outliers can drown random effects, and no climb leaves the neck of their funnel. So hold their scale open.
+        reopened = climb(density, np.where(closed, initial, first.point), 100, 1.0 * ~closed)
+        ends.append(climb(density, reopened.point, 60))
     is_large = sum(lengths) > _MANY_ROWS or initial.size > _MANY_PARAMETERS
     tried = list(zip(*subsets, strict=True))[: N_SUBSETS // 3 if is_large else None]
     for chosen in steps(tried, "Searching for modes", shown):

@@ -212,3 +212,21 @@ def test_a_site_or_an_axis_that_the_result_lacks_is_refused(by_day_and_lab):
     ]:
         with pytest.raises(ValueError, match=words):
             plot(by_day_and_lab, **arguments)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Not converged")  # The plain model is a funnel.
+def test_effects_that_an_outlier_drowns_are_found_and_their_plain_model_is_sampled():
+    group = np.arange(40) % 8
+    y = np.random.default_rng(0).normal(group, 0.1)
+    y[0] = 500
+    with pm.Model() as plain:
+        effects = pm.Normal("effects", pm.Normal("level", 0, 10), pm.HalfNormal("spread", 5), shape=8)
+        pm.Normal("y", effects[group], pm.HalfNormal("noise", 100), observed=y)
+    with pytest.raises(ValueError, match="does not exist"):
+        inlier.fit(plain, "laplace", random_seed=0)
+    model = inlier.tolerant(plain, strict=True)
+    idata = inlier.fit(model, "laplace", draws=100, random_seed=0)
+    np.testing.assert_allclose(idata["posterior"]["effects"].mean(("chain", "draw")), np.arange(8), atol=0.2)
+    noise = inlier.changes(model, idata, random_seed=0).loc["noise"]
+    assert noise["plain_lower"] < y.std() < noise["plain_upper"] and noise["tolerant"] < 0.2
