@@ -24,6 +24,8 @@ class VoteDiscount(NamedTuple):
     """It divides the evidence of two votes or more, besides."""
     keeps_order: bool = True
     """Whether the prior is tempered along with the votes, so that the commonest class gains nothing."""
+    source_is_truth: float = 0.0
+    """The chance that the one bloc's source is the truth, and that it is the other raters who err together."""
 
 
 NO_DISCOUNT = VoteDiscount()
@@ -57,7 +59,25 @@ def evidence(votes: Votes, story: CrowdStory, params: Params) -> Evidence:
 
 
 def item_proba(votes: Votes, story: CrowdStory, draws: Sequence[Params], discount: VoteDiscount = NO_DISCOUNT) -> Array:
-    return sum(evidence(votes, story, params).proba(discount) for params in draws) / np.array(len(draws))
+    proba = sum(evidence(votes, story, params).proba(discount) for params in draws) / np.array(len(draws))
+    if not discount.source_is_truth:
+        return proba
+    of_source = np.mean([_source_proba(votes, story, params, proba) for params in draws], axis=0)
+    # The doubt stops short of changing a label, so that the labels and the raters' rates follow one reading.
+    best = proba.argmax(axis=1)[:, None]
+    lead, rival_lead = (np.take_along_axis(one, best, 1) - one for one in (proba, of_source))
+    at_a_tie = np.divide(lead, lead - rival_lead, out=np.ones(lead.shape), where=rival_lead < 0).min(axis=1)
+    weight = np.minimum(discount.source_is_truth, 0.99 * at_a_tie) * (votes.gold < 0)
+    return proba + weight[:, None] * (of_source - proba)
+
+
+def _source_proba(votes: Votes, story: CrowdStory, params: Params, proba: Array) -> Array:
+    """By item, the probability of each label of the first bloc's source, given that of each true class."""
+    behaviour = Behaviour(story, params)
+    fits = behaviour.vote_logps(Grouped.of(votes, story))[1][0]
+    by_class = np.einsum("p,kpc->ck", behaviour.raters.place_shares, behaviour.sources[0])
+    joint = fits * ((proba / (fits @ by_class.T)) @ by_class)
+    return joint / joint.sum(axis=1, keepdims=True)
 
 
 def item_values(votes: Votes, story: CrowdStory, draws: Sequence[Params]) -> Array:

@@ -20,7 +20,25 @@ def learn_discount(posterior: CrowdPosterior, mode: Array) -> VoteDiscount:
     seen = _correlation(posterior, mode)
     by_votes = VoteDiscount(_CORRELATION_OVER_SEEN * seen, seen / 2, _TEMPERATURE)
     known = np.flatnonzero((posterior.votes.gold >= 0) & (posterior.votes.counts > 0))
-    return by_votes if len(known) < _FEWEST_ANSWERS else _by_answers(posterior, mode, known, by_votes)
+    discount = by_votes if len(known) < _FEWEST_ANSWERS else _by_answers(posterior, mode, known, by_votes)
+    return discount._replace(source_is_truth=_chance_that_source_is_truth(posterior, mode))
+
+
+def _chance_that_source_is_truth(posterior: CrowdPosterior, mode: Array) -> float:
+    """With one bloc, the votes fit as well if the other raters are the bloc. Only a prior, or an answer, can choose.
+
+    Copies tend to stray less from their source than raters from the truth, and to be the smaller group.
+    """
+    votes, story = posterior.votes, posterior.story
+    if len(story.blocs) != 1 or votes.n_raters - len(members := story.blocs[0]) < 2:
+        return 0.0
+    behaviour, cast = Behaviour(story, posterior.params(mode)), np.bincount(votes.rater, minlength=votes.n_raters)
+    strays = 1 - np.einsum("rcc->r", behaviour.chances[:, :, behaviour.centre]) / votes.n_classes
+    others = np.setdiff1d(np.arange(votes.n_raters), members)
+    of_members, of_others = (np.average(strays[own], weights=cast[own] + 1) for own in (members, others))
+    odds = min(of_members / of_others, 1) * np.sqrt(min(len(members) / len(others), 1))
+    odds *= np.exp(-len(votes.told) / _FEWEST_ANSWERS)
+    return float(odds / (1 + odds))
 
 
 def _correlation(posterior: CrowdPosterior, mode: Array) -> float:

@@ -81,6 +81,21 @@ def test_copies_of_one_source_do_not_outvote_the_rest(seed, known):
         assert accuracy(fit, truth[known:]) > majority_accuracy(votes[votes["rater"] > 4], truth[known:]) - 0.01
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("classes", [2, 3])
+def test_where_either_group_may_be_the_bloc_their_disputes_stay_in_doubt(classes, seed, tmp_path):
+    votes, truth = copies(seed, slips=0.15, classes=classes)
+    fit = inlier.Crowd().fit(votes)
+    sheet = votes.pivot(index="item", columns="rater", values="label")
+    loose, lone = (own.mode(axis=1)[0] for own in (sheet.iloc[:, :5], sheet.iloc[:, 5:]))
+    is_clear = (sheet.iloc[:, :5].eq(loose, axis=0).sum(axis=1) > 3) & (sheet.iloc[:, 5:].nunique(axis=1) == 1)
+    sure, disputed = fit.proba_.max(axis=1), is_clear & (loose != lone)
+    assert disputed.sum() > 50 and sure[disputed].max() < 0.8 and sure[loose == lone].mean() > 0.9
+    assert (fit.labels_ == truth)[sure > 0.9].mean() > 0.95
+    fit.save(tmp_path / "fit.nc")
+    np.testing.assert_allclose(inlier.load(tmp_path / "fit.nc").predict_proba(votes), fit.proba_)
+
+
 def test_two_blocs_and_none():
     votes, truth = copies(0, blocs=(4, 3), classes=3)
     fit = inlier.Crowd().fit(votes)
