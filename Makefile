@@ -41,7 +41,7 @@ benchmarks: $(INSTALLED)
 	$(UV) pip install --python $(BIN)/python --constraints constraints.txt --group benchmarks
 	$(UV) venv --allow-existing build/ddc && $(UV) pip install --python build/ddc/bin/python robpy==0.0.6
 	set -e; for name in nuts_speed kernel_cost map_speed growth any_classifier audit_labels audit_reliability audit_cost audit_sweep audit_batches \
-		apply_cost corrupted_cells correlated_cells when_to_sum ordinary_tables student_t own_models formulas formula_speed first_answer \
+		apply_cost corrupted_cells correlated_cells when_to_sum ordinary_tables student_t real_groups own_models formulas formula_speed first_answer \
 		published_analyses series; do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 	$(BIN)/python benchmarks/audit_cells.py build/ddc/bin/python
 	$(UV) venv --allow-existing build/crowd-kit

@@ -153,6 +153,8 @@ def _is_nearly_constant(good: Fitted) -> bool:
 
 def _signs(good: Fitted) -> list[_Sign]:
     rows = len(good.y)
+    if good.family == "bernoulli" and np.ptp(good.y) and good.mean[good.y == 0].max() < good.mean[good.y == 1].min():
+        return [_Sign(np.inf, "The fit separates the two classes, so the priors set the size of its coefficients.")]
     if good.design is not None and good.design.shape[1] > min(_MOST_COLUMNS, rows / 2):
         good = replace(good, design=None, predictors={})
     eta, sensitivity = good.on_link()

@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
-from scipy.special import softmax
+from scipy.special import log_expit, softmax
 
 from inlier.inference.judge.fitting import FittedReading, JudgedTable, fit_reading
-from inlier.inference.judge.real_groups import chance_of_misfit, chance_of_slips, common_values, find_ties
+from inlier.inference.judge.real_groups import chance_of_misfit, common_values, find_ties, log_odds_of_slips, wild_rows
 from inlier.inference.threads import one_thread
 from inlier.models.aliases import Array
 from inlier.models.judge import priors
-from inlier.models.judge.judge import Judge, WeighedReading, is_ordinary
+from inlier.models.judge.judge import Judge, WeighedReading
 from inlier.models.judge.reading import ANY_VALUE, OtherRows, Reading, SlipChances, WildValues
 from inlier.models.judge.scale import FAR, LatentScale, Responses, Values
 from inlier.models.judge.terms import LINE, SPREAD_BY_COLUMNS, SPREAD_BY_FIT, JudgeDesign, JudgeTerms
 from inlier.models.slips import DECIMAL_FACTORS, Slip, SlipKind
+
+Scored = tuple[FittedReading, float]
+"""A reading, with its log evidence plus its log prior odds."""
 
 MOST_ROWS = 4_000
 """A longer table without groups is learned from so many of its rows."""
@@ -44,17 +47,8 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
     """The same rows always give the same judge."""
     if len(rows.y) > MOST_ROWS and not rows.by_group:
         rows = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows.y))[:MOST_ROWS]))
-    ties, common = find_ties(rows, LatentScale.of(values, rows)), common_values(rows.y)
-    rows = rows.take(~np.isin(rows.y, ties[:, 0]) | (rows.censoring is not None and rows.censoring != 0))
-    scale, terms = LatentScale.of(values, rows), JudgeTerms.linear(rows)
-    linear = terms.design(rows)
-    starts = [_robust_line(own, rows, linear) for own in (scale, *_logarithms(scale, rows))]
-    terms = terms.made_flexible(rows, starts[0][1], for_classes=values == "classes")
-    table = JudgedTable(rows, terms.design(rows), terms.blocks, _wild_values(scale, rows), ties)
-
-    searches = [_Search(_as_reading(*start, table), table, start[0].values != values) for start in starts]
-    hopeless = searches[0].plain_score - _HOPELESS
-    weighed = [one for search in searches if search.plain_score > hopeless for one in search.readings()]
+    terms, table, by_scale = fit_readings(values, rows)
+    weighed = [one for readings in by_scale for one in _allowing_for_real_groups(readings, table)]
     chances = softmax([score for _, score in weighed])
     order = [place for place in np.argsort(-chances, kind="stable") if chances[place] > _LEAST_CHANCE]
     fits, chances = [weighed[place][0] for place in order], chances[order] / chances[order].sum()
@@ -63,19 +57,44 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
         chance * fit.proba[1:][[not slip.can_be_undone for slip in fit.reading.slips]].sum(0)
         for fit, chance in zip(fits, chances, strict=True)
     )
-    variances, axes = linalg.eigh(linear.location.T * informs @ linear.location)
+    linear = table.design.location[:, : len(terms.whitening)]
+    variances, axes = linalg.eigh(linear.T * informs @ linear)
     leverage_root = axes / np.sqrt(np.maximum(variances, 0) + 1e-6)
     kept = chances @ [fit.proba[0] for fit in fits]
-    good = rows.y[kept >= min(0.5, kept.max())].astype(float)
+    good = table.rows.y[kept >= min(0.5, kept.max())].astype(float)
     median = float(np.median(good))
-    return Judge(terms, table.wild, readings, leverage_root, ties, common, median, float(linalg.norm(good - median)))
+    norm = float(linalg.norm(good - median))
+    return Judge(terms, table.wild, readings, leverage_root, table.ties, common_values(rows.y), median, norm)
+
+
+def fit_readings(values: Values, rows: Responses) -> tuple[JudgeTerms, JudgedTable, list[list[Scored]]]:
+    """On each latent scale that could win, the readings that are worth weighing. The plain one comes first."""
+    ties = find_ties(rows, LatentScale.of(values, rows))
+    rows = rows.take(~np.isin(rows.y, ties[:, 0]) | (rows.censoring is not None and rows.censoring != 0))
+    scale, terms = LatentScale.of(values, rows), JudgeTerms.linear(rows)
+    linear = terms.design(rows)
+    starts = [_robust_line(own, rows, linear) for own in (scale, *_logarithms(scale, rows))]
+    terms = terms.made_flexible(rows, starts[0][1], for_classes=values == "classes")
+    table = JudgedTable(rows, terms.design(rows), terms.blocks, _wild_values(scale, rows), ties)
+    searches = [_Search(_as_reading(*start, table), table, start[0].values != values) for start in starts]
+    hopeless = searches[0].plain_score - _HOPELESS
+    return terms, table, [list(search.readings()) for search in searches if search.plain_score > hopeless]
+
+
+def _allowing_for_real_groups(readings: list[Scored], table: JudgedTable) -> Iterator[Scored]:
+    """Where a reading's odd rows may be a real group, the plain one gets that share of its evidence."""
+    (plain, plain_score), *others = readings
+    for fit, score in others:
+        log_odds = np.inf if fit.reading.slips == plain.reading.slips else log_odds_of_slips(fit, table)
+        plain_score = np.logaddexp(plain_score, score + log_expit(-log_odds))
+        yield fit, score + log_expit(log_odds)
+    yield plain, plain_score
 
 
 def _weighed(fit: FittedReading, chance: float, table: JudgedTable) -> WeighedReading:
-    wild = fit.proba[1:][[slip.kind == SlipKind.ANY_VALUE for slip in fit.reading.slips]].sum(0)
+    wild = wild_rows(fit)
     remote_share = wild[table.design.beyond > 0].sum() / (wild.sum() + 1e-9)
-    misfit = chance_of_misfit(wild * is_ordinary(fit.reading.scale.middle(table.rows)), table)
-    return WeighedReading(fit.reading, chance, fit.proba.sum(1), remote_share, misfit)
+    return WeighedReading(fit.reading, chance, fit.proba.sum(1), remote_share, chance_of_misfit(fit, table))
 
 
 def _logarithms(scale: LatentScale, rows: Responses) -> Iterator[LatentScale]:
@@ -188,15 +207,9 @@ class _Search:
         self._curved = replace(central, shape=priors.USUAL_SHAPE, spread=spread, others=others)
         self._straight = replace(line, bend=central.bend, others=others)
 
-    def readings(self) -> Iterator[tuple[FittedReading, float]]:
-        """Each with its log evidence. Where a reading's odd rows may be a real group, the plain one gets that share."""
-        plain_scores = [self.plain_score]
-        for fit in self._with_slips():
-            score, wrong = self._score(fit), chance_of_slips(fit, self._table, is_transformed=self._is_transformed)
-            with np.errstate(divide="ignore"):
-                yield fit, score + np.log(wrong)
-                plain_scores.append(score + np.log1p(-wrong))
-        yield self._plain, float(np.logaddexp.reduce(plain_scores))
+    def readings(self) -> Iterator[Scored]:
+        yield self._plain, self.plain_score
+        yield from ((fit, self._score(fit)) for fit in self._with_slips())
         if (
             0.5 < self._plain.proba[1:].sum() < _MOST_LEFT_BY_CHANCE
             and (fit := self._with_every_row()).proba[1:].sum() < 0.5

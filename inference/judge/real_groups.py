@@ -1,60 +1,117 @@
 """Odd values that resemble each other may be slips, or a real group that the user's columns do not mark.
 
 The likelihood of the responses is the same either way, so other signs must decide. Slips are few, fall anywhere, and
-stand clear of a model that otherwise suits. The weights of those signs were chosen on untouched and spoiled tables.
+stand clear of a model that otherwise suits. Each sign is bounded or grows slowly, so that no one of them can decide
+against all the others. `benchmarks/real_groups.py` fits their weights to untouched and spoiled tables.
 """
 
 import numpy as np
-from scipy.special import expit, pdtrc
+from scipy.special import betaln, expit, pdtrc
 
 from inlier.inference.judge.fitting import FittedReading, JudgedTable
 from inlier.models.aliases import Array
+from inlier.models.judge.judge import is_ordinary
 from inlier.models.judge.reading import ANY_VALUE
 from inlier.models.judge.scale import LatentScale, Responses
 from inlier.models.judge.terms import spread_of
 from inlier.models.slips import NINES, STAND_INS, SlipKind
 
+NAMED_WEIGHTS = {
+    "constant": -0.8,
+    "many": -28.0,
+    "far": 2.2,
+    "follow the predictors": -2.4,
+    "repeated": -7.1,
+    "coarse": -5.0,
+    "ordinary": -1.1,
+    "overlap": -5.2,
+    "other slips": -8.9,
+    "on the longer side": -1.3,
+    "long tails": -1.1,
+    "spread changes": -2.3,
+    "transformed": -0.7,
+}
+"""Of each sign, in the log odds that the rows which a named slip explains are wrong."""
+WILD_WEIGHTS = {
+    "constant": 1.4,
+    "many": -12.5,
+    "far": 0.4,
+    "follow the predictors": -2.4,
+    "repeated": -10.1,
+    "coarse": -2.4,
+}
+"""The same for wild values of an ordinary size."""
+_NAMED_LEANING, _WILD_LEANING = 1.4, 2.5
+"""Added to the fitted log odds. A slip that is left in costs a fit more than a real value that is taken out."""
+_LOG_ODDS_OF_EXACT = 3.0
+"""For the slips of counts and shares that have no size to learn. A real group seldom lies just where they would."""
 _LOG_ODDS_OF_REAL = -4.5
-"""Before any sign is read."""
+"""For classes and tied values, which have few signs, before any is read."""
 _SHARE_OF_A_HEAP, _SHARE_OF_A_STAND_IN = 0.1, 0.02
+_BANDS = 12
 
 
-def chance_of_slips(fit: FittedReading, table: JudgedTable, *, is_transformed: bool) -> float:
+def log_odds_of_slips(fit: FittedReading, table: JudgedTable) -> float:
     """That the rows which a reading explains by its named slips are wrong."""
-    reading, design = fit.reading, table.design
-    named = [slip for slip in reading.slips if slip != ANY_VALUE]
-    kind, claimed = named[0].kind, fit.proba[-len(named) :].sum(0)
-    count, weights = claimed.sum() + 1e-9, 1 - design.remoteness
+    claimed = named_rows(fit)
+    if fit.reading.scale.values == "classes":  # A class that is drawn at random is often the right one.
+        return -_LOG_ODDS_OF_REAL - _too_many(claimed.mean() / 2)
+    is_exact = fit.reading.slips[-1].kind in (SlipKind.DIGIT, SlipKind.REVERSED)
+    return _NAMED_LEANING + _LOG_ODDS_OF_EXACT * is_exact + _weigh(signs_of(claimed, fit, table), NAMED_WEIGHTS)
+
+
+def chance_of_misfit(fit: FittedReading, table: JudgedTable) -> float:
+    """That the wild values of an ordinary size are a part of the table that the reading cannot follow."""
+    # Wild values that lie to one side are a named slip, whose signs have been read already.
+    if [slip for slip in fit.reading.slips if slip.kind == SlipKind.ANY_VALUE] != [ANY_VALUE]:
+        return 0.0
+    return float(expit(-_WILD_LEANING - _weigh(signs_of(ordinary_wild_rows(fit, table), fit, table), WILD_WEIGHTS)))
+
+
+def named_rows(fit: FittedReading) -> Array:
+    return fit.proba[1:][[slip != ANY_VALUE for slip in fit.reading.slips]].sum(0)
+
+
+def wild_rows(fit: FittedReading) -> Array:
+    return fit.proba[1:][[slip.kind == SlipKind.ANY_VALUE for slip in fit.reading.slips]].sum(0)
+
+
+def ordinary_wild_rows(fit: FittedReading, table: JudgedTable) -> Array:
+    return wild_rows(fit) * is_ordinary(fit.reading.scale.middle(table.rows))
+
+
+def signs_of(claimed: Array, fit: FittedReading, table: JudgedTable) -> dict[str, float]:
+    """What tells whether some rows are slips. `claimed` has each row's probability of being among them."""
+    reading, rows, scale, kind = fit.reading, table.rows, fit.reading.scale, fit.reading.slips[-1].kind
+    count, central, latent = claimed.sum() + 1e-9, 1 - table.design.remoteness, scale.middle(rows)
+    shares, sides = claimed / count, np.sign(latent - fit.location)
+    sds = np.minimum(abs(latent - fit.location) / np.exp(fit.log_spread + reading.shape.skew * sides), 1e6)
+    follow = [0.0, _dependence(rows.x, claimed, central), _bunching(fit.location, claimed, central)]
+    value = np.unique(rows.y, return_inverse=True)[1]
+    rounding = np.median(scale.least_variance(fit.location, rows) / np.exp(2 * fit.log_spread))
     # A wild value may have replaced a tied one. What any other slip is traced back to is among these rows.
-    share = count / (len(claimed) + (table.ties[:, 1].sum() if kind == SlipKind.ANY_VALUE else 0))
-    # A class that is drawn at random is often the right one.
-    signs = {"many": _too_many(share / (2 if reading.scale.values == "classes" else 1))}
-    if reading.scale.values != "classes":
-        errors = reading.scale.middle(table.rows) - fit.location
-        widths = np.exp(fit.log_spread + reading.shape.skew * np.sign(errors))
-        explained = np.average((fit.location - np.median(fit.location)) ** 2, weights=weights + 1e-9)
-        signs["follow the predictors"] = _dependence(table.rows.x, claimed, weights)
-        signs["much is unexplained"] = 2 / (1 + explained / np.median(widths) ** 2) - 0.6
-        if kind == SlipKind.ANY_VALUE:  # These stand clear of all the responses, whatever the errors are like.
-            signs["near"] = _nearness(2 * named[0].size)
-        else:
-            signs["near"] = _nearness(np.sqrt(claimed @ np.minimum(abs(errors / widths), 1e6) ** 2 / count))
-            signs["spread changes"] = 5 * float((design.spread @ reading.spread).std())
-            signs["skewed"] = 3 * abs(reading.shape.skew)
-            signs["transformed"] = 1.5 if is_transformed else 0.0
-    if not reading.scale.is_discrete:
-        signs["heaped"] = _heaped(table.rows.y, claimed)
-    if kind not in (SlipKind.OTHER_ROW, SlipKind.NOISE):
-        signs["overlap"] = 25 * (0.8 - claimed @ claimed / count)
-    if kind in (SlipKind.DECIMAL, SlipKind.DIGIT, SlipKind.REVERSED):
-        signs["exact"] = -3.0
-    return float(expit(-_LOG_ODDS_OF_REAL - sum(signs.values())))
+    total = len(claimed) + (table.ties[:, 1].sum() if kind == SlipKind.ANY_VALUE else 0)
+    return {
+        "constant": 1.0,
+        "many": (count / total) ** 2,
+        "far": np.log(np.clip(np.sqrt(shares @ sds**2), 1, 20)),
+        "follow the predictors": np.log1p(np.logaddexp.reduce(follow)),
+        # Slips scatter. Rows that share a value are a level of a rating scale, or sit on a limit.
+        "repeated": 0.0 if scale.is_discrete else shares @ (np.bincount(value, claimed)[value] - claimed) / count,
+        "coarse": 0.0 if scale.is_discrete or rows.errors is not None else rounding,
+        "ordinary": shares @ is_ordinary(latent),
+        # Another row's value and extra noise often land among the good values.
+        "overlap": 0.0 if kind in (SlipKind.OTHER_ROW, SlipKind.NOISE) else max(0.9 - shares @ claimed, 0),
+        "other slips": np.sqrt(max(1 - fit.proba[0].mean() - claimed.mean(), 0)),
+        "on the longer side": reading.shape.skew * (shares @ sides),
+        "long tails": reading.shape.log_tail,
+        "spread changes": min((table.design.spread @ reading.spread).std(), 1),
+        "transformed": float(scale.values != table.wild.scale.values),
+    }
 
 
-def chance_of_misfit(wild: Array, table: JudgedTable) -> float:
-    """That the rows which a reading takes for `wild` are a part of the table that it cannot follow."""
-    follow = _dependence(table.rows.x, wild, np.ones(len(wild)))
-    return float(expit(_LOG_ODDS_OF_REAL + follow + _too_many(wild.mean())))
+def _weigh(signs: dict[str, float], weights: dict[str, float]) -> float:
+    return sum(weight * signs[name] for name, weight in weights.items())
 
 
 def find_ties(rows: Responses, scale: LatentScale) -> Array:
@@ -101,16 +158,14 @@ def _too_many(share: float) -> float:
     return 2 * (share / 0.2) ** 2
 
 
-def _heaped(y: Array, claimed: Array) -> float:
-    """Slips scatter. Rows that share a few values are levels of a rating scale, or sit on a limit."""
-    _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
-    share = np.average(np.maximum(counts[value] - 3, 0) / len(y), weights=claimed + 1e-12)
-    return float(8 * (share / 0.04) ** 2)
-
-
-def _nearness(sds: float) -> float:
-    """A real group's distance has a Student-t of scale 3 sds, and that of slips a Cauchy of scale 8."""
-    return float(np.log(3.2) + np.log1p((sds / 8) ** 2) - 2.5 * np.log1p((sds / 6) ** 2))
+def _bunching(location: Array, claimed: Array, weights: Array) -> float:
+    """The log Bayes factor of a share that differs between bands of the fitted values, against one share for all."""
+    band = np.searchsorted(np.quantile(location, np.arange(1, _BANDS) / _BANDS), location)
+    inside, outside = np.bincount(band, claimed * weights), np.bincount(band, (1 - claimed) * weights)
+    share = np.clip(np.average(claimed, weights=weights + 1e-9), 1e-6, 1 - 1e-6)
+    prior = 0.5, 0.5 * (1 - share) / share
+    by_band = betaln(inside + prior[0], outside + prior[1]) - betaln(*prior)
+    return float((by_band - inside * np.log(share) - outside * np.log1p(-share)).sum())
 
 
 def _dependence(x: Array, claimed: Array, weights: Array) -> float:

@@ -107,9 +107,11 @@ class JudgedLine(ZooProblem):
         """One for each imputation. Only the responses and the weights differ, so the rows are prepared once."""
         response, posterior, given = self._response, Posterior(self.story, ()), responses_of(self.given)
         params, (values, log_width) = posterior.params(point), response.prepare(given.x, given.y).values
+        # Only their differences are used, and a row that stands for many varies as little as their mean would.
+        weights = None if self.given.weights is None else np.minimum(self.given.weights, np.sqrt(self.given.weights))
         for present, y in self.judge.imputations(given, IMPUTATIONS, rng, self.judgement):
             values[-1] = (y - response.response_centre) * np.exp(-log_width)
-            sums: Sums = {0: response.moments(values, weighted(present, self.given.weights)[None])}
+            sums: Sums = {0: response.moments(values, weighted(present, weights)[None])}
             yield posterior.add_priors(point, params, sums, jacobian=True)[1]
 
     def results(

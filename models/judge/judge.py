@@ -16,6 +16,7 @@ from inlier.models.slips import STAND_INS, Slip, SlipKind
 
 _LEAST_COUNT = 0.25
 """Of a slip that no other row shows."""
+_LEAST_WEIGHT = 0.05
 _LOST_SDS = 3.0
 _ORDINARY_SDS = 3.5
 _ROWS_AT_ONCE = 4_000
@@ -157,10 +158,11 @@ class Judge:
     def _without_giants(self, weights: Array, values: Array) -> Array:
         """A value that is probably wrong gets no weight if it would outweigh all the good ones.
 
-        One chance in a million that 1e9 is good would otherwise decide the fit of values near 1.
+        One chance in ten that 1e9 is good would otherwise decide the fit of values near 1. Nor does a value that is
+        all but surely wrong: under a Weibull's thin tail, one that is ten times too large outweighs thousands.
         """
         is_giant = np.sqrt(weights) * abs(values - self.good_median) > self.good_norm
-        return np.where(is_giant & (weights < 0.5), 0, weights)
+        return np.where(weights < np.where(is_giant, 0.5, _LEAST_WEIGHT), 0, weights)
 
     def _counts(self) -> tuple[Array, float]:
         """With the prior's: the slips under each reading, and the rows."""

@@ -33,7 +33,8 @@ def test_a_few_rows_with_the_same_moments_give_a_line_the_same_posterior():
 def test_the_doubt_has_the_gradient_of_each_imputed_table(table):
     problem, point = judged_line(table)
     imputations = problem.judge.imputations(responses_of(problem.given), IMPUTATIONS, np.random.default_rng(1))
-    tables = (Data(problem.x, y, present * problem.given.weights) for present, y in imputations)
+    weights = problem.given.weights / np.sqrt(problem.given.weights.clip(1))  # The mean of w rows varies by 1/√w.
+    tables = (Data(problem.x, y, present * weights) for present, y in imputations)
     expected = [posterior_of(problem.story, data)(point)[1] for data in tables]
     np.testing.assert_allclose(list(problem._gradients(point, np.random.default_rng(1))), expected, atol=1e-9)
 
