@@ -57,7 +57,9 @@ def log_odds_of_slips(fit: FittedReading, table: JudgedTable) -> float:
     if fit.reading.scale.values == "classes":  # A class that is drawn at random is often the right one.
         return -_LOG_ODDS_OF_REAL - _too_many(claimed.mean() / 2)
     is_exact = fit.reading.slips[-1].kind in (SlipKind.DIGIT, SlipKind.REVERSED)
-    return _NAMED_LEANING + _LOG_ODDS_OF_EXACT * is_exact + _weigh(signs_of(claimed, fit, table), NAMED_WEIGHTS)
+    # Rows that are remote in the predictors would pull the fit most.
+    leaning = _NAMED_LEANING * (1 + np.average(table.design.remoteness, weights=claimed + 1e-12))
+    return leaning + _LOG_ODDS_OF_EXACT * is_exact + _weigh(signs_of(claimed, fit, table), NAMED_WEIGHTS)
 
 
 def chance_of_misfit(fit: FittedReading, table: JudgedTable) -> float:
