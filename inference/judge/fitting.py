@@ -91,8 +91,7 @@ class ReadingPosterior:
         self._parts = list(map(slice, [0, *self._ends], [*self._ends, None]))
         self._scale_at = self._ends[-3]
         self._estimated = float((table.blocks[: len(start.location)] == LINE).sum())
-        squares = self._by_group(np.ones(len(table.rows.y)), 2)
-        self._leverage = self._leverages(np.ones(len(table.rows.y)), np.concatenate([[], *squares]))
+        self._informs = self._weights
 
     def point(self, reading: Reading) -> Array:
         offsets = [reading.slips[number - 1].size for number in self._offsets]
@@ -123,7 +122,6 @@ class ReadingPosterior:
         self._reading, location = reading, reading.locate(self._design)
         self._extra = reading.extra_variance(location, self._design, self._rows)
         self._least = float(np.median(self._extra))
-        self._first_log_spread = reading.log_spread(self._design, self._extra) if reading.effects else 0
         self._typical = priors.typical_spread(reading, self._extra)
         self._means, self._sds = priors.normal_priors(reading, self._blocks, self._typical)
 
@@ -133,13 +131,12 @@ class ReadingPosterior:
         if self._reading.scale.values == "classes":
             return value, gradient
         if self._reading.effects:
-            # A small group's effect follows its rows, so their spread could shrink to nothing unless each is corrected.
-            # The correction levels off, or else many effects would pay for a spread so wide that all rows are wild.
-            change = self.log_spread - self._first_log_spread
-            value += self._leverage @ np.minimum(change, np.tanh(change))
-            slopes = (
-                self._leverage * (1 - np.tanh(change.clip(0)) ** 2) * (1 - self._extra * np.exp(-2 * self.log_spread))
-            )
+            # A small group's effect follows its rows, whose spread would shrink to nothing were it not integrated out.
+            precision = np.exp(-2 * self.log_spread)
+            of_effects = np.concatenate(self._by_group(self._informs * precision, 2))
+            of_effects += self._sds[self._ends[0] : self._scale_at] ** -2
+            value -= np.log(of_effects).sum() / 2
+            slopes = self._leverages(self._informs * precision, of_effects) * (1 - self._extra * precision)
             gradient[self._scale_at : self._ends[-2]] += slopes @ self._design.spread
         square = np.exp(2 * min(point[self._scale_at], 300))
         gradient[self._scale_at] += self._estimated * square / (square + self._least)
@@ -177,12 +174,11 @@ class ReadingPosterior:
 
         Its constants are rough Fisher informations for one row. They set only the steps and the Occam factors.
         """
-        slips, design, weighted = self._reading.slips, self._design, self.proba * self._weights
-        informs = weighted[[True, *(slip.can_be_undone for slip in slips)]].sum(0)
-        scale, precision = self._reading.scale, np.exp(-2 * self.log_spread)
+        design, weighted = self._design, self.proba * self._weights
+        informs, scale, precision = self._informing(), self._reading.scale, np.exp(-2 * self.log_spread)
         if scale.values == "classes":  # A class says most of its latent value where it could go either way.
             precision *= 0.7 * np.exp(-0.4 * precision * abs(self.location[:, None] - scale.cuts).min(1) ** 2)
-        self._precision, tail = informs * precision, np.exp(self._reading.shape.log_tail)
+        tail = np.exp(self._reading.shape.log_tail)
         of_tail, of_spread = (
             min(2 * tail**4, 0.2 * tail**2, 0.15),
             2 / (1 + 2 * tail) * (1 - self._extra * precision) ** 2,
@@ -202,8 +198,7 @@ class ReadingPosterior:
         self._reading, counts, size = reading, self._counts, len(self._sds)
         information = self.information()
         learned = 1 - 1 / (information[:size] * self._sds**2)
-        self._estimated = learned[: self._ends[0]].sum()
-        self._leverage = self._leverages(self._precision, information[self._ends[0] : self._scale_at])
+        self._estimated, self._informs = learned[: self._ends[0]].sum(), self._informing()
 
         usual, in_block = priors.usual_sds(reading, self._blocks, self._typical), self._blocks != LINE
         used = np.unique(self._blocks[in_block])
@@ -215,6 +210,10 @@ class ReadingPosterior:
         )
         sds = np.sqrt((squares + _HYPERPRIOR_WEIGHT * usual**2) / (estimated + _HYPERPRIOR_WEIGHT))
         return replace(reading, prior_sds=sds), float(value + occam + of_shares + of_sds)
+
+    def _informing(self) -> Array:
+        """By row, at the last point: the weight of its being good, or a slip that can be undone."""
+        return self._weights * self.proba[[True, *(slip.can_be_undone for slip in self._reading.slips)]].sum(0)
 
     def _by_group(self, values: Array, power: int) -> list[Array]:
         return [
@@ -228,4 +227,4 @@ class ReadingPosterior:
         for effects, (index, columns) in zip(self._reading.effects, self._design.by_group, strict=True):
             own = information[start : (start := start + effects.size)].reshape(effects.shape)
             total += precision * (columns**2 / np.maximum(own[index], 1e-300)).sum(1)
-        return np.minimum(total, 1)
+        return total

@@ -176,6 +176,13 @@ def test_a_missing_interaction_is_not_blamed_on_the_men_who_lived():
     np.testing.assert_allclose(fit.changes()["tolerant"], fit.changes()["plain"], rtol=0.1)
 
 
+def test_decimal_points_are_repaired_in_groups_of_five_rows():
+    trees = data("MASS", "Sitka")
+    spoiled = trees.assign(size=trees["size"].mask(trees.index.isin([7, 100]), 10 * trees["size"]))
+    fit = inlier.Regression("size ~ Time + (1|tree)", method="map").fit(spoiled)
+    np.testing.assert_allclose(fit.slips_.loc[[7, 100], "repaired"], trees.loc[[7, 100], "size"])
+
+
 def test_classes_that_a_line_separates_are_not_called_curved():
     x = np.random.default_rng(0).normal(size=200)
     fit = inlier.Regression("y ~ x", family="bernoulli", method="map").fit(pd.DataFrame({"x": x, "y": x > 0}))
