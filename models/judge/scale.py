@@ -67,7 +67,7 @@ class LatentScale:
             return cls(values, 1.0, ndtri(below[:-1] / below[-1]))
         scale = cls(values, 1.0 if values in ("count", "successes") else _resolution(rows.y), np.zeros(0), shift)
         latent = scale.middle(rows)
-        latent = latent[abs(latent) < FAR]
+        latent = rows.y if values == "real" else latent[abs(latent) < FAR]  # Real values may be in any unit.
         centre = float(np.median(latent))
         unit = robust_sd(latent - centre) or (scale.resolution if values == "real" else 1.0)
         return replace(scale, centre=centre, unit=float(unit))

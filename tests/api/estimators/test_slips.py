@@ -52,10 +52,11 @@ def test_a_slip_is_named_and_undone(kind, seed):
 
 
 @seeds
-def test_units_and_origins_change_no_probability(seed):
+@pytest.mark.parametrize("unit", [1e-4, 1e30])
+def test_units_and_origins_change_no_probability(unit, seed):
     X, y, rng = line(seed)
     y = y.mask(X.index < 15, y + rng.normal(0, 9, len(y)))
-    first, second = (inlier.LinearRegression().fit(a, b) for a, b in [(X, y), (X * [1e6, 1e-3] + [5e6, 2], y * 1e-4)])
+    first, second = (inlier.LinearRegression().fit(a, b) for a, b in [(X, y), (X * [1e6, 1e-3] + [5e6, 2], y * unit)])
     np.testing.assert_allclose(first.label_error_proba_, second.label_error_proba_, atol=0.02)
 
 
