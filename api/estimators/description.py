@@ -40,19 +40,14 @@ def _on_allowances(story: Story) -> Remark:
 
 
 def _on_clusters(training: Training) -> Remark | None:
-    if not (groups := (training.defaults.clusters or [])[1:]):
+    if not (kinds := {group.is_junk for group in (training.defaults.clusters or [])[1:]}):
         return None
-    if not any(group.is_junk for group in groups):
-        return Remark(
-            "two_readings",
-            "Some rows lie together, apart from the rest. They look like a population of their own, and are not "
-            "flagged, though they may be junk.",
-            "Look at them: one normal describes two populations badly, so fit them apart.",
-        )
+    junk = "are taken for junk. The table has a second reading, in which they are a population of their own"
+    population = "look like a population of their own, and are not flagged, though they may be junk"
+    reading = f"{junk}. Others {population}" if len(kinds) == 2 else junk if True in kinds else population
     return Remark(
         "two_readings",
-        "Some rows lie together, apart from the rest, and are taken for junk. The table has a second reading, in which "
-        "they are a population of their own.",
+        f"Some rows lie together, apart from the rest, and {reading}.",
         "Look at them, and if they belong, fit them apart.",
     )
 

@@ -331,7 +331,9 @@ class ZooEstimator(Estimator):
 
     def _judged(self, data: Data, site: str) -> Any:
         question, story = self._question(site), self._problem.predictive
-        return averaging.with_doubt(story, averaging.average(story, self._draws(), data, [question]), data.x)[question]
+        return averaging.allowing_for_populations(
+            story, averaging.average(story, self._draws(), data, [question]), data.x
+        )[question]
 
     def _labelled(self, values: Any, index: pd.Index | None) -> Any:
         return labelled(values, index, self._schema, self._training.names)

@@ -14,6 +14,7 @@ from inlier.models.judge.judge import is_ordinary
 from inlier.models.judge.reading import ANY_VALUE
 from inlier.models.judge.scale import LatentScale, Responses
 from inlier.models.judge.terms import spread_of
+from inlier.models.priors.ties import constant_but_for_exceptions
 from inlier.models.slips import NINES, STAND_INS, SlipKind
 
 NAMED_WEIGHTS = {
@@ -145,8 +146,9 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
             "continue the others": 6 * np.exp(-gap / 0.15) - 2 * np.log1p(gap),
         }
         ties.append([value, count, expit(-_LOG_ODDS_OF_REAL - sum(signs.values())) if is_usual[place] else 0.0])
-    # If they leave no rows to learn from, they are simply the values that the response takes.
+    # If they leave no rows to learn from but wild ones, they are simply the values that the response takes.
     is_all_tied = len(rows.y) - sum(count for _, count, _ in ties) < 3
+    is_all_tied |= bool(ties) and constant_but_for_exceptions(rows.y) is not None
     return np.reshape([] if is_all_tied else ties, (-1, 3))
 
 

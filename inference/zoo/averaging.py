@@ -94,7 +94,7 @@ def average(story: Story, draws: list[Params], data: Data, wanted: Collection[st
     return {name: _gathered(parts, order, data.x, len(draws)) for name, parts in totals.items()}
 
 
-def with_doubt(story: Story, averages: dict[str, Any], x: Any) -> dict[str, Any]:
+def allowing_for_populations(story: Story, averages: dict[str, Any], x: Any) -> dict[str, Any]:
     """As they are reported: a row that is not like the good ones may be of another population, and no junk."""
     if not (story.chance_of_junk and "rows" in averages):
         return averages

@@ -56,7 +56,7 @@ def responsibilities(bound: BoundStory, idata: Any, shortcut: Shortcut | None = 
     if rest := [name for name in wanted if name not in found]:
         draws = averaging.thinned(averaging.each_draw(bound.story, idata["posterior"]), bound.x)
         found |= averaging.average(story, draws, bound.data, rest)
-    return averaging.with_doubt(story, {name: found[name] for name in wanted}, bound.x)
+    return averaging.allowing_for_populations(story, {name: found[name] for name in wanted}, bound.x)
 
 
 def outliers_group(bound: BoundStory, tails: Mapping[str, Any]) -> xr.Dataset:

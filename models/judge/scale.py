@@ -9,6 +9,7 @@ from scipy.special import expit, logit, ndtri
 from inlier.models.aliases import Array
 from inlier.models.judge.noise import Span
 from inlier.models.priors.column_summary import robust_sd
+from inlier.models.priors.ties import constant_but_for_exceptions
 from inlier.models.slips import NINES, Slip
 
 type Values = Literal["real", "positive", "share", "count", "successes", "classes"]
@@ -146,6 +147,8 @@ def _resolution(y: Array) -> float:
     """A small gap between distinct values, but not so small that the two ends of a span could not be told apart."""
     values, counts = np.unique(y, return_counts=True)
     gaps, spread = np.diff(values), robust_sd(y - np.median(y))
+    if (constant := constant_but_for_exceptions(y)) is not None:  # Wild values say nothing of the rounding.
+        return 1e-6 * float(abs(constant) or gaps.min(initial=1.0))
     if len(gaps) < 3 and len(shared := values[(counts >= 3) & ~np.isin(values, NINES)]) > 1:
         return float(np.diff(shared).min())  # Such as a response of 0 or 1.
     if len(gaps) < 3:  # One wild value among ties says nothing of the rounding.

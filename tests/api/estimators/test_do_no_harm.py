@@ -131,6 +131,16 @@ def test_a_second_mode_is_reported_whether_or_not_a_chain_strays_into_it():
 
 
 @seeds
+@pytest.mark.parametrize(("stand_in", "rows"), [(-999, 21), (-99, 50), (0, 30)])
+def test_a_common_stand_in_leaves_the_variance_alone(stand_in, rows, seed):
+    X = np.random.default_rng(seed).normal(70, 1 if stand_in == 0 else 10, size=(200, 3))
+    sd, X[:rows, 0] = X[rows:, 0].std(), stand_in
+    gaussian, bayes = inlier.Gaussian().fit(X), inlier.NaiveBayes().fit(X, np.arange(200) % 2)
+    assert flagged(gaussian.row_outlier_proba_) >= set(range(rows))
+    np.testing.assert_allclose(np.sqrt([gaussian.covariance_[0, 0], bayes.var_[:, 0].mean()]), sd, rtol=0.2)
+
+
+@seeds
 @pytest.mark.parametrize("levels", [2, 25])
 def test_no_level_of_a_factor_is_lost(levels, seed):
     rng = np.random.default_rng(seed)

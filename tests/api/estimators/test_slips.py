@@ -239,6 +239,13 @@ def test_a_line_through_zeros_and_ones_is_least_squares(share, has_a_slip):
     assert fit.predict(x) == pytest.approx(linear_model.LinearRegression().fit(x, y).predict(x), abs=0.02)
 
 
+@pytest.mark.parametrize("wild", [[3e6] * 4, [3e6, 2e6, 5e6, 1e6]], ids=["equal", "scattered"])
+def test_a_constant_response_sheds_a_few_wild_values(wild):
+    x = np.random.default_rng(0).normal(size=(120, 1))
+    fit = inlier.LinearRegression().fit(x, np.append(wild, np.full(116, 3.0)))
+    assert sorted(fit.slips_.index) == [0, 1, 2, 3] and fit.intercept_ == pytest.approx(3)
+
+
 def test_a_response_whose_values_are_all_heaps_is_fitted():
     x = np.random.default_rng(0).normal(size=(300, 1))
     assert np.isfinite(inlier.LinearRegression().fit(x, np.tile([0.0, 10, 11, 50], 75)).predict(x)).all()
