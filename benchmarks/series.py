@@ -35,7 +35,10 @@ def real_series():
 
 
 def by_statsmodels(values, season):
-    return UnobservedComponents(values, "lltrend", seasonal=season, autoregressive=2).fit(disp=False)
+    """Its default optimiser can end where the filter has broken down, with a log-likelihood of 0."""
+    model = UnobservedComponents(values, "lltrend", seasonal=season, autoregressive=2)
+    fit = model.fit(disp=False)
+    return fit if fit.llf else model.fit(disp=False, method="powell")
 
 
 def by_inlier(values, season):

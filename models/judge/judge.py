@@ -16,7 +16,7 @@ from inlier.models.slips import STAND_INS, Slip, SlipKind
 
 _LEAST_COUNT = 0.25
 """Of a slip that no other row shows."""
-_LEAST_WEIGHT = 0.05
+_LEAST_WEIGHT = 0.1
 _LOST_SDS = 3.0
 _ORDINARY_SDS = 3.5
 _ROWS_AT_ONCE = 4_000
@@ -158,7 +158,7 @@ class Judge:
     def _without_giants(self, weights: Array, values: Array) -> Array:
         """A value that is probably wrong gets no weight if it would outweigh all the good ones.
 
-        One chance in ten that 1e9 is good would otherwise decide the fit of values near 1. Nor does a value that is
+        One chance in five that 1e9 is good would otherwise decide the fit of values near 1. Nor does a value that is
         all but surely wrong: under a Weibull's thin tail, one that is ten times too large outweighs thousands.
         """
         is_giant = np.sqrt(weights) * abs(values - self.good_median) > self.good_norm
