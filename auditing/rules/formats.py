@@ -139,7 +139,7 @@ def _tested(table: Table, column: Field, texts: pd.Series, seen: Array) -> list[
 
 def _counts_up(texts: pd.Series, formats: pd.Series, usual: pd.Index) -> bool:
     """Whether the codes of another length run on from the usual ones, as 1000 does from 999."""
-    plain = (_without_lengths(formats) == _without_lengths(pd.Series(usual[:1])).sum()) if len(usual) else None
+    plain = (_without_lengths(formats) == _without_lengths(pd.Series(usual[:1])).iloc[0]) if len(usual) else None
     if plain is None or formats[plain].nunique() < 2:
         return False
     digits = pd.to_numeric(texts[plain].str.replace(r"\D", "", regex=True).str[:15], errors="coerce").to_numpy(float)

@@ -29,6 +29,7 @@ def assert_good_against_good(check, name):
 
 
 @pytest.mark.parametrize("options", [{}, {"groups": np.arange(ROWS) // 4}], ids=["rows", "groups"])
+@pytest.mark.slow
 def test_a_tolerant_model_draws_no_outliers_and_shows_none(options):
     model = inlier.tolerant(line(SPOILED), **options)
     idata = inlier.fit(model)

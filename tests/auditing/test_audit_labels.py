@@ -77,6 +77,7 @@ def test_a_few_obvious_mistakes_in_one_direction_are_not_taken_for_overlap(rows,
 
 
 @pytest.mark.parametrize("shares", [(0.93, 0.07), (0.45, 0.4, 0.15)])
+@pytest.mark.slow
 def test_weak_columns_condemn_no_class(shares):
     """Every label is right, so in every table next to none of any class is flagged."""
     worst = []

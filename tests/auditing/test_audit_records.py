@@ -104,6 +104,7 @@ def test_a_shared_slip_of_units_is_named_and_converted_back(seed, factor, share,
 
 
 @pytest.mark.parametrize("rows", [6, 10, 15, 40, 300])
+@pytest.mark.slow
 def test_no_rule_is_learned_from_random_tables(seed, rows):
     rng = np.random.default_rng([seed, rows])
     table = pd.DataFrame(rng.integers(4, size=(rows, 8))).add_prefix("n")

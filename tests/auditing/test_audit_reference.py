@@ -312,6 +312,7 @@ def test_a_reference_hides_nothing_that_the_batch_alone_shows(seed):
         ("shares", lambda x: x.replace({"north": "east"})),
     ],
 )
+@pytest.mark.slow
 def test_a_kept_change_is_silent_in_the_next_batch_and_another_is_not(kind, otherwise):
     (name, _, spoil), reference = BREAKS[kind], loans(9, 600)
     june, july = (loans(seed, 400) for seed in range(2))

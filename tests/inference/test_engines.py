@@ -188,6 +188,7 @@ def test_find_peaks_returns_each_once_highest_first():
     np.testing.assert_allclose([mode.point[0] for mode in modes], [6, -6])
 
 
+@pytest.mark.slow
 def test_engines_import_no_heavy_library_until_they_need_it():
     script = (
         "import sys; from inlier.inference import driver;"
@@ -253,6 +254,7 @@ def test_whitening_shortens_trajectories_and_gives_way_where_it_cannot_work():
     np.testing.assert_array_equal(run(heavy_tailed, np.full(2, 5.0))[0], run(heavy_tailed, None)[0])
 
 
+@pytest.mark.slow
 def test_nuts_gives_the_same_draws_with_any_number_of_workers():
     def run(seed, n_jobs):
         options = {"whiten_at": np.zeros(3), "draws": 20, "chains": 2, "n_jobs": n_jobs, "tune": 30}

@@ -1,12 +1,12 @@
 """What users of 0.2.0 and later pickled or wrote. Never write these fixtures again: a failure needs a migration."""
 
-import gzip
 import pickle
 
 import pandas as pd
 import pytest
 from fit_answers import assert_same
 from places import DATA, SAVED
+from stored_pickles import unpickled
 
 import inlier
 
@@ -18,7 +18,7 @@ PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pkl.g
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")  # Of the user's own classifier.
 def test_a_pickle_answers_as_it_did(path, tmp_path):
-    then = pickle.loads(gzip.decompress(path.read_bytes()))
+    then = unpickled(path)
     copies = [then["object"], pickle.loads(pickle.dumps(then["object"]))]
     if isinstance(then["object"], inlier.Audit):
         then["object"].to_html(tmp_path / "report.html")
@@ -35,7 +35,7 @@ def test_a_pickle_answers_as_it_did(path, tmp_path):
 
 
 def test_the_source_tells_whether_an_old_suggestion_was_exact():
-    found = pickle.loads(gzip.decompress((RELEASES[0] / "Audit.pkl.gz").read_bytes()))["object"].findings
+    found = unpickled(RELEASES[0] / "Audit.pkl.gz")["object"].findings
     assert dict(zip(found["source"], found["exact"], strict=True)) == {"label": False, "arithmetic": True}
 
 

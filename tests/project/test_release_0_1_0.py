@@ -1,12 +1,12 @@
 """What release 0.1.0 promised. Never write its fixtures again: a change that fails here needs a migration."""
 
-import gzip
 import pickle
 
 import numpy as np
 import pytest
 from fit_answers import answers, assert_same
 from places import SAVED
+from stored_pickles import unpickled
 from zoo import ZOO, one_of_each_kind, over
 
 import inlier
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Not converged")
 
 
 def kept(name):
-    return pickle.loads(gzip.decompress((RELEASE / f"{name}.pkl.gz").read_bytes()))
+    return unpickled(RELEASE / f"{name}.pkl.gz")
 
 
 def assert_answers_as_then(fit, then, **tolerances):

@@ -31,6 +31,7 @@ def installed(tmp_path_factory):
     return target
 
 
+@pytest.mark.slow
 def test_wheel_holds_every_module_and_nothing_else(installed):
     on_disk = {
         Path(package, file.relative_to(ROOT / folder))
@@ -41,6 +42,7 @@ def test_wheel_holds_every_module_and_nothing_else(installed):
     assert (installed / "inlier" / "py.typed").exists() and (installed / "inlier" / "__init__.pyi").exists()
 
 
+@pytest.mark.slow
 def test_command_runs_from_the_wheel(installed, tmp_path):
     # Without `site` (-S), the editable install cannot supply a module that the wheel lacks.
     search_path = os.pathsep.join([str(installed), sysconfig.get_path("purelib"), sysconfig.get_path("platlib")])

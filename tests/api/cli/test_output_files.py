@@ -85,6 +85,7 @@ def test_sigterm_while_writing_leaves_nothing(table):
 
 @posix_only
 @pytest.mark.parametrize(("name", "rows"), [("clean.xlsx", 200), ("clean.xlsx", 3), ("clean.parquet", 200)])
+@pytest.mark.slow
 def test_a_full_disk_is_one_line(table, name, rows):
     table[:rows].to_csv("table.csv", index=False)
     Path(name).write_text("old")
@@ -105,6 +106,7 @@ def test_a_suggestion_survives_excel_on_windows(table):
     assert as_excel_opens(Path("clean.changes.csv").read_bytes())[0]["new"] == "Zürich"
 
 
+@pytest.mark.slow
 def test_predictions_are_the_same_bytes_in_any_locale(table):
     inlier.LDA(outliers=None).fit(table[["x"]], table["town"]).save("fit.nc")
     assert main(["predict", "fit.nc", "table.csv", "--out", "predictions.csv"]) == 0

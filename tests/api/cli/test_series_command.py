@@ -22,6 +22,7 @@ def run(table, tmp_path, *flags):
     return main(["fit", "series", str(tmp_path / "sales.csv"), *FLAGS, *flags, "--out", str(tmp_path / "out")])
 
 
+@pytest.mark.slow
 def test_unsorted_groups_give_events_the_cleaned_rows_and_a_picture(table, tmp_path, capsys):
     table = table.sample(frac=1, random_state=0)
     assert run(table, tmp_path, "--group", "shop") == 0 and "spike (1)" in capsys.readouterr().out

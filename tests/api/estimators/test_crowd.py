@@ -213,6 +213,7 @@ def as_sheet(votes):
 
 @pytest.mark.parametrize("answer", ["N/A", "?", "NA", "null"])
 @pytest.mark.parametrize("shape", [as_sheet, lambda votes: votes.set_index("item")], ids=["sheet", "long"])
+@pytest.mark.slow
 def test_only_an_empty_cell_is_no_vote(fitted, answer, shape, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     votes, _, fit = fitted

@@ -194,6 +194,7 @@ def test_a_scale_can_be_given():
 
 @pytest.mark.parametrize("method", ["map", "laplace"])
 @pytest.mark.parametrize("make", [copies, rules, ratings, scores])
+@pytest.mark.slow
 def test_each_kind_is_saved_and_plotted(make, method, tmp_path):
     votes, truth = make(0, items=150)
     fit = inlier.Crowd(method=method, draws=10, chains=2, random_state=0).fit(votes, truth[:20])

@@ -133,6 +133,7 @@ def test_a_strong_interaction_with_years_is_found(outliers):
         ("x + (1|g) + (0 + x|g)", "bernoulli", 0),
     ],
 )
+@pytest.mark.slow
 def test_origins_and_units_change_no_prior_and_predictions_are_the_models(terms, family, shift):
     """The same seed draws the same means from the prior, and they are what `predict` gives, also for a new group."""
     table = trial().assign(y=lambda t: np.digitize(t["y"], [-0.5, 0.5] if family != "bernoulli" else [0]))

@@ -234,6 +234,7 @@ def test_a_combination_not_offered_lists_those_that_are(kind, options, listed):
         getattr(inlier, kind)(**options).fit(X, y)
 
 
+@pytest.mark.slow
 def test_map_and_prediction_import_neither_pymc_nor_pytensor(tmp_path):
     script = f"""
 import sys, inlier

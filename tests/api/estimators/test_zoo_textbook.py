@@ -29,7 +29,8 @@ def scatter(rows):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_logistic_regression_is_scikit_learns_without_a_penalty(wine, classes):
     X, y = wine[0][wine[1] < classes][:, [0, 1, 4]], wine[1][wine[1] < classes]
-    theirs = linear_model.LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)
+    theirs.set_params(**{"alpha": 0} if "alpha" in theirs.get_params() else {"C": np.inf}).fit(X, y)
     ours = inlier.LogisticRegression(**TEXTBOOK).fit(X, y)
     assert ours.converged_
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)

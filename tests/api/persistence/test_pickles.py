@@ -1,6 +1,5 @@
 """The pickle of a fit or a result holds its record, and none of the classes behind it."""
 
-import gzip
 import io
 import pickle
 import pickletools
@@ -11,6 +10,7 @@ import pytest
 from fit_answers import answers, assert_same
 from places import SAVED
 from record_tables import invoices
+from stored_pickles import unpickled
 from zoo import numbers, one_of_each_kind, over
 
 import inlier
@@ -53,7 +53,7 @@ def test_it_names_no_internal_class(case):
     ],
 )
 def test_an_old_pickle_pickled_again_names_none_either(name):
-    old = pickle.loads(gzip.decompress((SAVED / f"release_{name}.pkl.gz").read_bytes()))["object"]
+    old = unpickled(SAVED / f"release_{name}.pkl.gz")["object"]
     assert repr(through_a_pickle(old)) == repr(old)
 
 
@@ -96,7 +96,7 @@ def test_a_regression_keeps_its_plain_fit_and_any_column(tmp_path):
 def test_a_name_that_an_old_pickle_holds_outlives_its_class(monkeypatch):
     assert inlier.Check
     monkeypatch.delattr("inlier.inference.checks.outcome.Outcome")
-    then = pickle.loads(gzip.decompress((SAVED / "release_0.1.0/others/check.pkl.gz").read_bytes()))
+    then = unpickled(SAVED / "release_0.1.0/others/check.pkl.gz")
     assert then["object"].verdict == then["verdict"]
 
 

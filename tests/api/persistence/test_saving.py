@@ -73,6 +73,7 @@ def test_a_posterior_survives_even_into_a_release_with_other_defaults(case, meth
     assert loaded.idata_.identical(fit.idata_)
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_the_same_numbers(tmp_path):
     expected = {}
     for case in one_of_each_kind():

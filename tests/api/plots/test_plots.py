@@ -279,6 +279,7 @@ def test_a_loaded_fit_draws_the_same_and_users_text_is_not_mathematics(tmp_path)
     assert pictures[0] == pictures[1]
 
 
+@pytest.mark.slow
 def test_a_large_table_keeps_every_point_and_a_wide_one_its_worst_columns():
     X = np.random.default_rng(0).normal(size=(100_000, 2))
     ax = inlier.plot_outliers(inlier.Gaussian().fit(X))

@@ -193,6 +193,7 @@ def test_two_fits_with_the_same_arguments_are_not_taken_for_one(wrap):
     assert (one != other).all().compute()
 
 
+@pytest.mark.slow
 def test_the_table_is_never_held_whole():
     X = da.random.default_rng(0).normal(size=(600_000, 10), chunks=(10_000, 10))
     inlier.Gaussian(outliers=None).fit(X[:10])  # The imports are not to be counted.
@@ -327,6 +328,7 @@ def test_a_fit_on_raw_text_predicts_a_dask_series():
     assert list(fit.predict(dd.from_pandas(texts, npartitions=2)).compute()) == list("aabb")
 
 
+@pytest.mark.slow
 def test_dask_is_not_imported_for_a_table_in_memory():
     script = """
 import sys, inlier, numpy as np

@@ -91,6 +91,7 @@ def tables(draw):
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
 @settings(max_examples=10, deadline=None, derandomize=True, database=None)
 @given(table=tables())
+@pytest.mark.slow
 def test_no_decisions_give_back_the_same_cells(ending, table):
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, f"table.{ending}")

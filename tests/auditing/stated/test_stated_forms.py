@@ -48,7 +48,7 @@ FORMS = [
     ([r'code matches "AB-\d{2}"', r"code matches ^AB-\d\d$ # why", r"code matches /AB-\d\d/"], T.code == "AB-12"),
     ([r"code.str.fullmatch(r'AB-\d+')", r"code matches 'AB-12|AB-123'"], T.code.isin(["AB-12", "AB-123"])),
     (["code like 'AB-1_'"], T.code.isin(["AB-12", "AB-1x"])),
-    (["code LIKE 'AB%'"], T.code.str.startswith("AB")),
+    (["code LIKE 'AB%'"], T.code.str.startswith("AB", na=False)),
     (["start >= 2024-01-15", "start >= '2024-01-15'", "start > 2024-01-14 12:00"], T.start >= "2024-01-15"),
     (["typed between 2024-01-05 and 2024-02-01"], pd.Series(DAYS).between("2024-01-05", "2024-02-01")),
     (["at >= 08:00", "at > '7:59'"], T["at"] != "07:59"),

@@ -70,6 +70,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("formula", "options"), CASES)
+@pytest.mark.slow
 def test_the_density_and_every_variable_are_those_of_the_pymc_model(formula, options):
     table = trial()
     table.loc[[3, 9], "y"] *= 10 if options["outliers"] == "labels" else 1

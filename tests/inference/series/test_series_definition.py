@@ -137,6 +137,7 @@ def marks(events, n=8):
 @pytest.mark.parametrize(
     "values", [[0.3, -0.5, 0.2, 6.0, 5.6, 0.4, -0.3, 0.1], [0.3, -0.4, 0.6, 0.1, -0.5, 0.2, 8.9, 9.4]]
 )
+@pytest.mark.slow
 def test_the_coins_have_the_posterior_of_enumeration(values, monkeypatch):
     series, rng = observed(np.array(values))._replace(least_noise=0.3, scale_weight=20.0), np.random.default_rng(0)
     sets, weights = enumerated(series, rng)

@@ -51,6 +51,7 @@ def test_later_edits_and_fits_do_not_change_them(method):
 
 @pytest.mark.parametrize("loaded", [False, True])
 @pytest.mark.parametrize("name", ["LinearRegression", "LogisticRegression", "NaiveBayes", "LDA", "QDA", "Gaussian"])
+@pytest.mark.slow
 def test_scaling_the_data_in_a_result_changes_nothing_else(name, loaded, tmp_path):
     def fit_anew():
         rng = np.random.default_rng(0)

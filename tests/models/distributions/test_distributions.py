@@ -234,6 +234,7 @@ def test_unobserved_variables_start_inside_their_support():
     np.testing.assert_array_equal(point["one"], [0.5, 10.5, 10.5])
 
 
+@pytest.mark.slow
 def test_prior_predictive_compiles_natively_and_follows_new_data():
     with pm.Model(coords={"row": range(3)}) as model:
         x = pm.Data("x", np.zeros(3), dims="row")
