@@ -13,7 +13,7 @@ from inlier.tables.reading.errors import quoted
 
 def _parsed(text: str, form: str) -> datetime | None:
     try:
-        return datetime.strptime(text, form)
+        return datetime.strptime(re.sub(r"(:\d\d\.\d{6})\d+", r"\1", text), form)  # It takes no nanoseconds.
     except (ValueError, re.error):
         return None
 

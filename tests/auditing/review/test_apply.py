@@ -179,6 +179,7 @@ def test_what_makes_no_sense_is_refused_with_its_row(lines, message):
     [
         (["2024-01-31"] * 2, "1/2/2024", "the day or the month first"),
         (["2024-01-31"] * 2, "2024-02-30", "is no date"),
+        (["2024-01-31 00:00:00.000000000"] * 2, "2024-02-30", "is no date"),
         (["01/02/2024"] * 2, "2024-03-04", "does not show if the day or the month"),
     ],
 )
@@ -186,3 +187,9 @@ def test_a_date_is_not_guessed(cells, expected, message):
     table = pd.DataFrame({"x": cells})
     with pytest.raises(ValueError, match=message):
         inlier.apply(table, decided(table, (0, "x", "replace", expected)))
+
+
+def test_a_date_among_nanoseconds_is_written_as_they_are():
+    table = pd.DataFrame({"x": ["2024-01-31 10:30:00.123456789"] * 2})
+    result = inlier.apply(table, decided(table, (0, "x", "replace", "4 March 2024")))
+    assert result["x"].tolist() == ["2024-03-04 00:00:00.000000000", table["x"][1]]
