@@ -42,7 +42,9 @@ def on_slips(judgement: Judgement) -> Remark:
     if not found:
         return Remark("slips", "No response looks wrong.")
     sentence = "; ".join(found[:_MOST_KINDS]) + ("; and there are other kinds" if found[_MOST_KINDS:] else "") + "."
-    repaired = sum(slip.can_be_undone for slip in judgement.slip[judgement.wrong > 0.5])
-    return Remark(
-        "slips", f"{sentence} The fit uses repaired values for {repaired:,} of them." if repaired else sentence
-    )
+    slips = judgement.slip[judgement.wrong > 0.5]
+    if repaired := sum(slip.can_be_undone for slip in slips):
+        sentence += f" The fit uses repaired values for {repaired:,} of them."
+    if any(slip.kind in (SlipKind.OFFSET, SlipKind.UNIT) for slip in slips):
+        sentence += " A real group would look the same, so see what those rows share."
+    return Remark("slips", sentence)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
-from scipy.special import log_expit, softmax
+from scipy.special import log_expit, logsumexp, softmax
 
 from inlier.inference.judge.fitting import FittedReading, JudgedTable, fit_reading
 from inlier.inference.judge.real_groups import chance_of_misfit, common_values, find_ties, log_odds_of_slips, wild_rows
@@ -49,10 +49,11 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
         rows = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows.y))[:MOST_ROWS]))
     terms, table, by_scale = fit_readings(values, rows)
     weighed = [one for readings in by_scale for one in _allowing_for_real_groups(readings, table)]
-    chances = softmax([score for _, score in weighed])
-    order = [place for place in np.argsort(-chances, kind="stable") if chances[place] > _LEAST_CHANCE]
+    scores, of_real = np.array([one[1:] for one in weighed]).T
+    chances, real = softmax(scores), np.exp(of_real - logsumexp(scores))
+    order = [place for place in np.argsort(-chances, kind="stable") if chances[place] + real[place] > _LEAST_CHANCE]
     fits, chances = [weighed[place][0] for place in order], chances[order] / chances[order].sum()
-    readings = tuple(_weighed(fit, chance, table) for fit, chance in zip(fits, chances, strict=True))
+    readings = tuple(_weighed(*one, table) for one in zip(fits, chances, real[order], strict=True))
     informs = 1 - sum(
         chance * fit.proba[1:][[not slip.can_be_undone for slip in fit.reading.slips]].sum(0)
         for fit, chance in zip(fits, chances, strict=True)
@@ -81,20 +82,24 @@ def fit_readings(values: Values, rows: Responses) -> tuple[JudgeTerms, JudgedTab
     return terms, table, [list(search.readings()) for search in searches if search.plain_score > hopeless]
 
 
-def _allowing_for_real_groups(readings: list[Scored], table: JudgedTable) -> Iterator[Scored]:
-    """Where a reading's odd rows may be a real group, the plain one gets that share of its evidence."""
+def _allowing_for_real_groups(readings: list[Scored], table: JudgedTable) -> Iterator[tuple[*Scored, float]]:
+    """Where a reading's odd rows may be a real group, the plain one gets that share of its evidence.
+
+    That cannot clear rows which the plain one takes for wild, and it leans to slips. So each reading also comes with
+    the score of a real group by the signs alone, which is at most half of its own.
+    """
     (plain, plain_score), *others = readings
     for fit, score in others:
-        log_odds = np.inf if fit.reading.slips == plain.reading.slips else log_odds_of_slips(fit, table)
-        plain_score = np.logaddexp(plain_score, score + log_expit(-log_odds))
-        yield fit, score + log_expit(log_odds)
-    yield plain, plain_score
+        log_odds, leaning = (np.inf, 0) if fit.reading.slips == plain.reading.slips else log_odds_of_slips(fit, table)
+        plain_score = np.logaddexp(plain_score, score + log_expit(-log_odds - leaning))
+        yield fit, score + log_expit(log_odds + leaning), score - np.logaddexp(np.log(2), log_odds)
+    yield plain, plain_score, -np.inf
 
 
-def _weighed(fit: FittedReading, chance: float, table: JudgedTable) -> WeighedReading:
+def _weighed(fit: FittedReading, chance: float, real_group: float, table: JudgedTable) -> WeighedReading:
     wild = wild_rows(fit)
     remote_share = wild[table.design.beyond > 0].sum() / (wild.sum() + 1e-9)
-    return WeighedReading(fit.reading, chance, fit.proba.sum(1), remote_share, chance_of_misfit(fit, table))
+    return WeighedReading(fit.reading, chance, fit.proba.sum(1), remote_share, chance_of_misfit(fit, table), real_group)
 
 
 def _logarithms(scale: LatentScale, rows: Responses) -> Iterator[LatentScale]:

@@ -52,15 +52,15 @@ _SHARE_OF_A_HEAP, _SHARE_OF_A_STAND_IN = 0.1, 0.02
 _BANDS = 12
 
 
-def log_odds_of_slips(fit: FittedReading, table: JudgedTable) -> float:
-    """That the rows which a reading explains by its named slips are wrong."""
+def log_odds_of_slips(fit: FittedReading, table: JudgedTable) -> tuple[float, float]:
+    """That the rows which a reading explains by its named slips are wrong; and what the fit adds, to be safe."""
     claimed = named_rows(fit)
     if fit.reading.scale.values == "classes":  # A class that is drawn at random is often the right one.
-        return -_LOG_ODDS_OF_REAL - _too_many(claimed.mean() / 2)
+        return -_LOG_ODDS_OF_REAL - _too_many(claimed.mean() / 2), 0.0
     is_exact = fit.reading.slips[-1].kind in (SlipKind.DIGIT, SlipKind.REVERSED)
     # Rows that are remote in the predictors would pull the fit most.
     leaning = _NAMED_LEANING * (1 + np.average(table.design.remoteness, weights=claimed + 1e-12))
-    return leaning + _LOG_ODDS_OF_EXACT * is_exact + _weigh(signs_of(claimed, fit, table), NAMED_WEIGHTS)
+    return _LOG_ODDS_OF_EXACT * is_exact + _weigh(signs_of(claimed, fit, table), NAMED_WEIGHTS), leaning
 
 
 def chance_of_misfit(fit: FittedReading, table: JudgedTable) -> float:
@@ -139,7 +139,8 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
             or is_a_small_count
         ):
             continue
-        gap = float(np.quantile(distances, 0.01) / spread_of(rest[:, None])[0])
+        step = np.ptp(np.unique(distances)[:2]) if value == 0 else 0  # A coarse scale may simply begin at 0.
+        gap = float(max(np.quantile(distances, 0.01) - step, 0) / spread_of(rest[:, None])[0])
         signs = {
             "many": _too_many(count / len(y)) * (1 if value in NINES else 3),  # "None" is often the true answer.
             "follow the predictors": _dependence(x, 1.0 * (y == value), np.ones(len(y))),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from inlier.models.aliases import Array
-from inlier.models.judge.reading import GOOD_PRIOR_COUNT, Reading, SlipChances, WildValues
+from inlier.models.judge.reading import ANY_VALUE, GOOD_PRIOR_COUNT, Reading, SlipChances, WildValues
 from inlier.models.judge.scale import Responses
 from inlier.models.judge.terms import JudgeDesign, JudgeTerms
 from inlier.models.log_space import normalise, safe_log
@@ -32,6 +32,8 @@ class WeighedReading(NamedTuple):
     """Of its wild values, those that lie past the end of its curves. Real slips would fall elsewhere too."""
     misfit: float
     """The chance that its wild values of an ordinary size are good ones that it cannot follow."""
+    real_group: float = 0.0
+    """The chance that it holds, but that the rows of its named slips are real. The fit leaves them out all the same."""
 
 
 class Explanation(NamedTuple):
@@ -80,7 +82,7 @@ class Judge:
             return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
         design, count = self.terms.design(rows), len(rows.y)
         by_slip: dict[tuple[SlipKind, float], tuple[Slip, Array, Array]] = {}
-        kept, as_slip, as_good = np.zeros(count), np.zeros(count), np.zeros(count)
+        kept, as_slip, as_good, real = np.zeros((4, count))
         for weighed in self.readings:
             (good, *slips), logs = self._explain(weighed, rows, design)
             kept += weighed.chance * good.proba
@@ -88,6 +90,7 @@ class Judge:
             as_good += weighed.chance * np.exp(logs[0])
             for slip, proba, true_value in slips:
                 assert slip
+                real += weighed.real_group * proba * (slip != ANY_VALUE and slip.kind != SlipKind.STAND_IN)
                 key = (
                     slip.kind,
                     slip.size
@@ -106,6 +109,7 @@ class Judge:
         # A class that was drawn at random may still be the right one.
         wrong = (1 - kept).clip(0, 1) * (1 - as_good.clip(0, 1) if scale.values == "classes" else 1)
         if scale.values != "classes":
+            wrong -= real * np.maximum(2 * wrong - 1, 0)  # Less sure, but what the fit leaves out stays flagged.
             kept, weight = self._without_giants(kept, rows.y), self._without_giants(weight, repaired)
         is_rounded = not scale.is_discrete and (rows.censoring is None or rows.censoring == 0)
         return Judgement(

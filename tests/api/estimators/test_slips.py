@@ -89,11 +89,20 @@ def test_an_untouched_table_that_no_line_suits_gets_least_squares(package, item,
         ("rpart", "kyphosis", "Age", ["Number", "Start"]),
         ("carData", "UN", "lifeExpF", ["infantMortality"]),
         ("Ecdat", "Oil", "p98", ["p97"]),
+        ("AER", "Guns", "male", ["year"]),
+        ("Ecdat", "Doctor", "access", ["health"]),  # A scale in twelfths, which begins at 0.
     ],
 )
 def test_a_real_group_is_not_surely_wrong(package, item, response, columns):
     table = data(package, item)[[response, *columns]].dropna()
     assert inlier.LinearRegression().fit(table[columns], table[response]).label_error_proba_.max() < 0.9
+
+
+def test_a_far_group_keeps_its_doubt_though_it_would_also_pass_for_wild_values():
+    gases = data("dslabs", "greenhouse_gases")
+    fit = inlier.LinearRegression().fit(gases[["year"]], gases["concentration"])
+    assert fit.label_error_proba_[gases["gas"] == "CH4"].median() < 0.9
+    assert "A real group would look the same" in fit.idata_.attrs["verdict"]
 
 
 @seeds
@@ -106,7 +115,7 @@ def test_an_offset_that_fills_a_band_of_the_predictor_is_no_slip(seed):
         inlier.LinearRegression().fit(x, y + 6 * moved).label_error_proba_[moved].mean()
         for moved in (in_band, rng.permutation(in_band))
     ]
-    assert found[0] < 0.5 and found[1] > 0.9
+    assert found[0] < 0.5 and found[1] > 0.8
 
 
 @seeds

@@ -42,7 +42,9 @@ def test_the_probabilities_are_calibrated(values, seed=0):
     rng, bins, tables = np.random.default_rng(seed), [0.02, 0.5, 0.95], []
     for _ in range(40):
         rows, is_slip = drawn_table(values, rng)
-        wrong = learn_judge(values, rows)(rows).wrong
+        judge = learn_judge(values, rows)
+        # The story has no real groups. These are the probabilities that the fit uses.
+        wrong = replace(judge, readings=tuple(one._replace(real_group=0.0) for one in judge.readings))(rows).wrong
         tables.append([np.bincount(np.digitize(wrong, bins), own, 4) for own in (np.ones(len(wrong)), wrong, is_slip)])
     rows, expected, found = np.moveaxis(tables, 1, 0)
     # Rows of one table are dependent, so the error of each bin comes from the spread between tables.
