@@ -32,6 +32,16 @@ def log(x: float) -> float:
 
 
 @inlined
+def digamma(x: float) -> float:
+    """To 12 digits for positive x, by the recurrence and then the asymptotic series."""
+    shift = 0.0
+    while 0 < x < 12:
+        shift, x = shift - 1 / x, x + 1
+    t = 1 / (x * x)
+    return shift + np.log(x) - 0.5 / x - t * (1 / 12 - t * (1 / 120 - t * (1 / 252 - t * (1 / 240 - t / 132))))
+
+
+@inlined
 def log_and_inverse(x: float) -> tuple[float, float]:
     """With one division for both, which is the dearest instruction in either."""
     exponent, rest = _split(x)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from inlier.inference.kernels.compiling import Matrix, Step, Vector, inlined
-from inlier.inference.kernels.numerics import exp, log
+from inlier.inference.kernels.numerics import digamma, exp, log
 
 LINKS = ("identity", "log", "inverse", "logit", "probit", "cloglog")
 _IDENTITY, _LOG, _INVERSE, _LOGIT, _PROBIT, _CLOGLOG = range(len(LINKS))
@@ -66,9 +66,9 @@ def add_responses(
         elif family == _NEGATIVE_BINOMIAL:
             found = _negative_binomial(y, mu, log_mu, a, log_a, memo)
         elif family == _GAMMA:
-            log_gamma, digamma = _gammas(a, memo[0])
+            log_gamma, gamma_slope = _gammas(a, memo[0])
             scaled = log_a - log_mu + log_y - y / mu
-            found = a * scaled - log_gamma, a * (y / mu - 1) / mu, a * (scaled + 1 - digamma), 0.0
+            found = a * scaled - log_gamma, a * (y / mu - 1) / mu, a * (scaled + 1 - gamma_slope), 0.0
         elif family == _BETA:
             found = _beta(log_y, extra, mu * a, rest * a, memo)
         else:
@@ -125,12 +125,7 @@ def _inverse_link(link: int, eta: float) -> tuple[float, float, float]:
 def _gammas(x: float, memo: Vector) -> tuple[float, float]:
     """The log gamma and digamma functions. They are dear, and most rows ask for the same as the row before."""
     if x != memo[0]:
-        shifted, below = x, 0.0
-        while 0 < shifted < 10:
-            below, shifted = below + 1 / shifted, shifted + 1
-        t = 1 / shifted**2
-        series = t * (1 / 12 - t * (1 / 120 - t * (1 / 252 - t * (1 / 240 - t / 132))))
-        memo[0], memo[1], memo[2] = x, math.lgamma(x), np.log(shifted) - 0.5 / shifted - series - below
+        memo[0], memo[1], memo[2] = x, math.lgamma(x), digamma(x)
     return memo[1], memo[2]
 
 
@@ -201,7 +196,7 @@ def _beta(log_y: float, log_rest: float, p: float, q: float, memo: Matrix) -> Sl
 
 @inlined
 def _weibull(log_ratio: float, mu: float, alpha: float, log_alpha: float, censoring: float, memo: Matrix) -> Slopes:
-    log_gamma, digamma = _gammas(1 + 1 / alpha, memo[0])
+    log_gamma, gamma_slope = _gammas(1 + 1 / alpha, memo[0])
     log_hazard = alpha * (log_ratio + log_gamma)
     hazard = np.exp(log_hazard)
     if censoring == 0:
@@ -210,4 +205,4 @@ def _weibull(log_ratio: float, mu: float, alpha: float, log_alpha: float, censor
         log_p, by_hazard = -hazard, -hazard
     else:
         log_p, by_hazard = np.log(-np.expm1(-hazard)), hazard / np.expm1(hazard)
-    return log_p, -alpha * by_hazard / mu, (censoring == 0) + by_hazard * (log_hazard - digamma), 0.0
+    return log_p, -alpha * by_hazard / mu, (censoring == 0) + by_hazard * (log_hazard - gamma_slope), 0.0

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from inlier.inference.kernels.blocks import filled, zeros
-from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector, inlined
-from inlier.inference.kernels.numerics import log_and_inverse, total
+from inlier.inference.kernels.compiling import Cube, Matrix, RowBlock, Step, Vector
+from inlier.inference.kernels.numerics import digamma, log_and_inverse, total
 from inlier.inference.kernels.parts import Pass
 from inlier.models.aliases import Array
 from inlier.models.families.base import Family
@@ -47,16 +47,6 @@ def _from_normal(block: RowBlock, table: Cube, peaks: Matrix) -> float:
     return 0.0
 
 
-@inlined
-def _digamma(x: float) -> float:
-    """To 12 digits for x over 1, by the recurrence and then the asymptotic series."""
-    shift = 0.0
-    while x < 12:
-        shift, x = shift - 1 / x, x + 1
-    t = 1 / (x * x)
-    return shift + np.log(x) - 0.5 / x - t * (1 / 12 - t * (1 / 120 - t * (1 / 252 - t * (1 / 240 - t / 132))))
-
-
 @Step
 def _prepare(excess: Vector, least: Vector, side: int, terms: Matrix) -> float:
     for j in range(len(excess)):
@@ -64,7 +54,7 @@ def _prepare(excess: Vector, least: Vector, side: int, terms: Matrix) -> float:
         half, inverse = (dof + side) / 2, 1 / (dof - 2)
         terms[j, 0], terms[j, 1] = half, inverse
         terms[j, 2] = math.lgamma(half) - math.lgamma(dof / 2) + side / 2 * np.log(inverse / np.pi)
-        terms[j, 3] = _digamma(half) - _digamma(dof / 2) - side * inverse
+        terms[j, 3] = digamma(half) - digamma(dof / 2) - side * inverse
     return 0.0
 
 
