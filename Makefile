@@ -22,7 +22,8 @@ test-slow: $(INSTALLED)
 # are resolved apart.
 test-lowest: | $(filter .tools/%,$(UV))
 	$(UV) venv --clear build/lowest
-	$(UV) pip compile --quiet --resolution lowest-direct --all-extras pyproject.toml > build/lowest/pins.txt
+	$(UV) pip compile --quiet --python build/lowest/bin/python --resolution lowest-direct --all-extras pyproject.toml \
+		> build/lowest/pins.txt
 	$(UV) pip install --python build/lowest/bin/python --no-compile-bytecode --constraints build/lowest/pins.txt \
 		--editable . --group dev
 	$(ONE_THREAD) build/lowest/bin/pytest --numprocesses 2 $(ARGS)

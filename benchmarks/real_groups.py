@@ -90,7 +90,8 @@ def held_out() -> None:
         wrong = learn_judge("real", rows)(rows).wrong
         good = {"good rows flagged": (wrong[~hit] > 0.5).mean(), "good rows over 0.9": (wrong[~hit] > 0.9).mean()}
         many = {"tables with over three of those": (wrong[~hit] > 0.9).sum() > 3}
-        results.append({"slip": kind, "found": (wrong[hit] > 0.5).mean(), **good, **many})
+        slips = {"found": (wrong[hit] > 0.5).mean(), "slips over 0.9": (wrong[hit] > 0.9).mean()}
+        results.append({"slip": kind, **slips, **good, **many})
     table = pd.DataFrame(results)
     for by in table["slip"], table["slip"].where(table["slip"] == "untouched", "spoiled"):
         by_slip = table.drop(columns="slip").groupby(by, sort=False)

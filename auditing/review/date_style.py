@@ -10,10 +10,13 @@ import pandas as pd
 from inlier.tables.dates import exact_forms, written_date
 from inlier.tables.reading.errors import quoted
 
+_PAST_MICROSECONDS = re.compile(r"(?<=:\d\d\.\d{6})\d+")
+"""A datetime cannot hold these digits."""
+
 
 def _parsed(text: str, form: str) -> datetime | None:
     try:
-        return datetime.strptime(re.sub(r"(:\d\d\.\d{6})\d+", r"\1", text), form)  # It takes no nanoseconds.
+        return datetime.strptime(_PAST_MICROSECONDS.sub("", text), form)
     except (ValueError, re.error):
         return None
 
@@ -57,16 +60,17 @@ class DateStyle:
         return cls(best, unpadded <= 0.1 * most, fitting[best[0]][0])
 
     def write(self, expected: Any) -> str:
+        finer = "".join(_PAST_MICROSECONDS.findall(str(expected)))
         if isinstance(expected, str) and (own := _parsed(expected.strip(), self.forms[0])):
-            return self._spelled(own, self.forms[0])
+            return self._spelled(own, self.forms[0], finer)
         moment = meant_date(expected)
         if len({self._spelled(moment, form.replace("%B", "%b")) for form in self.forms}) > 1:
             raise ValueError(f"it does not show if the day or the month is first; write the date like {self.example!r}")
-        return self._spelled(moment, self.forms[0])
+        return self._spelled(moment, self.forms[0], finer)
 
-    def _spelled(self, moment: datetime, form: str) -> str:
+    def _spelled(self, moment: datetime, form: str, finer: str = "") -> str:
         if fraction := re.search(r":\d\d\.(\d+)", self.example):
-            form = form.replace("%f", f"{moment.microsecond:06}".rstrip("0").ljust(len(fraction[1]), "0"))
+            form = form.replace("%f", f"{moment.microsecond:06}{finer}".rstrip("0").ljust(len(fraction[1]), "0"))
         if zone := re.search(r"Z$|[-+]\d\d:?\d\d$", self.example):
             is_usual = moment.utcoffset() in (None, datetime.strptime(zone[0], "%z").utcoffset())
             form = form.replace("%z", zone[0] if is_usual else "%:z" if ":" in zone[0] else "%z")

@@ -139,7 +139,8 @@ def find_ties(rows: Responses, scale: LatentScale) -> Array:
             or is_a_small_count
         ):
             continue
-        step = np.ptp(np.unique(distances)[:2]) if value == 0 else 0  # A coarse scale may simply begin at 0.
+        # A coarse scale may simply begin at 0.
+        step = min(np.diff(np.unique(distances)[:3]), default=0) if value == 0 else 0
         gap = float(max(np.quantile(distances, 0.01) - step, 0) / spread_of(rest[:, None])[0])
         signs = {
             "many": _too_many(count / len(y)) * (1 if value in NINES else 3),  # "None" is often the true answer.

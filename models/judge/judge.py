@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from inlier.models.aliases import Array
-from inlier.models.judge.reading import ANY_VALUE, GOOD_PRIOR_COUNT, Reading, SlipChances, WildValues
+from inlier.models.judge.reading import GOOD_PRIOR_COUNT, Reading, SlipChances, WildValues
 from inlier.models.judge.scale import Responses
 from inlier.models.judge.terms import JudgeDesign, JudgeTerms
 from inlier.models.log_space import normalise, safe_log
@@ -19,6 +19,8 @@ _LEAST_COUNT = 0.25
 _LEAST_WEIGHT = 0.1
 _LOST_SDS = 3.0
 _ORDINARY_SDS = 3.5
+_UNREAL_SDS = 100.0
+"""A real group seldom lies so far from the other responses."""
 _ROWS_AT_ONCE = 4_000
 """The terms of so many stay in the cache."""
 
@@ -90,7 +92,7 @@ class Judge:
             as_good += weighed.chance * np.exp(logs[0])
             for slip, proba, true_value in slips:
                 assert slip
-                real += weighed.real_group * proba * (slip != ANY_VALUE and slip.kind != SlipKind.STAND_IN)
+                real += weighed.real_group * proba * (slip.kind not in (SlipKind.ANY_VALUE, SlipKind.STAND_IN))
                 key = (
                     slip.kind,
                     slip.size
@@ -109,6 +111,7 @@ class Judge:
         # A class that was drawn at random may still be the right one.
         wrong = (1 - kept).clip(0, 1) * (1 - as_good.clip(0, 1) if scale.values == "classes" else 1)
         if scale.values != "classes":
+            real /= 1 + np.minimum(abs(scale.middle(rows)) / _UNREAL_SDS, 1e9) ** 2
             wrong -= real * np.maximum(2 * wrong - 1, 0)  # Less sure, but what the fit leaves out stays flagged.
             kept, weight = self._without_giants(kept, rows.y), self._without_giants(weight, repaired)
         is_rounded = not scale.is_discrete and (rows.censoring is None or rows.censoring == 0)

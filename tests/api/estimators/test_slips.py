@@ -105,6 +105,14 @@ def test_a_far_group_keeps_its_doubt_though_it_would_also_pass_for_wild_values()
     assert "A real group would look the same" in fit.idata_.attrs["verdict"]
 
 
+@pytest.mark.parametrize("spoil", [lambda y: 1e9, lambda y: -888, lambda y: 1000 * y, lambda y: y + 1e6])
+def test_absurd_values_are_no_real_group(spoil):
+    geyser = data("datasets", "faithful")
+    y, hit = geyser["waiting"].astype(float), geyser["eruptions"].nlargest(10).index
+    y[hit] = spoil(y[hit])
+    assert inlier.LinearRegression().fit(geyser[["eruptions"]], y).label_error_proba_[hit].min() > 0.99
+
+
 @seeds
 def test_an_offset_that_fills_a_band_of_the_predictor_is_no_slip(seed):
     """The same offset in as many rows, picked at random, is one."""

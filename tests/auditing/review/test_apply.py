@@ -189,7 +189,11 @@ def test_a_date_is_not_guessed(cells, expected, message):
         inlier.apply(table, decided(table, (0, "x", "replace", expected)))
 
 
-def test_a_date_among_nanoseconds_is_written_as_they_are():
+@pytest.mark.parametrize(
+    ("expected", "written"),
+    [("4 March 2024", "2024-03-04 00:00:00.000000000"), ("2024-03-04 10:30:00.987654321",) * 2],
+)
+def test_a_date_among_nanoseconds_is_written_as_they_are(expected, written):
     table = pd.DataFrame({"x": ["2024-01-31 10:30:00.123456789"] * 2})
-    result = inlier.apply(table, decided(table, (0, "x", "replace", "4 March 2024")))
-    assert result["x"].tolist() == ["2024-03-04 00:00:00.000000000", table["x"][1]]
+    result = inlier.apply(table, decided(table, (0, "x", "replace", expected)))
+    assert result["x"].tolist() == [written, table["x"][1]]
