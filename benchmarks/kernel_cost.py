@@ -60,7 +60,7 @@ def cases():
     """Each estimator and table, with its number of exps and of logs."""
     line, labels, cells, rows, cloud = (TABLES[name](1) for name in TABLES)
     n = len(line[0])
-    yield inlier.LinearRegression(), line, n, 2 * n
+    yield inlier.LinearRegression(strict=True), line, n, 2 * n
     yield inlier.Gaussian(), cloud[:1], n, 2 * n
     yield inlier.QDA(outliers="rows"), rows, n, 2 * n
     yield inlier.NaiveBayes(), cells, cells[0].size, cells[0].size + n
