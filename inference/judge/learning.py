@@ -49,11 +49,14 @@ def learn_judge(values: Values, rows: Responses) -> Judge:
         rows = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows.y))[:MOST_ROWS]))
     terms, table, by_scale = fit_readings(values, rows)
     weighed = [one for readings in by_scale for one in _allowing_for_real_groups(readings, table)]
-    scores, of_real = np.array([one[1:] for one in weighed]).T
-    chances, real = softmax(scores), np.exp(of_real - logsumexp(scores))
+    candidates, scores, scores_of_real = zip(*weighed, strict=True)
+    chances, real = softmax(scores), np.exp(np.array(scores_of_real) - logsumexp(scores))
     order = [place for place in np.argsort(-chances, kind="stable") if chances[place] + real[place] > _LEAST_CHANCE]
-    fits, chances = [weighed[place][0] for place in order], chances[order] / chances[order].sum()
-    readings = tuple(_weighed(*one, table) for one in zip(fits, chances, real[order], strict=True))
+    fits, chances = [candidates[place] for place in order], chances[order] / chances[order].sum()
+    readings = tuple(
+        _weighed(fit, chance, real_group, table)
+        for fit, chance, real_group in zip(fits, chances, real[order], strict=True)
+    )
     informs = 1 - sum(
         chance * fit.proba[1:][[not slip.can_be_undone for slip in fit.reading.slips]].sum(0)
         for fit, chance in zip(fits, chances, strict=True)
